@@ -21,7 +21,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 import esterel  # noqa: E402
-from esterel.optimize.abc import find_abc  # noqa: E402
+from esterel.logic.abc import find_abc
 from tests.verify.programs import CHALLENGES  # noqa: E402
 
 TIMEOUT = 50

@@ -7,18 +7,18 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from esterel.diagnostics import Diagnostic, UsageError
+from esterel.elaborate.linker import link_sources, read_sources
 from esterel.files import StrPath
-from esterel.kernel.data import Signal
-from esterel.link.linker import link_sources, read_sources
-from esterel.recursion import allow_deep_recursion
+from esterel.ir.kernel.data import Signal
 from esterel.simulate.machine import Machine, choose_host
 from esterel.source import Source
+from esterel.support.recursion import allow_deep_recursion
 
 if TYPE_CHECKING:
     from esterel.simulate.sliced import SlicedMachine
-    from esterel.verify.meter import Meter
     from esterel.verify.project import Project
     from esterel.verify.results import Report
+    from esterel.verify.script_coverage import Meter
     from esterel.verify.testgen import Tests
 
 Names = str | Iterable[str]
@@ -76,7 +76,7 @@ class Design:
         timeout: float | None = None,
     ) -> Report:
         """As `esterel verify`. The report is true if all is proved. `host` is as for `machine`."""
-        from esterel.verify.effort import within
+        from esterel.formal.effort import within
         from esterel.verify.properties import Request, Response, verify
 
         triples = list(response)
@@ -88,21 +88,21 @@ class Design:
 
     def equiv(self, other: Design, *, host: object = None, timeout: float | None = None) -> Report:
         """As `esterel equiv`. The report is true if the two are proved equivalent."""
-        from esterel.verify.effort import within
+        from esterel.formal.effort import within
         from esterel.verify.equivalence import equivalence
 
         return equivalence(self._project(host), other._project(host), within(timeout))
 
     def testgen(self, assume: Names = (), *, host: object = None, timeout: float | None = None) -> Tests:
         """As `esterel testgen`."""
-        from esterel.verify.effort import within
+        from esterel.formal.effort import within
         from esterel.verify.testgen import generate_tests
 
         return generate_tests(self._project(host), _names(assume), within(timeout))
 
     def coverage(self, script: str, *, host: object = None) -> Meter:
         """As `esterel run --coverage`, for the text of a script. Raises the first error that the script meets."""
-        from esterel.verify.meter import measure
+        from esterel.verify.script_coverage import measure
 
         return measure(self.program, script, choose_host(self.program, self._first_source, host))
 

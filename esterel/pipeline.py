@@ -5,17 +5,17 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from esterel.diagnostics import ProgramError, Undecided
-from esterel.grc.build import build_graph
-from esterel.grc.dependencies import all_dependencies, channels_of, is_acyclic
-from esterel.grc.graph import Graph, in_control_order
-from esterel.kernel.terms import Program
-from esterel.record import replace
+from esterel.ir.grc.dependencies import all_dependencies, channels_of, is_acyclic
+from esterel.ir.grc.graph import Graph, in_control_order
+from esterel.ir.kernel.terms import Program
+from esterel.passes.grc.build import build_graph
+from esterel.support.record import replace
 
 if TYPE_CHECKING:
-    from esterel.backends.c.fast.reaction import Shape
     from esterel.backends.c.unit import CProgram
-    from esterel.circuit.causality import Unproved
-    from esterel.circuit.netlist import Circuit
+    from esterel.ir.circuit.netlist import Circuit
+    from esterel.passes.causality.levelise import Unproved
+    from esterel.passes.flow.reaction import Shape
 
 
 def prove_constructive(graph: Graph, budget: int | None = None) -> None:
@@ -25,8 +25,8 @@ def prove_constructive(graph: Graph, budget: int | None = None) -> None:
     """
     nodes = in_control_order(graph.root)
     if not is_acyclic(nodes, all_dependencies(channels_of(nodes))):
-        from esterel.circuit.causality import BUDGET, check_causality
-        from esterel.circuit.translate import translate
+        from esterel.passes.causality.levelise import BUDGET, check_causality
+        from esterel.passes.circuit.translate import translate
 
         try:
             check_causality(translate(graph), budget or BUDGET)
@@ -54,9 +54,9 @@ def build_circuit(
     verify_passes: bool = False,
 ) -> Circuit:
     """The levelised circuit. Only `software` needs to know whether the program and its tasks are alive."""
-    from esterel.circuit.causality import levelise
-    from esterel.circuit.translate import translate
-    from esterel.optimize import optimise
+    from esterel.passes.causality.levelise import levelise
+    from esterel.passes.circuit.translate import translate
+    from esterel.passes.sequential import optimise
 
     raw = translate(build_graph(program, checks, latched_sensors))
     raw = raw if software else replace(raw, alive=None, tasks={})
@@ -104,7 +104,7 @@ def compile_c(
         unit.share_tasks(circuit.tasks)
         return unit.finish(equational_reaction(circuit, unit))
 
-    from esterel.backends.c.fast.reaction import LEVELS, fast_reaction, is_split
+    from esterel.passes.flow.reaction import LEVELS, fast_reaction, is_split
 
     graph = build_graph(program, checks, latched_sensors)
     constructive = True

@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import settings
 
-from esterel.recursion import allow_deep_recursion
+from esterel.support.recursion import allow_deep_recursion
 
 allow_deep_recursion()
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)

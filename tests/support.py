@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from esterel.link import link_sources
+from esterel.elaborate import link_sources
 from esterel.source import Source
 
 ROOT = Path(__file__).resolve().parent.parent

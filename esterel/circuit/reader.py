@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from esterel.circuit.checker import violations
-from esterel.circuit.netlist import After, Circuit, Gate, Input, Label, Node, Register, Step, Wire, Zero
 from esterel.circuit.reader_data import DataReader
 from esterel.circuit.words import Malformed, Word, declare, expected, find, matched, member, split, text
 from esterel.diagnostics import Diagnostic, ProgramError
-from esterel.grc.actions import Cell, Lifetime
-from esterel.grc.graph import TaskSite
-from esterel.grc.selection import Region
-from esterel.kernel import terms as k
-from esterel.kernel.data import Constant, Function, Procedure, Role, Signal
-from esterel.kernel.operators import Op
-from esterel.kernel.types import Kind, abstract
-from esterel.recursion import allow_deep_recursion
+from esterel.ir.circuit.checker import violations
+from esterel.ir.circuit.netlist import After, Circuit, Gate, Input, Label, Node, Register, Step, Wire, Zero
+from esterel.ir.grc.actions import Cell, Lifetime
+from esterel.ir.grc.graph import TaskSite
+from esterel.ir.grc.selection import Region
+from esterel.ir.kernel import terms as k
+from esterel.ir.kernel.data import Constant, Function, Procedure, Role, Signal
+from esterel.ir.operators import Op
+from esterel.ir.types import Kind, abstract
 from esterel.source import Place, Source
+from esterel.support.recursion import allow_deep_recursion
 
 
 def parse_circuit(source: Source, raw: bool = False) -> Circuit:

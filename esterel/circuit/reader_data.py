@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from esterel.circuit.words import Elsewhere, Malformed, Word, declare, expected, find, integer, matched, member, text
-from esterel.grc.actions import Action, Cell, Effect, Invoke, Require, Store
-from esterel.kernel import data as d
-from esterel.kernel.operators import Op
-from esterel.kernel.types import BOOLEAN, DOUBLE, FLOAT, INTEGER, MAX_WIDTH, STRING, Kind, Type, array
+from esterel.ir.grc.actions import Action, Cell, Effect, Invoke, Require, Store
+from esterel.ir.kernel import data as d
+from esterel.ir.operators import Op
+from esterel.ir.types import BOOLEAN, DOUBLE, FLOAT, INTEGER, MAX_WIDTH, STRING, Kind, Type, array
 from esterel.source import Instance, Place, Source
 
 MAX_LENGTH = 1 << 24

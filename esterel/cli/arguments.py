@@ -6,8 +6,8 @@ import os
 import sys
 from argparse import ArgumentParser, Namespace
 
-from esterel.kernel.terms import Program
-from esterel.link.linker import link_sources, read_sources
+from esterel.elaborate.linker import link_sources, read_sources
+from esterel.ir.kernel.terms import Program
 
 _STANDARD_HEADERS = """assert complex ctype errno fenv float inttypes iso646 limits locale math memory setjmp signal
     stdarg stdbool stddef stdint stdio stdlib string strings tgmath threads time unistd wait wchar wctype"""

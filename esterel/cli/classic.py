@@ -11,9 +11,9 @@ from esterel import __version__, pipeline
 from esterel.cli.arguments import header_base
 from esterel.cli.main import COMMANDS
 from esterel.diagnostics import Diagnostic, UsageError
+from esterel.elaborate import link_files
 from esterel.files import write_files
-from esterel.kernel.terms import Program
-from esterel.link import link_files
+from esterel.ir.kernel.terms import Program
 
 HELP = """usage: esterel [options] FILES
   -main M          the main module
@@ -92,7 +92,7 @@ def execute(arguments: list[str]) -> int:
     if options.wants_c:
         contents[f"{output}.c"] = _c_source(program, flags, header_base(program, output, options.files))
     if "-Lblif" in flags:
-        from esterel.backends.blif import format_blif
+        from esterel.backends.netlist.blif import format_blif
 
         contents[f"{output}.blif"] = format_blif(pipeline.build_circuit(program, checks=False))
     if "-single" in flags:
@@ -126,8 +126,8 @@ def _refuse_misplaced_command(arguments: list[str]) -> None:
 
 
 def _c_source(program: Program, flags: set[str], base: str) -> str:
-    from esterel.backends.c.fast.reaction import LEVELS
     from esterel.backends.c.host import v5_environment
+    from esterel.passes.flow.reaction import LEVELS
 
     simulator = "-simul" in flags
     compiled = pipeline.compile_c(
@@ -140,7 +140,7 @@ def _c_source(program: Program, flags: set[str], base: str) -> str:
     )
     if not simulator:
         return (v5_environment(program) if program.needs_host else "") + compiled.source
-    from esterel.backends.simul import simulator_source
+    from esterel.backends.ffi.simul import simulator_source
     from esterel.simulate.engine import classic_message
 
     return simulator_source(compiled, base, lambda failure: classic_message(failure, program))

@@ -11,7 +11,7 @@ from esterel.cli import hardware
 from esterel.cli.arguments import add_level, add_program, header_base, load_program
 from esterel.diagnostics import UsageError
 from esterel.files import encode, write_files
-from esterel.kernel.terms import Program
+from esterel.ir.kernel.terms import Program
 
 SUFFIXES = {"c": ".c", "c-eq": ".c", "verilog": ".v", "vhdl": ".vhd", "blif": ".blif", "aiger": ".aig", "systemc": ".h"}
 _C = ("c", "c-eq")
@@ -69,7 +69,7 @@ def generate(program: Program, options: Namespace) -> dict[str, str | bytes]:
         return {**hardware.generate(program, options)}
     if options.target in ("blif", "aiger"):
         return {options.output: _control_circuit(program, options)}
-    from esterel.backends.c.fast.reaction import LEVELS
+    from esterel.passes.flow.reaction import LEVELS
 
     in_c = options.target in _C
     beside = options.output if in_c and options.output != "-" else options.files[0]
@@ -95,8 +95,8 @@ def generate(program: Program, options: Namespace) -> dict[str, str | bytes]:
 
 
 def _control_circuit(program: Program, options: Namespace) -> str | bytes:
-    from esterel.backends.aiger import format_aiger
-    from esterel.backends.blif import format_blif
+    from esterel.backends.netlist.aiger import format_aiger
+    from esterel.backends.netlist.blif import format_blif
 
     circuit = pipeline.build_circuit(program, options.level, checks=False, verify_passes=options.verify_passes)
     return (

@@ -8,9 +8,9 @@ from pathlib import PurePath
 
 from esterel.cli.arguments import add_program
 from esterel.diagnostics import ProgramError
+from esterel.elaborate.analysis import Analysis
+from esterel.elaborate.linker import read_sources
 from esterel.files import write_files
-from esterel.link.analysis import Analysis
-from esterel.link.linker import read_sources
 from esterel.workbench.manual.page import format_manual
 from esterel.workbench.project import Project
 

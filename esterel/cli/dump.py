@@ -6,17 +6,17 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from esterel import pipeline
-from esterel.circuit.printer import format_circuit
-from esterel.circuit.translate import translate
 from esterel.cli.arguments import add_level, add_program, load_program
 from esterel.diagnostics import ProgramError, UsageError
 from esterel.files import write_files
-from esterel.grc.build import build_graph
-from esterel.grc.graph import Graph
-from esterel.grc.printer import format_graph
-from esterel.grc.simplify import simplify
-from esterel.kernel.printer import format_program
-from esterel.kernel.terms import Program
+from esterel.ir.circuit.printer import format_circuit
+from esterel.ir.grc.graph import Graph
+from esterel.ir.grc.printer import format_graph
+from esterel.ir.kernel.printer import format_program
+from esterel.ir.kernel.terms import Program
+from esterel.passes.circuit.translate import translate
+from esterel.passes.grc.build import build_graph
+from esterel.passes.grc.simplify import simplify
 from esterel.workbench.dot import circuit_dot, graph_dot
 
 

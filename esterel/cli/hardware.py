@@ -9,8 +9,8 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from esterel.diagnostics import UsageError
-from esterel.kernel.terms import Program
-from esterel.kernel.types import Kind, Type
+from esterel.ir.kernel.terms import Program
+from esterel.ir.types import Kind, Type
 
 if TYPE_CHECKING:
     from esterel.backends.hdl.interface import Interface
@@ -68,7 +68,7 @@ def generate(program: Program, options: Namespace) -> dict[str, str]:
 def _testbench(program: Program, interface: Interface, options: Namespace) -> str:
     """Its expectations come from the interpreter, which shares no logic with the design."""
     from esterel.backends.hdl.testbench import Vector, generate_testbench
-    from esterel.kernel.uses import Uses
+    from esterel.ir.kernel.uses import Uses
     from esterel.simulate.engine import ReactionError, create_engine
     from esterel.simulate.machine import choose_host
     from esterel.simulate.script import read_script

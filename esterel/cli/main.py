@@ -11,7 +11,7 @@ from importlib import import_module
 
 from esterel import __version__
 from esterel.diagnostics import EsterelError, ProgramError
-from esterel.recursion import allow_deep_recursion
+from esterel.support.recursion import allow_deep_recursion
 
 COMMANDS = {
     "check": "check every static rule, and prove the program constructive",

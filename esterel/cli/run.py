@@ -104,7 +104,7 @@ def _recording(machine: Machine, options: Namespace) -> Iterator[simulator.Watch
 
 @contextmanager
 def _measuring(machine: Machine) -> Iterator[simulator.Watcher]:
-    from esterel.verify.meter import Meter
+    from esterel.verify.script_coverage import Meter
 
     yield (meter := Meter(machine))
     print(meter, file=sys.stderr)

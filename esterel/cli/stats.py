@@ -5,11 +5,11 @@ from __future__ import annotations
 import json
 from argparse import ArgumentParser, Namespace
 
-from esterel.circuit.netlist import Circuit
-from esterel.circuit.statistics import Statistics, statistics
 from esterel.cli.arguments import add_level, add_program, load_program
-from esterel.optimize import optimise
-from esterel.optimize.census import Census, count_states
+from esterel.ir.circuit.netlist import Circuit
+from esterel.ir.circuit.statistics import Statistics, statistics
+from esterel.passes.sequential import optimise
+from esterel.passes.sequential.census import Census, count_states
 from esterel.pipeline import build_circuit
 
 Rows = list[tuple[str, Statistics]]

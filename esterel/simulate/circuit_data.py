@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from esterel.grc.actions import Action, Cell, Invoke, Store, cell_of
-from esterel.kernel.data import Apply, Expression, HostCall, HostConstant, Literal, Read, Value
-from esterel.kernel.operators import Op, compute, fails
-from esterel.kernel.terms import Call
-from esterel.kernel.types import Kind
+from esterel.ir.grc.actions import Action, Cell, Invoke, Store, cell_of
+from esterel.ir.kernel.data import Apply, Expression, HostCall, HostConstant, Literal, Read, Value
+from esterel.ir.kernel.terms import Call
+from esterel.ir.operators import Op, compute, fails
+from esterel.ir.types import Kind
 from esterel.simulate.engine import ReactionError
 from esterel.simulate.host import Host
 from esterel.simulate.values import fits, zero

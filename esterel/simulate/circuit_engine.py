@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from esterel.circuit.netlist import Circuit, Gate, Step
-from esterel.grc.actions import Lifetime
-from esterel.kernel.terms import Program
+from esterel.ir.circuit.netlist import Circuit, Gate, Step
+from esterel.ir.grc.actions import Lifetime
+from esterel.ir.kernel.terms import Program
 from esterel.pipeline import build_circuit
-from esterel.recursion import allow_deep_recursion
 from esterel.simulate.circuit_data import DataPath
 from esterel.simulate.engine import NO_RESULTS, Inputs, Reaction, Results, Start
 from esterel.simulate.host import Host, PythonHost
 from esterel.simulate.values import zero
+from esterel.support.recursion import allow_deep_recursion
 
 
 class State(NamedTuple):

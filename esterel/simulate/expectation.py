@@ -9,8 +9,8 @@ from itertools import chain, dropwhile
 from typing import Any, NamedTuple
 
 from esterel.diagnostics import Diagnostic, ProgramError
-from esterel.kernel.data import Signal
-from esterel.kernel.types import Kind
+from esterel.ir.kernel.data import Signal
+from esterel.ir.types import Kind
 from esterel.simulate.interface import parse_value
 from esterel.simulate.lines import QUOTED, Line, unquote
 from esterel.simulate.machine import Machine

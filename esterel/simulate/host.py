@@ -6,10 +6,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Protocol
 
 from esterel.diagnostics import EsterelError, UsageError
-from esterel.kernel.data import Constant, Function
-from esterel.kernel.terms import Call, Program
-from esterel.kernel.types import Type
-from esterel.kernel.uses import HostObject, Uses
+from esterel.ir.kernel.data import Constant, Function
+from esterel.ir.kernel.terms import Call, Program
+from esterel.ir.kernel.uses import HostObject, Uses
+from esterel.ir.types import Type
 from esterel.simulate.values import convert
 
 

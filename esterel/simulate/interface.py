@@ -9,9 +9,9 @@ from difflib import get_close_matches
 from typing import Any
 
 from esterel.diagnostics import EsterelError
-from esterel.kernel.data import Role, Signal
-from esterel.kernel.terms import Program
-from esterel.kernel.types import STRING_CAPACITY, Kind, Type
+from esterel.ir.kernel.data import Role, Signal
+from esterel.ir.kernel.terms import Program
+from esterel.ir.types import STRING_CAPACITY, Kind, Type
 from esterel.simulate.host import Host
 from esterel.simulate.values import convert, fits, is_boolean
 

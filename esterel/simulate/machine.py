@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from esterel.diagnostics import EsterelError, ProgramError, UsageError
 from esterel.files import StrPath
-from esterel.kernel.terms import Program
-from esterel.kernel.uses import Uses
-from esterel.recursion import allow_deep_recursion
+from esterel.ir.kernel.terms import Program
+from esterel.ir.kernel.uses import Uses
 from esterel.simulate.engine import NO_RESULTS, Engine, Inputs, NoCompiler, Results, create_engine
 from esterel.simulate.host import Host, PythonHost
 from esterel.simulate.interface import Interface
 from esterel.simulate.tasks import SavedTasks, Task, Tasks
+from esterel.support.recursion import allow_deep_recursion
 
 if TYPE_CHECKING:
     from esterel.simulate.native.batch import Batch

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from esterel.diagnostics import Diagnostic, ProgramError
 from esterel.files import StrPath, read_text
-from esterel.kernel.operators import Op, compute
-from esterel.kernel.terms import Program
+from esterel.ir.kernel.terms import Program
+from esterel.ir.operators import Op, compute
 from esterel.simulate.engine import NO_RESULTS, Inputs, Results
 from esterel.simulate.host import Host, PythonHost
 from esterel.simulate.interface import InputError, Interface, format_value, wrong_value

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from typing import Any, Protocol
 
-from esterel.kernel.terms import Program
+from esterel.ir.kernel.terms import Program
 from esterel.simulate import transcript, vectors
 from esterel.simulate.engine import ReactionError, classic_message
 from esterel.simulate.lines import Line, numbered

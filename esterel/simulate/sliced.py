@@ -10,20 +10,20 @@ from functools import cache
 from typing import Any
 
 from esterel.backends.c.sliced import sliced_source
-from esterel.circuit.causality import levelise
-from esterel.circuit.counters import MAX_COUNT, with_counters
-from esterel.circuit.netlist import After, Circuit, Gate, Step, Wire, fanin
-from esterel.circuit.translate import translate
 from esterel.diagnostics import Diagnostic, ProgramError, UsageError
-from esterel.grc.actions import Action, Store
-from esterel.grc.build import build_graph
-from esterel.kernel.terms import Program
-from esterel.optimize import optimise
+from esterel.ir.circuit.netlist import After, Circuit, Gate, Step, Wire, fanin
+from esterel.ir.grc.actions import Action, Store
+from esterel.ir.kernel.terms import Program
+from esterel.passes.causality.counters import MAX_COUNT, with_counters
+from esterel.passes.causality.levelise import levelise
+from esterel.passes.circuit.translate import translate
+from esterel.passes.grc.build import build_graph
+from esterel.passes.sequential import optimise
 from esterel.pipeline import prove_constructive
-from esterel.record import replace
 from esterel.simulate.interface import InputError, suggestion
 from esterel.simulate.machine import check_level
 from esterel.simulate.native.toolchain import Build, foreign, load
+from esterel.support.record import replace
 
 BLOCK = 512  # instances
 _BLOCK_BYTES = BLOCK // 8

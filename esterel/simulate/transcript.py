@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from esterel.kernel.terms import Program
-from esterel.kernel.types import Kind, Type
+from esterel.ir.kernel.terms import Program
+from esterel.ir.types import Kind, Type
 from esterel.simulate.interface import format_value
 from esterel.simulate.tasks import EVENTS, Task
 

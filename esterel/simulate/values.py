@@ -6,8 +6,8 @@ from numbers import Integral, Real
 from typing import Any
 
 from esterel.files import encode
-from esterel.kernel.operators import to_single
-from esterel.kernel.types import STRING_CAPACITY, Kind, Type
+from esterel.ir.operators import to_single
+from esterel.ir.types import STRING_CAPACITY, Kind, Type
 
 _ZEROS = {Kind.BOOLEAN: False, Kind.FLOAT: 0.0, Kind.DOUBLE: 0.0, Kind.STRING: "", Kind.ABSTRACT: None}
 

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from esterel.kernel.data import Signal
-from esterel.kernel.types import Kind
+from esterel.ir.kernel.data import Signal
+from esterel.ir.types import Kind
 from esterel.simulate.interface import format_value, suggestion
 from esterel.simulate.lines import QUOTED, Line, unquote
 from esterel.simulate.script import Command, Instant, Item, Reset, ScriptError

@@ -14,10 +14,10 @@ from urllib.parse import quote
 from vcd import VCDWriter
 
 from esterel.files import encode
-from esterel.kernel import terms as k
-from esterel.kernel.data import Role, Signal
-from esterel.kernel.types import Kind, Type
-from esterel.kernel.uses import Uses
+from esterel.ir.kernel import terms as k
+from esterel.ir.kernel.data import Role, Signal
+from esterel.ir.kernel.uses import Uses
+from esterel.ir.types import Kind, Type
 from esterel.simulate.engine import ReactionError
 from esterel.simulate.interface import Interface
 from esterel.simulate.interpreter import Interpreter

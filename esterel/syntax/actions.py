@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TypeVar
 
-from esterel.record import replace
+from esterel.support.record import replace
 from esterel.syntax import tree as s
 
 T = TypeVar("T")

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from esterel.record import replace
+from esterel.support.record import replace
 from esterel.syntax import actions as a
 from esterel.syntax import tree as s
 

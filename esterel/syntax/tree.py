@@ -6,8 +6,8 @@ from bisect import bisect_left
 from collections.abc import Sequence
 
 from esterel.diagnostics import Diagnostic
-from esterel.record import record
 from esterel.source import Place, Source
+from esterel.support.record import record
 
 
 @record

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from esterel.diagnostics import Diagnostic
-from esterel.grc.build import build_graph
-from esterel.grc.graph import Act, in_control_order
-from esterel.kernel.terms import Program
+from esterel.ir.grc.graph import Act, in_control_order
+from esterel.ir.kernel.terms import Program
+from esterel.passes.grc.build import build_graph
 from esterel.pipeline import prove_constructive
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
-from esterel.kernel import terms as k
-from esterel.kernel.conditions import atoms
+from esterel.ir.kernel import terms as k
+from esterel.ir.kernel.conditions import atoms
 from esterel.source import Place
 
 KINDS = {"pause": "pauses", "emission": "emissions", "branch": "branches"}

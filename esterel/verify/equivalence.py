@@ -6,25 +6,25 @@ from collections.abc import Iterator
 from typing import Any
 
 from esterel.diagnostics import Diagnostic, ProgramError
-from esterel.grc.actions import Cell
-from esterel.grc.graph import TaskSite
-from esterel.kernel.data import Constant, Failure, Signal
-from esterel.kernel.terms import Program
-from esterel.kernel.types import Kind, Type
-from esterel.kernel.uses import Uses
+from esterel.formal.effort import Effort
+from esterel.ir.grc.actions import Cell
+from esterel.ir.grc.graph import TaskSite
+from esterel.ir.kernel.data import Constant, Failure, Signal
+from esterel.ir.kernel.terms import Program
+from esterel.ir.kernel.uses import Uses
+from esterel.ir.types import Kind, Type
+from esterel.logic import words
+from esterel.logic.aig import FALSE, Literal
+from esterel.logic.words import Word
 from esterel.simulate.engine import Reaction, describe
 from esterel.simulate.host import Host
 from esterel.simulate.interface import format_value
-from esterel.verify import words
-from esterel.verify.aig import FALSE, Literal
-from esterel.verify.effort import Effort
-from esterel.verify.inquiry import Question, Verdict, decide
 from esterel.verify.parts import Part
+from esterel.verify.product import Rig
 from esterel.verify.project import Project
 from esterel.verify.replay import Run
 from esterel.verify.results import Report, Result, constant_notes, within_limits
-from esterel.verify.rig import Rig
-from esterel.verify.words import Word
+from esterel.verify.scheduler import Question, Verdict, decide
 
 Event = tuple[Literal, Word]  # does it happen, and if so with what values?
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
-from esterel.kernel.data import Failure, Fault
-from esterel.verify.aig import FALSE, Literal
-from esterel.verify.inquiry import Question
+from esterel.ir.kernel.data import Failure, Fault
+from esterel.logic.aig import FALSE, Literal
+from esterel.verify.product import Rig
 from esterel.verify.replay import Run
-from esterel.verify.rig import Rig
+from esterel.verify.scheduler import Question
 
 
 def identity(failure: Failure) -> Hashable:

@@ -11,7 +11,7 @@ from esterel.backends.c.host import Host
 from esterel.backends.c.names import Names
 from esterel.diagnostics import Diagnostic, ProgramError
 from esterel.files import encode
-from esterel.kernel.terms import Program
+from esterel.ir.kernel.terms import Program
 from esterel.simulate.engine import NoCompiler
 from esterel.simulate.machine import header_path
 from esterel.simulate.native.toolchain import find_compiler, without_builtins

@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from esterel.diagnostics import UsageError
-from esterel.kernel.data import Constant, Function
-from esterel.kernel.terms import Call, Program
-from esterel.kernel.types import Kind, Type
-from esterel.kernel.uses import Uses
+from esterel.ir.kernel.data import Constant, Function
+from esterel.ir.kernel.terms import Call, Program
+from esterel.ir.kernel.uses import Uses
+from esterel.ir.types import Kind, Type
 from esterel.simulate.host import Host, HostError, PythonHost
 from esterel.simulate.machine import choose_host
 from esterel.simulate.values import zero

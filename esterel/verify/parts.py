@@ -5,8 +5,8 @@ from __future__ import annotations
 from enum import Enum
 from typing import NamedTuple
 
-from esterel.kernel.data import Failure, Fault
-from esterel.kernel.terms import Program
+from esterel.ir.kernel.data import Failure, Fault
+from esterel.ir.kernel.terms import Program
 from esterel.simulate.host import Host
 
 

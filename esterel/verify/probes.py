@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from esterel.diagnostics import UsageError
-from esterel.kernel import terms as k
-from esterel.kernel.data import Role, Signal
-from esterel.record import replace
+from esterel.ir.kernel import terms as k
+from esterel.ir.kernel.data import Role, Signal
+from esterel.support.record import replace
 from esterel.syntax.suggest import nearest
 from esterel.verify.coverage import labels
 

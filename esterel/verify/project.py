@@ -6,12 +6,12 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from esterel.diagnostics import Diagnostic, ProgramError
-from esterel.kernel import terms as k
-from esterel.kernel.data import Role, Signal
-from esterel.kernel.uses import Uses
-from esterel.link.library import Library
-from esterel.link.linker import link_sources, read_sources
-from esterel.link.report import Report
+from esterel.elaborate.library import Library
+from esterel.elaborate.linker import link_sources, read_sources
+from esterel.elaborate.report import Report
+from esterel.ir.kernel import terms as k
+from esterel.ir.kernel.data import Role, Signal
+from esterel.ir.kernel.uses import Uses
 from esterel.source import Place, Source
 from esterel.syntax.parser import parse
 from esterel.syntax.suggest import nearest

@@ -6,22 +6,22 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from esterel.diagnostics import UsageError
-from esterel.kernel import terms as k
-from esterel.kernel.data import Failure, Fault, Role
+from esterel.formal.effort import Effort
+from esterel.ir.kernel import terms as k
+from esterel.ir.kernel.data import Failure, Fault, Role
+from esterel.logic import words
+from esterel.logic.aig import FALSE, TRUE, Literal
 from esterel.simulate.engine import describe
 from esterel.source import Place
-from esterel.verify import words
-from esterel.verify.aig import FALSE, TRUE, Literal
 from esterel.verify.coverage import Point, coverage_points
-from esterel.verify.effort import Effort
 from esterel.verify.errors import error_question, identity, possible_errors
-from esterel.verify.inquiry import Answer, Question, Verdict, decide
 from esterel.verify.parts import Duty
 from esterel.verify.probes import Named, Probes
+from esterel.verify.product import Rig
 from esterel.verify.project import Project
 from esterel.verify.replay import Run
 from esterel.verify.results import Report, Result, constant_notes, counted, within_limits
-from esterel.verify.rig import Rig
+from esterel.verify.scheduler import Answer, Question, Verdict, decide
 from esterel.verify.vacuity import shielded_by_errors, vacuity_warnings
 
 Status = tuple[str, ...]  # a signal is present when one of these inputs and outputs is

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from esterel.kernel.data import Failure
-from esterel.kernel.types import Type
+from esterel.ir.kernel.data import Failure
+from esterel.ir.types import Type
 from esterel.simulate.engine import Reaction, ReactionError
 from esterel.simulate.interpreter import Interpreter
 from esterel.simulate.script import Step

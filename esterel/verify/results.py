@@ -8,21 +8,21 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from esterel.diagnostics import Diagnostic, Undecided
-from esterel.kernel.terms import Program
-from esterel.record import record
+from esterel.ir.kernel.terms import Program
+from esterel.logic.aig import TooLarge
 from esterel.simulate.engine import ReactionError, describe
 from esterel.simulate.interface import Interface
 from esterel.simulate.interpreter import Interpreter
 from esterel.simulate.script import Step, format_script
 from esterel.source import Place
+from esterel.support.record import record
 from esterel.syntax.suggest import alternatives
-from esterel.verify.aig import TooLarge
 from esterel.verify.coverage import Point
 from esterel.verify.hosts import restart
-from esterel.verify.inquiry import Answer, Verdict
 from esterel.verify.parts import Part
+from esterel.verify.product import MAX_NODES, Rig
 from esterel.verify.replay import admitted
-from esterel.verify.rig import MAX_NODES, Rig
+from esterel.verify.scheduler import Answer, Verdict
 
 INSTANTS_ON_THEIR_OWN_LINES = 24
 WIDTH = 100

@@ -5,19 +5,19 @@ from __future__ import annotations
 from typing import Literal
 
 from esterel.diagnostics import Diagnostic, ProgramError, Undecided
-from esterel.kernel.data import Fault
-from esterel.kernel.terms import Program
+from esterel.formal.effort import FIRST_TURNS, Effort
+from esterel.ir.kernel.data import Fault
+from esterel.ir.kernel.terms import Program
+from esterel.logic.aig import TooLarge
 from esterel.simulate.engine import ReactionError, describe
 from esterel.simulate.interpreter import Interpreter
 from esterel.simulate.script import Step, format_script
-from esterel.verify.aig import TooLarge
-from esterel.verify.effort import FIRST_TURNS, Effort
 from esterel.verify.errors import error_question, possible_errors
 from esterel.verify.hosts import StandIn
-from esterel.verify.inquiry import Verdict, decide
 from esterel.verify.parts import Part
+from esterel.verify.product import Rig
 from esterel.verify.results import compact
-from esterel.verify.rig import Rig
+from esterel.verify.scheduler import Verdict, decide
 
 LATER_TURNS = (
     ("relations", 2_000_000),

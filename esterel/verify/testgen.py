@@ -7,17 +7,17 @@ from collections.abc import Sequence
 from typing import Any
 
 from esterel.diagnostics import Diagnostic
-from esterel.record import record
+from esterel.formal.effort import Effort
 from esterel.simulate.script import Step, format_script
+from esterel.support.record import record
 from esterel.verify.coverage import Point, coverage_points, tally
-from esterel.verify.effort import Effort
-from esterel.verify.inquiry import Answer, Verdict, decide
 from esterel.verify.probes import Probes
+from esterel.verify.product import Rig
 from esterel.verify.project import Project
 from esterel.verify.properties import emission
 from esterel.verify.replay import Run
 from esterel.verify.results import constant_notes, counted, point_as_json, within_limits
-from esterel.verify.rig import Rig
+from esterel.verify.scheduler import Answer, Verdict, decide
 
 SHRINKING = 150_000  # there are many runs, and each serves many points
 

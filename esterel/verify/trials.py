@@ -6,9 +6,9 @@ import random
 from collections.abc import Callable, Iterator
 from itertools import count
 
+from esterel.formal.engines.stimuli import Stimuli
+from esterel.formal.environment import Environment
 from esterel.simulate.script import Step
-from esterel.verify.engines.stimuli import Stimuli
-from esterel.verify.environment import Environment
 
 LANES = 8
 LENGTHS = (8, 32, 8, 256)

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from esterel.diagnostics import Diagnostic
+from esterel.formal.effort import Effort
+from esterel.logic import words
+from esterel.logic.aig import TRUE, Literal
 from esterel.source import Place
-from esterel.verify import words
-from esterel.verify.aig import TRUE, Literal
-from esterel.verify.effort import Effort
-from esterel.verify.inquiry import Question, Verdict, decide
 from esterel.verify.parts import Duty
+from esterel.verify.product import Rig
 from esterel.verify.results import counted
-from esterel.verify.rig import Rig
+from esterel.verify.scheduler import Question, Verdict, decide
 
 LENGTHS = (1, 2, 3, 4, 8, 16, 32, 64, 128, 256)
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from esterel.circuit import netlist as c
-from esterel.grc import graph as g
-from esterel.grc.printer import Description, format_action
-from esterel.kernel.printer import Names
+from esterel.ir.circuit import netlist as c
+from esterel.ir.grc import graph as g
+from esterel.ir.grc.printer import Description, format_action
+from esterel.ir.kernel.printer import Names
 from esterel.workbench.text import clipped
 
 MAX_LABEL = 80

@@ -6,10 +6,10 @@ from collections import Counter
 from itertools import product
 from typing import NamedTuple
 
-from esterel.kernel import terms as k
-from esterel.kernel.data import Role, Signal, Variable
-from esterel.link.entries import SignalEntry
-from esterel.link.scope import Ports
+from esterel.elaborate.entries import SignalEntry
+from esterel.elaborate.scope import Ports
+from esterel.ir.kernel import terms as k
+from esterel.ir.kernel.data import Role, Signal, Variable
 from esterel.source import Instance, Place
 
 

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from heapq import merge
 from typing import NamedTuple
 
-from esterel.record import fields
 from esterel.source import Source
+from esterel.support.record import fields
 from esterel.syntax import tree as s
 from esterel.syntax.lexer import tokenize
 from esterel.syntax.parser import Parser

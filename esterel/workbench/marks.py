@@ -6,7 +6,7 @@ expand. So the syntax at that place decides: the head of a compound statement ru
 
 from __future__ import annotations
 
-from esterel.kernel import terms as k
+from esterel.ir.kernel import terms as k
 from esterel.source import Place
 from esterel.syntax import tree as s
 from esterel.workbench.listing import Listing, nodes_of

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from esterel.diagnostics import ProgramError
-from esterel.kernel.terms import Program
-from esterel.link.library import Library, Member
-from esterel.link.linker import link_main
-from esterel.link.report import Report
-from esterel.link.scope import Ports
+from esterel.elaborate.library import Library, Member
+from esterel.elaborate.linker import link_main
+from esterel.elaborate.report import Report
+from esterel.elaborate.scope import Ports
+from esterel.ir.kernel.terms import Program
 from esterel.source import Source
 from esterel.syntax import tree as s
 from esterel.syntax.parser import parse

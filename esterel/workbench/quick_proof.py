@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from esterel.circuit.deadlock import NotConstructive
 from esterel.diagnostics import ProgramError
-from esterel.grc.build import build_graph
-from esterel.kernel.terms import Program, statements
+from esterel.ir.kernel.terms import Program, statements
+from esterel.passes.causality.deadlock import NotConstructive
+from esterel.passes.grc.build import build_graph
 from esterel.pipeline import prove_constructive
 
 BUDGET = 2_000_000

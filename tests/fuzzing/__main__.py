@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from esterel.recursion import allow_deep_recursion
+from esterel.support.recursion import allow_deep_recursion
 from tests.fuzzing.campaign import TARGETS, campaign
 
 parser = argparse.ArgumentParser(prog="python -m tests.fuzzing", description="Feeds mutated inputs to a reader.")

@@ -5,7 +5,7 @@ import os
 import sys
 from collections import Counter
 
-from esterel.recursion import allow_deep_recursion
+from esterel.support.recursion import allow_deep_recursion
 from tests.random.adapters import LEVELS, all_adapters
 from tests.random.comparison import compare, shrunk
 from tests.random.generator import generate

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from esterel.kernel.operators import to_single
+from esterel.ir.operators import to_single
 from esterel.simulate.host import PythonHost
 from tests.support import call
 

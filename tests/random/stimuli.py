@@ -2,7 +2,7 @@
 
 import random
 
-from esterel.kernel.types import Kind
+from esterel.ir.types import Kind
 from esterel.simulate.script import Step as Instant
 
 

@@ -8,8 +8,8 @@ import sys
 
 import pytest
 
-from esterel.kernel import terms
-from esterel.kernel.checker import check_program
+from esterel.ir.kernel import terms
+from esterel.ir.kernel.checker import check_program
 from esterel.simulate.interpreter import Interpreter
 from tests.random.generator import generate
 from tests.random.host import RandomHost

@@ -3,10 +3,10 @@
 import math
 from typing import NamedTuple
 
-from esterel.kernel.data import Fault
-from esterel.kernel.terms import Program
-from esterel.kernel.types import Kind
-from esterel.link import link_sources
+from esterel.elaborate import link_sources
+from esterel.ir.kernel.data import Fault
+from esterel.ir.kernel.terms import Program
+from esterel.ir.types import Kind
 from esterel.simulate.engine import ReactionError, create_engine
 from esterel.source import Source
 from tests.random.generator import MAIN

@@ -5,7 +5,7 @@ import pytest
 from esterel.files import decode
 from esterel.source import Source
 from esterel.syntax.parser import parse
-from tests.link.support import assert_one_error, errors
+from tests.elaborate.support import assert_one_error, errors
 
 HEAD = "input A; output O : integer;\n"
 

@@ -12,8 +12,8 @@ from esterel.syntax import tree as s
 from esterel.syntax.lexer import tokenize
 from esterel.syntax.parser import parse
 from esterel.syntax.tokens import CONTEXTUAL, RESIZERS
-from tests.link.support import kernel, trace
-from tests.link.test_v5 import EVERYTHING
+from tests.elaborate.support import kernel, trace
+from tests.elaborate.test_v5 import EVERYTHING
 from tests.support import ROOT
 
 
@@ -31,7 +31,7 @@ def test_tokens_are_those_of_plys_own_lexer():
 
 def test_linking_needs_neither_docstrings_nor_slow_imports():
     script = (
-        "import sys; from esterel.link import link_sources; from esterel.source import Source;"
+        "import sys; from esterel.elaborate import link_sources; from esterel.source import Source;"
         "print(link_sources([Source('a', 'module M: halt.')]).name, {'ply', 'inspect', 'difflib'} & set(sys.modules))"
     )
     done = subprocess.run([sys.executable, "-OO", "-S", "-c", script], cwd=ROOT, capture_output=True, text=True)

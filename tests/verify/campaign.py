@@ -9,19 +9,19 @@ import sys
 from collections import Counter
 
 from esterel.diagnostics import ProgramError
-from esterel.kernel.data import Failure, Fault, Role
-from esterel.optimize.abc import find_abc
-from esterel.recursion import allow_deep_recursion
+from esterel.formal.effort import ENGINES, Effort
+from esterel.ir.kernel.data import Failure, Fault, Role
+from esterel.logic.abc import find_abc
 from esterel.simulate.engine import ReactionError
 from esterel.simulate.interpreter import Interpreter
 from esterel.simulate.script import parse_script
 from esterel.source import Source
+from esterel.support.recursion import allow_deep_recursion
 from esterel.verify.coverage import coverage_points
-from esterel.verify.effort import ENGINES, Effort
-from esterel.verify.inquiry import Verdict
 from esterel.verify.probes import Probes
 from esterel.verify.project import Project
 from esterel.verify.properties import Request, Response, verify
+from esterel.verify.scheduler import Verdict
 from tests.random.generator import generate
 from tests.random.profiles import PROFILES
 from tests.verify.search import TooMany, explore, narrowing_observer

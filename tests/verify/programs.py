@@ -1,6 +1,6 @@
 """Programs that take more than a glance to verify."""
 
-from tests.circuit.families import token_ring
+from tests.passes.causality.families import token_ring
 
 MUTUAL_EXCLUSION = """
 module Exclusive:

@@ -3,8 +3,8 @@
 import itertools
 from typing import NamedTuple
 
-from esterel.kernel.data import Failure, Role
-from esterel.kernel.types import Kind
+from esterel.ir.kernel.data import Failure, Role
+from esterel.ir.types import Kind
 from esterel.simulate.engine import ReactionError
 from esterel.simulate.interface import Interface
 from esterel.simulate.interpreter import Interpreter

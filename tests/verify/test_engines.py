@@ -2,9 +2,9 @@
 
 import pytest
 
-from esterel.optimize.abc import find_abc
+from esterel.formal.effort import ENGINES, Effort
+from esterel.logic.abc import find_abc
 from esterel.source import Source
-from esterel.verify.effort import ENGINES, Effort
 from esterel.verify.project import Project
 from esterel.verify.properties import Request, verify
 from tests.support import missing, require
@@ -90,8 +90,8 @@ def test_control_alone_never_refutes():
 
 def test_native_random_search_keeps_to_the_assumptions(monkeypatch):
     require("cc", "gcc")
-    monkeypatch.setattr("esterel.verify.engines.simulation.WORK_BEFORE_COMPILING", -1)
-    monkeypatch.setattr("esterel.verify.engines.simulation.random_round", None)
+    monkeypatch.setattr("esterel.formal.engines.simulation.WORK_BEFORE_COMPILING", -1)
+    monkeypatch.setattr("esterel.formal.engines.simulation.random_round", None)
     text = """module M: input A, B; output O; await 300 A; emit O end module
     module Slow: input A; output TWICE; every [A and pre(A)] do emit TWICE end end module"""
     result = first_result(text, Request(never=["O"], assumptions=["Slow"]), ("simulation", 2_000_000))

@@ -5,12 +5,12 @@ import sys
 
 import pytest
 
-from esterel.kernel.data import Failure
-from esterel.recursion import allow_deep_recursion
+from esterel.ir.kernel.data import Failure
+from esterel.support.recursion import allow_deep_recursion
 from esterel.verify.hosts import StandIn
 from esterel.verify.parts import Part
+from esterel.verify.product import Rig
 from esterel.verify.replay import Replayer
-from esterel.verify.rig import Rig
 from tests.random.generator import generate
 from tests.support import program
 

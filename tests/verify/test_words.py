@@ -5,12 +5,12 @@ import random
 
 import pytest
 
-from esterel.circuit.dataflow.builder import Builder
-from esterel.kernel.operators import Op, compute
-from esterel.kernel.types import INTEGER, sized
-from esterel.verify import words
-from esterel.verify.aig import TRUE, Aig
-from esterel.verify.blasting import Blaster
+from esterel.formal.blasting import Blaster
+from esterel.ir.dataflow.builder import Builder
+from esterel.ir.operators import Op, compute
+from esterel.ir.types import INTEGER, sized
+from esterel.logic import words
+from esterel.logic.aig import TRUE, Aig
 
 TYPES = [sized(0, 1), sized(0, 5), sized(-4, 3), sized(-1, 0), sized(0, 15), INTEGER, sized(0, (1 << 64) - 1)]
 ARITHMETIC = [Op.ADD, Op.SUB, Op.MUL, Op.DIV, Op.MOD, Op.BIT_AND, Op.BIT_OR, Op.BIT_XOR, Op.NEG, Op.BIT_NOT, Op.WRAP]

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from esterel.backends.c.frame import Frame
 from esterel.backends.c.host import value_type, whole_literal
 from esterel.backends.c.support import call
-from esterel.kernel.data import Apply, Expression, Literal
-from esterel.kernel.operators import Op
-from esterel.kernel.types import Type
+from esterel.ir.kernel.data import Apply, Expression, Literal
+from esterel.ir.operators import Op
+from esterel.ir.types import Type
 
 _RING = {Op.ADD: "+", Op.SUB: "-", Op.MUL: "*", Op.BIT_AND: "&", Op.BIT_OR: "|", Op.BIT_XOR: "^"}
 _CARRIERS = (

@@ -8,12 +8,12 @@ from esterel.backends.c.data import Data
 from esterel.backends.c.host import reference_type, stored_type, value_type
 from esterel.backends.c.support import call
 from esterel.backends.c.unit import WORD, CProgram, Reaction, Unit, function
-from esterel.grc.actions import Action, Cell, Store, read
-from esterel.grc.graph import Act, TaskSite
-from esterel.kernel.data import Apply, Expression, Failure, Fault, Function, HostCall, Signal, Value
-from esterel.kernel.operators import Op
-from esterel.kernel.terms import Program
-from esterel.kernel.types import STRING
+from esterel.ir.grc.actions import Action, Cell, Store, read
+from esterel.ir.grc.graph import Act, TaskSite
+from esterel.ir.kernel.data import Apply, Expression, Failure, Fault, Function, HostCall, Signal, Value
+from esterel.ir.kernel.terms import Program
+from esterel.ir.operators import Op
+from esterel.ir.types import STRING
 
 
 class ClassicUnit(Unit):

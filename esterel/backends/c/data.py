@@ -10,8 +10,8 @@ from esterel.backends.c.host import Host, is_passed_as_pointer, literal, passed_
 from esterel.backends.c.lookup import as_table
 from esterel.backends.c.ordering import in_order, shallow
 from esterel.backends.c.support import call
-from esterel.grc.actions import Cell, Effect, Invoke, Store, cell_of, operands, read
-from esterel.kernel.data import (
+from esterel.ir.grc.actions import Cell, Effect, Invoke, Store, cell_of, operands, read
+from esterel.ir.kernel.data import (
     Apply,
     Expression,
     Failure,
@@ -24,8 +24,8 @@ from esterel.kernel.data import (
     Value,
     subexpressions,
 )
-from esterel.kernel.operators import Op
-from esterel.kernel.types import BOOLEAN, INTEGER, STRING, Kind, Type
+from esterel.ir.operators import Op
+from esterel.ir.types import BOOLEAN, INTEGER, STRING, Kind, Type
 
 _COMPARISONS = {Op.EQ: "==", Op.NE: "!=", Op.LT: "<", Op.LE: "<=", Op.GT: ">", Op.GE: ">="}
 _CONNECTIVES = {Op.AND: " && ", Op.OR: " || "}

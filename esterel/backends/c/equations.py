@@ -8,8 +8,8 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from esterel.backends.c.unit import WORD, Reaction, Unit
-from esterel.circuit.netlist import Circuit, Gate, Input, Register, Step, Wire, fanin
-from esterel.grc.actions import Cell, Lifetime, Store, read
+from esterel.ir.circuit.netlist import Circuit, Gate, Input, Register, Step, Wire, fanin
+from esterel.ir.grc.actions import Cell, Lifetime, Store, read
 
 NODES_PER_FUNCTION = 1500
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from esterel.backends.c.host import stored_type
 from esterel.backends.c.names import Names
-from esterel.grc.actions import Cell, Lifetime
-from esterel.kernel.data import Failure
-from esterel.kernel.types import BOOLEAN, Kind, array
+from esterel.ir.grc.actions import Cell, Lifetime
+from esterel.ir.kernel.data import Failure
+from esterel.ir.types import BOOLEAN, Kind, array
 
 _RANKS = {"unsigned char": 0, "signed char": 0, "unsigned short": 1, "short": 1}
 

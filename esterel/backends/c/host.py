@@ -9,10 +9,10 @@ from collections.abc import Sequence
 from esterel.backends.c.names import KEYWORDS, Names
 from esterel.diagnostics import UsageError
 from esterel.files import encode, runtime_text
-from esterel.kernel.data import Constant, Function, Literal, Procedure
-from esterel.kernel.terms import Program
-from esterel.kernel.types import STRING, Kind, Type
-from esterel.kernel.uses import HostObject
+from esterel.ir.kernel.data import Constant, Function, Literal, Procedure
+from esterel.ir.kernel.terms import Program
+from esterel.ir.kernel.uses import HostObject
+from esterel.ir.types import STRING, Kind, Type
 
 _WHOLE = (
     (8, "unsigned char", "signed char"),

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from esterel.kernel.data import Apply, Expression, HostCall, Literal
-from esterel.kernel.operators import Op
-from esterel.kernel.types import STRING
-from esterel.record import fields
+from esterel.ir.kernel.data import Apply, Expression, HostCall, Literal
+from esterel.ir.operators import Op
+from esterel.ir.types import STRING
+from esterel.support.record import fields
 
 MIN_ENTRIES = 4
 

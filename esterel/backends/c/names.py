@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 
 from esterel.diagnostics import Diagnostic, ProgramError
-from esterel.kernel.data import Constant, Function, Procedure, Signal
-from esterel.kernel.terms import Program
+from esterel.ir.kernel.data import Constant, Function, Procedure, Signal
+from esterel.ir.kernel.terms import Program
 from esterel.source import Place
 
 KEYWORDS = frozenset(

@@ -8,9 +8,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from esterel.kernel.data import Apply, Expression, HostCall
-from esterel.kernel.operators import Op
-from esterel.record import replace
+from esterel.ir.kernel.data import Apply, Expression, HostCall
+from esterel.ir.operators import Op
+from esterel.support.record import replace
 
 Save = Callable[[Apply | HostCall], Expression]
 

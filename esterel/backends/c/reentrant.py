@@ -7,11 +7,11 @@ import re
 from esterel.backends.c.host import stored_type
 from esterel.backends.c.support import call
 from esterel.backends.c.unit import WORD, CProgram, Reaction, Unit, function
-from esterel.grc.actions import Cell
-from esterel.grc.graph import TaskSite
-from esterel.kernel.data import Signal
-from esterel.kernel.terms import Program
-from esterel.kernel.types import STRING
+from esterel.ir.grc.actions import Cell
+from esterel.ir.grc.graph import TaskSite
+from esterel.ir.kernel.data import Signal
+from esterel.ir.kernel.terms import Program
+from esterel.ir.types import STRING
 
 
 class ReentrantUnit(Unit):

@@ -7,8 +7,8 @@ from itertools import chain
 
 from esterel.backends.c.equations import NODES_PER_FUNCTION, gate_expression, is_large
 from esterel.backends.c.unit import function
-from esterel.circuit.netlist import Circuit, Gate, Input, Register, Wire
 from esterel.files import runtime_text
+from esterel.ir.circuit.netlist import Circuit, Gate, Input, Register, Wire
 
 _PARAMETERS = "vector *state, const vector *in, vector *out, long row, vector *wires"
 

@@ -9,8 +9,8 @@ from esterel.backends.c.names import KEYWORDS
 from esterel.backends.c.reentrant import ReentrantUnit
 from esterel.backends.c.unit import WORD, CProgram
 from esterel.files import runtime_text
-from esterel.kernel.data import Role, Signal
-from esterel.kernel.types import BOOLEAN, STRING, Type
+from esterel.ir.kernel.data import Role, Signal
+from esterel.ir.types import BOOLEAN, STRING, Type
 
 # Members of this module or of sc_module, and the best-known macros that SystemC's headers bring in.
 _TAKEN = KEYWORDS | frozenset(

@@ -14,11 +14,11 @@ from esterel.backends.c.host import Host
 from esterel.backends.c.names import Names
 from esterel.backends.c.support import call, functions_for
 from esterel.files import runtime_text
-from esterel.grc.actions import Cell, Lifetime, Store, read
-from esterel.grc.graph import Act, TaskSite
-from esterel.kernel.data import Apply, Expression, Failure, Literal, Signal
-from esterel.kernel.operators import Op
-from esterel.kernel.terms import Program
+from esterel.ir.grc.actions import Cell, Lifetime, Store, read
+from esterel.ir.grc.graph import Act, TaskSite
+from esterel.ir.kernel.data import Apply, Expression, Failure, Literal, Signal
+from esterel.ir.kernel.terms import Program
+from esterel.ir.operators import Op
 
 WORD = 32
 

@@ -8,14 +8,14 @@ from esterel import __version__
 from esterel.backends.hdl import rtl
 from esterel.backends.hdl.interface import Interface
 from esterel.backends.hdl.logic import Logic
-from esterel.backends.hdl.machine import Machine
-from esterel.backends.hdl.memories import changes_of, fills_of
 from esterel.backends.hdl.names import file_name, origin
 from esterel.backends.hdl.rtl import BIT, Assignment, Choice, Expression, Net, Number, Operation, Process, Statement
-from esterel.circuit.dataflow.terms import Form, Term
-from esterel.circuit.netlist import Circuit, Label, Register
-from esterel.grc.selection import Region
-from esterel.kernel.operators import Op
+from esterel.ir.circuit.netlist import Circuit, Label, Register
+from esterel.ir.dataflow.terms import Form, Term
+from esterel.ir.grc.selection import Region
+from esterel.ir.operators import Op
+from esterel.passes.datapath.fitting import Machine
+from esterel.passes.datapath.memories import changes_of, fills_of
 
 
 def elaborate(circuit: Circuit, interface: Interface) -> rtl.Module:

@@ -8,7 +8,7 @@ from esterel.backends.hdl.limits import check_expressions
 from esterel.backends.hdl.names import VERILOG
 from esterel.backends.hdl.verilog import print_verilog
 from esterel.backends.hdl.vhdl import print_vhdl
-from esterel.circuit.netlist import Circuit
+from esterel.ir.circuit.netlist import Circuit
 
 
 def generate_design(circuit: Circuit, interface: Interface) -> str:

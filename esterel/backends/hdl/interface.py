@@ -10,10 +10,10 @@ from esterel.backends.hdl.names import Language, Namespace
 from esterel.backends.hdl.rtl import BIT, Net, Port, Shape, Style
 from esterel.backends.hdl.settings import Settings
 from esterel.diagnostics import Diagnostic, ProgramError
-from esterel.kernel.data import Constant, Function, Procedure, Role, Signal
-from esterel.kernel.terms import Program
-from esterel.kernel.types import Kind, Type
-from esterel.kernel.uses import HostObject, Uses
+from esterel.ir.kernel.data import Constant, Function, Procedure, Role, Signal
+from esterel.ir.kernel.terms import Program
+from esterel.ir.kernel.uses import HostObject, Uses
+from esterel.ir.types import Kind, Type
 
 
 class Pins(NamedTuple):

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from esterel.backends.hdl.settings import Settings
-from esterel.circuit.netlist import Circuit
 from esterel.diagnostics import Diagnostic, ProgramError, UsageError
-from esterel.kernel import terms as k
-from esterel.kernel.types import Kind, Type
+from esterel.ir.circuit.netlist import Circuit
+from esterel.ir.kernel import terms as k
+from esterel.ir.types import Kind, Type
 from esterel.source import Place
 
 SOFTWARE_KINDS = (Kind.FLOAT, Kind.DOUBLE, Kind.STRING)

@@ -6,14 +6,14 @@ from collections import Counter
 
 from esterel.backends.hdl import rtl
 from esterel.backends.hdl.interface import Interface
-from esterel.backends.hdl.machine import Machine
 from esterel.backends.hdl.names import origin
 from esterel.backends.hdl.rtl import BIT, Body, Expression, Net, Number, Operation, Shape, Slice, Style
-from esterel.circuit.dataflow.builder import is_literal
-from esterel.circuit.dataflow.ranges import hull
-from esterel.circuit.dataflow.terms import Form, Term
-from esterel.circuit.netlist import Label
-from esterel.kernel.operators import Op
+from esterel.ir.circuit.netlist import Label
+from esterel.ir.dataflow.builder import is_literal
+from esterel.ir.dataflow.terms import Form, Term
+from esterel.ir.operators import Op
+from esterel.ir.ranges import hull
+from esterel.passes.datapath.fitting import Machine
 
 LONGEST_EXPRESSION = 16  # operators and operands, or arms of a multiplexer
 WIDEST_GATE = 32

@@ -5,8 +5,8 @@ from __future__ import annotations
 from enum import Enum
 from typing import NamedTuple
 
-from esterel.kernel.operators import Op
-from esterel.record import record
+from esterel.ir.operators import Op
+from esterel.support.record import record
 
 
 class Style(Enum):

@@ -11,7 +11,7 @@ from esterel.backends.hdl.interface import Interface, Pins
 from esterel.backends.hdl.layout import indented, paragraphs
 from esterel.backends.hdl.names import VERILOG, Namespace, file_name
 from esterel.backends.hdl.rtl import Net, Shape
-from esterel.kernel.data import Constant, Signal
+from esterel.ir.kernel.data import Constant, Signal
 
 # The bench's own names, and those that it takes from the libraries.
 OWN_NAMES = "dut instant rising restart react ns natural failure"

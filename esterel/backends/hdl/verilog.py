@@ -11,7 +11,7 @@ from esterel.backends.hdl import layout, rtl
 from esterel.backends.hdl.layout import indented, paragraphs
 from esterel.backends.hdl.rtl import BIT, Assignment, Expression, Net, Number, Operation, Shape, Slice, Statement
 from esterel.files import runtime_text
-from esterel.kernel.operators import Op
+from esterel.ir.operators import Op
 
 COMMENT = "//"
 PREFIXES = {Op.NOT: "~", Op.BIT_NOT: "~", Op.NEG: "-"}

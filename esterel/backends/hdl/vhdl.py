@@ -6,7 +6,7 @@ from esterel.backends.hdl import layout, rtl
 from esterel.backends.hdl.layout import indented, paragraphs
 from esterel.backends.hdl.rtl import BIT, Assignment, Expression, Net, Number, Operation, Shape, Slice, Statement, Style
 from esterel.files import runtime_text
-from esterel.kernel.operators import Op
+from esterel.ir.operators import Op
 
 COMMENT = "--"
 LIBRARIES = ["library ieee;", "use ieee.std_logic_1164.all;", "use ieee.numeric_std.all;"]

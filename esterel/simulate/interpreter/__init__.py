@@ -7,11 +7,10 @@ the reaction is a causality error. It shares no logic with the translations, of 
 
 from __future__ import annotations
 
-from esterel.kernel import terms as k
-from esterel.kernel.conditions import Present
-from esterel.kernel.data import Failure, Fault
-from esterel.kernel.uses import Uses
-from esterel.recursion import allow_deep_recursion
+from esterel.ir.kernel import terms as k
+from esterel.ir.kernel.conditions import Present
+from esterel.ir.kernel.data import Failure, Fault
+from esterel.ir.kernel.uses import Uses
 from esterel.simulate.engine import NO_RESULTS, Inputs, Reaction, ReactionError, Results
 from esterel.simulate.host import Host, PythonHost
 from esterel.simulate.interpreter.can import Can
@@ -21,6 +20,7 @@ from esterel.simulate.interpreter.points import PAUSED, START, UNFINISHED, Point
 from esterel.simulate.interpreter.state import State
 from esterel.simulate.interpreter.store import Store
 from esterel.source import Place
+from esterel.support.recursion import allow_deep_recursion
 
 SHOWN_WAITS = 6
 

@@ -7,9 +7,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from esterel.kernel import conditions as c
-from esterel.kernel import terms as k
-from esterel.kernel.data import Signal
+from esterel.ir.kernel import conditions as c
+from esterel.ir.kernel import terms as k
+from esterel.ir.kernel.data import Signal
 from esterel.simulate.interpreter.points import BODY, ENDED, PAUSED, START, UNFINISHED, Point, exit_code
 from esterel.simulate.interpreter.store import Incarnation, Store
 

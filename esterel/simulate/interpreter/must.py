@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from esterel.kernel import terms as k
-from esterel.kernel.data import Expression, Failure, Fault
+from esterel.ir.kernel import terms as k
+from esterel.ir.kernel.data import Expression, Failure, Fault
 from esterel.simulate.engine import ReactionError, Results, Start
 from esterel.simulate.interpreter.observation import Observation
 from esterel.simulate.interpreter.points import BODY, ENDED, PAUSED, START, UNFINISHED, Point, exit_code

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from esterel.kernel import terms as k
-from esterel.kernel.data import Signal, Variable
+from esterel.ir.kernel import terms as k
+from esterel.ir.kernel.data import Signal, Variable
 from esterel.simulate.interpreter.points import Point, walk
 from esterel.simulate.interpreter.store import Store
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 from types import MappingProxyType
 from typing import Any
 
-from esterel.kernel.conditions import Holds
-from esterel.kernel.terms import Label, Statement
-from esterel.record import record
+from esterel.ir.kernel.conditions import Holds
+from esterel.ir.kernel.terms import Label, Statement
+from esterel.support.record import record
 
 # Completion codes. UNFINISHED is that of a statement that has yet to finish the current instant.
 UNFINISHED, ENDED, PAUSED = -1, 0, 1

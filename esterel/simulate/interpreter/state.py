@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
-from esterel.kernel import terms as k
-from esterel.kernel.data import Signal
-from esterel.kernel.uses import Uses
+from esterel.ir.kernel import terms as k
+from esterel.ir.kernel.data import Signal
+from esterel.ir.kernel.uses import Uses
 from esterel.simulate.interpreter.points import START, Point, walk
 from esterel.simulate.interpreter.store import Memory
 

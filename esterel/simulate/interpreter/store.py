@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Container, Iterable, Sequence
 from typing import Any
 
-from esterel.kernel import conditions as c
-from esterel.kernel import data as d
-from esterel.kernel.data import Expression, Failure, Fault, Signal, Variable
-from esterel.kernel.operators import Op, compute, fails
-from esterel.kernel.types import STRING, Kind, Type
+from esterel.ir.kernel import conditions as c
+from esterel.ir.kernel import data as d
+from esterel.ir.kernel.data import Expression, Failure, Fault, Signal, Variable
+from esterel.ir.operators import Op, compute, fails
+from esterel.ir.types import STRING, Kind, Type
 from esterel.simulate.engine import ReactionError
 from esterel.simulate.host import Host
 from esterel.simulate.values import fits, zero

@@ -9,8 +9,8 @@ from struct import calcsize
 from typing import Any, NamedTuple
 
 from esterel.diagnostics import UsageError
-from esterel.kernel.data import Role, Signal
-from esterel.kernel.types import Kind, Type
+from esterel.ir.kernel.data import Role, Signal
+from esterel.ir.types import Kind, Type
 from esterel.simulate.engine import Engine, ReactionError
 from esterel.simulate.interface import InputError, Interface
 from esterel.simulate.native.engine import NativeEngine

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from esterel.backends.c.host import v5_environment
-from esterel.backends.glue import host as glue
-from esterel.backends.glue.host import Operation, Service
+from esterel.backends.ffi import host as glue
+from esterel.backends.ffi.host import Operation, Service
 from esterel.diagnostics import UsageError
-from esterel.kernel.data import Constant, Failure, Fault, Function
-from esterel.kernel.terms import Call, Program
-from esterel.kernel.types import BOOLEAN, INTEGER, STRING, Kind, Type
+from esterel.ir.kernel.data import Constant, Failure, Fault, Function
+from esterel.ir.kernel.terms import Call, Program
+from esterel.ir.types import BOOLEAN, INTEGER, STRING, Kind, Type
 from esterel.simulate.engine import ReactionError
 from esterel.simulate.host import HostError
 from esterel.simulate.native.marshal import Marshal

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from esterel.backends.glue.host import host_glue
-from esterel.backends.glue.program import Glue
-from esterel.kernel.data import Failure
-from esterel.kernel.terms import Launch, Program
+from esterel.backends.ffi.host import host_glue
+from esterel.backends.ffi.program import Glue
+from esterel.ir.kernel.data import Failure
+from esterel.ir.kernel.terms import Launch, Program
 from esterel.pipeline import compile_c
 from esterel.simulate.engine import NO_RESULTS, Inputs, Reaction, ReactionError, Results, Start
 from esterel.simulate.host import Host, PythonHost
@@ -17,7 +17,7 @@ from esterel.simulate.native.python_host import Callbacks
 from esterel.simulate.native.toolchain import find_compiler
 
 if TYPE_CHECKING:
-    from esterel.circuit.causality import Unproved
+    from esterel.passes.causality.levelise import Unproved
 
 # Past this size, the time that the C compiler takes to optimise is seldom won back.
 OPTIMISED_BYTES = 1 << 20

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from esterel.files import encode
-from esterel.kernel.types import STRING_CAPACITY, Kind, Type
+from esterel.ir.types import STRING_CAPACITY, Kind, Type
 from esterel.simulate.native.toolchain import foreign
 
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from esterel.backends.glue import host as glue
+from esterel.backends.ffi import host as glue
 from esterel.diagnostics import UsageError
 from esterel.files import encode
-from esterel.kernel.data import Constant, Failure, Fault, Function, Procedure
-from esterel.kernel.terms import Call, Program
-from esterel.kernel.types import Kind, Type
-from esterel.kernel.uses import Uses
+from esterel.ir.kernel.data import Constant, Failure, Fault, Function, Procedure
+from esterel.ir.kernel.terms import Call, Program
+from esterel.ir.kernel.uses import Uses
+from esterel.ir.types import Kind, Type
 from esterel.simulate.engine import ReactionError
 from esterel.simulate.host import Host
 from esterel.simulate.native.marshal import Marshal

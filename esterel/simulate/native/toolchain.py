@@ -19,7 +19,7 @@ import cffi
 
 from esterel.diagnostics import UsageError
 from esterel.files import decode, encode, runtime_text
-from esterel.kernel.terms import Program
+from esterel.ir.kernel.terms import Program
 from esterel.simulate.engine import NoCompiler
 from esterel.simulate.host import HostError
 from esterel.simulate.native import cache as store

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from esterel.kernel import terms as k
-from esterel.kernel.data import Signal
-from esterel.link.scope import Ports
+from esterel.elaborate.scope import Ports
+from esterel.ir.kernel import terms as k
+from esterel.ir.kernel.data import Signal
 from esterel.simulate.interface import Interface
 from esterel.source import Instance, Place, Source
 from esterel.workbench.debugger.timeline import Frame

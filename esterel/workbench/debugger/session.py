@@ -7,9 +7,9 @@ from time import monotonic
 from typing import Any
 
 from esterel.diagnostics import EsterelError
+from esterel.elaborate.linker import link_sources, read_sources
+from esterel.elaborate.scope import Ports
 from esterel.files import decode, encode
-from esterel.link.linker import link_sources, read_sources
-from esterel.link.scope import Ports
 from esterel.simulate.machine import Machine, choose_host
 from esterel.workbench.debugger.layout import Layout
 from esterel.workbench.debugger.timeline import Refusal, Timeline, read_entries

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from esterel.diagnostics import EsterelError
-from esterel.kernel import terms as k
+from esterel.ir.kernel import terms as k
 from esterel.simulate.interface import Interface
 from esterel.simulate.interpreter import Interpreter
 from esterel.simulate.interpreter.observation import Observation

@@ -6,10 +6,10 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from esterel.kernel import terms as k
-from esterel.kernel.conditions import Present, atoms
-from esterel.kernel.data import Role, Signal, Variable
-from esterel.kernel.types import INTEGER, Kind, Type
+from esterel.ir.kernel import terms as k
+from esterel.ir.kernel.conditions import Present, atoms
+from esterel.ir.kernel.data import Role, Signal, Variable
+from esterel.ir.types import INTEGER, Kind, Type
 from esterel.simulate.interface import Interface, format_value
 from esterel.simulate.interpreter.observation import Observation
 from esterel.simulate.interpreter.points import BODY, Point

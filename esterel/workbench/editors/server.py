@@ -12,7 +12,7 @@ from pygls.uris import to_fs_path
 
 from esterel import __version__
 from esterel.diagnostics import Diagnostic
-from esterel.link.analysis import Definition
+from esterel.elaborate.analysis import Definition
 from esterel.source import Place, Source
 from esterel.workbench.editors.positions import Positions
 from esterel.workbench.editors.workspace import Study, Workspace

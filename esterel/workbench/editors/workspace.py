@@ -11,8 +11,8 @@ from glob import escape, glob
 from textwrap import dedent
 
 from esterel.diagnostics import Diagnostic, UsageError
+from esterel.elaborate.analysis import Analysis, Definition
 from esterel.files import read_text
-from esterel.link.analysis import Analysis, Definition
 from esterel.source import Place, Source
 from esterel.syntax import tree as s
 from esterel.syntax.parser import parse

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from esterel.bdd import Function, OutOfBudget, create_manager
-from esterel.circuit.causality import levelise
-from esterel.circuit.netlist import Circuit, Input, Register, Wire
-from esterel.circuit.symbolic import Model
-from esterel.circuit.translate import translate
 from esterel.diagnostics import ProgramError
-from esterel.grc.actions import Action
-from esterel.grc.build import build_graph
-from esterel.kernel.terms import Program, statements
-from esterel.optimize.twolevel import irredundant
+from esterel.formal.symbolic import Model
+from esterel.ir.circuit.netlist import Circuit, Input, Register, Wire
+from esterel.ir.grc.actions import Action
+from esterel.ir.kernel.terms import Program, statements
+from esterel.logic.bdd import Function, OutOfBudget, create_manager
+from esterel.logic.twolevel import irredundant
+from esterel.passes.causality.levelise import levelise
+from esterel.passes.circuit.translate import translate
+from esterel.passes.grc.build import build_graph
 from esterel.source import Place
 from esterel.workbench.text import clipped
 

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from os.path import basename
 
+from esterel.elaborate.library import Member
+from esterel.elaborate.scope import Ports
 from esterel.files import runtime_text
-from esterel.link.library import Member
-from esterel.link.scope import Ports
 from esterel.source import Place, Source
 from esterel.syntax import tree as s
 from esterel.workbench.hierarchy import Part, parts_of

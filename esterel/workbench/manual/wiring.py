@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from typing import NamedTuple
 
-from esterel.kernel.data import Role, Signal
+from esterel.ir.kernel.data import Role, Signal
 from esterel.syntax import tree as s
 from esterel.workbench.hierarchy import Part
 from esterel.workbench.listing import nodes_of

@@ -1,15 +1,15 @@
 """Programs. Whatever links must be a sound kernel program, and the editor's analysis must survive anything."""
 
-from esterel.kernel.checker import check_program
-from esterel.kernel.printer import format_program
-from esterel.link import link_sources
-from esterel.link.analysis import Analysis
-from esterel.link.builtins import SIGNATURES
+from esterel.elaborate import link_sources
+from esterel.elaborate.analysis import Analysis
+from esterel.elaborate.builtins import SIGNATURES
+from esterel.ir.kernel.checker import check_program
+from esterel.ir.kernel.printer import format_program
 from esterel.source import Source
 from esterel.syntax.tokens import CONTEXTUAL, RESERVED
+from tests.elaborate import test_numbers, test_v5, test_v7
+from tests.elaborate.support import module
 from tests.fuzzing.mutator import Mutator
-from tests.link import test_numbers, test_v5, test_v7
-from tests.link.support import module
 
 SYMBOLS = ("||", ":=", "??", "<=", "<>", "=>", "<=>", "<<", ">>", "**", "..", "//", "/*", "*/", "%{", "}%", "'b10")
 ANALYSED_SHARE = 4

@@ -8,7 +8,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from esterel.kernel.types import Kind
+from esterel.ir.types import Kind
 from esterel.pipeline import compile_c
 from tests.random import host
 from tests.random.adapters import Adapter, one_by_one

@@ -4,8 +4,8 @@ from functools import partial
 
 from esterel.backends.hdl.settings import Settings
 from esterel.diagnostics import ProgramError
-from esterel.record import replace
-from tests.hdl.simulators import compile_design, simulate
+from esterel.support.record import replace
+from tests.backends.hdl.simulators import compile_design, simulate
 from tests.random.adapters import Adapter, attempt
 from tests.random.profiles import PROFILES
 from tests.random.trials import ERROR, expected_traces

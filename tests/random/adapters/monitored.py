@@ -1,9 +1,9 @@
 """Circuits that are not proved constructive: they must stop in the very instants in which the interpreter does."""
 
-from esterel.circuit.causality import BUDGET, levelise
-from esterel.circuit.checker import check_circuit
-from esterel.circuit.translate import translate
-from esterel.grc.build import build_graph
+from esterel.ir.circuit.checker import check_circuit
+from esterel.passes.causality.levelise import BUDGET, levelise
+from esterel.passes.circuit.translate import translate
+from esterel.passes.grc.build import build_graph
 from esterel.simulate.circuit_engine import CircuitSimulator
 from tests.random.adapters import Adapter, one_by_one
 from tests.random.host import RandomHost

@@ -4,8 +4,9 @@ from functools import partial
 
 from pytest import MonkeyPatch
 
-from esterel.backends.c.fast import automaton, groups, printer, tables
-from esterel.backends.c.fast.reaction import Shape
+from esterel.backends.c import flow_printer as printer
+from esterel.passes.flow import automaton, groups, tables
+from esterel.passes.flow.reaction import Shape
 from tests.random.adapters import Adapter, one_by_one
 from tests.random.adapters.classic import traces_of
 from tests.random.adapters.engines import MIXTURE

@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from esterel.kernel.types import Kind
+from esterel.ir.types import Kind
 from esterel.simulate.script import format_script
 from tests.random import host
 from tests.random.adapters import Adapter, one_by_one

@@ -1,0 +1,111 @@
+"""v5's `-simul`: one C file that links with the user's data into a simulator which reads scripts."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+
+from esterel.backends.c.host import literal, v5_environment
+from esterel.backends.c.unit import CProgram
+from esterel.backends.ffi.host import Operation, Service, host_glue, interface_operations
+from esterel.backends.ffi.program import Glue
+from esterel.backends.ffi.slots import declarations
+from esterel.files import runtime_text
+from esterel.ir.kernel.data import Failure, Function, Literal, Signal
+from esterel.ir.operators import Op
+from esterel.ir.types import STRING, STRING_CAPACITY, Type
+
+_SIMULATOR = ("tables.h", "text.c", "script.c", "main.c")
+# A renaming can put any operator here, but the others give nothing definite in "no fixed order".
+_COMBINATIONS = {
+    Op.ADD: "ADD",
+    Op.MUL: "MUL",
+    Op.AND: "AND",
+    Op.BIT_AND: "AND",
+    Op.OR: "OR",
+    Op.BIT_OR: "OR",
+    Op.NE: "XOR",
+    Op.BIT_XOR: "XOR",
+    Op.EQ: "EQUAL",
+}
+
+
+def simulator_source(compiled: CProgram, base: str, describe: Callable[[Failure], str]) -> str:
+    """`compiled` is re-entrant C with latched sensors, which includes the user's header as `base`.h."""
+    program, glue = compiled.unit.program, Glue(compiled, base)
+    tables = _Tables(glue, describe)
+    fixed = [runtime_text("simulator/prelude.h"), declarations(), *(runtime_text(f"simulator/{n}") for n in _SIMULATOR)]
+    generated = [tables.text, compiled.source, glue.functions(), host_glue(program, base, tables.operations)]
+    return "\n".join([v5_environment(program, "".join(fixed)), *fixed, *generated])
+
+
+def _quoted(text: object) -> str:
+    return literal(Literal(STRING, str(text)))
+
+
+class _Tables:
+    """The description that runtime/simulator/tables.h lays out."""
+
+    def __init__(self, glue: Glue, describe: Callable[[Failure], str]) -> None:
+        program = glue.compiled.unit.program
+        self.operations = interface_operations(program)
+        self._definitions: list[str] = []
+        self._types: dict[Type, str] = {}
+        self._tasks = {launch.signal: index for index, launch in enumerate(program.launches)}
+        bits = glue.input_bits
+        inputs = [self._signal(signal, bit, True) for signal, bit in bits.items()]
+        outputs = [self._signal(signal, bit, False) for signal, bit in glue.output_bits.items()]
+        launches, slots = [], max(len(inputs), len(outputs), 1)
+        for launch in program.launches:
+            task = launch.task
+            types = self._array("esterel_type *const", [*map(self._type, task.references + task.parameters), "0"])
+            names = f"{_quoted(task.name)}, {_quoted(launch.signal.name)}"
+            launches.append(f"{names}, {len(task.references)}, {len(task.parameters)}, {types}")
+            slots = max(slots, len(task.references + task.parameters))
+        groups = [(1, exclusion.signals) for exclusion in program.exclusions]
+        groups += [(0, (implication.premise, implication.conclusion)) for implication in program.implications]
+        relations = []
+        for is_exclusion, signals in groups:
+            text = (" # " if is_exclusion else " => ").join(signal.name for signal in signals)
+            members = self._array("int", [*(str(bits[signal]) for signal in signals), "-1"])
+            relations.append(f"{_quoted(text)}, {is_exclusion}, {members}")
+        failures = [f"{_quoted(describe(failure))}, {_quoted(failure.place)}" for failure in glue.compiled.failures]
+        lists = [
+            self._list("signal", inputs, 5),
+            self._list("signal", outputs, 5),
+            self._list("launch", launches, 5),
+            self._list("relation", relations, 3),
+            self._list("failure", failures, 2),
+        ]
+        whole = self._array(
+            "esterel_program", [f"{{{_quoted(program.name)}, {slots}, {STRING_CAPACITY}, {', '.join(lists)}}}"]
+        )
+        self.text = "\n".join(
+            [*self._definitions, f"static const esterel_program *esterel_describe(void) {{ return {whole}; }}\n"]
+        )
+
+    def _array(self, type_: str, elements: Iterable[str]) -> str:
+        name = f"esterel_table{len(self._definitions)}"
+        self._definitions.append(f"static const {type_} {name}[] = {{\n  " + ",\n  ".join(elements) + "\n};")
+        return name
+
+    def _list(self, kind: str, entries: list[str], fields: int) -> str:
+        return self._array(f"esterel_{kind}", [f"{{{entry}}}" for entry in (*entries, ", ".join("0" * fields))])
+
+    def _type(self, type_: Type) -> str:
+        if type_ not in self._types:
+            kind = "WHOLE" if type_.is_whole else type_.kind.name
+            services = Service.SIZE, Service.TO_TEXT, Service.FROM_TEXT
+            numbers = ", ".join(str(self.operations.get(Operation(service, type_), -1)) for service in services)
+            entry = f"{_quoted(type_)}, ESTEREL_{kind}, {type_.width}, {-type_.low}ULL, {type_.high}ULL, {numbers}"
+            self._types[type_] = self._array("esterel_type", [f"{{{entry}}}"])
+        return self._types[type_]
+
+    def _signal(self, signal: Signal, bit: int, as_input: bool) -> str:
+        if signal.combine is None or not as_input:
+            combine = "ESTEREL_SINGLE"
+        elif isinstance(signal.combine, Function):
+            combine = str(self.operations[Operation(Service.FUNCTION, signal.combine)])
+        else:
+            combine = f"ESTEREL_{_COMBINATIONS.get(signal.combine, 'SINGLE')}"
+        type_ = self._type(signal.type) if signal.type else "0"
+        return f"{_quoted(signal.name)}, {bit}, {type_}, {combine}, {self._tasks.get(signal, -1)}"

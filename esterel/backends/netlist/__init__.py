@@ -1,0 +1,1 @@
+"""The control circuit as BLIF and AIGER."""

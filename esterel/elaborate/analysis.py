@@ -1,0 +1,149 @@
+"""What an editor or a documentation tool wants to know of some sources, whether or not they are correct."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from esterel.diagnostics import Diagnostic, ProgramError
+from esterel.elaborate.library import Library, Member
+from esterel.elaborate.linker import Uses, check_alone, link_main
+from esterel.elaborate.report import Report
+from esterel.source import Place, Source
+from esterel.support.recursion import allow_deep_recursion
+from esterel.syntax import tree as s
+from esterel.syntax.parser import parse
+
+MAX_DESCRIPTION = 200
+_DECLARING = (s.SignalItem, s.DataItem, s.TypeItem, s.FunctionItem, s.ProcedureItem, s.Assert, s.For)
+
+
+class Definition(NamedTuple):
+    """`kind` is the keyword that declares it. `place` covers the name, and `extent` all that is said of it."""
+
+    name: str
+    kind: str
+    place: Place
+    extent: Place
+    description: str  # such as `output O : integer`
+
+
+class UnitOutline(NamedTuple):
+    definition: Definition  # of kind module, interface or data
+    header: list[Definition]
+    locals: list[Definition]
+    extends: list[str]
+    runs: list[str]
+
+
+class Analysis:
+    """Each module that no other runs is linked as a main module. Syntax errors hide all other diagnostics."""
+
+    def __init__(self, sources: list[Source]) -> None:
+        allow_deep_recursion()
+        files = [parse(source) for source in sources]
+        library = Library(files, Report())
+        uses: Uses = []
+        warnings = _link_everything(library, uses)
+        syntax_errors = [error for file in files for error in file.errors]
+        self.diagnostics: list[Diagnostic] = syntax_errors or library.report.sorted() + warnings
+        self.comments: list[Place] = [comment for file in files for comment in file.comments]
+        self.units = [_outline(member) for member in library.members.values()]
+        declared = {
+            definition.place[:2]: definition
+            for unit in self.units
+            for definition in (unit.definition, *unit.header, *unit.locals)
+        }
+        self._uses: dict[Source, list[tuple[Place, Definition]]] = {source: [] for source in sources}
+        named = {definition.place: definition for definition in declared.values()}
+        named |= {use._replace(instance=None): declared[to[:2]] for use, to in uses if to[:2] in declared and to.end}
+        for place in sorted(named, key=lambda place: place.start):
+            self._uses[place.source].append((place, named[place]))
+
+    def name_at(self, source: Source, offset: int) -> tuple[Place, Definition] | None:
+        """The name that covers or ends at an offset, and its definition."""
+        uses = self._uses[source]
+        index = bisect_right(uses, offset, key=lambda use: use[0].start) - 1
+        return uses[index] if index >= 0 and offset <= uses[index][0].end else None
+
+    def references(self, definition: Definition) -> list[Place]:
+        """Where a definition is named, its own place included."""
+        return [place for uses in self._uses.values() for place, found in uses if found is definition]
+
+
+def _link_everything(library: Library, uses: Uses) -> list[Diagnostic]:
+    warnings: list[Diagnostic] = []
+    visited: set[str] = set()
+    with suppress(ProgramError):  # a limit, which is in the report
+        for member in library.modules.values():
+            library.measure(member)
+        for root in library.roots():
+            if not _lacks_parameters(root, library):
+                program, used = link_main(library, root, uses)
+                warnings += program.warnings
+                visited |= used
+        check_alone(library, [member for name, member in library.members.items() if name not in visited], uses)
+    return warnings
+
+
+def _lacks_parameters(root: Member, library: Library) -> bool:
+    """Is this a generic module that waits for a caller?"""
+    pending, seen = [root.unit], {root.unit}
+    while pending:
+        for declaration in pending.pop().declarations:
+            for item in declaration.items:
+                if isinstance(item, s.Extension) and not item.renamings:
+                    member = library.members.get(item.name.text)
+                    if member and member.unit not in seen:
+                        seen.add(member.unit)
+                        pending.append(member.unit)
+                elif declaration.generic and isinstance(item, s.DataItem) and not item.value:
+                    return True
+    return False
+
+
+def _outline(member: Member) -> UnitOutline:
+    unit = member.unit
+    kind = "module" if unit.is_module else unit.keyword
+    items = [(declaration.keyword, item) for declaration in unit.declarations for item in declaration.items]
+    return UnitOutline(
+        Definition(unit.name.text, kind, member.place(unit.name), member.place(unit), f"{kind} {unit.name.text}"),
+        [definition for keyword, item in items if (definition := _define(member, keyword, item))],
+        [definition for keyword, item in _local_items(unit) if (definition := _define(member, keyword, item))],
+        [item.name.text for _, item in items if isinstance(item, s.Extension)],
+        [run.module.text for run in member.runs],
+    )
+
+
+def _local_items(unit: s.Unit) -> Iterator[tuple[str, s.Node]]:
+    pending = [unit.body] if unit.body else []
+    while pending:
+        node = pending.pop()
+        if isinstance(node, s.LocalVariables):
+            yield from (("var", item) for item in node.variables)
+        elif isinstance(node, s.LocalSignals):
+            yield from (("signal", item) for item in node.signals)
+        elif isinstance(node, s.Trap):
+            yield from (("trap", item) for item in node.traps)
+        elif isinstance(node, (s.For, s.Assert)):
+            yield "for" if isinstance(node, s.For) else "assert", node
+        pending += reversed(s.children(node))
+
+
+def _define(member: Member, kind: str, item: s.Node) -> Definition | None:
+    def text(start: int, end: int) -> str:
+        return " ".join(member.file.source.text[start : min(end, start + MAX_DESCRIPTION)].split())
+
+    if not isinstance(item, _DECLARING):
+        return None
+    name: s.Name | None = item.index if isinstance(item, s.For) else item.name
+    if name is None:
+        return None
+    said = text(name.start, item.high.end if isinstance(item, s.For) else item.end)
+    if isinstance(item, s.DataItem) and item.type:
+        said += f" : {text(item.type.start, item.value.end if item.value and not item.classic else item.type.end)}"
+    elif isinstance(item, s.SignalItem) and item.channel and item.channel.start > item.end:  # `{A, B} : T`
+        said += f" : {text(item.channel.start, item.channel.end)}"
+    return Definition(name.text, kind, member.place(name), member.place(item), f"{kind} {said}")

@@ -1,0 +1,109 @@
+"""Links source files into one program."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+
+from esterel.diagnostics import Diagnostic, ProgramError, UsageError
+from esterel.elaborate import formulas, statements
+from esterel.elaborate.entries import ConstantEntry, FunctionEntry, ProcedureEntry, TypeEntry
+from esterel.elaborate.library import Library, Member
+from esterel.elaborate.loops import check_loops
+from esterel.elaborate.report import Report
+from esterel.elaborate.scope import Linkage, Ports, Scope
+from esterel.elaborate.traps import number_labels
+from esterel.files import StrPath, read_text
+from esterel.ir.kernel import terms as k
+from esterel.ir.kernel.data import Function, HostConstant
+from esterel.source import Place, Source
+from esterel.support.recursion import allow_deep_recursion
+from esterel.syntax.limits import MAX_ERRORS
+from esterel.syntax.parser import parse
+
+Uses = list[tuple[Place, Place]]
+
+
+def read_sources(paths: Iterable[StrPath]) -> list[Source]:
+    """A file that is named twice is read once."""
+    names = {os.path.realpath(path): os.fspath(path) for path in paths}
+    return [Source(name, read_text(name)) for name in names.values()]
+
+
+def link_files(paths: Iterable[StrPath], main: str | None = None) -> k.Program:
+    return link_sources(read_sources(paths), main)
+
+
+def link_sources(sources: list[Source], main: str | None = None, ports: Ports | None = None) -> k.Program:
+    """Raises ProgramError with the errors of all the sources, or UsageError if `main` names no module.
+
+    `ports` is for tools that look inside: it gets each instance's signals, and no signal is left out as unread.
+    """
+    if not sources:
+        raise UsageError("no source file is given")
+    allow_deep_recursion()
+    files = [parse(source) for source in sources]
+    if errors := [error for file in files for error in file.errors]:
+        raise ProgramError(*errors[:MAX_ERRORS])
+    library = Library(files, Report())
+    root = library.main(main)
+    program, visited = link_main(library, root, ports=ports) if root else (None, set())
+    check_alone(library, [member for name, member in library.members.items() if name not in visited])
+    library.report.check()
+    assert program
+    return program
+
+
+def link_main(
+    library: Library, root: Member, uses: Uses | None = None, ports: Ports | None = None
+) -> tuple[k.Program, set[str]]:
+    """The program, which means nothing if the report has errors, and the units that went into it."""
+    library.measure(root)
+    linkage = Linkage(library, statements.lower, formulas.translate, expands=True)
+    linkage.uses, linkage.ports = uses, ports
+    scope = Scope(linkage, root, None, None)
+    scope.spend(root.file.tokens_in(root.unit), root.unit.name)
+    header, body = statements.module(scope)
+    number_labels(body)
+    check_loops(body, library.report)
+    host = linkage.host
+    values = [entry.values[0] for entry in host.values() if isinstance(entry, ConstantEntry)]
+    targets = [entry.target for entry in host.values() if isinstance(entry, FunctionEntry)]
+    procedures = [(space, entry.procedure) for (space, _), entry in host.items() if isinstance(entry, ProcedureEntry)]
+    program = k.Program(
+        root.unit.name.text,
+        root.place(root.unit.name),
+        tuple(wire.signal for wire in header.wires),
+        body,
+        tuple(header.exclusions),
+        tuple(header.implications),
+        types=tuple(entry.shape.element for entry in host.values() if isinstance(entry, TypeEntry)),
+        constants=tuple(value.constant for value in values if isinstance(value, HostConstant)),
+        functions=tuple(target for target in targets if isinstance(target, Function)),
+        procedures=tuple(procedure for space, procedure in procedures if space == "procedure"),
+        tasks=tuple(procedure for space, procedure in procedures if space == "task"),
+        launches=tuple(linkage.launches.values()),
+        instances=tuple(linkage.instances),
+        warnings=_overflow_warnings(linkage),
+    )
+    return program, linkage.visited
+
+
+def check_alone(library: Library, members: list[Member], uses: Uses | None = None) -> None:
+    """Checks the names and types of units that the program does not use."""
+    spent = 0
+    for member in members:
+        linkage = Linkage(library, statements.lower, formulas.translate, expands=False)
+        linkage.uses, linkage.tokens = uses, spent
+        statements.module(Scope(linkage, member, None, None))
+        spent = linkage.tokens
+
+
+def _overflow_warnings(linkage: Linkage) -> tuple[Diagnostic, ...]:
+    warnings = {
+        place[:3]: Diagnostic(
+            "type", f"this does not fit in an `integer`, and wraps to {literal.value}", place, severity="warning"
+        )
+        for literal, place in linkage.overflows.items()
+    }
+    return tuple(warnings.values())[:MAX_ERRORS]

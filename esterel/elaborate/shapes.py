@@ -1,0 +1,88 @@
+"""The types that declarations name."""
+
+from __future__ import annotations
+
+from math import prod
+
+from esterel.elaborate import numbers
+from esterel.elaborate.entries import Shape, TypeEntry
+from esterel.elaborate.expressions import bound, static
+from esterel.elaborate.scope import TYPE, Scope
+from esterel.ir.types import BOOLEAN, DOUBLE, FLOAT, INTEGER, MAX_WIDTH, STRING, Type, bits
+from esterel.syntax import tree as s
+from esterel.syntax.limits import MAX_ARRAY_ELEMENTS, MAX_DIMENSIONS, MAX_SIGNAL_ELEMENTS
+
+PREDEFINED = {type_.name: type_ for type_ in (INTEGER, BOOLEAN, FLOAT, DOUBLE, STRING)}
+_OF_V7 = {"bool": BOOLEAN, "unsigned": numbers.of_width(32, False), "signed": numbers.of_width(32, True)}
+
+
+def shape(scope: Scope, node: s.TypeName) -> Shape:
+    name = node.name.text
+    if node.bound:
+        if name not in ("unsigned", "signed"):
+            scope.fail("type", f"`{name}` takes no size", node, "only `unsigned` and `signed` do")
+        base = Shape(bound(scope, node.bound, name == "signed"))
+    elif name in scope.names[TYPE]:
+        base = scope.find(TYPE, node.name, TypeEntry).shape
+    elif known := PREDEFINED.get(name) or _OF_V7.get(name):
+        base = Shape(known)
+    else:
+        scope.unknown(TYPE, node.name, [*PREDEFINED, *_OF_V7])
+    if not node.dimensions:
+        return base
+    outer = tuple(static(scope, size, 1) for size in node.dimensions)
+    if base == Shape(BOOLEAN) and outer[-1] <= MAX_WIDTH:
+        base, outer = Shape(bits(outer[-1])), outer[:-1]
+    return array_of(scope, base, outer, node)
+
+
+def sizes(scope: Scope, nodes: list[s.Node], limit: int = MAX_ARRAY_ELEMENTS) -> tuple[int, ...]:
+    return _checked(scope, tuple(static(scope, node, 1) for node in nodes), limit, nodes[-1])
+
+
+def array_of(scope: Scope, base: Shape, outer: tuple[int, ...], node: s.Node) -> Shape:
+    return Shape(base.element, _checked(scope, outer + base.dimensions, MAX_ARRAY_ELEMENTS, node))
+
+
+def _checked(scope: Scope, dimensions: tuple[int, ...], limit: int, node: s.Node) -> tuple[int, ...]:
+    if len(dimensions) > MAX_DIMENSIONS:
+        scope.fail("limit", f"this array has more than {MAX_DIMENSIONS} dimensions", node)
+    if prod(dimensions) > limit:
+        scope.fail("limit", f"this array has more than {limit:,} elements", node)
+    return dimensions
+
+
+def item_shape(scope: Scope, item: s.DataItem) -> Shape:
+    assert item.type
+    base = shape(scope, item.type)
+    return array_of(scope, base, sizes(scope, item.dimensions), item) if item.dimensions else base
+
+
+def carried(scope: Scope, node: s.TypeName, outer: tuple[int, ...]) -> Shape:
+    """A signal that carries an array is one signal per element."""
+    found = _passed(scope, node)
+    return Shape(found.element, _checked(scope, outer + found.dimensions, MAX_SIGNAL_ELEMENTS, node))
+
+
+def scalar(scope: Scope, node: s.TypeName) -> Type:
+    found = _passed(scope, node)
+    if found.dimensions:
+        scope.fail("type", f"the host cannot take or give an array, such as `{found}`", node)
+    return found.element
+
+
+def _passed(scope: Scope, node: s.TypeName) -> Shape:
+    """Only in a variable or a constant does a vector that is too wide become an array."""
+    found = shape(scope, node)
+    if found.dimensions and found.element == BOOLEAN and found.dimensions[-1] > MAX_WIDTH:
+        scope.fail("limit", f"a bit vector has at most {MAX_WIDTH} bits", node)
+    return found
+
+
+def elements(scope: Scope, node: s.Node, dimensions: tuple[int, ...]) -> list[s.Node]:
+    """The items of `{...}`, flattened."""
+    if not dimensions:
+        return [node]
+    if not isinstance(node, s.Table) or len(node.items) != dimensions[0]:
+        scope.fail("type", f"expected {dimensions[0]} values between braces", node)
+    return [leaf for item in node.items for leaf in elements(scope, item, dimensions[1:])]

@@ -1,0 +1,1 @@
+"""Transition systems, and the engines that decide what they can reach."""

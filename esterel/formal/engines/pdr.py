@@ -1,0 +1,186 @@
+"""Property-directed reachability (Bradley 2011; Een, Mishchenko and Brayton 2011).
+
+Frame k holds every state that can be reached in k instants or fewer. It is all the states but some *cubes*.
+"""
+
+from __future__ import annotations
+
+import heapq
+from collections import Counter
+from itertools import count
+from typing import NamedTuple
+
+from esterel.formal.engines.context import Board
+from esterel.formal.engines.invariants import strengthen
+from esterel.formal.engines.sat import Sat
+from esterel.formal.system import System, Trace
+from esterel.logic.aig import Aig, Literal
+
+Cube = tuple[Literal, ...]
+
+QUERIES_PER_SOLVER = 1_000  # each leaves a dead clause behind
+
+
+def pdr(system: System, board: Board) -> None:
+    for part, effort in board.attempts(strengthen(system, board)):
+        with board.at_most(effort):
+            _Frames(part, board).run()
+
+
+class _Obligation(NamedTuple):
+    """From any state of the cube, these inputs lead to the `following` obligation, or else to the goal."""
+
+    cube: Cube
+    inputs: list[bool]
+    following: _Obligation | None
+
+
+def _holds_at_reset(cube: Cube) -> bool:
+    return all(literal & 1 for literal in cube)
+
+
+class _Frames:
+    def __init__(self, system: System, board: Board) -> None:
+        self._system = system
+        self._board = board
+        self._cubes: list[list[Cube]] = [[], []]  # by the last frame that is known to lack them
+        self._uses: Counter[Literal] = Counter()
+        self._nexts = {latch ^ negated: to ^ negated for latch, to in system.aig.nexts.items() for negated in (0, 1)}
+        self._renew_solvers()
+
+    def _renew_solvers(self) -> None:
+        system = self._system
+        self._aig = Aig()
+        self._aig.fanins = list(system.aig.fanins)  # with room for switches
+        self._sat, self._lifter = Sat(self._aig, self._board), Sat(self._aig, self._board)
+        self._queries = 0
+        for fact in [system.constraint, *system.facts]:
+            self._sat.require(fact)
+        self._switches = [self._aig.input()]
+        for latch in system.latches:
+            self._sat.require(self._switches[0] ^ 1, latch ^ 1)
+        for cubes in self._cubes[1:]:
+            self._add_switch()
+            for cube in cubes:
+                self._exclude(self._sat, self._switches[-1], cube)
+
+    def _add_switch(self) -> None:
+        """Turning on a frame turns on those after it."""
+        self._switches.append(self._aig.input())
+        self._sat.require(self._switches[-2] ^ 1, self._switches[-1])
+
+    @staticmethod
+    def _exclude(sat: Sat, switch: Literal, cube: Cube) -> None:
+        sat.require(switch ^ 1, *[literal ^ 1 for literal in cube])
+
+    def run(self) -> None:
+        goals = dict(self._system.goals)
+        while self._board.open(goals):
+            for goal in self._board.open(goals):
+                if trace := self._clear(goal):
+                    del goals[goal]
+                    self._board.reached(goal, trace)
+            self._board.explored(goals, len(self._cubes))
+            if self._propagate():
+                self._board.unreachable(goals)
+                return
+
+    def _clear(self, goal: int) -> Trace | None:
+        """Takes the states where the goal can hold out of the last frame, or finds a run to one of them."""
+        literal = self._system.goals[goal]
+        while self._board.open([goal]) and self._sat.solve([self._switches[-1], literal]):
+            if trace := self._block(self._predecessor((literal,), None)):
+                return trace
+        return None
+
+    def _block(self, first: _Obligation) -> Trace | None:
+        last, age = len(self._cubes) - 1, count(0, -1)
+        queue = [(last, next(age), first)]
+        while queue:
+            frame, _, obligation = heapq.heappop(queue)
+            if _holds_at_reset(obligation.cube):
+                return self._trace(obligation)
+            if self._queries > QUERIES_PER_SOLVER:
+                self._renew_solvers()
+            if self._sat.solve([self._switches[frame], *obligation.cube]):
+                core = self._unreachable_part(obligation.cube, frame)
+                if core is None:
+                    earlier = self._predecessor(
+                        tuple([self._nexts[literal] for literal in obligation.cube]), obligation
+                    )
+                    heapq.heappush(queue, (frame - 1, next(age), earlier))
+                    heapq.heappush(queue, (frame, next(age), obligation))
+                    continue
+                cube = self._generalise(core, frame)
+                while frame < last and (core := self._unreachable_part(cube, frame + 1)):
+                    cube, frame = core, frame + 1
+                self._learn(cube, frame)
+            if frame < last:
+                heapq.heappush(queue, (frame + 1, next(age), obligation))
+        return None
+
+    def _unreachable_part(self, cube: Cube, frame: int) -> Cube | None:
+        """Some of the cube's literals, which no state outside it in the frame before leads to; None if one does."""
+        sat, switch = self._sat, self._aig.input()
+        self._queries += 1
+        targets = [self._nexts[literal] for literal in cube]
+        self._exclude(sat, switch, cube)
+        core = None
+        if sat.solve([self._switches[frame - 1], switch, *targets]):
+            sat.values(())  # keeps the solution
+        else:
+            core = tuple([literal for literal, needed in zip(cube, sat.needed(targets), strict=True) if needed])
+            if _holds_at_reset(core):
+                core = tuple(sorted([*core, next(literal for literal in cube if not literal & 1)]))
+        sat.require(switch ^ 1)
+        return core
+
+    def _predecessor(self, targets: Cube, following: _Obligation | None) -> _Obligation:
+        """The state of the last solution, without the latches that play no part in making the targets true."""
+        system, lifter, switch = self._system, self._lifter, self._aig.input()
+        inputs = self._sat.values(system.inputs)
+        given = [literal ^ (not value) for literal, value in zip(system.inputs, inputs, strict=True)]
+        values = self._sat.values(system.latches)
+        state = [latch ^ (not value) for latch, value in zip(system.latches, values, strict=True)]
+        state.sort(key=lambda literal: literal & 1)  # where control rests tells more than where it does not
+        self._exclude(lifter, switch, (*targets, system.constraint))
+        if lifter.solve([switch, *given, *state]):
+            raise AssertionError("a state and its inputs must decide the next state")
+        cube = sorted([literal for literal, needed in zip(state, lifter.needed(state), strict=True) if needed])
+        lifter.require(switch ^ 1)
+        return _Obligation(tuple(cube), inputs, following)
+
+    def _generalise(self, cube: Cube, frame: int) -> Cube:
+        for literal in sorted(cube, key=self._uses.__getitem__):
+            smaller = tuple([other for other in cube if other != literal])
+            if len(smaller) < len(cube) and not _holds_at_reset(smaller):
+                cube = self._unreachable_part(smaller, frame) or cube
+        self._uses.update(cube)
+        return cube
+
+    def _learn(self, cube: Cube, frame: int) -> None:
+        covers = frozenset(cube).issubset
+        for cubes in self._cubes[1 : frame + 1]:
+            self._board.spend(len(cubes) // 4)
+            cubes[:] = [other for other in cubes if not covers(other)]
+        self._cubes[frame].append(cube)
+        self._exclude(self._sat, self._switches[frame], cube)
+
+    def _propagate(self) -> bool:
+        """Adds a frame, and moves each cube as late as it can go. Two equal frames are an invariant."""
+        self._cubes.append([])
+        self._add_switch()
+        for frame, cubes in enumerate(self._cubes[1:-1], 1):
+            for cube in list(cubes):
+                if cube in cubes and not self._sat.solve([self._switches[frame], *map(self._nexts.__getitem__, cube)]):
+                    self._learn(cube, frame + 1)
+            if not cubes:
+                return True
+        return False
+
+    def _trace(self, obligation: _Obligation | None) -> Trace:
+        trace = []
+        while obligation:
+            trace.append(self._system.instant(obligation.inputs))
+            obligation = obligation.following
+        return trace

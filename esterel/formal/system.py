@@ -1,0 +1,150 @@
+"""What engines work on: the part of a graph that some goals depend on."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from itertools import takewhile
+from typing import NamedTuple
+
+from esterel.logic.aig import FALSE, TRUE, Aig, Literal
+
+Trace = list[frozenset[Literal]]  # for each instant, the inputs that are true, by their origins
+
+
+class Source(NamedTuple):
+    """An input or a latch. `origin` is its literal in the first graph. The rest suggests an order for BDDs."""
+
+    origin: Literal
+    bit: int = -1  # its place in a word of data
+    position: float = -1  # among the others, from 0 to 1: those that work together are close
+
+
+class Problem(NamedTuple):
+    """Can a goal be true in the last instant of a run, in every instant of which the `constraint` holds?
+
+    `facts` hold in every state that matters, and `hints` might. Both read latches only. `numbers` are words of latches.
+    """
+
+    goals: Mapping[int, Literal]
+    constraint: Literal = TRUE
+    facts: Sequence[Literal] = ()
+    hints: Sequence[Literal] = ()
+    numbers: Sequence[list[Literal]] = ()
+
+
+class System:
+    """A problem, in a graph of its own: first the inputs, then the latches, then the gates."""
+
+    def __init__(
+        self,
+        graph: Aig,
+        problem: Problem,
+        sources: Mapping[Literal, Source],
+        strengthened: bool = False,
+    ) -> None:
+        met = graph.cone([*problem.goals.values(), problem.constraint])
+        leaves = [2 * node for node in met if not graph.fanins[node]]
+        self.aig = aig = Aig()
+        image = {FALSE: FALSE} | {leaf: aig.input() for leaf in leaves if leaf not in graph.nexts}
+        self.inputs = list(image.values())[1:]
+        image |= {leaf: aig.latch() for leaf in leaves if leaf in graph.nexts}
+        self.latches = list(aig.nexts)
+        self.sources = {image[leaf]: sources.get(leaf) or Source(leaf) for leaf in leaves}
+
+        fanins = aig.fanins
+
+        def copy(nodes: Iterable[int]) -> None:
+            """The graph has no two equal gates, so neither has the copy. A gate that reads outside it is left out."""
+            for node in sorted(nodes):
+                if operands := graph.fanins[node]:
+                    a, b = operands
+                    if a & ~1 in image and b & ~1 in image:
+                        image[2 * node] = 2 * len(fanins)
+                        fanins.append((image[a & ~1] ^ a & 1, image[b & ~1] ^ b & 1))
+
+        def copied(literals: Iterable[Literal]) -> list[Literal]:
+            return [image[literal & ~1] ^ literal & 1 for literal in literals if literal & ~1 in image]
+
+        copy(met)
+        self.size = len(aig.fanins)  # later nodes serve only facts and hints
+        copy(graph.cone([*problem.facts, *problem.hints], through_latches=False).keys() - met.keys())
+        aig.nexts = dict(
+            zip(self.latches, copied([graph.nexts[leaf] for leaf in leaves if leaf in graph.nexts]), strict=True)
+        )
+        self.goals = dict(zip(problem.goals, copied(problem.goals.values()), strict=True))
+        (self.constraint,) = copied([problem.constraint])
+        self.facts = [fact for fact in dict.fromkeys(copied(problem.facts)) if fact != TRUE]
+        self.hints = [hint for hint in dict.fromkeys(copied(problem.hints)) if hint > TRUE]
+        self.numbers = [
+            kept for word in problem.numbers if (kept := copied(takewhile(lambda bit: bit & ~1 in image, word)))
+        ]
+        self.strengthened = strengthened
+        self.plain: System | None = None  # what it was strengthened from, which has the hints that failed
+        self._all_gates = aig.fanins[1 + len(leaves) :]
+        self.gates = aig.fanins[1 + len(leaves) : self.size]
+
+    def restricted(self, goals: Iterable[int]) -> System:
+        kept = {goal: self.goals[goal] for goal in goals}
+        problem = Problem(kept, self.constraint, self.facts, self.hints, self.numbers)
+        part = System(self.aig, problem, self.sources, self.strengthened)
+        part.plain = self.plain
+        return part
+
+    @cached_property
+    def origins(self) -> list[Literal]:
+        return [self.sources[literal].origin for literal in self.inputs]
+
+    @cached_property
+    def control(self) -> list[Literal]:
+        """The latches that are no part of a number, a counter or a token."""
+        numeric = {bit & ~1 for word in self.numbers if len(word) > 1 for bit in word}
+        return [latch for latch in self.latches if self.sources[latch].bit < 0 and latch not in numeric]
+
+    def instant(self, values: Iterable[object]) -> frozenset[Literal]:
+        """One instant of a trace, from a truth value for each input."""
+        return frozenset([origin for origin, value in zip(self.origins, values, strict=True) if value])
+
+    def evaluate(self, inputs: Sequence[int], state: Sequence[int], lanes: int, whole: bool = False) -> list[int]:
+        """The value of each literal. A value has a bit for each of the `lanes`. `whole` adds facts and hints."""
+        values = [0, lanes]
+        add = values.append
+        for value in (*inputs, *state):
+            add(value)
+            add(value ^ lanes)
+        for a, b in self._all_gates if whole else self.gates:
+            value = values[a] & values[b]
+            add(value)
+            add(value ^ lanes)
+        return values
+
+    def following(self, values: list[int], skipped: int = 0) -> list[int]:
+        """The next state. A lane that is `skipped`, or breaks the constraint, stays as it is."""
+        stay = skipped | values[self.constraint ^ 1]
+        if not stay:
+            return [values[literal] for literal in self.aig.nexts.values()]
+        return [values[new] ^ (values[new] ^ values[old]) & stay for old, new in self.aig.nexts.items()]
+
+    def up_to_a_goal(self, trace: Trace) -> Trace:
+        """Without the instants that break the constraint, and those after the first goal. Empty if it reaches none."""
+        state, kept = [0] * len(self.latches), []
+        for instant in trace:
+            values = self.evaluate([origin in instant for origin in self.origins], state, 1)
+            if values[self.constraint]:
+                kept.append(instant)
+                if any(values[literal] for literal in self.goals.values()):
+                    return kept
+            state = self.following(values)
+        return []
+
+    def copy_into(
+        self, aig: Aig, inputs: Sequence[Literal], state: Sequence[Literal], whole: bool = False
+    ) -> list[Literal]:
+        """One instant's logic in another graph: the image of each literal."""
+        images = [FALSE, TRUE]
+        for image in (*inputs, *state):
+            images += image, image ^ 1
+        for a, b in self._all_gates if whole else self.gates:
+            image = aig.and_(images[a], images[b])
+            images += image, image ^ 1
+        return images

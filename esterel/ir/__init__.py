@@ -1,0 +1,1 @@
+"""The representations of a program, each with its printer and its checker."""

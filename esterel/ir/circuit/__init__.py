@@ -1,0 +1,1 @@
+"""The constructive circuit: gates and registers that trigger data actions."""

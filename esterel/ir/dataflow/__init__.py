@@ -1,0 +1,1 @@
+"""The dataflow: one instant as an acyclic graph of operations on words."""

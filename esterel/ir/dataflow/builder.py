@@ -1,0 +1,223 @@
+"""Makes terms: each only once, and folded where its operands allow."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from itertools import count
+from typing import Any
+
+from esterel.ir.dataflow.terms import Form, Term
+from esterel.ir.operators import Op, compute
+from esterel.ir.ranges import hull, result_type
+from esterel.ir.types import BOOLEAN, Kind, Type, array, sized
+
+COMMUTATIVE = (Op.ADD, Op.MUL, Op.BIT_AND, Op.BIT_OR, Op.BIT_XOR, Op.EQ)
+_ZEROS = {Kind.BOOLEAN: False, Kind.FLOAT: 0.0, Kind.DOUBLE: 0.0, Kind.STRING: "", Kind.ABSTRACT: None}
+
+
+def is_literal(term: Term) -> bool:
+    return term.op is Form.LITERAL and term.detail is not None
+
+
+class Builder:
+    def __init__(self) -> None:
+        self._numbers = count()
+        self._terms: dict[tuple[object, ...], Term] = {}
+        self._elements: dict[tuple[Term, Term], Term] = {}
+        self.false, self.true = self.literal(BOOLEAN, False), self.literal(BOOLEAN, True)
+
+    def make(self, type_: Type, op: Op | Form, operands: tuple[Term, ...] = (), detail: Any = None) -> Term:
+        """With no folding."""
+        key = type_, op, operands, repr(detail) if type_.is_real and op is Form.LITERAL else detail  # -0.0 is not 0.0
+        if key not in self._terms:
+            self._terms[key] = self.distinct(type_, op, operands, detail)
+        return self._terms[key]
+
+    def distinct(self, type_: Type, op: Op | Form, operands: tuple[Term, ...] = (), detail: Any = None) -> Term:
+        """A term that is no other."""
+        return Term(next(self._numbers), type_, op, operands, detail)
+
+    def literal(self, type_: Type, value: Any) -> Term:
+        return self.number(value) if type_.is_whole else self.make(type_, Form.LITERAL, (), value)
+
+    def number(self, value: int) -> Term:
+        return self.make(sized(value, value), Form.LITERAL, (), value)
+
+    def zero(self, type_: Type) -> Term:
+        if type_.element:
+            return self.make(type_, Op.FILL, (self.zero(type_.element),))
+        if type_.is_whole:
+            return self.number(max(type_.low, min(type_.high, 0)))
+        return self.literal(type_, _ZEROS[type_.kind])
+
+    # Logic
+
+    def negation(self, term: Term) -> Term:
+        if term.op is Form.LITERAL:
+            return self.false if term.detail else self.true
+        return term.operands[0] if term.op is Op.NOT else self.make(BOOLEAN, Op.NOT, (term,))
+
+    def all_of(self, terms: Iterable[Term]) -> Term:
+        return self._junction(Op.AND, terms, self.true, self.false)
+
+    def any_of(self, terms: Iterable[Term]) -> Term:
+        return self._junction(Op.OR, terms, self.false, self.true)
+
+    def _junction(self, op: Op, terms: Iterable[Term], neutral: Term, decisive: Term) -> Term:
+        kept = {term for term in terms if term is not neutral}
+        if decisive in kept or any(term.op is Op.NOT and term.operands[0] in kept for term in kept):
+            return decisive
+        if len(kept) < 2:
+            return kept.pop() if kept else neutral
+        return self.make(BOOLEAN, op, tuple(sorted(kept, key=lambda term: term.number)))
+
+    def choose(self, condition: Term, yes: Term, no: Term) -> Term:
+        if condition.op is Form.LITERAL:
+            return yes if condition.detail else no
+        if yes is no:
+            return yes
+        if yes is self.true or yes is condition:
+            return self.any_of([condition, no])
+        if no is self.false or no is condition:
+            return self.all_of([condition, yes])
+        if yes is self.false:
+            return self.all_of([self.negation(condition), no])
+        if no is self.true:
+            return self.any_of([self.negation(condition), yes])
+        return self.make(hull(yes.type, no.type), Op.CHOOSE, (condition, yes, no))
+
+    # Comparisons
+
+    def equal(self, a: Term, b: Term) -> Term:
+        if is_literal(a) and is_literal(b):
+            return self.literal(BOOLEAN, a.detail == b.detail)
+        if a is b and not a.type.is_real:
+            return self.true
+        if a.type.is_whole and (a.type.high < b.type.low or b.type.high < a.type.low):
+            return self.false
+        a, b = _ordered(a, b)
+        if a.type == BOOLEAN and is_literal(b):
+            return a if b.detail else self.negation(a)
+        return self.make(BOOLEAN, Op.EQ, (a, b))
+
+    def less(self, a: Term, b: Term) -> Term:
+        """Of whole numbers."""
+        if a.type.high < b.type.low:
+            return self.true
+        if a is b or a.type.low >= b.type.high:
+            return self.false
+        if is_literal(b) and b.detail == a.type.low + 1:
+            return self.equal(a, self.number(a.type.low))
+        if is_literal(a) and a.detail == b.type.low:
+            return self.negation(self.equal(b, a))
+        if is_literal(a) and a.detail == b.type.high - 1:
+            return self.equal(b, self.number(b.type.high))
+        if is_literal(b) and b.detail == a.type.high:
+            return self.negation(self.equal(a, b))
+        return self.make(BOOLEAN, Op.LT, (a, b))
+
+    def outside(self, term: Term, type_: Type) -> Term:
+        return self.any_of([self.less(term, self.number(type_.low)), self.less(self.number(type_.high), term)])
+
+    # Arithmetic
+
+    def apply(self, type_: Type, op: Op, *operands: Term) -> Term:
+        """Any of the kernel's operators but AND, OR, CHOOSE, INDEX and REQUIRE."""
+        a, b = operands[0], operands[-1]
+        if op is Op.NOT:
+            return self.negation(a)
+        if op in (Op.EQ, Op.NE):
+            return self.equal(a, b) if op is Op.EQ else self.negation(self.equal(a, b))
+        if op in (Op.FILL, Op.FIT):
+            return self.make(type_, op, operands)
+        if all(map(is_literal, operands)):
+            return self.literal(type_, compute(op, type_, *[operand.detail for operand in operands]))
+        if not a.type.is_whole:
+            return self.make(type_, op, operands)
+        match op:
+            case Op.LT | Op.GT:
+                return self.less(a, b) if op is Op.LT else self.less(b, a)
+            case Op.LE | Op.GE:
+                return self.negation(self.less(b, a) if op is Op.LE else self.less(a, b))
+            case Op.WRAP:
+                return self.wrap(a, type_)
+            case Op.NARROW:
+                return self._within(type_, a, [(self.outside(a, type_), type_.low)])
+            case Op.SATURATE:
+                below, above = self.less(a, self.number(type_.low)), self.less(self.number(type_.high), a)
+                return self._within(type_, a, [(below, type_.low), (above, type_.high)])
+        if op in COMMUTATIVE:
+            operands = a, b = _ordered(a, b)
+        type_ = result_type(type_, op, a.type, b.type)
+        if type_.low == type_.high:
+            return self.number(type_.low)
+        simpler = self._with_literal(type_, op, a, b.detail) if is_literal(b) else None
+        return simpler or self.make(type_, op, operands)
+
+    def wrap(self, term: Term, type_: Type) -> Term:
+        if is_literal(term):
+            return self.number(type_.wrap(term.detail))
+        if type_.low <= term.type.low and term.type.high <= type_.high:
+            return term
+        if term.op is Op.WRAP and term.type.width >= type_.width:
+            return self.wrap(term.operands[0], type_)
+        return self.make(type_, Op.WRAP, (term,))
+
+    def _within(self, type_: Type, term: Term, exceptions: list[tuple[Term, int]]) -> Term:
+        value = self.wrap(term, type_)
+        for condition, replacement in exceptions:
+            value = self.choose(condition, self.number(replacement), value)
+        return value
+
+    def _with_literal(self, type_: Type, op: Op, a: Term, value: int) -> Term | None:
+        if value == 0:
+            return self.number(0) if op in (Op.MUL, Op.DIV, Op.MOD, Op.BIT_AND) else self.wrap(a, type_)
+        if value == 1 and op in (Op.MUL, Op.DIV, Op.MOD):
+            return self.number(0) if op is Op.MOD else self.wrap(a, type_)
+        if value < 0 or a.type.signed or op not in (Op.DIV, Op.MOD):
+            return None
+        if value.bit_count() == 1:
+            if op is Op.MOD:
+                return self.wrap(a, sized(0, value - 1))
+            return self.make(type_, Op.SHIFT_RIGHT, (a, self.number(value.bit_length() - 1)))
+        if op is Op.MOD and a.type.high < 2 * value:  # the usual way to step round a ring
+            remainder, modulus = sized(0, value - 1), self.number(value)
+            excess = self.number(0) if a.type.high == value else self.make(remainder, Op.SUB, (a, modulus))
+            return self.choose(self.less(a, modulus), self.wrap(a, remainder), excess)
+        return None
+
+    # Arrays
+
+    def write(self, array: Term, condition: Term, index: Term, value: Term) -> Term:
+        return array if condition is self.false else self.make(array.type, Form.WRITE, (array, condition, index, value))
+
+    def lookup(self, entries: list[Term], index: Term) -> Term:
+        """In a table of literals."""
+        if is_literal(index):
+            return entries[int(index.detail) % len(entries)]
+        type_ = array(hull(*[entry.type for entry in entries]), len(entries))
+        return self.element(self.make(type_, Form.LITERAL, (), tuple([entry.detail for entry in entries])), index)
+
+    def element(self, array: Term, index: Term) -> Term:
+        """Looks through the writes of this instant, so that only stored arrays need read ports."""
+        if (array, index) not in self._elements:
+            self._elements[array, index] = self._element(array, index)
+        return self._elements[array, index]
+
+    def _element(self, array: Term, index: Term) -> Term:
+        if array.op is Op.FILL:
+            return array.operands[0]
+        if array.op is Op.CHOOSE:
+            condition, yes, no = array.operands
+            return self.choose(condition, self.element(yes, index), self.element(no, index))
+        if array.op is Form.WRITE:
+            earlier, condition, position, value = array.operands
+            hit = self.all_of([condition, self.equal(position, index)])
+            return self.choose(hit, value, self.element(earlier, index))
+        assert array.type.element
+        return self.make(array.type.element, Op.INDEX, (array, index))
+
+
+def _ordered(a: Term, b: Term) -> tuple[Term, Term]:
+    """A literal goes last."""
+    return (b, a) if (is_literal(a), a.number) > (is_literal(b), b.number) else (a, b)

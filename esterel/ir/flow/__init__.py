@@ -1,0 +1,1 @@
+"""The flow: one instant as sequential code."""

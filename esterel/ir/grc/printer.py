@@ -1,0 +1,170 @@
+"""Writes a GRC graph as text. docs/inspecting.md has the format."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+
+from esterel.ir.grc import graph as g
+from esterel.ir.grc.actions import Action, Effect, Invoke, Store
+from esterel.ir.grc.dependencies import channels_of
+from esterel.ir.grc.selection import Region, Selection, Thread
+from esterel.ir.kernel.data import Expression, Signal
+from esterel.ir.kernel.printer import MAX_INDENT, Names, format_expression
+from esterel.source import Place
+from esterel.support.recursion import allow_deep_recursion
+
+
+def format_graph(graph: g.Graph) -> str:
+    return "".join([line + "\n" for line in Description(graph).lines()])
+
+
+def format_action(action: Action, names: Names) -> str:
+    parts = [f"if {format_expression(action.test, names)}"] if action.test else []
+    return "; ".join(parts + [_effect(effect, names) for effect in action.effects]) or "nothing"
+
+
+def _effect(effect: Effect, names: Names) -> str:
+    def text(expression: Expression) -> str:
+        return format_expression(expression, names)
+
+    if isinstance(effect, Store):
+        return names(effect.cell) + (f"[{text(effect.index)}]" if effect.index else "") + f" := {text(effect.value)}"
+    if isinstance(effect, Invoke):
+        references, arguments = ", ".join(map(names, effect.references)), ", ".join(map(text, effect.arguments))
+        return f"call {effect.procedure.name}({references})({arguments})"
+    return f"require {text(effect.condition)} else {effect.failure.fault.value}"
+
+
+def _at(text: str, place: Place) -> str:
+    return f"{text:<59} % {place}" + (f" in {place.instance.label}" if place.instance else "")
+
+
+class Description:
+    """Names the parts of a graph, and says what each node does."""
+
+    def __init__(self, graph: g.Graph) -> None:
+        allow_deep_recursion()
+        self.graph = graph
+        self.nodes = {node: f"n{number}" for number, node in enumerate(g.in_control_order(graph.root))}
+        self._threads = {thread: f"t{number}" for number, thread in enumerate(graph.threads)}
+        self._names = Names()
+        self._incarnations: dict[Signal, dict[g.Incarnation, int]] = {}
+        self._regions: dict[Region, int] = {}
+
+    def lines(self) -> Iterator[str]:
+        yield _at(f"module {self.graph.program.name}", self.graph.program.place)
+        sections: dict[str, Callable[[], Iterable[str]]] = {
+            "selection": self._selection_tree,
+            "cells": self._cells,
+            "control": self._control,
+            "dependencies": self._dependencies,
+        }
+        for title, section in sections.items():
+            if lines := list(section()):
+                yield from ("", title, *["  " + line for line in lines])
+
+    def _selection_tree(self) -> Iterator[str]:
+        pending: list[tuple[int, Thread | Selection]] = [(0, self.graph.threads[0])]
+        while pending:
+            level, item = pending.pop()
+            parts: list[Thread | Selection]
+            if isinstance(item, Thread):
+                text, parts = f"thread {self._threads[item]}", [part for part in (item.body, item.over) if part]
+            else:
+                text, parts = f"{_range(item)} {_kind(item)}", [*item.alternatives, *item.branches]
+            yield _at("  " * min(level, MAX_INDENT) + text, item.place)
+            pending += [(level + 1, part) for part in reversed(parts)]
+
+    def _cells(self) -> Iterator[str]:
+        for cell in self.graph.cells:
+            initial = f" := {format_expression(cell.initial, self._names)}" if cell.initial else ""
+            yield _at(f"{cell.lifetime.value} {self._names(cell)}{initial} : {cell.type}", cell.place)
+
+    def _control(self) -> Iterator[str]:
+        for node, name in self.nodes.items():
+            edges = [f"{label}: " * bool(label) + self.nodes[successor] for label, successor in self.edges(node)]
+            yield _at(f"{name}: {self.describe(node)}" + f" -> {', '.join(edges)}" * bool(edges), node.place)
+
+    def _dependencies(self) -> Iterator[str]:
+        for name, writers, readers in self.dependencies():
+            yield f"{name}: {self._listed(writers)} -> {self._listed(readers)}"
+
+    def _listed(self, nodes: Iterable[g.Node]) -> str:
+        return ", ".join([self.nodes[node] for node in nodes])
+
+    def dependencies(self) -> Iterator[tuple[str, list[g.Node], list[g.Node]]]:
+        """Each status or value, the nodes that write it, and those that wait for them."""
+        for channel in channels_of(self.nodes):
+            writer = channel.writers[0]
+            if isinstance(writer, g.Emit):
+                name = self._incarnation(writer.incarnation)
+            else:
+                assert isinstance(writer, g.Act) and writer.writes
+                name = "?" + self._incarnation(writer.writes)
+            yield name, channel.writers, list(dict.fromkeys(channel.readers))
+
+    def edges(self, node: g.Node) -> Iterator[tuple[str, g.Node]]:
+        """The successors, each with the case in which it is taken."""
+        labels = [""] * len(node.successors)
+        if isinstance(node, g.Dispatch):
+            labels = [_range(selection) for selection in node.selections]
+        elif isinstance(node, g.Join):
+            labels = [str(code) for code in node.codes]
+        elif isinstance(node, (g.Test, g.Act)) and len(labels) == 2:
+            labels = ["yes", "no"]
+        return zip(labels, node.successors, strict=True)
+
+    def describe(self, node: g.Node) -> str:
+        match node:
+            case g.Dispatch():
+                return f"dispatch {self._threads[node.selections[0].thread]}"
+            case g.Test():
+                return f"test {self._formula(node.formula)}"
+            case g.Act():
+                return format_action(node.action, self._names)
+            case g.Emit():
+                return f"emit {self._incarnation(node.incarnation)}"
+            case g.Open():
+                return "open " + ", ".join(map(self._incarnation, node.incarnations))
+            case g.Enter():
+                return f"{'stay' if node.again else 'enter'} {self._threads[node.stop.thread]}.{node.stop.low}"
+            case g.Remember():
+                return f"remember {self._incarnation(node.incarnation)} as {self._formula(node.memory)}"
+            case g.Snapshot() | g.Hold():
+                region = self._regions.setdefault(node.region, len(self._regions))
+                return f"{type(node).__name__.lower()} r{region} of {self._threads[node.thread]}"
+            case g.Fork():
+                return f"fork until {self.nodes[node.join]}"
+            case g.Terminate():
+                return f"terminate {node.code}"
+            case g.Finish():
+                return "finish" if node.alive else "finish for good"
+        return type(node).__name__.lower()
+
+    def _incarnation(self, incarnation: g.Incarnation) -> str:
+        known = self._incarnations.setdefault(incarnation.signal, {})
+        number = known.setdefault(incarnation, len(known) + 1)
+        return self._names(incarnation.signal) + f"#{number}" * (number > 1)
+
+    def _formula(self, formula: g.Formula, nested: bool = False) -> str:
+        match formula:
+            case g.Status():
+                return self._incarnation(formula.incarnation)
+            case g.Memory():
+                return f"pre({'not ' * formula.absent}{self._names(formula.signal)})"
+            case g.Inverse():
+                return "not " + self._formula(formula.operand, True)
+        text = (" and " if formula.conjunctive else " or ").join([self._formula(f, True) for f in formula.operands])
+        return f"({text})" if nested else text
+
+
+def _range(selection: Selection) -> str:
+    return str(selection.low) + f"..{selection.high}" * (selection.high > selection.low)
+
+
+def _kind(selection: Selection) -> str:
+    if selection.alternatives:
+        return "one of"
+    if selection is selection.thread.over:
+        return "ended"
+    return "parallel" if selection.branches else "start" if selection.is_start else "pause"

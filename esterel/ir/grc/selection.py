@@ -1,0 +1,131 @@
+"""The selection tree: where control can rest between two instants.
+
+Each sequential thread rests at one of its *stops*, numbered in the order of the text: a pause, or a parallel
+whose branches are threads of their own. The stops within a statement are therefore one range of numbers.
+
+The first instant is a resumption too, from a *start* stop. It is pushed into the parallels and declarations
+that open the program (the *spine*), so these need no separate code for their first instant.
+"""
+
+from __future__ import annotations
+
+from esterel.ir.kernel import terms as k
+from esterel.ir.kernel.codes import ENDED, PAUSED, CodeTable
+from esterel.ir.kernel.data import Literal, Signal, Variable
+from esterel.source import Place
+from esterel.support.record import record
+
+
+@record
+class Region:
+    """The body of a suspension, whose state can be held."""
+
+    place: Place
+    weak: bool
+    parent: Region | None
+
+    @property
+    def domain(self) -> Region | None:
+        """The innermost weak suspension that holds this region."""
+        region: Region | None = self
+        while region and not region.weak:
+            region = region.parent
+        return region
+
+
+class Thread:
+    def __init__(self, place: Place, parent: Selection | None, region: Region | None) -> None:
+        self.place = place
+        self.parent = parent  # the stop of its parallel
+        self.region = region
+        self.stops: list[Selection] = []
+        self.body: Selection | None = None  # all its stops but `over`
+        self.over: Selection | None = None  # where it rests once it has ended, if it can end
+
+
+@record
+class Selection:
+    """The stops `low` to `high` of a thread. At most one of its `alternatives` is selected; a stop has none."""
+
+    place: Place
+    thread: Thread
+    low: int
+    high: int
+    alternatives: tuple[Selection, ...] = ()
+    branches: tuple[Thread, ...] = ()  # of a parallel
+    region: Region | None = None
+    is_start: bool = False
+
+
+class SelectionTree:
+    def __init__(self, body: k.Statement, codes: CodeTable) -> None:
+        self._codes = codes
+        self.threads: list[Thread] = []
+        self.of: dict[k.Statement, Selection] = {}  # statements that can be resumed
+        self.starts: dict[k.Statement, Selection] = {}  # statements that start from a stop just before them
+        self.retries: dict[k.Statement, Selection] = {}  # immediate weak suspensions, held in their first instant
+        self.spine: set[k.Statement] = set()
+        self.branch_threads: dict[k.Statement, Thread] = {}
+        self.region_around: dict[k.Statement, Region | None] = {body: None}
+        for statement in k.statements(body):
+            region = self.region_around[statement]
+            if isinstance(statement, (k.Suspend, k.WeakSuspend)):
+                region = Region(statement.place, isinstance(statement, k.WeakSuspend), region)
+            self.region_around.update(dict.fromkeys(k.children(statement), region))
+        self.main = self._thread(body, None, opening=True)
+
+    def _thread(self, body: k.Statement, parent: Selection | None, opening: bool) -> Thread:
+        thread = self.branch_threads[body] = Thread(body.place, parent, self.region_around[body])
+        self.threads.append(thread)
+        thread.body = self._select(body, thread, opening)
+        if self._codes.can_give(body, ENDED):
+            thread.over = self._stop(body, thread)
+        return thread
+
+    def _stop(self, statement: k.Statement, thread: Thread, is_start: bool = False) -> Selection:
+        number = len(thread.stops)
+        stop = Selection(statement.place, thread, number, number, (), (), self.region_around[statement], is_start)
+        thread.stops.append(stop)
+        return stop
+
+    def _select(self, s: k.Statement, thread: Thread, opening: bool) -> Selection | None:
+        if opening and not self._continues_spine(s):
+            self.starts[s] = self._stop(s, thread, is_start=True)
+            return _either(s, [self.starts[s], self._select(s, thread, False)])
+        if opening:
+            self.spine.add(s)
+        elif not self._codes.resumes(s):
+            return None
+        parts: list[Selection | None] = []
+        if isinstance(s, (k.Pause, k.Halt, k.Exec)):
+            parts = [self._stop(s, thread)]
+        elif isinstance(s, k.Parallel):
+            stop = self._stop(s, thread)
+            resumed = [branch for branch in s.branches if opening or self._codes.resumes(branch)]
+            stop.branches = tuple([self._thread(branch, stop, opening) for branch in resumed])
+            parts = [stop]
+        else:
+            if isinstance(s, k.WeakSuspend) and s.immediate:
+                self.retries[s] = self._stop(s, thread)
+                parts = [self.retries[s]]
+            parts += [self._select(child, thread, opening and not n) for n, child in enumerate(k.children(s))]
+        self.of[s] = _either(s, parts)
+        return self.of[s]
+
+    def _continues_spine(self, s: k.Statement) -> bool:
+        if isinstance(s, (k.DeclareSignals, k.DeclareVariables)):
+            declared: tuple[Signal | Variable, ...] = s.signals if isinstance(s, k.DeclareSignals) else s.variables
+            return all(_is_reset_value(item) for item in declared)
+        return isinstance(s, (k.Sequence, k.Trap, k.Parallel)) and PAUSED in self._codes.first[s]
+
+
+def _is_reset_value(item: Signal | Variable) -> bool:
+    """Can reset stand in for the initialisation? Not for a string, whose length is checked at run time."""
+    return item.initial is None or isinstance(item.initial, Literal) and not isinstance(item.initial.value, str)
+
+
+def _either(statement: k.Statement, parts: list[Selection | None]) -> Selection:
+    found = tuple(part for part in parts if part)
+    if len(found) == 1:
+        return found[0]
+    return Selection(statement.place, found[0].thread, found[0].low, found[-1].high, found)

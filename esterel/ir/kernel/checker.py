@@ -1,0 +1,229 @@
+"""Asserts what the docstrings of the kernel promise about a program. Tests run it on whatever is linked."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from esterel.ir.kernel import terms as k
+from esterel.ir.kernel.conditions import Condition, Holds, Present, atoms, tests_data
+from esterel.ir.kernel.data import (
+    Apply,
+    Expression,
+    Function,
+    HostCall,
+    HostConstant,
+    Literal,
+    Procedure,
+    Read,
+    Role,
+    Signal,
+    Value,
+    Variable,
+    subexpressions,
+)
+from esterel.ir.operators import COMPARISONS, Op, to_single
+from esterel.ir.types import BOOLEAN, INTEGER, MAX_WIDTH, Kind, Type, sized
+
+_ON_REALS = (Op.NEG, Op.ADD, Op.SUB, Op.MUL, Op.DIV)
+_UNARY = (Op.NOT, Op.NEG, Op.BIT_NOT, Op.WRAP, Op.SATURATE, Op.NARROW, Op.FILL)
+_PYTHON_TYPES = {Kind.BOOLEAN: bool, Kind.FLOAT: float, Kind.DOUBLE: float, Kind.STRING: str}
+
+
+def check_program(program: k.Program) -> None:
+    _Checker(program).statement(program.body)
+
+
+def _fits(inner: Type, outer: Type) -> bool:
+    return inner == outer or inner.is_whole and outer.is_whole and outer.low <= inner.low and inner.high <= outer.high
+
+
+def _share_a_machine_type(types: Sequence[Type]) -> bool:
+    return sized(min(type_.low for type_ in types), max(type_.high for type_ in types)).width <= MAX_WIDTH
+
+
+class _Checker:
+    def __init__(self, program: k.Program) -> None:
+        self.host: set[object] = {*program.constants, *program.functions, *program.procedures, *program.tasks}
+        self.types = set(program.types)
+        self.seen: set[object] = set()
+        self.visible: set[Signal | Variable | k.Label] = set()
+        self.traps = 0
+        self.weak_suspensions = 0
+        for group in (program.types, program.constants, program.functions, program.procedures, program.tasks):
+            assert len({each.name for each in group}) == len(group), "two host objects share a name"
+        self.declare(program.interface)
+        for signal in program.interface:
+            assert signal.role is not Role.LOCAL, f"{signal.name} is local"
+            parts = subexpressions(signal.initial) if signal.initial else ()
+            assert all(isinstance(part, (Literal, HostConstant, Apply)) for part in parts), "a computed initial value"
+        related = [signal for exclusion in program.exclusions for signal in exclusion.signals]
+        related += [signal for each in program.implications for signal in (each.premise, each.conclusion)]
+        assert all(signal.is_input and signal in self.visible for signal in related), "a relation is not about inputs"
+        launches = [each for s in k.statements(program.body) if isinstance(s, k.Exec) for each in s.launches]
+        assert len(launches) == len(program.launches) and set(launches) == set(program.launches), "launches differ"
+        assert len({launch.signal for launch in launches}) == len(launches), "a return signal serves twice"
+
+    def once(self, item: object) -> None:
+        assert item not in self.seen, f"{type(item).__name__} occurs twice"
+        self.seen.add(item)
+
+    def declare(self, declared: Sequence[Signal | Variable]) -> None:
+        for each in declared:
+            self.once(each)
+            if each.initial:
+                assert each.type, f"{each.name} is pure but has an initial value"
+                self.value(each.initial, each.type)
+            if each.type:
+                self.type(each.type)
+            if isinstance(each, Signal):
+                assert not each.type or each.type.kind is not Kind.ARRAY, f"signal {each.name} carries an array"
+                assert each.type or not each.combine, f"{each.name} is pure but combined"
+                assert not isinstance(each.combine, Function) or each.combine in self.host, "an unknown function"
+        self.visible.update(declared)
+
+    def use(self, named: Signal | Variable | k.Label) -> None:
+        assert named in self.visible, f"{named.name} is out of scope"
+
+    def statement(self, s: k.Statement) -> None:
+        self.once(s)
+        self.actions(s)
+        if isinstance(s, k.Trap):
+            assert s.label.depth == self.traps, f"{s.place}: trap {s.label.name} has the wrong depth"
+            self.once(s.label)
+            self.visible.add(s.label)
+            self.traps += 1
+            self.statement(s.body)
+            self.traps -= 1
+            self.visible.remove(s.label)
+            self.statement(s.handler)
+            return
+        declared = (
+            s.signals if isinstance(s, k.DeclareSignals) else s.variables if isinstance(s, k.DeclareVariables) else ()
+        )
+        self.declare(declared)
+        self.weak_suspensions += isinstance(s, k.WeakSuspend)
+        for child in k.children(s):
+            self.statement(child)
+        self.weak_suspensions -= isinstance(s, k.WeakSuspend)
+        self.visible.difference_update(declared)
+
+    def actions(self, s: k.Statement) -> None:
+        match s:
+            case k.Emit():
+                self.use(s.signal)
+                assert s.signal.role not in (Role.SENSOR, Role.RETURN), f"{s.place}: {s.signal.name} cannot be emitted"
+                assert (s.value is None) == (s.signal.type is None), f"{s.place}: pure and valued are mixed"
+                if s.value and s.signal.type:
+                    self.value(s.value, s.signal.type)
+            case k.Assign():
+                self.use(s.variable)
+                self.value(s.value, self.element(s.variable.type, s.index) if s.index else s.variable.type)
+                if s.index:
+                    self.expression(s.index)
+            case k.Call():
+                self.invocation(s.procedure, s.references, s.arguments)
+            case k.Exec():
+                assert not self.weak_suspensions, f"{s.place}: exec is weakly suspended"
+                for launch in s.launches:
+                    assert launch.signal.role is Role.RETURN, f"{s.place}: not a return signal"
+                    self.invocation(launch.task, launch.references, launch.arguments)
+            case k.Exit():
+                self.use(s.label)
+            case k.If() | k.Assert() | k.WeakSuspend():
+                self.delay(s.condition, None)
+            case k.Suspend():
+                self.delay(s.condition, s.count)
+            case k.Repeat():
+                self.value(s.count, INTEGER)
+            case k.Abort() | k.WeakAbort():
+                for case in s.cases:
+                    self.delay(case.condition, case.count)
+                    assert not (case.count and case.immediate), f"{s.place}: a delay is immediate and counted"
+                    plain = not case.count and not tests_data(case.condition)
+                    assert plain or isinstance(s, k.Abort), f"{s.place}: a weak abortion involves data"
+            case k.DeclareSignals():
+                assert all(signal.role is Role.LOCAL for signal in s.signals), f"{s.place}: a signal is not local"
+
+    def invocation(self, procedure: Procedure, references: Sequence[Variable], values: Sequence[Expression]) -> None:
+        assert procedure in self.host, f"{procedure.name} is not among the host objects"
+        assert tuple(variable.type for variable in references) == procedure.references, "wrong reference arguments"
+        for variable in references:
+            self.use(variable)
+        for value, type_ in zip(values, procedure.parameters, strict=True):
+            self.value(value, type_)
+
+    def delay(self, condition: Condition, count: Expression | None) -> None:
+        for atom in atoms(condition):
+            if isinstance(atom, Holds):
+                self.value(atom.expression, BOOLEAN)
+            else:
+                self.use(atom.signal)
+                where = atom.place if isinstance(atom, Present) else atom.signal.place
+                assert atom.signal.role is not Role.SENSOR, f"{where}: a sensor is tested"
+        if count:
+            self.value(count, INTEGER)
+
+    def value(self, root: Expression, destination: Type) -> None:
+        assert _fits(root.type, destination), f"{root.type} does not fit {destination}"
+        is_whole_array = isinstance(root, Read) or isinstance(root, Apply) and root.op is Op.FILL
+        assert is_whole_array or destination.kind is not Kind.ARRAY, "an array is neither filled nor copied"
+        self.expression(root)
+
+    def type(self, type_: Type) -> None:
+        type_ = type_.element or type_
+        assert not type_.is_whole or type_.low <= type_.high and type_.width <= MAX_WIDTH, f"{type_} is no machine type"
+        assert type_.kind is not Kind.ABSTRACT or type_ in self.types, f"{type_} is not among the host types"
+
+    def element(self, array: Type, index: Expression) -> Type:
+        assert array.element and _fits(index.type, sized(0, array.length - 1)), f"{index.type} cannot index {array}"
+        return array.element
+
+    def expression(self, root: Expression) -> None:
+        for e in subexpressions(root):
+            self.type(e.type)
+            match e:
+                case Literal():
+                    assert type(e.value) is _PYTHON_TYPES.get(e.type.kind, int), f"{e.value!r} is no {e.type}"
+                    assert not e.type.is_whole or e.type.low <= int(e.value) <= e.type.high, f"{e.value} is no {e.type}"
+                    assert e.type.kind is not Kind.FLOAT or to_single(float(e.value)) == e.value, "an unrounded float"
+                case HostConstant():
+                    assert e.constant in self.host and e.type == e.constant.type, f"constant {e.constant.name}"
+                case Read():
+                    self.use(e.variable)
+                    assert e.type == e.variable.type, f"{e.place}: wrong type"
+                case Value():
+                    self.use(e.signal)
+                    assert e.type == e.signal.type, f"{e.place}: wrong type"
+                    assert not (e.previous and e.signal.role is Role.SENSOR), f"{e.place}: pre of a sensor"
+                case HostCall():
+                    assert e.function in self.host and e.type == e.function.result, f"{e.place}: wrong function"
+                    assert _all_fit(e.operands, e.function.parameters), f"{e.place}: wrong arguments"
+                case Apply():
+                    assert e.op is not Op.FILL or e is root, f"{e.place}: FILL is an operand"
+                    assert e.failure is None and self.is_well_typed(e), f"{e.place}: {e.op} is ill typed"
+
+    def is_well_typed(self, e: Apply) -> bool:
+        types = [operand.type for operand in e.operands]
+        if len(types) != (1 if e.op in _UNARY else 3 if e.op is Op.CHOOSE else 2) or e.op in (Op.REQUIRE, Op.FIT):
+            return False
+        if e.op in (Op.NOT, Op.AND, Op.OR):
+            return {e.type, *types} == {BOOLEAN}
+        if e.op is Op.CHOOSE:
+            return _all_fit(e.operands, (BOOLEAN, e.type, e.type))
+        if e.op is Op.INDEX:
+            return isinstance(e.operands[0], Read) and e.type == self.element(types[0], e.operands[1])
+        if e.op is Op.FILL:
+            return e.type.element is not None and _fits(types[0], e.type.element)
+        whole = all(type_.is_whole for type_ in types)
+        if e.op in COMPARISONS:
+            alike = types[0] == types[1] and (e.op in (Op.EQ, Op.NE) or types[0].is_real)
+            return e.type == BOOLEAN and (_share_a_machine_type(types) if whole else alike)
+        if e.type.is_real:
+            return e.op in _ON_REALS and set(types) == {e.type}
+        if e.op in (Op.SHIFT_LEFT, Op.SHIFT_RIGHT) and types[1].signed:
+            return False
+        return whole and e.type.is_whole and (e.op not in (Op.DIV, Op.MOD) or _share_a_machine_type([e.type, *types]))
+
+
+def _all_fit(values: Iterable[Expression], types: Iterable[Type]) -> bool:
+    return all(_fits(value.type, type_) for value, type_ in zip(values, types, strict=True))

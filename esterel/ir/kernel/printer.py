@@ -1,0 +1,244 @@
+"""Kernel programs as text. Objects that share a name are told apart by a suffix, as in `S'2`."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+
+from esterel.ir.kernel import terms as k
+from esterel.ir.kernel.conditions import ALWAYS, NEVER, All, Condition, Holds, Not, Pre, Present
+from esterel.ir.kernel.data import (
+    Apply,
+    Expression,
+    Function,
+    HostCall,
+    HostConstant,
+    Literal,
+    Read,
+    Signal,
+    Value,
+    Variable,
+)
+from esterel.ir.operators import Op
+from esterel.ir.types import Kind
+
+MAX_INDENT = 40  # deeper text stays at this level, so that its size is linear
+_PREFIXES = {Op.NOT: "not ", Op.NEG: "-", Op.BIT_NOT: "~"}
+_RESIZING = (Op.WRAP, Op.SATURATE, Op.NARROW)
+_CALL_LIKE = (Op.CHOOSE, Op.FILL, Op.REQUIRE, Op.FIT)
+
+Named = Signal | Variable | k.Label
+
+
+class Names:
+    """Gives each object a name of its own, in the order of first use."""
+
+    def __init__(self) -> None:
+        self._given: dict[Named, str] = {}
+        self._taken: Counter[tuple[type, str]] = Counter()
+
+    def __call__(self, named: Named) -> str:
+        if named not in self._given:
+            key = type(named), named.name
+            self._taken[key] += 1
+            self._given[named] = named.name if self._taken[key] == 1 else f"{named.name}'{self._taken[key]}"
+        return self._given[named]
+
+
+def format_expression(expression: Expression, names: Names | None = None) -> str:
+    return _flatten(expression, names or Names())
+
+
+def format_condition(condition: Condition, names: Names | None = None) -> str:
+    return _flatten(condition, names or Names())
+
+
+def _flatten(root: Expression | Condition, names: Names) -> str:
+    text: list[str] = []
+    pending: list[str | Expression | Condition] = [root]
+    while pending:
+        piece = pending.pop()
+        if isinstance(piece, str):
+            text.append(piece)
+        else:
+            pending += reversed(_pieces(piece, names))
+    return "".join(text)
+
+
+def _pieces(node: Expression | Condition, names: Names) -> list[str | Expression | Condition]:
+    match node:
+        case Literal():
+            return [_literal(node)]
+        case HostConstant():
+            return [node.constant.name]
+        case Read():
+            return [names(node.variable)]
+        case Value():
+            return [f"pre(?{names(node.signal)})" if node.previous else f"?{names(node.signal)}"]
+        case HostCall():
+            return [f"{node.function.name}(", *_joined(node.operands, ", ", False), ")"]
+        case Apply(op=Op.INDEX):
+            return [node.operands[0], "[", node.operands[1], "]"]
+        case Apply() if node.op in _PREFIXES:
+            return [_PREFIXES[node.op], *_joined(node.operands, "", True)]
+        case Apply() if node.op in (*_RESIZING, *_CALL_LIKE):
+            size = f"<{node.type}>" if node.op in _RESIZING else ""
+            return [f"{node.op.value}{size}(", *_joined(node.operands, ", ", False), ")"]
+        case Apply():
+            return _joined(node.operands, f" {node.op.value} ", True)
+        case Present():
+            return [names(node.signal)]
+        case Pre():
+            return [f"pre({'not ' * node.absent}{names(node.signal)})"]
+        case Holds():
+            return ["{", node.expression, "}"]
+        case Not():
+            return ["not ", *_joined([node.operand], "", True)]
+    if node is ALWAYS or node is NEVER:
+        return ["tick" if node is ALWAYS else "not tick"]
+    return _joined(node.operands, " and " if isinstance(node, All) else " or ", True)
+
+
+def _joined(
+    operands: Iterable[Expression | Condition], separator: str, enclose: bool
+) -> list[str | Expression | Condition]:
+    pieces: list[str | Expression | Condition] = []
+    for operand in operands:
+        pieces += [separator, "(", operand, ")"] if enclose and _is_compound(operand) else [separator, operand]
+    return pieces[1:]
+
+
+def _is_compound(node: Expression | Condition) -> bool:
+    if isinstance(node, Apply):
+        return node.op not in (Op.INDEX, *_RESIZING, *_CALL_LIKE)
+    return not isinstance(node, HostCall) and bool(getattr(node, "operands", ()))
+
+
+def _literal(literal: Literal) -> str:
+    value, kind = literal.value, literal.type.kind
+    if isinstance(value, str):
+        return '"' + value.replace('"', '""') + '"'
+    if kind is Kind.BITS:
+        return f"'b{value:0{literal.type.width}b}"
+    return str(value).lower() + "f" * (kind is Kind.FLOAT)
+
+
+def format_program(program: k.Program) -> str:
+    return _Printer().program(program)
+
+
+class _Printer:
+    def __init__(self) -> None:
+        self.names = Names()
+
+    def program(self, program: k.Program) -> str:
+        name = self.names
+        lines = [f"module {program.name}:", *(f"type {type_};" for type_ in program.types)]
+        lines += [f"constant {constant.name} : {constant.type};" for constant in program.constants]
+        lines += [f"function {each.name}({_commas(each.parameters)}) : {each.result};" for each in program.functions]
+        for word, group in (("procedure", program.procedures), ("task", program.tasks)):
+            lines += [f"{word} {each.name}({_commas(each.references)})({_commas(each.parameters)});" for each in group]
+        lines += [f"{signal.role.value} {self.declaration(signal)};" for signal in program.interface]
+        lines += [f"relation {' # '.join(map(name, exclusion.signals))};" for exclusion in program.exclusions]
+        lines += [f"relation {name(each.premise)} => {name(each.conclusion)};" for each in program.implications]
+        pending: list[tuple[int, str | k.Statement]] = [(0, program.body)]
+        while pending:
+            level, item = pending.pop()
+            if item == ";":
+                lines[-1] += ";"
+            elif isinstance(item, str):
+                lines.append("  " * min(level, MAX_INDENT) + item)
+            else:
+                inner = level + (not isinstance(item, k.Sequence))
+                pending += [(level if isinstance(part, str) else inner, part) for part in reversed(self.layout(item))]
+        return "\n".join([*lines, "end module", ""])
+
+    def data(self, expression: Expression) -> str:
+        return format_expression(expression, self.names)
+
+    def test(self, condition: Condition) -> str:
+        return format_condition(condition, self.names)
+
+    def declaration(self, declared: Signal | Variable) -> str:
+        initial = f" := {self.data(declared.initial)}" if declared.initial else ""
+        channel = f" : {declared.type}" if declared.type else ""
+        if isinstance(declared, Signal) and (combine := declared.combine):
+            channel = (
+                f" : combine {declared.type} with {combine.name if isinstance(combine, Function) else combine.value}"
+            )
+        return self.names(declared) + initial + channel
+
+    def arguments(self, references: Iterable[Variable], values: Iterable[Expression]) -> str:
+        return f"({_commas(map(self.names, references))})({_commas(map(self.data, values))})"
+
+    def delay(self, condition: Condition, immediate: bool, count: Expression | None) -> str:
+        return "immediate " * immediate + (f"{self.data(count)} " if count else "") + f"[{self.test(condition)}]"
+
+    def layout(self, s: k.Statement) -> list[str | k.Statement]:
+        """The lines of a statement, and its children between them."""
+        name = self.names
+        match s:
+            case k.Emit():
+                return [f"emit {name(s.signal)}" + (f"({self.data(s.value)})" if s.value else "")]
+            case k.Assign():
+                return [name(s.variable) + (f"[{self.data(s.index)}]" if s.index else "") + f" := {self.data(s.value)}"]
+            case k.Call():
+                return [f"call {s.procedure.name}{self.arguments(s.references, s.arguments)}"]
+            case k.Assert():
+                return [f"assert {s.name} = {self.test(s.condition)}"]
+            case k.If():
+                return [
+                    f"if {self.test(s.condition)}",
+                    *_clause("then", s.then),
+                    *_clause("else", s.otherwise),
+                    "end if",
+                ]
+            case k.Sequence():
+                return _between(s.parts, ";")
+            case k.Parallel():
+                return ["[", *_between(s.branches, "||"), "]"]
+            case k.Loop():
+                return ["loop", s.body, "end loop"]
+            case k.Repeat():
+                return [f"{'positive ' * s.positive}repeat {self.data(s.count)} times", s.body, "end repeat"]
+            case k.Trap():
+                return [f"trap {name(s.label)} in", s.body, *_clause("handle", s.handler), "end trap"]
+            case k.Exit():
+                return [f"exit {name(s.label)}"]
+            case k.Abort() | k.WeakAbort():
+                lines: list[str | k.Statement] = ["abort" if isinstance(s, k.Abort) else "weak abort", s.body]
+                for case in s.cases:
+                    head = f"when {self.delay(case.condition, case.immediate, case.count)}"
+                    lines += _clause(f"{head} do", case.handler) or [head]
+                return [*lines, "end abort"]
+            case k.Suspend():
+                return ["suspend", s.body, f"when {self.delay(s.condition, False, s.count)}"]
+            case k.WeakSuspend():
+                return ["weak suspend", s.body, f"when {self.delay(s.condition, s.immediate, None)}"]
+            case k.DeclareSignals():
+                return [f"signal {_commas(map(self.declaration, s.signals))} in", s.body, "end signal"]
+            case k.DeclareVariables():
+                return [f"var {_commas(map(self.declaration, s.variables))} in", s.body, "end var"]
+            case k.Exec():
+                return [
+                    f"exec {each.task.name}{self.arguments(each.references, each.arguments)} return {name(each.signal)}"
+                    for each in s.launches
+                ]
+            case k.Collect():
+                return [f"collect {name(s.launch.signal)}"]
+        return [type(s).__name__.lower()]
+
+
+def _commas(items: Iterable[object]) -> str:
+    return ", ".join(map(str, items))
+
+
+def _clause(head: str, body: k.Statement) -> list[str | k.Statement]:
+    return [] if isinstance(body, k.Nothing) else [head, body]
+
+
+def _between(parts: Iterable[k.Statement], separator: str) -> list[str | k.Statement]:
+    items: list[str | k.Statement] = []
+    for part in parts:
+        items += separator, part
+    return items[1:]

@@ -1,0 +1,1 @@
+"""Boolean logic and its solvers. Nothing here knows of Esterel."""

@@ -1,0 +1,1 @@
+"""The proof that every reaction is constructive, and the removal of cycles."""

@@ -1,0 +1,1 @@
+"""From GRC to the circuit."""

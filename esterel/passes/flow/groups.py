@@ -1,0 +1,229 @@
+"""Chooses the groups of threads that become automata, and prunes what their reachable states never do.
+
+At its top level the flow is a sequence of segments, roughly one for each slice of a top-level thread. A group is a
+run of segments that shares only signals with the rest.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple
+
+from esterel.backends.c.unit import Unit
+from esterel.ir.flow.steps import (
+    Branch,
+    Builder,
+    Decide,
+    Do,
+    Flow,
+    Step,
+    Switch,
+    Var,
+    in_order,
+    post_dominators,
+    reads,
+    writes,
+)
+from esterel.passes.flow.automaton import Automaton
+from esterel.passes.flow.diagram import diagram_steps
+from esterel.passes.flow.events import Events
+from esterel.passes.flow.explore import Implications, Machine, NoMachine, explore
+from esterel.passes.flow.minimise import minimised
+from esterel.passes.flow.profile import Profile
+from esterel.passes.flow.tables import Tables
+
+WORK_PER_STEP = 40  # budgets grow with the program, so that a long sequence is treated like a short one
+ENTRIES_PER_STEP = 8
+CAUTION = 1.9  # the cost model flatters tables, whose rare blocks it never meets
+# Next to plain code, a look-up also hides from the predictor what later jumps depend on.
+CAUTION_FOR_PART = 3
+GREAT_PROMISE = 4  # if one automaton would be this many times faster, the search for it gets more work
+PERSISTENCE = 4
+DIAGRAM_GROWTH = 8  # an automaton in code may have this many times the steps of the flow
+MAX_DIAGRAM = 5_000
+MAX_MERGED = 12  # of the smallest groups, in one automaton that is not the whole program
+SMALL_GROUP_BITS = 11  # of state, asked signals and data tests: such a group is certain to be small
+
+
+class Budget(NamedTuple):
+    work: int  # steps that exploration may run
+    entries: int  # in the tables of one automaton
+
+
+def implications(flow: Flow, unit: Unit) -> Implications:
+    """What the relations tell of the other inputs, once one is known."""
+    bits = dict(zip(unit.inputs, flow.inputs, strict=True))
+    implied: Implications = defaultdict(list)
+    for exclusion in unit.program.exclusions:
+        for signal in exclusion.signals:
+            implied[bits[signal], True] += [(bits[other], False) for other in exclusion.signals if other is not signal]
+    for implication in unit.program.implications:
+        implied[bits[implication.premise], True].append((bits[implication.conclusion], True))
+        implied[bits[implication.conclusion], False].append((bits[implication.premise], False))
+    return implied
+
+
+class Groups:
+    """A group is a range of segments."""
+
+    def __init__(self, flow: Flow, unit: Unit, implied: Implications, budget: Budget) -> None:
+        self._flow = flow
+        self._unit = unit
+        self._implied = implied
+        self._budget = budget
+        self._work_for_whole = budget.work
+        self._order = in_order(flow.root)
+        self._remaining = 2 * (budget.work + WORK_PER_STEP * len(self._order))
+        after = post_dominators(self._order)
+        self._bounds = [flow.root]
+        while self._bounds[-1] in after:
+            self._bounds.append(after[self._bounds[-1]])
+        self._segments = [in_order(start, stop) for start, stop in pairwise(self._bounds)]
+        self.whole = range(len(self._segments))
+        self._public = {*flow.inputs, *flow.results, *(flow.outputs if flow.exports else ())}
+        self._uses: list[set[Var]] = []
+        self._spans: dict[Var, range] = {}  # the segments from the first to the last use
+        self._first_write = dict.fromkeys(flow.inputs, -1)
+        for number, steps in enumerate(self._segments):
+            written = {var for step in steps for var in writes(step)}
+            self._uses.append(written.union(*map(reads, steps)))
+            for var in self._uses[-1]:
+                self._spans[var] = range(self._spans[var].start if var in self._spans else number, number + 1)
+            for var in written:
+                self._first_write.setdefault(var, number)
+        self._automata: dict[Step, tuple[Step, Callable[[Builder, Step], Step]]] = {}
+        self.is_written_out = False
+        self._taken: dict[Step, set[Step]] = {}
+
+    def _steps(self, group: range) -> list[Step]:
+        return [step for number in group for step in self._segments[number]]
+
+    def _variables(self, group: range) -> tuple[set[Var], set[Var]]:
+        """Those that only the group uses, and those that may be set when it starts."""
+        used = set().union(*self._uses[group.start : group.stop])
+        private = {v for v in used - self._public if self._spans[v].start in group and self._spans[v][-1] in group}
+        return private, {v for v in used - private if v.kept or self._first_write.get(v, group.stop) < group.start}
+
+    def _smallest_groups(self) -> list[range]:
+        """Segments that share more than a signal stay together."""
+        groups, start, stop = [], 0, 0
+        for number, used in enumerate(self._uses):
+            stop = max(stop, number + 1, *(self._spans[var].stop for var in used if not var.packed))
+            if stop == number + 1:
+                groups.append(range(start, stop))
+                start = stop
+        return groups
+
+    def _explored(self, group: range) -> Machine | None:
+        steps = self._steps(group)
+        budget = min(
+            self._remaining,
+            (self._work_for_whole if group == self.whole else self._budget.work // 8) + WORK_PER_STEP * len(steps),
+        )
+        try:
+            machine = explore(self._flow, steps, *self._variables(group), self._implied, budget)
+        except NoMachine as excess:
+            self._remaining -= excess.work
+            return None
+        self._remaining -= machine.work
+        for step, target in machine.taken:
+            self._taken.setdefault(step, set()).add(target)
+        return machine
+
+    def _machine(self, group: range) -> Machine | None:
+        machine = self._explored(group)
+        return machine and minimised(machine)
+
+    def _tabulated(self, group: range, machine: Machine | None) -> bool:
+        """Makes the group an automaton in tables, if it is small enough."""
+        if not machine:
+            return False
+        try:
+            automaton = Automaton(machine, self._budget.entries + ENTRIES_PER_STEP * len(self._steps(group)))
+        except NoMachine:
+            return False
+        tables = partial(Tables(automaton, self._unit.frame).steps, Events(automaton.asked, self._implied))
+        self._automata[self._bounds[group.start]] = self._bounds[group.stop], tables
+        return True
+
+    def _written_out(self, machine: Machine | None, most_steps: int) -> bool:
+        """Makes the whole program an automaton in code, if it is small enough."""
+        if not machine or len(machine.nodes) > most_steps:
+            return False
+        self._automata[self._bounds[0]] = self._bounds[-1], partial(diagram_steps, machine)
+        self.is_written_out = True
+        return True
+
+    def make_one_automaton(self) -> bool:
+        machine = self._machine(self.whole)
+        return self._tabulated(self.whole, machine) or self._written_out(machine, MAX_DIAGRAM)
+
+    def make_one_automaton_if_faster(self, profile: Profile) -> bool:
+        promise = profile.cost_as_code(self._order) / profile.cost_as_tables(self._order)
+        if promise <= CAUTION and len(self._order) * DIAGRAM_GROWTH > 2 * MAX_DIAGRAM:
+            return False
+        if promise > GREAT_PROMISE:
+            self._remaining += (PERSISTENCE - 1) * self._budget.work
+            self._work_for_whole *= PERSISTENCE
+        machine = self._machine(self.whole)
+        if promise > CAUTION and self._tabulated(self.whole, machine):
+            return True
+        return self._written_out(machine, min(MAX_DIAGRAM, DIAGRAM_GROWTH * len(self._order)))
+
+    def tabulate_parts(self, profile: Profile | None) -> None:
+        """Without a profile, wherever it can be done."""
+
+        def gain(group: range) -> float:
+            steps = self._steps(group)
+            # Data rules out a look-up, and a split reaction has no copies for paths: the rival is then plain code.
+            is_plain = self._unit.frame.spilled and any(isinstance(step, Do) for step in steps)
+            caution = CAUTION if is_plain else CAUTION_FOR_PART
+            return profile.cost_as_code(steps) - caution * profile.cost_as_tables(steps) if profile else 1
+
+        smallest = self._smallest_groups()
+        position = 0
+        while position < len(smallest) and self._remaining > 0:
+            start, end = smallest[position].start, position + 1
+            best = gain(smallest[position]), end
+            last = min(len(smallest), position + MAX_MERGED)
+            while end < last and self._bits(larger := range(start, smallest[end].stop)) <= SMALL_GROUP_BITS:
+                end += 1
+                best = max(best, (gain(larger), end))
+            group = range(start, smallest[best[1] - 1].stop)
+            made = best[0] > 0 and self._tabulated(group, self._machine(group))
+            position = best[1] if made else position + 1
+
+    def _bits(self, group: range) -> float:
+        private, given = self._variables(group)
+        tests = sum(isinstance(step, Decide) for step in self._steps(group))
+        return sum(math.log2(var.size) for var in private if var.kept) + len(given) + tests
+
+    def explore_the_rest(self) -> None:
+        """Only to learn which branches are never taken."""
+        if not self._automata and self._explored(self.whole):
+            return
+        covered = {step for start, (stop, _) in self._automata.items() for step in in_order(start, stop)}
+        for group in self._smallest_groups():
+            if self._remaining > 0 and self._bounds[group.start] not in covered:
+                self._explored(group)
+
+    def apply(self) -> dict[Step, Step]:
+        """Rewrites the flow, and returns what has become of each step."""
+        builder = self._flow.builder
+        images: dict[Step, Step] = {}
+        for step in reversed(self._order):
+            targets = step.targets
+            if step in self._automata and targets:  # an empty flow is an automaton already
+                stop, build = self._automata[step]
+                images[step] = build(builder, images[stop])
+                continue
+            if isinstance(step, (Branch, Switch)) and (taken := self._taken.get(step)):
+                substitute = next(target for target in targets if target in taken)
+                targets = tuple([substitute := target if target in taken else substitute for target in targets])
+            images[step] = builder.retargeted(step, tuple([images[target] for target in targets]))
+        self._flow.root = images[self._flow.root]
+        return images

@@ -1,0 +1,174 @@
+"""From the schedule to the flow. A strand that is cut stores where it stopped, and its next slice switches on that."""
+
+from __future__ import annotations
+
+from esterel.backends.c.unit import Unit
+from esterel.ir.flow.steps import Builder, Flow, Step, Var
+from esterel.ir.grc import graph as g
+from esterel.ir.grc.selection import Selection
+from esterel.passes.flow.island import evaluate_island
+from esterel.passes.flow.nodes import Nodes
+from esterel.passes.grc.islands import Island
+from esterel.passes.grc.schedule import Part, Schedule, Slice
+from esterel.support.record import record
+
+Item = g.Node | Part
+
+
+def sequential_flow(
+    graph: g.Graph, schedule: Schedule, unit: Unit, nodes: Nodes, builder: Builder, monitor: bool
+) -> Flow:
+    """The flow's results are: has the program ended, then whether each task is active.
+
+    With `monitor`, an island that cannot be evaluated reports a causality error.
+    """
+    step: Step = builder.end
+    outputs = [nodes.bit(graph.outputs[signal]) for signal in graph.program.outputs]
+    for signal, bit in zip(reversed(graph.program.outputs), reversed(outputs), strict=True):
+        step = builder.branch(((bit, True),), builder.do(unit.deliver(signal, graph.values.get(signal)), step), step)
+    active = [Var("active", packed=True) for _ in graph.tasks]
+    for site, bit in zip(graph.tasks, active, strict=True):
+        step = nodes.if_selected(site.stop, builder.put(bit, 1, step), step)
+    root = _Sequencer(schedule, unit, nodes, builder, monitor).slice(schedule.main, step)
+    inputs = [nodes.bit(graph.inputs[signal]) for signal in unit.inputs]
+    return Flow(builder, root, inputs, outputs, nodes.first, [nodes.ended, *active], unit.reentrant, nodes.cleared)
+
+
+@record
+class _Resumption:
+    """How a slice begins: at one of `entries` or, if it is `optional`, perhaps not at all."""
+
+    entries: list[Item]
+    optional: bool
+    position: Var | None  # where the strand stopped
+    is_first: bool
+
+
+class _Sequencer:
+    def __init__(self, schedule: Schedule, unit: Unit, nodes: Nodes, builder: Builder, monitor: bool) -> None:
+        self._unit = unit
+        self._nodes = nodes
+        self._builder = builder
+        self._monitor = monitor
+        self._codes: dict[g.Node, dict[int, Var]] = {}
+        self._next: dict[Item, Item] = {}  # a Fork leads through its parts to its Join
+        self._numbers: dict[Item, int] = {}
+        self._resumptions: dict[Slice, _Resumption] = {}
+        for slices in schedule.slices.values():
+            self._link_parts(slices)
+            self._plan_resumptions(slices)
+
+    def _link_parts(self, slices: list[Slice]) -> None:
+        last: dict[g.Fork, Item] = {}
+        for current in slices:
+            for item in current.items:
+                if isinstance(item, Part):
+                    self._next[last.get(item.fork, item.fork)] = last[item.fork] = item
+                    self._next[item] = item.fork.join
+
+    def _successors(self, item: Item) -> list[Item]:
+        if isinstance(item, (Part, g.Fork)):
+            return [self._next[item]]
+        return [] if isinstance(item, g.Terminate) else [*item.successors]
+
+    def _plan_resumptions(self, slices: list[Slice]) -> None:
+        position = Var("resume", 1) if len(slices) > 1 else None
+        self._resumptions[slices[0]] = _Resumption(slices[0].items[:1], False, position, True)
+        if not position:
+            return
+        waiting: set[Item] = set()
+        may_be_over = False
+        for current in slices:
+            if current is not slices[0]:
+                entries = [item for item in current.items if item in waiting]
+                for entry in entries:
+                    self._numbers[entry] = position.size
+                    position.size += 1
+                optional = may_be_over or len(entries) < len(waiting)
+                self._resumptions[current] = _Resumption(entries, optional, position, False)
+            for item in current.items:
+                successors = self._successors(item)
+                waiting.update(successors)
+                may_be_over |= not successors
+            waiting.difference_update(current.items)
+        position.packed = position.size == 2
+
+    def slice(self, current: Slice, after: Step) -> Step:
+        builder, resumption = self._builder, self._resumptions[current]
+        position = resumption.position
+        steps: dict[Item, Step] = {}
+
+        def go_to(item: Item) -> Step:
+            if item in steps:
+                return steps[item]
+            assert position
+            return builder.put(position, self._numbers[item], after)
+
+        nested = self._nested_dispatches(current)
+        for item in reversed(current.items):
+            if isinstance(item, Part):
+                steps[item] = go_to(self._next[item])
+                for inner in reversed(item.slices):
+                    steps[item] = self.slice(inner, steps[item])
+            elif isinstance(item, g.Dispatch):
+                if item not in nested:
+                    steps[item] = self._nodes.dispatch([(s, go_to(n)) for s, n in _flattened(item, nested)])
+            else:
+                steps[item] = self._step(item, [go_to(n) for n in self._successors(item)] or [after])
+        if resumption.is_first or not position:
+            return self._nodes.clear([position] if position else [], steps[resumption.entries[0]])
+        runs = [(self._numbers[entry], steps[entry]) for entry in resumption.entries]
+        last = runs[-1][0]
+        if resumption.optional:
+            runs = [(0, after), *runs, *[(last + 1, after)] * (last + 1 < position.size)]
+            last = position.size - 1
+        return builder.switch(position, runs, last)
+
+    def _nested_dispatches(self, current: Slice) -> set[g.Node]:
+        """Those that come straight after another, and are merged into it."""
+        dispatches = {item for item in current.items if isinstance(item, g.Dispatch)}
+        nested: set[g.Node] = {
+            successor for node in dispatches for successor in node.successors if successor in dispatches
+        }
+        others = [item for item in current.items if item not in dispatches]
+        return nested.difference(self._resumptions[current].entries, *map(self._successors, others))
+
+    def _code_bits(self, join: g.Node) -> dict[int, Var]:
+        """The lowest code needs no bit."""
+        assert isinstance(join, g.Join)
+        if join not in self._codes:
+            self._codes[join] = {code: Var("code", packed=True) for code in join.codes[1:]}
+        return self._codes[join]
+
+    def _step(self, node: g.Node, targets: list[Step]) -> Step:
+        builder, nodes = self._builder, self._nodes
+        match node:
+            case g.Test():
+                return nodes.test(node.formula, *targets)
+            case g.Act():
+                return nodes.act(node.action, targets)
+            case g.Terminate():
+                bit = self._code_bits(node.successors[0]).get(node.code)
+                return builder.put(bit, 1, targets[0]) if bit else targets[0]
+            case g.Fork():
+                return nodes.clear(list(self._code_bits(node.join).values()), targets[0])
+            case g.Join():
+                step = targets[0]
+                for bit, target in zip(self._code_bits(node).values(), targets[1:], strict=True):
+                    step = builder.branch(((bit, True),), target, step)
+                return step
+            case Island():
+                return evaluate_island(node, nodes, builder, self._unit if self._monitor else None, targets[0])
+        return nodes.effect(node, targets[0])
+
+
+def _flattened(dispatch: g.Dispatch, nested: set[g.Node]) -> list[tuple[Selection, g.Node]]:
+    choices = []
+    stack = list(zip(dispatch.selections, dispatch.successors, strict=True))[::-1]
+    while stack:
+        selection, node = stack.pop()
+        if node in nested and isinstance(node, g.Dispatch):
+            stack += list(zip(node.selections, node.successors, strict=True))[::-1]
+        else:
+            choices.append((selection, node))
+    return choices

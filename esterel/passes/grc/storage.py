@@ -1,0 +1,242 @@
+"""Gives variables, signal values, counters and tasks their cells, and turns data statements into effects."""
+
+from __future__ import annotations
+
+from esterel.files import encode
+from esterel.ir.grc.actions import Cell, Effect, Invoke, Lifetime, Require, Store, read
+from esterel.ir.grc.graph import TaskSite
+from esterel.ir.grc.selection import Region, SelectionTree
+from esterel.ir.kernel import terms as k
+from esterel.ir.kernel.data import (
+    Apply,
+    Expression,
+    Failure,
+    Fault,
+    Function,
+    HostCall,
+    Literal,
+    Read,
+    Role,
+    Signal,
+    Value,
+    Variable,
+)
+from esterel.ir.kernel.uses import Uses
+from esterel.ir.operators import Op
+from esterel.ir.types import BOOLEAN, STRING, STRING_CAPACITY, Kind, Type, array
+from esterel.passes.grc.counters import Counter, counter_type
+from esterel.passes.grc.definedness import doubtful_reads
+from esterel.source import Place
+from esterel.support.record import record, replace
+
+TRUE, FALSE = Literal(BOOLEAN, True), Literal(BOOLEAN, False)
+
+
+@record
+class Slot:
+    """A cell and, if some read of it must be checked, the flag that says whether it is defined."""
+
+    cell: Cell
+    defined: Cell | None
+
+
+class Storage:
+    def __init__(self, program: k.Program, tree: SelectionTree, checks: bool, latched_sensors: bool) -> None:
+        self.checks = checks
+        self.cells: list[Cell] = []
+        self.slots: dict[Signal | Variable, Slot] = {}
+        self.previous: dict[Signal, Slot] = {}  # for pre(?S)
+        self.uses = Uses(program)
+        self._tree = tree
+        self._counters: dict[object, Counter] = {}
+        self._lowered: dict[Expression, Expression] = {}
+        self._doubtful = doubtful_reads(program) if checks else set()
+        self._flagged = {e.variable if isinstance(e, Read) else e.signal for e in self._doubtful}
+        everything = list(k.statements(program.body))
+        # Reset cannot report an error, so the first instant gives these their initial values.
+        self.unsettled = [signal for signal in program.interface if signal.initial and self._must_fit(signal.initial)]
+        for signal in program.interface:
+            if signal.role is not Role.SENSOR or latched_sensors:
+                self._declare(signal, Lifetime.KEPT, None, by_reset=signal not in self.unsettled)
+        for s in everything:
+            if isinstance(s, (k.DeclareSignals, k.DeclareVariables)):
+                lifetime = Lifetime.KEPT if s in tree.of else Lifetime.SCRATCH
+                for item in s.signals if isinstance(s, k.DeclareSignals) else s.variables:
+                    self._declare(item, lifetime, tree.region_around[s], by_reset=s in tree.spine)
+        executions = {launch: s for s in everything if isinstance(s, k.Exec) for launch in s.launches}
+        self.tasks = {launch: self._task_site(launch, executions.get(launch)) for launch in program.launches}
+
+    def cell(self, name: str, type_: Type, place: Place, lifetime: Lifetime, region: Region | None = None) -> Cell:
+        cell = Cell(name, type_, place, None, True, lifetime, region.domain if region else None)
+        self.cells.append(cell)
+        return cell
+
+    def _declare(self, item: Signal | Variable, lifetime: Lifetime, region: Region | None, by_reset: bool) -> None:
+        if not item.type:
+            return
+        type_ = item.type
+        flag_type = array(BOOLEAN, type_.length) if type_.kind is Kind.ARRAY else BOOLEAN
+
+        def slot(name: str, lifetime: Lifetime) -> Slot:
+            cell = self.cell(name, type_, item.place, lifetime, region)
+            flagged = item in self._flagged
+            return Slot(
+                cell, self.cell(f"{name}_defined", flag_type, item.place, lifetime, region) if flagged else None
+            )
+
+        own = self.slots[item] = slot(item.name, lifetime)
+        own.cell.hidden = item.hidden
+        if by_reset:
+            own.cell.initial = item.initial
+            if own.defined:
+                own.defined.initial = _all(own.defined, FALSE)
+        if isinstance(item, Signal) and item in self.uses.read_previous:
+            self.previous[item] = slot(f"{item.name}_pre", Lifetime.SCRATCH)
+
+    def _task_site(self, launch: k.Launch, statement: k.Exec | None) -> TaskSite:
+        def cells(role: str, types: tuple[Type, ...]) -> tuple[Cell, ...]:
+            return tuple(self.cell(f"{name}_{role}{n}", t, place, Lifetime.KEPT) for n, t in enumerate(types))
+
+        name, place = launch.signal.name, launch.place
+        started, resumed = (
+            self.cell(f"{name}_{what}", BOOLEAN, place, Lifetime.FLAG) for what in ("started", "resumed")
+        )
+        stop = self._tree.of.get(statement) if statement else None
+        references, arguments = cells("reference", launch.task.references), cells("argument", launch.task.parameters)
+        return TaskSite(launch, stop, started, resumed, references, arguments)
+
+    # Expressions
+
+    def lower(self, e: Expression) -> Expression:
+        if e not in self._lowered:
+            self._lowered[e] = self._lower(e)
+        return self._lowered[e]
+
+    def _lower(self, e: Expression) -> Expression:
+        match e:
+            case Read():
+                return self._read(e, self.slots[e.variable], e.variable.name)
+            case Value() if e.signal in self.slots:
+                subject = f"pre(?{e.signal.name})" if e.previous else f"?{e.signal.name}"
+                return self._read(e, (self.previous if e.previous else self.slots)[e.signal], subject)
+            case HostCall():
+                return HostCall(e.type, e.function, tuple([self.lower(operand) for operand in e.operands]), e.place)
+            case Apply():
+                return self._apply(e.type, e.op, [self.lower(operand) for operand in e.operands], e.place)
+        return e
+
+    def _read(self, e: Read | Value, slot: Slot, subject: str) -> Expression:
+        value = read(slot.cell)
+        if e not in self._doubtful or not slot.defined:
+            return value
+        return Apply(
+            e.type, Op.REQUIRE, (read(slot.defined), value), e.place, Failure(Fault.UNDEFINED, e.place, subject)
+        )
+
+    def _apply(self, type_: Type, op: Op, operands: list[Expression], place: Place) -> Expression:
+        first, last = operands[0], operands[-1]
+        if op is Op.INDEX and isinstance(first, Apply):  # check the one element, not the whole array
+            return Apply(type_, op, (first.operands[1], last, first.operands[0]), place, first.failure)
+        fault = None
+        if op in (Op.DIV, Op.MOD) and type_.is_whole and not (isinstance(last, Literal) and last.value):
+            fault = Fault.DIVISION
+        elif op is Op.NARROW:
+            fault = Fault.RANGE
+        return Apply(type_, op, tuple(operands), place, Failure(fault, place) if fault and self.checks else None)
+
+    # Effects
+
+    def store(self, cell: Cell, value: Expression, place: Place, index: Expression | None = None) -> Store:
+        return Store(cell, self._fitted(value, place, cell.name), index)
+
+    def _fitted(self, value: Expression, place: Place, subject: str) -> Expression:
+        if isinstance(value, Apply) and value.op is Op.FILL:
+            return replace(value, operands=(self._fitted(value.operands[0], value.place, subject),))
+        if not self._must_fit(value):
+            return value
+        return Apply(STRING, Op.FIT, (value,), place, Failure(Fault.STRING_LENGTH, place, subject))
+
+    def _must_fit(self, value: Expression) -> bool:
+        """Is it a string whose length must be checked at run time?"""
+        if not self.checks or value.type != STRING or isinstance(value, Read):
+            return False
+        return not isinstance(value, Literal) or len(encode(str(value.value))) > STRING_CAPACITY
+
+    def assign(self, item: Signal | Variable, value: Expression, place: Place) -> list[Effect]:
+        """`value` is already lowered."""
+        return [self.store(self.slots[item].cell, value, place), *self._define(item)]
+
+    def _define(self, item: Signal | Variable, state: Literal = TRUE) -> list[Effect]:
+        flag = self.slots[item].defined
+        return [Store(flag, _all(flag, state))] if flag else []
+
+    def assign_element(self, variable: Variable, index: Expression, value: Expression, place: Place) -> list[Effect]:
+        slot = self.slots[variable]
+        index, value = self.lower(index), self.lower(value)
+        if not slot.defined:
+            return [self.store(slot.cell, value, place, index)]
+        position = self.cell("index", index.type, place, Lifetime.SCRATCH)
+        store = self.store(slot.cell, value, place, read(position))
+        return [Store(position, index), store, Store(slot.defined, TRUE, read(position))]
+
+    def initialise(self, item: Signal | Variable) -> list[Effect]:
+        if item not in self.slots:
+            return []
+        return self.assign(item, self.lower(item.initial), item.place) if item.initial else self._define(item, FALSE)
+
+    def keep_previous(self, signal: Signal) -> list[Effect]:
+        """At the start of each of the signal's instants, for pre(?S)."""
+        if signal not in self.previous:
+            return []
+        old, now = self.previous[signal], self.slots[signal]
+        pairs = (old.cell, now.cell), (old.defined, now.defined)
+        return [Store(target, read(source)) for target, source in pairs if target and source]
+
+    def call(self, s: k.Call) -> list[Effect]:
+        references = tuple(self.slots[variable].cell for variable in s.references)
+        invoke = Invoke(s.procedure, references, tuple(map(self.lower, s.arguments)))
+        return [invoke, *(effect for variable in s.references for effect in self._define(variable))]
+
+    def launch(self, launch: k.Launch) -> list[Effect]:
+        site = self.tasks[launch]
+        sources = [*(read(self.slots[v].cell) for v in launch.references), *map(self.lower, launch.arguments)]
+        targets = site.references + site.arguments
+        copies = [self.store(cell, source, launch.place) for cell, source in zip(targets, sources, strict=True)]
+        return [*copies, Store(site.started, TRUE)]
+
+    def collect(self, launch: k.Launch) -> list[Effect]:
+        pairs = zip(launch.references, self.tasks[launch].references, strict=True)
+        return [effect for variable, copy in pairs for effect in self.assign(variable, read(copy), launch.place)]
+
+    def emit_again(self, signal: Signal, value: Expression, written: Cell, place: Place) -> list[Effect]:
+        """An emission that may not be the first of its instant."""
+        assert signal.type
+        if not signal.combine:
+            first = Apply(BOOLEAN, Op.NOT, (read(written),), place)
+            return [
+                *self.assign(signal, value, place),
+                Require(first, Failure(Fault.EMITTED_TWICE, place, signal.name)),
+            ]
+        fresh = self.cell(f"{signal.name}_emitted", signal.type, place, Lifetime.SCRATCH)
+        operands = [read(self.slots[signal].cell), read(fresh)]
+        if isinstance(signal.combine, Function):
+            combined: Expression = HostCall(signal.type, signal.combine, tuple(operands), place)
+        else:
+            combined = self._apply(signal.type, signal.combine, list(operands), place)
+        chosen = Apply(signal.type, Op.CHOOSE, (read(written), combined, read(fresh)), place)
+        return [self.store(fresh, value, place), *self.assign(signal, chosen, place)]
+
+    # Counters
+
+    def counter(self, owner: object, count: Expression, statement: k.Statement) -> Counter:
+        if owner not in self._counters:
+            count = self.lower(count)
+            region = self._tree.region_around[statement]
+            cell = self.cell("counter", counter_type(count), statement.place, Lifetime.KEPT, region)
+            cell.counts_for = statement
+            self._counters[owner] = Counter(cell, count)
+        return self._counters[owner]
+
+
+def _all(flag: Cell, state: Literal) -> Expression:
+    return Apply(flag.type, Op.FILL, (state,), flag.place) if flag.type.kind is Kind.ARRAY else state
