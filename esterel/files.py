@@ -2,20 +2,46 @@
 
 from __future__ import annotations
 
+import io
 import os
+import re
 import stat
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
+from typing import BinaryIO
 
 from esterel.diagnostics import UsageError
 
 StrPath = str | os.PathLike[str]
 
 MAX_FILE_BYTES = 64 << 20
+SOURCE_SUFFIX = ".strl"
+
+# What tells a generated file from one that somebody wrote: a line that begins in one of these ways.
+_GENERATED_LINES = (
+    rb"(/\*|//|--|#|<!--|;)? ?Module \S+( of \S+)?, compiled by esterel \d",
+    rb"(//|--) Plays \S+ on \S+, and stops at the first wrong output",  # a test bench
+    rb"<meta .*<style>/\* The palette and the colours of source text",  # a page of `esterel doc`
+    rb"(\.latch \S+ (start|pause_line\d\w*) [01]|l\d+ (start|pause_line\d\w*))$",  # BLIF and AIGER of version 0.1
+    rb"/\* \w+ : C CODE OF (SORTED EQUATIONS|EQUATIONS|AUTOMATON) ",  # v5's C
+    rb"\.latch \S+ BOOT_REGISTER_ ",  # v5's BLIF
+)
+
+
+def as_text(stream: BinaryIO, newline: str | None = None) -> io.TextIOWrapper:
+    """The one way from bytes to text. A byte that is not UTF-8 stays as an escape, which `encode` writes back."""
+    return io.TextIOWrapper(stream, "utf-8-sig", "surrogateescape", newline)
 
 
 def decode(data: bytes) -> str:
-    return data.decode("utf-8-sig", "surrogateescape")
+    return as_text(io.BytesIO(data), newline="").read()
+
+
+def encoding_advice(rejected: str) -> str:
+    """What to tell the user if some text that could not be parsed holds bytes that are not text; otherwise nothing."""
+    if found := re.search("[\0\udc80-\udcff]", rejected):
+        return f"the byte 0x{encode(found[0]).hex()} is not UTF-8 text: save the file as UTF-8, not UTF-16 or Latin-1"
+    return ""
 
 
 def encode(text: str) -> bytes:
@@ -33,14 +59,38 @@ def read_text(path: StrPath, limit: int = MAX_FILE_BYTES) -> str:
     return decode(data)
 
 
-def write_files(contents: Mapping[str, str | bytes], inputs: Iterable[StrPath] = ()) -> None:
-    """Writes every file whole or leaves them all alone, and never writes over one of `inputs`."""
+def check_outputs(paths: Iterable[str], inputs: Iterable[StrPath] = (), chosen: Collection[str] = ()) -> None:
+    """Refuses to lose a user's file. `chosen` are the paths that the user did not name, which may replace less."""
     protected = [source for source in inputs if os.path.exists(source)]
-    for path in contents:
-        if not os.path.basename(path):
+    for path in paths:
+        if not os.path.basename(path) or os.path.isdir(path):
             raise UsageError(f"cannot write {path}: it names a folder")
-        if os.path.exists(path) and any(os.path.samefile(path, source) for source in protected):
+        if not os.path.isfile(path):
+            continue
+        if any(os.path.samefile(path, source) for source in protected):
             raise UsageError(f"cannot write {path}: it is an input file")
+        if any(name.lower().endswith(SOURCE_SUFFIX) for name in (path, os.path.realpath(path))):
+            raise UsageError(f"cannot write {path}: it is an Esterel source")
+        if path in chosen and not _is_generated(path):
+            advice = "move it away, or choose another name for the output"
+            raise UsageError(f"cannot write {path}: it would replace a file that esterel did not generate; {advice}")
+
+
+def _is_generated(path: str) -> bool:
+    """An empty file counts too."""
+    try:
+        with open(path, "rb") as file:
+            data = file.read(MAX_FILE_BYTES)
+    except OSError as error:
+        raise UsageError(f"cannot write {path}: {error.strerror}") from None
+    return not data or bool(re.search(rb"^(%s)" % b"|".join(_GENERATED_LINES), data, re.MULTILINE))
+
+
+def write_files(
+    contents: Mapping[str, str | bytes], inputs: Iterable[StrPath] = (), chosen: Collection[str] = ()
+) -> None:
+    """Writes every file whole or leaves them all alone, by the rules of `check_outputs`."""
+    check_outputs(contents, inputs, chosen)
     drafts: dict[str, str] = {}
     try:
         for path, content in contents.items():

@@ -36,6 +36,11 @@ def load_program(options: Namespace, every_signal: bool = False) -> Program:
     return program
 
 
+def files_read(options: Namespace) -> list[str]:
+    """The sources, the user's header and the host's files, which no output may replace."""
+    return [*options.files, os.path.splitext(options.files[0])[0] + ".h", *getattr(options, "host", ())]
+
+
 def header_base(program: Program, output: str, sources: list[str]) -> str:
     """The stem of the user's header, for an output given without its suffix.
 

@@ -8,7 +8,7 @@ from argparse import ArgumentParser, Namespace
 
 from esterel import pipeline
 from esterel.cli import hardware
-from esterel.cli.arguments import add_level, add_program, header_base, load_program
+from esterel.cli.arguments import add_level, add_program, files_read, header_base, load_program
 from esterel.diagnostics import UsageError
 from esterel.files import encode, write_files
 from esterel.ir.kernel.terms import Program
@@ -49,13 +49,14 @@ def execute(options: Namespace) -> int:
         misplaced += hardware.misplaced(options)
     if misplaced:
         raise UsageError(f"{misplaced[0]} does not apply to -t {options.target}")
-    if not options.output:
+    named = options.output
+    if not named:
         options.output = _stem(options.files[0]) + "_systemc" * (options.target == "systemc") + SUFFIXES[options.target]
     program = load_program(options)
     contents = generate(program, options)
     if options.output != "-":
-        header = [os.path.splitext(options.files[0])[0] + ".h"] * program.needs_host
-        write_files(contents, [*options.files, *header, *filter(None, [options.testbench]), *(options.host or ())])
+        inputs = [*files_read(options), *filter(None, [options.testbench])]
+        write_files(contents, inputs, chosen=contents.keys() - {named})
     elif len(contents) > 1:
         raise UsageError("several files cannot go to standard output: give -o a file name")
     else:

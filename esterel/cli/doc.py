@@ -32,5 +32,6 @@ def execute(options: Namespace) -> int:
     if options.output == "-":
         sys.stdout.write(page)
     else:
-        write_files({options.output or PurePath(options.files[0]).stem + ".html": page}, options.files)
+        path = options.output or PurePath(options.files[0]).stem + ".html"
+        write_files({path: page}, options.files, chosen={path} - {options.output})
     return 0
