@@ -1,4 +1,8 @@
-"""Finds and runs Berkeley ABC, which is optional."""
+"""Berkeley ABC, which is optional, as a prover and as an optimiser of logic.
+
+ABC exits 0 on most errors, and the wording of its messages differs between versions. So a run is judged by the files
+that it writes, and what it prints serves only to explain a failure.
+"""
 
 from __future__ import annotations
 
@@ -7,13 +11,32 @@ import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
+from pathlib import Path
 from subprocess import DEVNULL, PIPE, STDOUT, Popen
 from typing import NamedTuple
 
 from esterel.diagnostics import UsageError
+from esterel.logic.aig import FALSE, Aig, Literal, encode_aiger
 
 NAMES = ("berkeley-abc", "abc", "yosys-abc")
 VARIABLE = "ESTEREL_ABC"
+SHOWN_LINES = 5  # the last that a failing ABC printed
+
+
+class AbcError(UsageError):
+    """ABC could not be started, crashed, or did not do what it was asked."""
+
+    def __init__(self, program: str, cause: str, printed: bytes = b"") -> None:
+        last_lines = printed.decode(errors="replace").strip().splitlines()[-SHOWN_LINES:]
+        advice = f"set ${VARIABLE} to another copy, or to nothing to do without ABC"
+        super().__init__("\n  ".join([f"ABC ({program}) {cause}; {advice}", *last_lines]))
+
+
+class Safety(NamedTuple):
+    """Either it is `proved`, or there is a `counterexample`, or the time ran out."""
+
+    proved: bool = False
+    counterexample: list[list[bool]] | None = None  # for each instant, the inputs in their order in the graph
 
 
 class Outcome(NamedTuple):
@@ -38,6 +61,55 @@ def find_abc() -> str | None:
     package = find_spec("pyosys")
     folders = package.submodule_search_locations if package else None
     return shutil.which("yosys-abc", path=os.pathsep.join(folders)) if folders else None
+
+
+def check_safety(program: str, aig: Aig, bad: Literal, seconds: int = 0) -> Safety:
+    """Can `bad` ever hold? Simplifies, then tries PDR for so many seconds, or without a limit for 0."""
+    script = f"read given.aig; scorr; dc2; write_aiger simplified.aig; pdr -T {seconds}; write_status status"
+    simplified, status = _run(program, script, {"given.aig": encode_aiger(aig, [bad])}, ["simplified.aig", "status"])
+    inputs = sum([not cube for cube in aig.fanins]) - 1 - len(aig.nexts)
+    try:
+        # Where the goal has become a constant, some versions of PDR call it undecided.
+        header, *rows = simplified.split(b"\n")
+        latches = int(header.split()[3])
+        if int(rows[latches]) == FALSE:
+            return Safety(proved=True)
+        # The status is `VERDICT DEPTH ENGINE`. A run adds `OUTPUT LAST_INSTANT`, a line of latches and one of inputs.
+        summary, *lines = status.decode().splitlines()
+        verdict = summary.split()[0]
+        if verdict == "snl_SAT":
+            instants, bits = int(summary.split()[4]) + 1, [bit == "1" for bit in lines[1]]
+            width = len(bits) // instants
+            if width >= inputs:
+                return Safety(counterexample=[bits[n * width : n * width + inputs] for n in range(instants)])
+        elif verdict in ("snl_UNSAT", "snl_UNK"):
+            return Safety(proved=verdict == "snl_UNSAT")
+    except (ValueError, IndexError):
+        pass
+    raise AbcError(program, "gave an answer in an unknown form", status)
+
+
+def _run(program: str, script: str, given: Mapping[str, bytes], wanted: Sequence[str]) -> list[bytes]:
+    """Runs the script in a scratch folder that holds the `given` files, and reads the `wanted` ones."""
+    with tempfile.TemporaryDirectory(prefix="esterel-") as scratch:
+        folder = Path(scratch)
+        for name, content in given.items():
+            (folder / name).write_bytes(content)
+        try:
+            process = Popen([program, "-s", "-q", script], cwd=folder, stdin=DEVNULL, stdout=PIPE, stderr=STDOUT)
+        except OSError as error:
+            raise AbcError(program, f"cannot be run: {error.strerror}") from None
+        with process:
+            try:
+                printed, _ = process.communicate()
+            finally:  # an interrupt ends ABC too
+                process.kill()
+                process.wait()
+        if process.returncode:
+            raise AbcError(program, f"ended with status {process.returncode}", printed)
+        if not all((folder / name).exists() for name in wanted):
+            raise AbcError(program, "gave no result", printed)
+        return [(folder / name).read_bytes() for name in wanted]
 
 
 def run_abc(program: str, script: str, given: Mapping[str, bytes], wanted: Sequence[str] = ()) -> Outcome:

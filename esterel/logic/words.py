@@ -56,10 +56,13 @@ def at_most(aig: Aig, word: Word, signed: bool, bound: int) -> Literal:
 
 
 def confined(aig: Aig, word: Word, type_: Type) -> Word:
-    """The word itself if the type holds it, and otherwise the type's lowest value."""
-    above = at_most(aig, word, type_.signed, type_.low - 1) ^ 1
-    within = aig.and_(above, at_most(aig, word, type_.signed, type_.high))
-    return choose(aig, within, word, constant(type_.low, type_.width))
+    return confine(aig, word, type_.signed, type_.low, type_.high)
+
+
+def confine(aig: Aig, word: Word, signed: bool, low: int, high: int) -> Word:
+    """The word itself if it lies from `low` to `high`, and otherwise `low`."""
+    within = aig.and_(at_most(aig, word, signed, low - 1) ^ 1, at_most(aig, word, signed, high))
+    return choose(aig, within, word, constant(low, len(word)))
 
 
 def _majority(aig: Aig, x: Literal, y: Literal, z: Literal) -> Literal:

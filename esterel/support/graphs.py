@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -42,20 +42,35 @@ def strong_components(roots: Iterable[T], reads: Callable[[T], Iterable[T]]) -> 
     return components
 
 
-def topological_order(root: T, successors: Callable[[T], Iterable[T]], stop: T | None = None) -> list[T]:
-    """The nodes of an acyclic graph from `root` up to `stop`: each before its successors, the first ones early."""
+def cone(roots: Iterable[T], reads: Callable[[T], Iterable[T]], known: Container[T | None] = ()) -> list[T]:
+    """The roots and all that they read, directly or not. The walk neither lists `known` nodes nor goes behind them.
+
+    Each node comes after those that it reads, unless they are on a cycle with it.
+    """
     order: list[T] = []
-    seen = {stop}
-    stack = [(root, False)]
+    seen: set[T] = set()
+    stack = [(root, False) for root in roots][::-1]
     while stack:
         node, finished = stack.pop()
         if finished:
             order.append(node)
-        elif node not in seen:
+        elif node not in seen and node not in known:
             seen.add(node)
             stack.append((node, True))
-            for successor in successors(node):
-                if successor not in seen:
-                    stack.append((successor, False))
-    order.reverse()
+            for source in reads(node):
+                if source not in seen:
+                    stack.append((source, False))
     return order
+
+
+def topological_order(root: T, successors: Callable[[T], Iterable[T]], stop: T | None = None) -> list[T]:
+    """The nodes of an acyclic graph from `root` up to `stop`: each before its successors, the first ones early."""
+    return cone([root], successors, {stop})[::-1]
+
+
+def in_pairs(combine: Callable[[T, T], T], items: list[T]) -> T:
+    """Combines one or more items as a balanced tree, neighbours first."""
+    while len(items) > 1:
+        paired = [combine(items[n], items[n + 1]) for n in range(0, len(items) - 1, 2)]
+        items = paired + items[2 * len(paired) :]
+    return items[0]

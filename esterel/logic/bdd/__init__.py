@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import sys
 
-from esterel.logic.bdd.manager import Function, Manager, OutOfBudget
+from esterel.logic.bdd.manager import Function, Manager
+from esterel.support.budget import OutOfBudget
 
 __all__ = ["Function", "Manager", "OutOfBudget", "create_manager"]
 

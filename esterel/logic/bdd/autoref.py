@@ -8,7 +8,8 @@ from typing import Any
 import dd.autoref
 import dd.bdd
 
-from esterel.logic.bdd.manager import CALL_COST, Function, Manager, OutOfBudget
+from esterel.logic.bdd.manager import CALL_COST, Function, Manager
+from esterel.support.budget import OutOfBudget
 
 MAX_NODES = 1_500_000
 NODE_COST = 5
@@ -60,16 +61,16 @@ class AutorefManager(Manager):
         super().__init__(bdd, budget)
 
     def _run(self, operation: Callable[..., Function], *operands: Any) -> Function:
-        self.charge(CALL_COST)
+        self.budget.spend(CALL_COST)
         table = self._table
         if len(table) > self._collect_at:
             table.collect_garbage()
             self._collect_at = len(table) + MAX_NODES // 4
-        table.allowance = self.remaining
+        table.allowance = self.budget.remaining
         try:
             return operation(*operands)
         finally:
-            self.remaining = table.allowance
+            self.budget.remaining = table.allowance
 
     def variable(self, variable: int) -> Function:
         return self._run(self._bdd.var, str(variable))

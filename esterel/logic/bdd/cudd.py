@@ -8,7 +8,8 @@ from typing import Any
 
 import dd.cudd
 
-from esterel.logic.bdd.manager import CALL_COST, Function, Manager, OutOfBudget
+from esterel.logic.bdd.manager import CALL_COST, Function, Manager
+from esterel.support.budget import OutOfBudget
 
 MAX_NODES = 4_000_000
 FIRST_REORDERING = 5_000  # nodes of one diagram, on top of 20 for each variable
@@ -38,19 +39,19 @@ class CuddManager(Manager):
         _library.Cudd_SetMaxLive(self._pointer, limit)
 
     def _run(self, operation: Callable[..., Function], *operands: Any) -> Function:
-        self.charge(CALL_COST)
-        room = min(self.remaining, MAX_NODES - (live := self._live_nodes()))
+        self.budget.spend(CALL_COST)
+        room = min(self.budget.remaining, MAX_NODES - (live := self._live_nodes()))
         self._limit_nodes(live + room)
         try:
             result: Any = operation(*operands)
         except (ValueError, RuntimeError) as error:
             if "NULL" not in str(error) and "failed" not in str(error):
                 raise
-            self.remaining -= max(room, CALL_COST)
+            self.budget.remaining -= max(room, CALL_COST)
             raise OutOfBudget from None
         size = result.dag_size
         self._largest = max(self._largest, size)
-        self.charge(size)
+        self.budget.spend(size)
         function: Function = result
         return function
 
@@ -62,18 +63,18 @@ class CuddManager(Manager):
         return variable
 
     def and_exists(self, f: Function, g: Function, variables: Iterable[int]) -> Function:
-        self.charge(self.size(f) + self.size(g))
+        self.budget.spend(self.size(f) + self.size(g))
         return self._run(dd.cudd.and_exists, f, g, set(map(str, variables)))
 
     def restrict(self, f: Function, care: Function) -> Function:
-        self.charge(self.size(f) + self.size(care))
+        self.budget.spend(self.size(f) + self.size(care))
         return self._run(dd.cudd.restrict, f, care)
 
     def reorder_if_grown(self) -> None:
         work = self.variables * (self._live_nodes() + 20 * self.variables)
-        if self._largest < self._reorder_at + 20 * self.variables or 2 * work > self.remaining:
+        if self._largest < self._reorder_at + 20 * self.variables or 2 * work > self.budget.remaining:
             return
-        self.charge(work)
+        self.budget.spend(work)
         self._limit_nodes(4 * MAX_NODES)
         self._bdd.group(dict.fromkeys(map(str, self._ungrouped), 2))
         self._ungrouped.clear()

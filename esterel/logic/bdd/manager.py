@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
+from esterel.support.budget import Budget
+from esterel.support.graphs import in_pairs as in_pairs
 from esterel.support.recursion import allow_deep_recursion
-
-T = TypeVar("T")
 
 CALL_COST = 20
 VARIABLE_COST = 1000
@@ -23,25 +23,30 @@ class Function(Protocol):
     def __invert__(self) -> Function: ...
 
 
-class OutOfBudget(Exception):
-    """The work or the room for nodes is spent. The functions made so far are still valid."""
-
-
 class Manager(ABC):
-    """Variables are numbered from 0, and start in that order. `remaining` is the work left; it may be reset."""
+    """Variables are numbered from 0, and start in that order.
+
+    An operation raises OutOfBudget when the `budget` or the room for nodes is spent. Functions made earlier stay valid.
+    """
 
     def __init__(self, bdd: Any, budget: int) -> None:
         allow_deep_recursion()
         self._bdd = bdd
-        self.remaining = budget
+        self.budget = Budget(budget)
         self.true: Function = bdd.true
         self.false: Function = bdd.false
         self.variables = 0
 
     def charge(self, work: int) -> None:
-        self.remaining -= work
-        if self.remaining < 0:
-            raise OutOfBudget
+        self.budget.spend(work)
+
+    @property
+    def remaining(self) -> int:
+        return self.budget.remaining
+
+    @remaining.setter
+    def remaining(self, work: int) -> None:
+        self.budget.remaining = work
 
     @abstractmethod
     def _run(self, operation: Callable[..., Function], *operands: Any) -> Function:
@@ -60,7 +65,7 @@ class Manager(ABC):
 
     def new_variable(self, beside_last: bool = False) -> int:
         """Goes below all the others. With `beside_last`, reordering keeps it next to the one before."""
-        self.charge(VARIABLE_COST)
+        self.budget.spend(VARIABLE_COST)
         self._bdd.add_var(str(self.variables))
         self.variables += 1
         return self.variables - 1
@@ -111,7 +116,7 @@ class Manager(ABC):
         return self._let(f, {str(old): str(new) for old, new in variables.items()})
 
     def _let(self, f: Function, definitions: dict[str, Any]) -> Function:
-        self.charge(len(definitions))
+        self.budget.spend(len(definitions))
         return self._run(self._bdd.let, definitions, f) if definitions else f
 
     def size(self, f: Any) -> int:
@@ -119,12 +124,12 @@ class Manager(ABC):
         return int(f.dag_size)
 
     def support(self, f: Function) -> list[int]:
-        self.charge(CALL_COST + self.size(f))
+        self.budget.spend(CALL_COST + self.size(f))
         return sorted(map(int, self._bdd.support(f)))
 
     def branches(self, f: Function) -> tuple[int, Function, Function]:
         """The top variable of a function that is no constant, and the function where it is false and true."""
-        self.charge(CALL_COST)
+        self.budget.spend(CALL_COST)
         return _branches(f)
 
     def holds(self, f: Function, values: Mapping[int, bool]) -> bool:
@@ -157,11 +162,3 @@ class Manager(ABC):
 
 def _branches(f: Any) -> tuple[int, Function, Function]:
     return (int(f.var), ~f.low, ~f.high) if f.negated else (int(f.var), f.low, f.high)
-
-
-def in_pairs(combine: Callable[[T, T], T], items: list[T]) -> T:
-    """Combines neighbours first, which keeps the intermediate diagrams small."""
-    while len(items) > 1:
-        paired = [combine(items[n], items[n + 1]) for n in range(0, len(items) - 1, 2)]
-        items = paired + items[2 * len(paired) :]
-    return items[0]
