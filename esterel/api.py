@@ -12,7 +12,7 @@ from esterel.files import StrPath
 from esterel.ir.kernel.data import Signal
 from esterel.simulate.machine import Machine, choose_host
 from esterel.source import Source
-from esterel.support.recursion import allow_deep_recursion
+from esterel.support.recursion import deep_recursion
 
 if TYPE_CHECKING:
     from esterel.simulate.sliced import SlicedMachine
@@ -39,6 +39,7 @@ class Design:
         self._sources = sources
         self._first_source = first_source
 
+    @deep_recursion
     def machine(
         self, engine: str | None = None, level: str | int = 1, host: object = None, tasks: object = None
     ) -> Machine:
@@ -50,18 +51,21 @@ class Design:
         """
         return Machine(self.program, engine, str(level), choose_host(self.program, self._first_source, host), tasks)
 
+    @deep_recursion
     def sliced(self, instances: int = 512, level: str | int = 1) -> SlicedMachine:
         """Many independent machines that react together, for a program without data."""
         from esterel.simulate.sliced import SlicedMachine
 
         return SlicedMachine(self.program, instances, str(level))
 
+    @deep_recursion
     def check(self) -> list[Diagnostic]:
         """As `esterel check`: raises ProgramError, or gives the warnings."""
         from esterel.verify.check import check_program
 
         return [*self.warnings, *check_program(self.program, self._first_source)]
 
+    @deep_recursion
     def verify(
         self,
         never: Names = (),
@@ -86,6 +90,7 @@ class Design:
         request = Request(_names(never), _names(always), _names(observer), _names(assume), responses, checks, dead_code)
         return verify(self._project(host), request, within(timeout))
 
+    @deep_recursion
     def equiv(self, other: Design, *, host: object = None, timeout: float | None = None) -> Report:
         """As `esterel equiv`. The report is true if the two are proved equivalent."""
         from esterel.formal.effort import within
@@ -93,6 +98,7 @@ class Design:
 
         return equivalence(self._project(host), other._project(host), within(timeout))
 
+    @deep_recursion
     def testgen(self, assume: Names = (), *, host: object = None, timeout: float | None = None) -> Tests:
         """As `esterel testgen`."""
         from esterel.formal.effort import within
@@ -100,6 +106,7 @@ class Design:
 
         return generate_tests(self._project(host), _names(assume), within(timeout))
 
+    @deep_recursion
     def coverage(self, script: str, *, host: object = None) -> Meter:
         """As `esterel run --coverage`, for the text of a script. Raises the first error that the script meets."""
         from esterel.verify.script_coverage import measure
@@ -124,9 +131,9 @@ def _types(signals: list[Signal]) -> dict[str, str | None]:
     return {signal.name: str(signal.type) if signal.type else None for signal in signals}
 
 
+@deep_recursion
 def load(*paths: StrPath | Iterable[StrPath], main: str | None = None) -> Design:
     """Links files, given one by one or as a list. Raises ProgramError if they are not a valid program."""
-    allow_deep_recursion()
     groups = [[group] if isinstance(group, (str, os.PathLike)) else group for group in paths]
     names = [os.fspath(path) for group in groups for path in group]
     if not names:
@@ -134,7 +141,7 @@ def load(*paths: StrPath | Iterable[StrPath], main: str | None = None) -> Design
     return Design(read_sources(names), main, os.path.abspath(names[0]))
 
 
+@deep_recursion
 def loads(text: str, main: str | None = None) -> Design:
     """Like `load`, from source text."""
-    allow_deep_recursion()
     return Design([Source("<string>", text.removeprefix("\ufeff"))], main)

@@ -11,7 +11,7 @@ from importlib import import_module
 
 from esterel import __version__
 from esterel.diagnostics import EsterelError, ProgramError
-from esterel.support.recursion import allow_deep_recursion
+from esterel.support.recursion import deep_recursion
 
 COMMANDS = {
     "check": "check every static rule, and prove the program constructive",
@@ -30,8 +30,8 @@ INTERRUPTED = 130
 ALLOCATIONS_PER_COLLECTION = 200_000  # a compiler keeps most of what it allocates
 
 
+@deep_recursion
 def main(arguments: list[str] | None = None) -> int:
-    allow_deep_recursion()
     gc.set_threshold(ALLOCATIONS_PER_COLLECTION, 50, 100)
     if sys.stdout is None:  # it is closed
         sys.stdout = open(os.devnull, "w")  # noqa: SIM115
@@ -46,7 +46,9 @@ def main(arguments: list[str] | None = None) -> int:
     except MemoryError:
         print("esterel: error: out of memory", file=sys.stderr)
         return 1
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as interruption:
+        for note in getattr(interruption, "__notes__", ()):
+            print(f"esterel: {note}", file=sys.stderr)
         return INTERRUPTED
     except OSError as error:  # files report their own errors, which leaves those of standard output
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again as it exits

@@ -15,7 +15,7 @@ from esterel.simulate.engine import NO_RESULTS, Engine, Inputs, NoCompiler, Resu
 from esterel.simulate.host import Host, PythonHost
 from esterel.simulate.interface import Interface
 from esterel.simulate.tasks import SavedTasks, Task, Tasks
-from esterel.support.recursion import allow_deep_recursion
+from esterel.support.recursion import deep_recursion
 
 if TYPE_CHECKING:
     from esterel.simulate.native.batch import Batch
@@ -42,6 +42,7 @@ class Snapshot(NamedTuple):
 class Machine:
     """One running instance of a program. Without `engine`, it is native code if it can be, and interpreted if not."""
 
+    @deep_recursion
     def __init__(
         self,
         program: Program,
@@ -50,13 +51,13 @@ class Machine:
         host: Host | None = None,
         tasks: object = None,
     ) -> None:
-        allow_deep_recursion()
         check_level(level)
         host = host or PythonHost()
         self.program = program
         self.interface = Interface(program, host)
         self.engine_name, self.engine = _start_engine(program, engine, level, host)
         host.prepare(program)
+        self._react = self.engine.react if self.engine_name in ("c", "c-eq") else deep_recursion(self.engine.react)
         self.alive = True  # until the instant in which the program ends
         self.stopped = False  # by an error
         self.events: list[tuple[str, Task]] = []  # the tasks "Started", "Suspended" or "Killed" in the last instant
@@ -86,7 +87,7 @@ class Machine:
         if broken := self.interface.broken_relation(inputs):
             raise broken
         self.stopped = True  # and it stays so, whatever is raised
-        reaction = self.engine.react(inputs, results)
+        reaction = self._react(inputs, results)
         self.stopped, self.alive = False, reaction.alive
         if self.program.launches:
             self.events = self._tasks.update(reaction, inputs)

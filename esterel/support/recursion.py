@@ -1,10 +1,41 @@
 """Room for walks that recurse once per level of nesting."""
 
+from __future__ import annotations
+
 import sys
+from _thread import allocate_lock
+from contextlib import ContextDecorator
 
 FRAMES = 200_000
 
 
+class _DeepRecursion(ContextDecorator):
+    """Raises Python's recursion limit, and puts it back when the last thread that needs it has left.
+
+    Only plain Python calls may go this deep: recursion through C (generators, `==`, caches) would crash.
+    """
+
+    def __init__(self) -> None:
+        self._lock = allocate_lock()
+        self._users = 0
+        self._callers_limit = 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                self._callers_limit = sys.getrecursionlimit()
+                sys.setrecursionlimit(max(self._callers_limit, FRAMES))
+            self._users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                sys.setrecursionlimit(self._callers_limit)
+
+
+deep_recursion = _DeepRecursion()
+
+
 def allow_deep_recursion() -> None:
-    """Only plain Python calls may go this deep: recursion through C (generators, `==`, caches) would crash."""
     sys.setrecursionlimit(max(sys.getrecursionlimit(), FRAMES))
