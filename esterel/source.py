@@ -32,14 +32,23 @@ class Source:
 
 
 class Instance:
-    """One expansion of `run`. The main module is no instance: None stands for it."""
+    """One expansion of `run`. The main module is no instance: None stands for it.
 
-    __slots__ = ("label", "module", "place")
+    `label` is what the `run` calls it, by default the module's name. `name` also tells it from its siblings, whatever
+    lines they are on: three of one label are `M`, `M_2` and `M_3`, in the order of the text.
+    """
 
-    def __init__(self, module: str, label: str, place: Place) -> None:
+    __slots__ = ("label", "module", "name", "place")
+
+    def __init__(self, module: str, label: str, place: Place, name: str = "") -> None:
         self.module = module
         self.label = label
         self.place = place
+        self.name = name or label
+
+    @property
+    def path(self) -> tuple[str, ...]:
+        return (*self.place.path, self.name)
 
 
 class Place(NamedTuple):
@@ -60,6 +69,11 @@ class Place(NamedTuple):
         while instance:
             yield instance
             instance = instance.place.instance
+
+    @property
+    def path(self) -> tuple[str, ...]:
+        """The names of those instances, outermost first. No two instances of a program have the same path."""
+        return tuple([instance.name for instance in self.instances()][::-1])
 
     def __str__(self) -> str:
         line, column = self.source.position(self.start)

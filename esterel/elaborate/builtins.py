@@ -7,8 +7,8 @@ from esterel.elaborate.numbers import is_number, literal_value, number
 from esterel.elaborate.report import Mistake
 from esterel.elaborate.scope import Scope
 from esterel.ir.kernel.data import Apply, Expression, Literal
-from esterel.ir.operators import Op
-from esterel.ir.types import BOOLEAN, INTEGER, Kind, Type, sized
+from esterel.ir.operators import OPERATORS, Notation, Op
+from esterel.ir.types import BOOLEAN, Kind, Type, of_width, sized
 from esterel.source import Place
 from esterel.syntax import tree as s
 
@@ -26,6 +26,13 @@ SIGNATURES = {
     "bin2u": ["vector"],
     "bin2s": ["vector"],
 }
+_FROM_THE_TABLE = {
+    spelling: [", ".join(["any"] * row.arity)]
+    for row in OPERATORS.values()
+    for spelling in row.spellings
+    if row.notation is Notation.CALL
+}
+SIGNATURES |= _FROM_THE_TABLE
 
 
 def call(scope: Scope, node: s.Application, values: list[Expression], destination: Type | None) -> Expression:
@@ -33,6 +40,8 @@ def call(scope: Scope, node: s.Application, values: list[Expression], destinatio
     if not any(_matches(values, signature.split(", ")) for signature in SIGNATURES[name]):
         wanted = " or ".join(f"`({signature})`" for signature in SIGNATURES[name])
         raise Mistake(f"`{name}` takes {wanted}, but is given `({', '.join(str(value.type) for value in values)})`")
+    if name in _FROM_THE_TABLE:
+        return operators.applied(scope, name, values, place)
     if name == "mux":
         return operators.chosen(scope, values[0], values[1], values[2], place)
     first, *rest = [operators.exactly(scope, value) for value in values]
@@ -48,7 +57,7 @@ def call(scope: Scope, node: s.Application, values: list[Expression], destinatio
         return number(max(1, (first.type.high - 1).bit_length()))
     if name in ("bin2u", "bin2s"):
         vector = vectors.as_vector(first, place)
-        return vectors.retyped(vector, numbers.of_width(vector.type.width, name == "bin2s"), place)
+        return vectors.retyped(vector, of_width(vector.type.width, name == "bin2s"), place)
     return _to_vector(first, name == "s2bin", rest[0].type.high if rest else None, destination, place)
 
 
@@ -74,7 +83,7 @@ def _extreme(scope: Scope, name: str, a: Expression, b: Expression, place: Place
     pick = min if name == "min" else max
     test = operators.binary(scope, "<=" if name == "min" else ">=", a, b, place)
     result = operators.chosen(scope, test, a, b, place)
-    if result.type == INTEGER or isinstance(result, Literal):
+    if result.type.kind is Kind.INTEGER or isinstance(result, Literal):
         return result
     low = max(a.type.low, b.type.low, 0) if name == "abs" else pick(a.type.low, b.type.low)
     return Apply(sized(low, pick(a.type.high, b.type.high)), Op.WRAP, (result,), place)  # it only states the range
@@ -86,7 +95,7 @@ def _to_vector(
     if width is None and destination and destination.kind is Kind.BITS:
         width = destination.width
     type_ = vectors.vector_type(width or sized(min(value.type.low, -1) if signed else 0, max(value.type.high, 0)).width)
-    return vectors.retyped(numbers.narrowed(value, numbers.of_width(type_.width, signed), place), type_, place)
+    return vectors.retyped(numbers.narrowed(value, of_width(type_.width, signed), place), type_, place)
 
 
 def resizes_as_signed(value: Expression, destination: Type | None) -> bool:

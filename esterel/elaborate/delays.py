@@ -11,7 +11,6 @@ from esterel.elaborate.statuses import condition, without_statuses
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.conditions import ALWAYS, Condition, negation, tests_data
 from esterel.ir.kernel.data import Expression, Literal, Read, Variable, subexpressions
-from esterel.ir.types import INTEGER
 from esterel.source import Place
 from esterel.support.record import replace
 from esterel.syntax import tree as s
@@ -23,9 +22,9 @@ _ARITHMETIC = ("+", "-", "*", "/", "mod")
 def count(scope: Scope, node: s.Node) -> Expression:
     """An integer, or a sized number that fits one."""
     try:
-        return without_statuses(scope, typed(scope, node, INTEGER), node, "a count")
+        return without_statuses(scope, typed(scope, node, scope.linkage.integer), node, "a count")
     except Abandoned:
-        return Literal(INTEGER, 1)
+        return Literal(scope.linkage.integer, 1)
 
 
 def _parts(scope: Scope, delay: s.Delay) -> tuple[s.Node | None, s.Node]:
@@ -141,8 +140,8 @@ def _weak_abort(scope: Scope, node: s.Abort) -> k.Statement:
     for index, times in enumerate(counts):
         reads = [part for part in subexpressions(times) if isinstance(part, Read)] if times else []
         if any(sharing.written_since(read.variable, started) for read in reads):
-            sampled.append(Variable("count", INTEGER, place, times, True))
-            counts[index] = Read(INTEGER, sampled[-1], place)
+            sampled.append(Variable("count", scope.linkage.integer, place, times, True))
+            counts[index] = Read(scope.linkage.integer, sampled[-1], place)
     cases = [
         k.Case(event, scope.lower(case.body, case), case.delay.immediate, times)
         for case, event, times in zip(node.cases, events, counts, strict=True)

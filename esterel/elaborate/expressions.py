@@ -15,7 +15,7 @@ from esterel.elaborate.report import Abandoned, Mistake
 from esterel.elaborate.scope import Scope
 from esterel.ir.kernel.data import Expression, HostConstant, Literal, Read
 from esterel.ir.kernel.data import subexpressions as parts_of
-from esterel.ir.types import BOOLEAN, MAX_WIDTH, Kind, Type
+from esterel.ir.types import BOOLEAN, MAX_WIDTH, Kind, Type, of_width
 from esterel.syntax import tree as s
 from esterel.syntax.limits import MAX_NESTING
 
@@ -81,7 +81,7 @@ def static(scope: Scope, node: s.Node, least: int = 0) -> int:
 def bound(scope: Scope, node: s.Node, signed: bool) -> Type:
     """The range that `<N>` or `<[bits]>` stands for."""
     if isinstance(node, s.Bracketed):
-        type_ = numbers.of_width(min(static(scope, node.operand, 1), MAX_WIDTH + 1), signed)
+        type_ = of_width(min(static(scope, node.operand, 1), MAX_WIDTH + 1), signed)
     else:
         type_ = numbers.of_bound(static(scope, node, 1), signed)
     if type_.width > MAX_WIDTH:

@@ -9,7 +9,7 @@ from esterel.elaborate.numbers import number
 from esterel.elaborate.scope import FUNCTION, Scope
 from esterel.ir.kernel.data import Expression, HostCall, Literal, Read, subexpressions
 from esterel.ir.operators import Op, to_single
-from esterel.ir.types import BOOLEAN, DOUBLE, FLOAT, INTEGER, STRING, Kind, Type, abstract
+from esterel.ir.types import BOOLEAN, DOUBLE, FLOAT, STRING, Kind, Type, abstract
 from esterel.syntax import tree as s
 from esterel.syntax.limits import MAX_NUMBER_BITS
 
@@ -55,6 +55,7 @@ def _unary(scope: Scope, node: s.Unary, statuses_first: bool) -> Expression:
 
 def _binary(scope: Scope, node: s.Binary, statuses_first: bool) -> Expression:
     operator, place, static_reads = node.operator, scope.place(node), scope.static_reads
+    reads_before = static_reads
     if operator == "#":
         return _exclusive(scope, node, statuses_first)
     statuses_first = statuses_first and operator in _CONNECTIVES
@@ -71,7 +72,8 @@ def _binary(scope: Scope, node: s.Binary, statuses_first: bool) -> Expression:
         for value, side, other in ((left, node.left, right), (right, node.right, left)):
             if operator != "@" and isinstance(value, Read) and value.variable in scope.statuses:
                 fitted(scope, value, other.type, side)  # a forgotten `?`
-    return operators.binary(scope, operator, left, right, place)
+    result = operators.binary(scope, operator, left, right, place)
+    return operators.folded(scope, result) if scope.static_reads > reads_before else result
 
 
 def _decided(scope: Scope, test: Expression, static_reads: int) -> bool | None:
@@ -160,6 +162,6 @@ def _number(scope: Scope, node: s.Number) -> Expression:
     if len(text.lstrip("0")) > MAX_NUMBER_BITS:
         raise numbers.too_wide(MAX_NUMBER_BITS)
     if text.isdigit():
-        return operators.integer_literal(scope, int(number(int(text.lstrip("0") or "0")).value), scope.place(node))
-    value = int(text, 0)
-    return Literal(INTEGER, value) if value <= INTEGER.high else number(value)
+        return operators.numeral(scope, int(number(int(text.lstrip("0") or "0")).value), scope.place(node))
+    value, integer = int(text, 0), scope.linkage.integer
+    return Literal(integer, value) if value <= integer.high else number(value)

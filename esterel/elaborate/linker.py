@@ -16,10 +16,12 @@ from esterel.elaborate.traps import number_labels
 from esterel.files import StrPath, read_text
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.data import Function, HostConstant
+from esterel.ir.types import INTEGER, INTEGER_WIDTHS, Type, integer_type
 from esterel.source import Place, Source
 from esterel.support.recursion import allow_deep_recursion
 from esterel.syntax.limits import MAX_ERRORS
 from esterel.syntax.parser import parse
+from esterel.syntax.suggest import alternatives
 
 Uses = list[tuple[Place, Place]]
 
@@ -30,15 +32,20 @@ def read_sources(paths: Iterable[StrPath]) -> list[Source]:
     return [Source(name, read_text(name)) for name in names.values()]
 
 
-def link_files(paths: Iterable[StrPath], main: str | None = None) -> k.Program:
-    return link_sources(read_sources(paths), main)
+def link_files(paths: Iterable[StrPath], main: str | None = None, *, integer_bits: int | None = 32) -> k.Program:
+    return link_sources(read_sources(paths), main, integer_bits=integer_bits)
 
 
-def link_sources(sources: list[Source], main: str | None = None, ports: Ports | None = None) -> k.Program:
+def link_sources(
+    sources: list[Source], main: str | None = None, ports: Ports | None = None, *, integer_bits: int | None = 32
+) -> k.Program:
     """Raises ProgramError with the errors of all the sources, or UsageError if `main` names no module.
 
     `ports` is for tools that look inside: it gets each instance's signals, and no signal is left out as unread.
+    `integer_bits` is 16 or 32, or None for C's `int`: then nothing is computed here that depends on its width.
     """
+    if integer_bits not in (*INTEGER_WIDTHS, None):
+        raise UsageError(f"an integer has {alternatives(list(map(str, INTEGER_WIDTHS)))} bits, not {integer_bits!r}")
     if not sources:
         raise UsageError("no source file is given")
     allow_deep_recursion()
@@ -47,7 +54,9 @@ def link_sources(sources: list[Source], main: str | None = None, ports: Ports | 
         raise ProgramError(*errors[:MAX_ERRORS])
     library = Library(files, Report())
     root = library.main(main)
-    program, visited = link_main(library, root, ports=ports) if root else (None, set())
+    program, visited = (
+        link_main(library, root, ports=ports, integer=integer_type(integer_bits)) if root else (None, set())
+    )
     check_alone(library, [member for name, member in library.members.items() if name not in visited])
     library.report.check()
     assert program
@@ -55,11 +64,11 @@ def link_sources(sources: list[Source], main: str | None = None, ports: Ports | 
 
 
 def link_main(
-    library: Library, root: Member, uses: Uses | None = None, ports: Ports | None = None
+    library: Library, root: Member, uses: Uses | None = None, ports: Ports | None = None, integer: Type = INTEGER
 ) -> tuple[k.Program, set[str]]:
     """The program, which means nothing if the report has errors, and the units that went into it."""
     library.measure(root)
-    linkage = Linkage(library, statements.lower, formulas.translate, expands=True)
+    linkage = Linkage(library, statements.lower, formulas.translate, expands=True, integer=integer)
     linkage.uses, linkage.ports = uses, ports
     scope = Scope(linkage, root, None, None)
     scope.spend(root.file.tokens_in(root.unit), root.unit.name)
@@ -85,6 +94,7 @@ def link_main(
         launches=tuple(linkage.launches.values()),
         instances=tuple(linkage.instances),
         warnings=_overflow_warnings(linkage),
+        integer=integer,
     )
     return program, linkage.visited
 
@@ -93,13 +103,19 @@ def check_alone(library: Library, members: list[Member], uses: Uses | None = Non
     """Checks the names and types of units that the program does not use."""
     spent = 0
     for member in members:
-        linkage = Linkage(library, statements.lower, formulas.translate, expands=False)
+        linkage = Linkage(library, statements.lower, formulas.translate, expands=False, integer=INTEGER)
         linkage.uses, linkage.tokens = uses, spent
         statements.module(Scope(linkage, member, None, None))
         spent = linkage.tokens
 
 
 def _overflow_warnings(linkage: Linkage) -> tuple[Diagnostic, ...]:
+    """v5 lets a numeral wrap at 32 bits. At 16 it is an error, since C would make it a `long`."""
+    integer = linkage.integer
+    for literal, place in linkage.overflows.items():
+        if literal in linkage.oversized and integer.width < INTEGER.width:
+            message = f"this does not fit in an `integer` of {integer.width} bits"
+            linkage.report.add(Diagnostic("type", message, place, f"it holds {integer.low} to {integer.high}"))
     warnings = {
         place[:3]: Diagnostic(
             "type", f"this does not fit in an `integer`, and wraps to {literal.value}", place, severity="warning"

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from esterel.elaborate.report import Mistake
 from esterel.ir.kernel.data import Apply, Expression, Literal
-from esterel.ir.operators import COMPARISONS, Op, compute, fails
-from esterel.ir.types import BOOLEAN, INTEGER, MAX_WIDTH, Kind, Type, sized
+from esterel.ir.operators import COMPARISONS, OPERATORS, Op, Typing, compute, fails, share_a_machine_type
+from esterel.ir.ranges import exact_range
+from esterel.ir.types import BOOLEAN, MAX_WIDTH, Kind, Type, of_width, sized
 from esterel.source import Place
 from esterel.syntax.limits import MAX_NUMBER_BITS
 
@@ -32,12 +33,8 @@ def too_wide(limit: int = MAX_WIDTH) -> Mistake:
 
 def check_width(*types: Type) -> None:
     """Refuses types that no one machine type holds together."""
-    if hull(*types).width > MAX_WIDTH:
+    if not share_a_machine_type(*types):
         raise too_wide()
-
-
-def hull(*types: Type) -> Type:
-    return sized(min(type_.low for type_ in types), max(type_.high for type_ in types))
 
 
 def apply(type_: Type, op: Op, place: Place, *operands: Expression) -> Expression:
@@ -45,7 +42,7 @@ def apply(type_: Type, op: Op, place: Place, *operands: Expression) -> Expressio
     values = [operand.value for operand in operands if isinstance(operand, Literal)]
     if len(values) == len(operands) and (not type_.is_real or op is Op.NEG) and not fails(op, type_, *values):
         result = compute(op, type_, *values)
-        return number(result) if type_.kind is Kind.SIZED else Literal(type_, result)
+        return number(int(result)) if type_.kind is Kind.SIZED else Literal(type_, result)
     for each in (type_, *[operand.type for operand in operands]):
         if each.kind is Kind.SIZED:
             check_width(each)
@@ -56,7 +53,8 @@ def exact(op: Op, place: Place, left: Expression, right: Expression) -> Expressi
     """An operation on numbers whose result type holds every possible result."""
     a, b = left.type, right.type
     result = BOOLEAN if op in COMPARISONS else _range(op, a, b)
-    if op in (*COMPARISONS, Op.DIV, Op.MOD) and not (isinstance(left, Literal) and isinstance(right, Literal)):
+    in_one_type = op in COMPARISONS or not OPERATORS[op].modular and OPERATORS[op].typing is not Typing.SHIFT
+    if in_one_type and not (isinstance(left, Literal) and isinstance(right, Literal)):
         check_width(a, b, result)
     return apply(result, op, place, left, right)
 
@@ -70,49 +68,18 @@ def wrapping(op: Op, place: Place, left: Expression, right: Expression) -> Expre
 
 
 def _range(op: Op, a: Type, b: Type) -> Type:
-    ends, others = (a.low, a.high), (b.low, b.high)
-    match op:
-        case Op.ADD:
-            return sized(a.low + b.low, a.high + b.high)
-        case Op.SUB:
-            return sized(a.low - b.high, a.high - b.low)
-        case Op.MUL:
-            results = [x * y for x in ends for y in others]
-        case Op.DIV:
-            divisors = [y for y in (*others, -1, 1) if y and b.low <= y <= b.high]
-            results = [abs(x) // abs(y) * (1 if (x < 0) == (y < 0) else -1) for x in ends for y in divisors]
-            results += [0] if b.low <= 0 <= b.high else []
-        case Op.MOD:
-            largest = max(-b.low, b.high, 1) - 1
-            return sized(max(min(a.low, 0), -largest), min(max(a.high, 0), largest))
-        case Op.SHIFT_LEFT:
-            if b.high > MAX_NUMBER_BITS:
-                raise too_wide()
-            results = [x << y for x in ends for y in others]
-        case Op.SHIFT_RIGHT:
-            results = [x >> y for x in ends for y in others]
-        case Op.BIT_AND if not (a.signed and b.signed):
-            return sized(0, min(each.high for each in (a, b) if not each.signed))
-        case _:
-            both = hull(a, b)
-            return of_width(both.width, both.signed)
-    return sized(min(results), max(results))
-
-
-def of_width(width: int, signed: bool) -> Type:
-    return sized(-(1 << width - 1), (1 << width - 1) - 1) if signed else sized(0, (1 << width) - 1)
+    result = exact_range(op, a, b)
+    if result is None:
+        raise too_wide()
+    return result
 
 
 def fills_its_bits(type_: Type) -> bool:
-    return type_ == INTEGER or type_ == of_width(type_.width, type_.signed)
+    return type_.kind is Kind.INTEGER or type_ == of_width(type_.width, type_.signed)
 
 
 def of_bound(bound: int, signed: bool) -> Type:
     return sized(-bound if signed else 0, bound - 1)
-
-
-def fits(inner: Type, outer: Type) -> bool:
-    return outer.low <= inner.low and inner.high <= outer.high
 
 
 def narrowed(value: Expression, target: Type, place: Place) -> Expression:
@@ -121,16 +88,16 @@ def narrowed(value: Expression, target: Type, place: Place) -> Expression:
         if not target.low <= known <= target.high:
             raise Mistake(f"{known} is outside `{target}`, which holds {target.low} to {target.high}")
         return Literal(target, known)
-    return value if fits(value.type, target) else Apply(target, Op.NARROW, (value,), place)
+    return value if target.holds(value.type) else Apply(target, Op.NARROW, (value,), place)
 
 
 def saturated(value: Expression, target: Type, place: Place) -> Expression:
-    return value if fits(value.type, target) else apply(target, Op.SATURATE, place, value)
+    return value if target.holds(value.type) else apply(target, Op.SATURATE, place, value)
 
 
 def truncated(value: Expression, target: Type, place: Place) -> Expression:
     """The number of the target's range that is congruent to the value."""
-    if fits(value.type, target):
+    if target.holds(value.type):
         return value
     if fills_its_bits(target):
         return apply(target, Op.WRAP, place, value)

@@ -30,7 +30,7 @@ from esterel.syntax import tree as s
 
 def constant_value(scope: Scope, value: Expression, node: s.Node) -> Expression:
     """Refuses what depends on the running program."""
-    without_statuses(scope, value, node, "a constant")
+    value = operators.folded(scope, without_statuses(scope, value, node, "a constant"))
     if not all(isinstance(part, (Literal, HostConstant, Apply)) for part in parts_of(value)):
         scope.fail("type", "this is not a constant", node, "expected literals and constants only")
     return value

@@ -11,45 +11,47 @@ from esterel.elaborate.numbers import apply, is_number, literal_value, number
 from esterel.elaborate.report import Mistake
 from esterel.elaborate.scope import Scope
 from esterel.ir.kernel.data import Apply, Expression, Literal
-from esterel.ir.operators import Op
-from esterel.ir.types import BOOLEAN, INTEGER, Kind, Type, sized
+from esterel.ir.operators import COMPARISONS, OPERATORS, SPELLED, Op, Typing
+from esterel.ir.ranges import exact_range, hull
+from esterel.ir.types import BOOLEAN, Kind, Type, of_width, sized
 from esterel.source import Place
 from esterel.syntax.limits import MAX_NUMBER_BITS
 
-_ARITHMETIC = {"+": Op.ADD, "-": Op.SUB, "*": Op.MUL, "/": Op.DIV}
-_EQUALITIES = {"=": Op.EQ, "<>": Op.NE}
-_ORDERINGS = {"<": Op.LT, "<=": Op.LE, ">": Op.GT, ">=": Op.GE}
-_SHIFTS = {"<<": Op.SHIFT_LEFT, ">>": Op.SHIFT_RIGHT}
-_BITWISE = {"&": Op.BIT_AND, "|": Op.BIT_OR, "^": Op.BIT_XOR}
-_LOGIC = {"and": Op.AND, "or": Op.OR, "xor": Op.NE, "<=>": Op.EQ, "&": Op.AND, "|": Op.OR, "^": Op.NE}
-_ON_VECTORS = _BITWISE | _EQUALITIES | {"and": Op.BIT_AND, "or": Op.BIT_OR, "xor": Op.BIT_XOR}
-_ON_REALS = _ARITHMETIC | _EQUALITIES | _ORDERINGS
-_ON_NUMBERS = _ON_REALS | _BITWISE | _SHIFTS | {"mod": Op.MOD}
-OPERATORS = {
-    Kind.BOOLEAN: _LOGIC | _EQUALITIES,
-    Kind.INTEGER: _ON_NUMBERS,
-    Kind.SIZED: _ON_NUMBERS,
-    Kind.BITS: _ON_VECTORS,
-    Kind.FLOAT: _ON_REALS,
-    Kind.DOUBLE: _ON_REALS,
-    Kind.STRING: _EQUALITIES,
-    Kind.ABSTRACT: _EQUALITIES,
-}
 _WIDTH_KEEPING = (Op.WRAP, Op.SATURATE, Op.NARROW, Op.INDEX, Op.BIT_NOT, Op.BIT_OR, Op.BIT_XOR)
 _CONVERSIONS = "`bin2u(v)` and `u2bin(x, width)` convert between vectors and numbers"
 _ON_BITS_OF_NUMBERS = "compare it, as in `x <> 0`, or work on its bits with `&`, `|` and `^`"
 
 
-def integer_literal(scope: Scope, value: int, place: Place, exact: int | None = None) -> Literal:
-    literal = Literal(INTEGER, INTEGER.wrap(value))
+def numeral(scope: Scope, value: int, place: Place) -> Literal:
+    literal = _integer_literal(scope, value, place)
+    if literal.value != value:
+        scope.linkage.oversized.add(literal)
+    return literal
+
+
+def _integer_literal(scope: Scope, value: int, place: Place, exact: int | None = None) -> Literal:
+    integer = scope.linkage.integer
+    literal = Literal(integer, integer.wrap(value))
     exact = value if exact is None else exact
     if exact != literal.value:
         scope.linkage.exact[literal], scope.linkage.overflows[literal] = exact, place
     return literal
 
 
+def _is_constant(scope: Scope, value: Expression) -> bool:
+    return isinstance(value, Literal) or value in scope.linkage.exact
+
+
+def folded(scope: Scope, value: Expression) -> Expression:
+    """Where v7 needs a constant, even one that was left to the C compiler becomes a literal."""
+    if isinstance(value, Apply) and value in scope.linkage.exact:
+        return _integer_literal(scope, scope.linkage.exact[value], value.place)
+    return value
+
+
 def exactly(scope: Scope, value: Expression) -> Expression:
     """Gives a literal number its exact value and range."""
+    value = folded(scope, value)
     if not isinstance(value, Literal) or not is_number(value.type):
         return value
     scope.linkage.overflows.pop(value, None)
@@ -73,22 +75,18 @@ def _advice(a: Type, b: Type) -> str:
 
 def unary(scope: Scope, operator: str, operand: Expression, place: Place) -> Expression:
     type_ = operand.type
-    if operator == "-":
-        if type_.kind is Kind.SIZED:
-            return apply(sized(-type_.high, -type_.low), Op.NEG, place, operand)
-        if type_ == INTEGER and isinstance(operand, Literal):
-            return _integer_arithmetic(scope, Op.SUB, Literal(INTEGER, 0), operand, place)
-        if type_ == INTEGER or type_.is_real:
-            return apply(type_, Op.NEG, place, operand)
-    elif type_ == BOOLEAN:
-        return apply(BOOLEAN, Op.NOT, place, operand)
-    elif type_.kind is Kind.BITS or operator == "~" and type_ == INTEGER:
-        return apply(type_, Op.BIT_NOT, place, operand)
-    elif operator == "~" and type_.kind is Kind.SIZED:
+    op = SPELLED.get((operator, 1, type_.kind))
+    if op is None:
+        raise Mistake(f"`{operator}` does not apply to `{type_}`")
+    if op is Op.NEG and type_.kind is Kind.INTEGER and _is_constant(scope, operand):
+        return _integer_arithmetic(scope, Op.SUB, Literal(type_, 0), operand, place)
+    if op is Op.BIT_NOT and type_.kind is Kind.SIZED:
         if not type_.signed and (type_.low or not _has_stated_width(operand)):
             raise Mistake("`~` needs to know how many bits there are", "state it with `trunc<[bits]>(...)`")
-        return apply(numbers.of_width(type_.width, type_.signed), Op.BIT_NOT, place, operand)
-    raise Mistake(f"`{operator}` does not apply to `{type_}`")
+        type_ = of_width(type_.width, type_.signed)
+    elif type_.kind is Kind.SIZED:
+        type_ = exact_range(op, type_) or type_
+    return apply(type_, op, place, operand)
 
 
 def _has_stated_width(value: Expression) -> bool:
@@ -112,20 +110,21 @@ def binary(scope: Scope, operator: str, left: Expression, right: Expression, pla
         return _power(scope, left, right, place)
     if operator == "=>" and left.type == right.type == BOOLEAN:
         return apply(BOOLEAN, Op.OR, place, apply(BOOLEAN, Op.NOT, place, left), right)
-    if operator in _SHIFTS and left.type.is_whole and is_number(right.type):
-        return _shift(scope, _SHIFTS[operator], left, right, place)
+    op = SPELLED.get((operator, 2, left.type.kind))
+    if op and OPERATORS[op].typing is Typing.SHIFT and is_number(right.type):
+        return _shift(scope, op, left, right, place)
     if left.type != right.type:
         left, right = harmonised(scope, left, right, place, f"`{operator}`")
     type_ = left.type
-    op = OPERATORS[type_.kind].get(operator)
-    if op is None:
+    op = SPELLED.get((operator, 2, type_.kind))
+    if op is None or OPERATORS[op].typing is Typing.SHIFT:
         help = _CONVERSIONS if type_.kind is Kind.BITS else _ON_BITS_OF_NUMBERS if is_number(type_) else ""
         raise Mistake(f"`{operator}` does not apply to `{type_}`", help)
     if Kind.SIZED in (type_.kind, right.type.kind):
         return numbers.exact(op, place, exactly(scope, left), exactly(scope, right))
-    if operator in _EQUALITIES or operator in _ORDERINGS:
+    if op in COMPARISONS:
         return apply(BOOLEAN, op, place, left, right)
-    if type_ == INTEGER and isinstance(left, Literal) and isinstance(right, Literal):
+    if type_.kind is Kind.INTEGER and _is_constant(scope, left) and _is_constant(scope, right):
         return _integer_arithmetic(scope, op, left, right, place)
     return apply(type_, op, place, left, right)
 
@@ -146,34 +145,49 @@ def harmonised(scope: Scope, a: Expression, b: Expression, place: Place, user: s
 def _goes_along(literal: Expression, other: Expression) -> bool:
     if not isinstance(literal, Literal) or not is_number(literal.type):
         return False
-    if other.type == INTEGER:
-        return not isinstance(other, Literal) and numbers.fits(literal.type, INTEGER)
+    if other.type.kind is Kind.INTEGER:
+        return not isinstance(other, Literal) and other.type.low <= int(literal.value) <= other.type.high
     return other.type.kind is Kind.BITS
 
 
-def _integer_arithmetic(scope: Scope, op: Op, left: Literal, right: Literal, place: Place) -> Expression:
-    wrapped = apply(INTEGER, op, place, left, right)
+def _integer_arithmetic(scope: Scope, op: Op, left: Expression, right: Expression, place: Place) -> Expression:
+    """On two constants. Where `integer` is C's `int`, a result that depends on its width is left to the C compiler."""
+    linkage, integer = scope.linkage, left.type
+    wrapped = apply(integer, op, place, left, right)
     try:
         exact = literal_value(numbers.exact(op, place, exactly(scope, left), exactly(scope, right)))
     except Mistake:  # too large to be of use, but v5 just wraps
         exact = None
-    return integer_literal(scope, int(wrapped.value), place, exact) if isinstance(wrapped, Literal) else wrapped
+    if not isinstance(wrapped, Literal):
+        if exact is not None:
+            linkage.exact[wrapped] = exact
+        return wrapped
+    if integer.least_width and exact == wrapped.value:
+        *operands_fit, result_fits = (integer.holds(exactly(scope, each).type) for each in (left, right, wrapped))
+        if all(operands_fit) and not result_fits:
+            kept = Apply(integer, op, (left, right), place)
+            linkage.exact[kept] = int(wrapped.value)
+            return kept
+    result = _integer_literal(scope, int(wrapped.value), place, exact)
+    if left in linkage.oversized or right in linkage.oversized:
+        linkage.oversized.add(result)
+    return result
 
 
 def _shift(scope: Scope, op: Op, value: Expression, distance: Expression, place: Place) -> Expression:
     distance = exactly(scope, distance)
     distance = numbers.narrowed(distance, sized(max(distance.type.low, 0), max(distance.type.high, 0)), place)
-    if value.type.kind is Kind.BITS or value.type == INTEGER and not isinstance(value, Literal):
+    if value.type.kind is Kind.BITS or value.type.kind is Kind.INTEGER and not isinstance(value, Literal):
         return apply(value.type, op, place, value, distance)
-    if value.type == INTEGER and distance.type.high >= INTEGER.high:  # `1 << n` among integers
-        return apply(INTEGER, op, place, value, distance)
+    if value.type.kind is Kind.INTEGER and distance.type.high >= value.type.high:  # `1 << n` among integers
+        return apply(value.type, op, place, value, distance)
     return numbers.exact(op, place, exactly(scope, value), distance)
 
 
 def _power(scope: Scope, left: Expression, right: Expression, place: Place) -> Expression:
     base, exponent = literal_value(exactly(scope, left)), literal_value(exactly(scope, right))
     if exponent is None and base == 2 and is_number(right.type):
-        return _shift(scope, Op.SHIFT_LEFT, Literal(INTEGER, 1), right, place)
+        return _shift(scope, Op.SHIFT_LEFT, Literal(scope.linkage.integer, 1), right, place)
     if base is None or exponent is None or exponent < 0:
         raise Mistake(
             "`**` needs a constant base, and an exponent that is not negative and is constant unless the base is 2"
@@ -187,12 +201,12 @@ def chosen(scope: Scope, test: Expression, yes: Expression, no: Expression, plac
     if isinstance(yes, Literal) and isinstance(no, Literal):
         yes, no = exactly(scope, yes), exactly(scope, no)
     yes, no = harmonised(scope, yes, no, place, "`mux`")
-    return apply(yes.type if yes.type == no.type else numbers.hull(yes.type, no.type), Op.CHOOSE, place, test, yes, no)
+    return apply(hull(yes.type, no.type), Op.CHOOSE, place, test, yes, no)
 
 
 def applied(scope: Scope, operator: str, operands: list[Expression], place: Place) -> Expression:
-    """An operator that a renaming has put in the place of a function."""
-    if len(operands) == 1 and operator in ("-", "not"):
+    """An operator that is written as a function, or that a renaming has put in the place of one."""
+    if len(operands) == 1:
         return unary(scope, operator, operands[0], place)
     if len(operands) != 2:
         raise Mistake(f"`{operator}` does not take {len(operands)} operands")

@@ -47,8 +47,9 @@ class Actual:
 class Linkage:
     """What the instances of one program share. Unless it `expands`, it only checks a unit on its own."""
 
-    def __init__(self, library: Library, lower: Lower, translate: Translate, expands: bool) -> None:
+    def __init__(self, library: Library, lower: Lower, translate: Translate, expands: bool, integer: Type) -> None:
         self.library = library
+        self.integer = integer
         self.report = library.report
         self.lower = lower
         self.translate = translate
@@ -59,8 +60,9 @@ class Linkage:
         self.launches: dict[Signal, k.Launch] = {}
         self.instances: list[Instance] = []
         self.visited: set[str] = set()
-        self.exact: dict[Literal, int] = {}  # of the integer literals that wrapped
+        self.exact: dict[Expression, int] = {}  # of the constant integers that wrap, or may
         self.overflows: dict[Literal, Place] = {}  # those whose exact value has found no use
+        self.oversized: set[Expression] = set()  # those that are, or come from, a numeral too large for `integer`
         self.uses: list[tuple[Place, Place]] | None = None  # each with its declaration, if an editor wants them
         self.ports: Ports | None = None
         self.tokens = 0
@@ -93,6 +95,7 @@ class Scope:
         self.statuses: dict[Variable, Condition] = {}  # see `expressions.py`
         self.static_reads = 0  # counts the uses of v7 constants: only they decide a test at compile time
         self.has_sizes = False  # then it is no v5 module, and every constant counts as one of v7
+        self.siblings: dict[str, int] = {}  # the names of the instances that it runs, each with its last ordinal
         self.delayed = False  # inside `emit next`
         self.names[SIGNAL]["tick"] = SignalEntry(Place(self.file.source, 0, 0), Role.INPUT, None, [])
 
@@ -102,6 +105,14 @@ class Scope:
     def lower(self, node: s.Node | None, around: s.Node) -> k.Statement:
         """The kernel term of a statement. One that is left out is `nothing`."""
         return self.linkage.lower(self, node) if node else k.Nothing(self.place(around))
+
+    def instance_name(self, label: str) -> str:
+        name = label
+        while name in self.siblings:
+            self.siblings[label] += 1
+            name = f"{label}_{self.siblings[label]}"
+        self.siblings[name] = 1
+        return name
 
     # Errors
 

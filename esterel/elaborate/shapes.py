@@ -4,16 +4,15 @@ from __future__ import annotations
 
 from math import prod
 
-from esterel.elaborate import numbers
 from esterel.elaborate.entries import Shape, TypeEntry
 from esterel.elaborate.expressions import bound, static
 from esterel.elaborate.scope import TYPE, Scope
-from esterel.ir.types import BOOLEAN, DOUBLE, FLOAT, INTEGER, MAX_WIDTH, STRING, Type, bits
+from esterel.ir.types import BOOLEAN, DOUBLE, FLOAT, INTEGER, MAX_WIDTH, STRING, Type, bits, of_width
 from esterel.syntax import tree as s
 from esterel.syntax.limits import MAX_ARRAY_ELEMENTS, MAX_DIMENSIONS, MAX_SIGNAL_ELEMENTS
 
 PREDEFINED = {type_.name: type_ for type_ in (INTEGER, BOOLEAN, FLOAT, DOUBLE, STRING)}
-_OF_V7 = {"bool": BOOLEAN, "unsigned": numbers.of_width(32, False), "signed": numbers.of_width(32, True)}
+_OF_V7 = {"bool": BOOLEAN, "unsigned": of_width(32, False), "signed": of_width(32, True)}
 
 
 def shape(scope: Scope, node: s.TypeName) -> Shape:
@@ -25,7 +24,7 @@ def shape(scope: Scope, node: s.TypeName) -> Shape:
     elif name in scope.names[TYPE]:
         base = scope.find(TYPE, node.name, TypeEntry).shape
     elif known := PREDEFINED.get(name) or _OF_V7.get(name):
-        base = Shape(known)
+        base = Shape(scope.linkage.integer if known == INTEGER else known)
     else:
         scope.unknown(TYPE, node.name, [*PREDEFINED, *_OF_V7])
     if not node.dimensions:

@@ -8,14 +8,13 @@ from typing import NamedTuple
 
 from esterel.elaborate import build, numbers, shapes, wires
 from esterel.elaborate.entries import Entry, FunctionEntry, SignalEntry, Wire
-from esterel.elaborate.operators import OPERATORS
 from esterel.elaborate.report import Abandoned
 from esterel.elaborate.scope import FUNCTION, SIGNAL, TYPE, Scope
 from esterel.elaborate.statuses import Operands
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.data import Expression, Function, Literal, Role, Signal
-from esterel.ir.operators import Op
-from esterel.ir.types import MAX_WIDTH, Kind, Type
+from esterel.ir.operators import SPELLED, Op
+from esterel.ir.types import MAX_WIDTH, Kind, Type, of_width
 from esterel.source import Place
 from esterel.syntax import tree as s
 from esterel.syntax.limits import MAX_SIGNAL_ELEMENTS
@@ -80,7 +79,7 @@ def _combiner(scope: Scope, name: s.Name, type_: Type) -> Op | Function:
         if not isinstance(entry.target, str):
             return entry.target
         operator = entry.target
-    op = OPERATORS[type_.kind].get(operator)
+    op = SPELLED.get((operator, 2, type_.kind))
     if op is None or type_.kind is Kind.SIZED and not _combines_sized(op, type_):
         scope.fail("type", f"`{operator}` cannot combine values of `{type_}`", name)
     return op
@@ -113,7 +112,7 @@ def create(scope: Scope, item: s.SignalItem, described: Description, initial: Ex
 
 
 def _widen_sum(scope: Scope, wire: Wire, type_: Type, item: s.SignalItem) -> None:
-    signal, wide = wire.signal, numbers.of_width(type_.width + SUM_HEADROOM, type_.signed)
+    signal, wide = wire.signal, of_width(type_.width + SUM_HEADROOM, type_.signed)
     if signal.is_input:
         scope.fail("type", f"an input of `{type_}` cannot be combined with `+`", item, "the sum might not fit")
     if wide.width > MAX_WIDTH:

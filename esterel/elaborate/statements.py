@@ -103,7 +103,7 @@ def _choice(scope: Scope, node: s.Choice) -> k.Statement:
 
 def _repeat(scope: Scope, node: s.Repeat) -> k.Statement:
     count = delays.count(scope, node.count)
-    positive = node.keyword == "positive" or (literal_value(count) or 0) > 0
+    positive = node.keyword == "positive" or (literal_value(count) or scope.linkage.exact.get(count, 0)) > 0
     return k.Repeat(scope.place(node), count, scope.lower(node.body, node), positive)
 
 
@@ -118,7 +118,8 @@ def _run(scope: Scope, node: s.Run) -> k.Statement:
     if not member or not linkage.expands or node in linkage.library.recursive:
         raise Abandoned
     scope.spend(member.file.tokens_in(member.unit), node.module)
-    instance = Instance(name, (node.label or node.module).text, scope.place(node))
+    label = (node.label or node.module).text
+    instance = Instance(name, label, scope.place(node), scope.instance_name(label))
     linkage.instances.append(instance)
     inner = Scope(linkage, member, instance, scope)
     inner.renamed = actuals

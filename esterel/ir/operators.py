@@ -1,28 +1,44 @@
-"""The operators on data, and the values that they give.
+"""The one table of operators on data: how each is written and typed, what it gives, and when it fails.
 
 One rule covers all whole types: compute the exact result, then wrap it to the width of the result's type.
-So `integer` wraps at 32 bits, and sized arithmetic is exact because its result type is wide enough, except
-at 64 bits under `trunc`. Whole operands may differ in type; those of a division or a comparison fit one 64-bit type
-together with the result.
+So `integer` wraps, and sized arithmetic is exact because its result type is wide enough, except at 64 bits under
+`trunc`. Whole operands may differ in type; those of a division or a comparison fit one 64-bit type together with
+the result.
+
+A new operator needs a row here, and a translation to C, to the HDLs and to gates. The front end, the checkers, the
+printers, the interpreters and the range analysis read the table. With Notation.CALL it is a predefined function;
+an infix one also needs its precedence in `syntax/grammar.py`.
 """
 
 from __future__ import annotations
 
 import math
-import operator
 import struct
-from collections.abc import Callable
-from enum import Enum
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from enum import Enum, auto
+from typing import NamedTuple, assert_never
 
-from esterel.ir.types import Kind, Type
+from esterel.ir.types import (
+    BOOLEAN,
+    MAX_WIDTH,
+    NUMBER_KINDS,
+    STRING,
+    WHOLE_KINDS,
+    WHOLE_NUMBER_KINDS,
+    Kind,
+    Scalar,
+    Type,
+    sized,
+)
 
 
 class Op(Enum):
+    """The value is the operator's name in the text of every representation."""
+
     NOT = "not"
-    AND = "and"  # stops early, like OR
+    AND = "and"
     OR = "or"
-    CHOOSE = "choose"  # (condition, if true, if false); evaluates only the chosen operand
+    CHOOSE = "choose"  # (condition, if true, if false)
     EQ = "="
     NE = "<>"
     LT = "<"
@@ -53,28 +69,166 @@ class Op(Enum):
     FIT = "fit"  # the same string; one longer than a variable holds is a run-time error
 
 
-COMPARISONS = (Op.EQ, Op.NE, Op.LT, Op.LE, Op.GT, Op.GE)
+class Fault(Enum):
+    """The kinds of run-time error."""
+
+    DIVISION = "division"
+    UNDEFINED = "undefined"
+    EMITTED_TWICE = "emitted-twice"
+    STRING_LENGTH = "string-length"
+    RANGE = "range"
+    ASSERTION = "assertion"
+    CAUSALITY = "causality"
 
 
-def fails(op: Op, type_: Type, *operands: Any) -> bool:
-    """Is this arithmetic a run-time error?"""
-    if op in (Op.DIV, Op.MOD):
+class Notation(Enum):
+    PREFIX = auto()  # not a
+    INFIX = auto()  # a + b
+    CALL = auto()  # choose(c, a, b)
+    CAST = auto()  # sat<unsigned<8>>(a)
+    SUBSCRIPT = auto()  # a[i]
+
+
+class Typing(Enum):
+    """The families of operators that `is_well_typed` treats alike."""
+
+    LOGIC = auto()  # booleans to a boolean
+    EQUALITY = auto()  # two alike values to a boolean
+    ORDER = auto()  # two alike numbers to a boolean
+    ARITHMETIC = auto()  # whole types to a whole type, or reals to the same real
+    WHOLE = auto()  # whole types to a whole type
+    SHIFT = auto()
+    CHOICE = auto()
+    ELEMENT = auto()
+    FILLING = auto()
+    REQUIREMENT = auto()
+    TEXT = auto()
+
+
+class Bounds(Enum):
+    """How `ranges.py` finds the least and the greatest exact result."""
+
+    CORNERS = auto()  # monotonic in each operand, so they come from the operands' own extremes
+    QUOTIENT = auto()
+    REMAINDER = auto()
+    SHIFTED = auto()  # as CORNERS, unless the distance makes the numbers huge
+    MASKED = auto()  # an unsigned operand bounds it
+    SAME_WIDTH = auto()  # it has no more bits than its widest operand
+
+
+class OperatorRow(NamedTuple):
+    notation: Notation
+    arity: int
+    typing: Typing
+    # The exact result, from the result's type and the operands. It is None where each engine has its own way to hold
+    # the arrays and flags involved.
+    meaning: Callable[..., Scalar] | None = None
+    spellings: Mapping[str, tuple[Kind, ...]] = {}  # in the source, each with the kinds of operand that it takes
+    bounds: Bounds | None = None
+    fault: Fault | None = None  # the run-time error that it can give
+    commutative: bool = False
+    modular: bool = False  # the low bits of the result depend only on those of the operands, a shift's distance apart
+    lazy: bool = False  # the first operand decides which others are evaluated
+    cheap: bool = False  # one instruction that cannot fail, so it may be evaluated in vain
+
+
+def _quotient(type_: Type, a: int, b: int) -> float:
+    if type_.is_real:
+        return a / b if b else a * math.copysign(math.inf, b)
+    return a // b if (a < 0) == (b < 0) else -(-a // b)
+
+
+def _infix(
+    typing: Typing,
+    meaning: Callable[..., Scalar],
+    spellings: Mapping[str, tuple[Kind, ...]],
+    bounds: Bounds | None = None,
+    fault: Fault | None = None,
+    **traits: bool,
+) -> OperatorRow:
+    return OperatorRow(Notation.INFIX, 2, typing, meaning, spellings, bounds, fault, **traits)
+
+
+_BOOLEANS, _VECTORS = (Kind.BOOLEAN,), (Kind.BITS,)
+_SCALARS = tuple(kind for kind in Kind if kind is not Kind.ARRAY)
+
+# fmt: off
+OPERATORS = {
+    Op.NOT: OperatorRow(Notation.PREFIX, 1, Typing.LOGIC, lambda _, a: not a,
+        {"not": _BOOLEANS, "~": _BOOLEANS}, cheap=True),
+    Op.AND: _infix(Typing.LOGIC, lambda _, a, b: a and b,
+        {"and": _BOOLEANS, "&": _BOOLEANS}, lazy=True, cheap=True),
+    Op.OR: _infix(Typing.LOGIC, lambda _, a, b: a or b,
+        {"or": _BOOLEANS, "|": _BOOLEANS}, lazy=True, cheap=True),
+    Op.CHOOSE: OperatorRow(Notation.CALL, 3, Typing.CHOICE, lambda _, test, a, b: a if test else b, lazy=True),
+    Op.EQ: _infix(Typing.EQUALITY, lambda _, a, b: a == b,
+        {"=": _SCALARS, "<=>": _BOOLEANS}, commutative=True, cheap=True),
+    Op.NE: _infix(Typing.EQUALITY, lambda _, a, b: a != b,
+        {"<>": _SCALARS, "xor": _BOOLEANS, "^": _BOOLEANS}, commutative=True, cheap=True),
+    Op.LT: _infix(Typing.ORDER, lambda _, a, b: a < b, {"<": NUMBER_KINDS}, cheap=True),
+    Op.LE: _infix(Typing.ORDER, lambda _, a, b: a <= b, {"<=": NUMBER_KINDS}, cheap=True),
+    Op.GT: _infix(Typing.ORDER, lambda _, a, b: a > b, {">": NUMBER_KINDS}, cheap=True),
+    Op.GE: _infix(Typing.ORDER, lambda _, a, b: a >= b, {">=": NUMBER_KINDS}, cheap=True),
+    Op.NEG: OperatorRow(Notation.PREFIX, 1, Typing.ARITHMETIC, lambda _, a: -a,
+        {"-": NUMBER_KINDS}, Bounds.CORNERS, modular=True, cheap=True),
+    Op.ADD: _infix(Typing.ARITHMETIC, lambda _, a, b: a + b,
+        {"+": NUMBER_KINDS}, Bounds.CORNERS, commutative=True, modular=True, cheap=True),
+    Op.SUB: _infix(Typing.ARITHMETIC, lambda _, a, b: a - b,
+        {"-": NUMBER_KINDS}, Bounds.CORNERS, modular=True, cheap=True),
+    Op.MUL: _infix(Typing.ARITHMETIC, lambda _, a, b: a * b,
+        {"*": NUMBER_KINDS}, Bounds.CORNERS, commutative=True, modular=True, cheap=True),
+    Op.DIV: _infix(Typing.ARITHMETIC, _quotient,
+        {"/": NUMBER_KINDS}, Bounds.QUOTIENT, Fault.DIVISION),
+    Op.MOD: _infix(Typing.WHOLE, lambda type_, a, b: a - b * _quotient(type_, a, b),
+        {"mod": WHOLE_NUMBER_KINDS}, Bounds.REMAINDER, Fault.DIVISION),
+    Op.BIT_NOT: OperatorRow(Notation.PREFIX, 1, Typing.WHOLE, lambda _, a: ~a,
+        {"~": WHOLE_KINDS, "not": _VECTORS}, Bounds.CORNERS, modular=True, cheap=True),
+    Op.BIT_AND: _infix(Typing.WHOLE, lambda _, a, b: a & b,
+        {"&": WHOLE_KINDS, "and": _VECTORS}, Bounds.MASKED, commutative=True, modular=True, cheap=True),
+    Op.BIT_OR: _infix(Typing.WHOLE, lambda _, a, b: a | b,
+        {"|": WHOLE_KINDS, "or": _VECTORS}, Bounds.SAME_WIDTH, commutative=True, modular=True, cheap=True),
+    Op.BIT_XOR: _infix(Typing.WHOLE, lambda _, a, b: a ^ b,
+        {"^": WHOLE_KINDS, "xor": _VECTORS}, Bounds.SAME_WIDTH, commutative=True, modular=True, cheap=True),
+    Op.SHIFT_LEFT: _infix(Typing.SHIFT, lambda type_, a, b: a << min(b, type_.width),
+        {"<<": WHOLE_KINDS}, Bounds.SHIFTED, modular=True),
+    Op.SHIFT_RIGHT: _infix(Typing.SHIFT, lambda _, a, b: a >> b, {">>": WHOLE_KINDS}, Bounds.CORNERS),
+    Op.WRAP: OperatorRow(Notation.CAST, 1, Typing.WHOLE, lambda _, a: a, modular=True, cheap=True),
+    Op.SATURATE: OperatorRow(Notation.CAST, 1, Typing.WHOLE, lambda type_, a: max(type_.low, min(type_.high, a))),
+    Op.NARROW: OperatorRow(Notation.CAST, 1, Typing.WHOLE, lambda _, a: a, fault=Fault.RANGE),
+    Op.INDEX: OperatorRow(Notation.SUBSCRIPT, 2, Typing.ELEMENT, fault=Fault.UNDEFINED),
+    Op.FILL: OperatorRow(Notation.CALL, 1, Typing.FILLING),
+    Op.REQUIRE: OperatorRow(Notation.CALL, 2, Typing.REQUIREMENT, fault=Fault.UNDEFINED),
+    Op.FIT: OperatorRow(Notation.CALL, 1, Typing.TEXT, fault=Fault.STRING_LENGTH),
+}
+# fmt: on
+
+COMPARISONS = tuple(op for op, row in OPERATORS.items() if row.typing in (Typing.EQUALITY, Typing.ORDER))
+SPELLED = {  # the operator that the source means by a spelling, with this many operands of this kind
+    (spelling, row.arity, kind): op
+    for op, row in OPERATORS.items()
+    for spelling, kinds in row.spellings.items()
+    for kind in kinds
+}
+
+
+def fails(op: Op, type_: Type, *operands: Scalar) -> bool:
+    """Is this arithmetic a run-time error? The operator's row says which."""
+    fault = OPERATORS[op].fault
+    if fault is Fault.DIVISION:
         return type_.is_whole and operands[1] == 0
-    return op is Op.NARROW and not type_.low <= operands[0] <= type_.high
+    return fault is Fault.RANGE and not type_.low <= int(operands[0]) <= type_.high
 
 
-def compute(op: Op, type_: Type, *operands: Any) -> Any:
-    """The result of NOT to NARROW on evaluated operands, as a value of `type_`."""
-    if fails(op, type_, *operands):
-        return type_.low if op is Op.NARROW else 0
-    if op is Op.SATURATE:
-        return max(type_.low, min(type_.high, operands[0]))
-    if op is Op.SHIFT_LEFT:
-        operands = operands[0], min(operands[1], type_.width)
-    result: Any = (_divide_reals if op is Op.DIV and type_.is_real else _EXACT[op])(*operands)
+def compute(op: Op, type_: Type, *operands: Scalar) -> Scalar:
+    """The result of an operator that has a `meaning`, as a value of `type_`."""
+    row = OPERATORS[op]
+    assert row.meaning, f"{op} is left to each engine"
+    if row.fault and fails(op, type_, *operands):
+        return type_.low if row.fault is Fault.RANGE else 0
+    result = row.meaning(type_, *operands)
     if type_.is_whole:
-        return type_.wrap(result)
-    return to_single(result) if type_.kind is Kind.FLOAT else result
+        return type_.wrap(int(result))
+    return to_single(float(result)) if type_.kind is Kind.FLOAT else result
 
 
 def to_single(value: float) -> float:
@@ -84,37 +238,40 @@ def to_single(value: float) -> float:
         return math.copysign(math.inf, value)
 
 
-def _divide_reals(a: float, b: float) -> float:
-    return a / b if b else a * math.copysign(math.inf, b)
+def is_well_typed(op: Op, result: Type, operands: Sequence[Type]) -> bool:
+    """The rule for every representation that holds expressions."""
+    row = OPERATORS[op]
+    if len(operands) != row.arity and not (op is Op.INDEX and len(operands) == 3):
+        return False
+    first, last, whole = operands[0], operands[-1], all(operand.is_whole for operand in operands)
+    match row.typing:
+        case Typing.LOGIC:
+            return {result, *operands} == {BOOLEAN}
+        case Typing.EQUALITY | Typing.ORDER:
+            alike = first == last and (row.typing is Typing.EQUALITY or first.is_real)
+            return result == BOOLEAN and (share_a_machine_type(*operands) if whole else alike)
+        case Typing.ARITHMETIC | Typing.WHOLE:
+            if result.is_real:
+                return row.typing is Typing.ARITHMETIC and set(operands) == {result}
+            divides = row.fault is Fault.DIVISION
+            return whole and result.is_whole and (not divides or share_a_machine_type(result, *operands))
+        case Typing.SHIFT:
+            return whole and result.is_whole and not last.signed
+        case Typing.CHOICE:
+            return first == BOOLEAN and result.holds(operands[1]) and result.holds(last)
+        case Typing.ELEMENT:
+            flags = all(each.element == BOOLEAN and each.length == first.length for each in operands[2:])
+            return first.element == result and sized(0, first.length - 1).holds(operands[1]) and flags
+        case Typing.FILLING:
+            return result.element is not None and result.element.holds(first)
+        case Typing.REQUIREMENT:
+            return BOOLEAN in (first, first.element) and last == result
+        case Typing.TEXT:
+            return first == result == STRING
+        case _:
+            assert_never(row.typing)
 
 
-def _quotient(a: int, b: int) -> int:
-    return a // b if (a < 0) == (b < 0) else -(-a // b)
-
-
-_EXACT: dict[Op, Callable[..., Any]] = {
-    Op.NOT: operator.not_,
-    Op.AND: operator.and_,
-    Op.OR: operator.or_,
-    Op.CHOOSE: lambda condition, yes, no: yes if condition else no,
-    Op.EQ: operator.eq,
-    Op.NE: operator.ne,
-    Op.LT: operator.lt,
-    Op.LE: operator.le,
-    Op.GT: operator.gt,
-    Op.GE: operator.ge,
-    Op.NEG: operator.neg,
-    Op.ADD: operator.add,
-    Op.SUB: operator.sub,
-    Op.MUL: operator.mul,
-    Op.DIV: _quotient,
-    Op.MOD: lambda a, b: a - b * _quotient(a, b),
-    Op.BIT_NOT: operator.invert,
-    Op.BIT_AND: operator.and_,
-    Op.BIT_OR: operator.or_,
-    Op.BIT_XOR: operator.xor,
-    Op.SHIFT_LEFT: operator.lshift,
-    Op.SHIFT_RIGHT: operator.rshift,
-    Op.WRAP: operator.pos,
-    Op.NARROW: operator.pos,
-}
+def share_a_machine_type(*types: Type) -> bool:
+    """Does one type of MAX_WIDTH bits, signed or not, hold all these whole types?"""
+    return sized(min(type_.low for type_ in types), max(type_.high for type_ in types)).width <= MAX_WIDTH

@@ -1,9 +1,15 @@
-"""The values that arithmetic can give, which are often far fewer than its type holds."""
+"""The one range analysis: the values that arithmetic can give, which are often far fewer than its type holds."""
 
 from __future__ import annotations
 
-from esterel.ir.operators import Op
-from esterel.ir.types import MAX_WIDTH, Type, sized
+from itertools import product
+from typing import assert_never
+
+from esterel.ir.operators import OPERATORS, Bounds, Op
+from esterel.ir.types import Type, of_width, sized
+
+MAX_DISTANCE = 1024  # of a left shift whose exact result is still worth writing down
+_UNBOUNDED = of_width(MAX_DISTANCE, False)  # as a result's type, it cuts no such shift short
 
 
 def hull(*types: Type) -> Type:
@@ -13,36 +19,36 @@ def hull(*types: Type) -> Type:
     return sized(min(type_.low for type_ in types), max(type_.high for type_ in types))
 
 
-def result_type(declared: Type, op: Op, a: Type, b: Type) -> Type:
-    """A part of the declared type, where the types of the operands show that the result does not wrap."""
-    extremes = _extremes(op, a, b)
-    if extremes and declared.low <= min(extremes) and max(extremes) <= declared.high:
-        return sized(min(extremes), max(extremes))
-    return declared
-
-
-def _extremes(op: Op, a: Type, b: Type) -> list[int]:
-    corners = [(x, y) for x in (a.low, a.high) for y in (b.low, b.high)]
-    match op:
-        case Op.NEG:
-            return [-a.low, -a.high]
-        case Op.ADD:
-            return [x + y for x, y in corners]
-        case Op.SUB:
-            return [x - y for x, y in corners]
-        case Op.MUL:
-            return [x * y for x, y in corners]
-        case Op.SHIFT_LEFT if b.high <= MAX_WIDTH:
-            return [x << y for x, y in corners]
-        case Op.SHIFT_RIGHT:
-            return [x >> y for x, y in corners]
-        case Op.DIV if not b.signed:
-            return [0, *[abs(x) // max(1, b.low) * (-1 if x < 0 else 1) for x in (a.low, a.high)]]
-        case Op.MOD:
+def exact_range(op: Op, *operands: Type) -> Type | None:
+    """A sized type that holds each result on whole operands, before it wraps and even if it fails; None if unknown."""
+    row, a, b = OPERATORS[op], operands[0], operands[-1]
+    extremes = [[operand.low, operand.high] for operand in operands]
+    results = []
+    match row.bounds:
+        case None:
+            return None
+        case Bounds.CORNERS | Bounds.SHIFTED:
+            if row.bounds is Bounds.SHIFTED and b.high > MAX_DISTANCE:
+                return None
+        case Bounds.QUOTIENT:  # monotonic on each side of a zero divisor, which gives 0
+            extremes[1] = [divisor for divisor in (b.low, b.high, -1, 1) if divisor and b.low <= divisor <= b.high]
+            results = [0] if b.low <= 0 <= b.high else []
+        case Bounds.REMAINDER:
             largest = max(-b.low, b.high, 1) - 1
-            return [0, *[max(-largest, min(largest, x)) for x in (a.low, a.high)]]
-        case Op.BIT_AND if not (a.signed and b.signed):
-            return [0, min(type_.high for type_ in (a, b) if not type_.signed)]
-        case Op.BIT_OR | Op.BIT_XOR if not (a.signed or b.signed):
-            return [0, (1 << max(a.width, b.width)) - 1]
-    return []
+            return sized(max(min(a.low, 0), -largest), min(max(a.high, 0), largest))
+        case Bounds.MASKED | Bounds.SAME_WIDTH:
+            if row.bounds is Bounds.MASKED and not (a.signed and b.signed):
+                return sized(0, min(mask.high for mask in operands if not mask.signed))
+            both = hull(*operands)
+            return of_width(both.width, both.signed)
+        case _:
+            assert_never(row.bounds)
+    assert row.meaning
+    results += [int(row.meaning(_UNBOUNDED, *corner)) for corner in product(*extremes)]
+    return sized(min(results), max(results))
+
+
+def result_type(declared: Type, op: Op, *operands: Type) -> Type:
+    """A part of the declared type, where the types of the operands show that the result does not wrap."""
+    exact = exact_range(op, *operands[: OPERATORS[op].arity])
+    return exact if exact and declared.holds(exact) else declared

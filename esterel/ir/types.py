@@ -1,4 +1,4 @@
-"""The types of data."""
+"""The types of data, and one table of what holds for each kind of type."""
 
 from __future__ import annotations
 
@@ -8,10 +8,12 @@ from typing import NamedTuple
 STRING_CAPACITY = 80  # bytes, without the terminator
 MAX_WIDTH = 64
 
+Scalar = bool | int | float | str  # the value of a literal
+
 
 class Kind(Enum):
     BOOLEAN = "boolean"
-    INTEGER = "integer"
+    INTEGER = "integer"  # its width is the program's choice, so test the kind and never compare with INTEGER
     SIZED = "sized"  # signed<N>, unsigned<N> and the exact results of their arithmetic
     BITS = "bits"  # a bit vector, held as the unsigned number whose bit i is element i
     FLOAT = "float"
@@ -19,6 +21,30 @@ class Kind(Enum):
     STRING = "string"
     ABSTRACT = "abstract"
     ARRAY = "array"  # one dimension; only variables have this type
+
+
+class KindRow(NamedTuple):
+    python: type[Scalar] | None  # of its literals, if it has any; `python()` is its zero
+    whole: bool = False  # it holds the whole numbers from `low` to `high`
+    number: bool = False  # the source can calculate with it
+    hardware: bool = True  # it is a fixed number of wires
+
+
+KINDS = {
+    Kind.BOOLEAN: KindRow(bool),
+    Kind.INTEGER: KindRow(int, whole=True, number=True),
+    Kind.SIZED: KindRow(int, whole=True, number=True),
+    Kind.BITS: KindRow(int, whole=True),
+    Kind.FLOAT: KindRow(float, number=True, hardware=False),
+    Kind.DOUBLE: KindRow(float, number=True, hardware=False),
+    Kind.STRING: KindRow(str, hardware=False),
+    Kind.ABSTRACT: KindRow(None),
+    Kind.ARRAY: KindRow(None),
+}
+WHOLE_KINDS = tuple(kind for kind, row in KINDS.items() if row.whole)
+NUMBER_KINDS = tuple(kind for kind, row in KINDS.items() if row.number)
+REAL_KINDS = tuple(kind for kind in NUMBER_KINDS if kind not in WHOLE_KINDS)
+WHOLE_NUMBER_KINDS = tuple(kind for kind in NUMBER_KINDS if kind in WHOLE_KINDS)
 
 
 class Type(NamedTuple):
@@ -30,14 +56,19 @@ class Type(NamedTuple):
     high: int = 0
     element: Type | None = None
     length: int = 0
+    least_width: int = 0  # if not 0, the C compiler chooses the width, from this one up to `width`
 
     @property
     def is_whole(self) -> bool:
-        return self.kind in (Kind.INTEGER, Kind.SIZED, Kind.BITS)
+        return self.kind in WHOLE_KINDS
+
+    @property
+    def is_whole_number(self) -> bool:
+        return self.kind in WHOLE_NUMBER_KINDS
 
     @property
     def is_real(self) -> bool:
-        return self.kind in (Kind.FLOAT, Kind.DOUBLE)
+        return self.kind in REAL_KINDS
 
     @property
     def signed(self) -> bool:
@@ -55,6 +86,15 @@ class Type(NamedTuple):
         half = 1 << self.width - 1 if self.signed else 0
         return (value + half) % (1 << self.width) - half
 
+    def holds(self, other: Type) -> bool:
+        """Is every value of `other` sure to be one of this type?"""
+        if self == other:
+            return True
+        if self.element and other.element:
+            return self.length == other.length and self.element.holds(other.element)
+        sure = of_width(self.least_width, self.signed) if self.least_width else self
+        return self.is_whole and other.is_whole and sure.low <= other.low and other.high <= sure.high
+
     def __str__(self) -> str:
         if self.kind is Kind.SIZED:
             return f"signed<{max(-self.low, self.high + 1)}>" if self.signed else f"unsigned<{self.high + 1}>"
@@ -65,15 +105,12 @@ class Type(NamedTuple):
         return self.name
 
 
-BOOLEAN = Type(Kind.BOOLEAN, "boolean", 0, 1)
-INTEGER = Type(Kind.INTEGER, "integer", -(1 << 31), (1 << 31) - 1)
-FLOAT = Type(Kind.FLOAT, "float")
-DOUBLE = Type(Kind.DOUBLE, "double")
-STRING = Type(Kind.STRING, "string")
-
-
 def sized(low: int, high: int) -> Type:
     return Type(Kind.SIZED, low=low, high=high)
+
+
+def of_width(width: int, signed: bool) -> Type:
+    return sized(-(1 << width - 1), (1 << width - 1) - 1) if signed else sized(0, (1 << width) - 1)
 
 
 def bits(width: int) -> Type:
@@ -86,3 +123,18 @@ def abstract(name: str) -> Type:
 
 def array(element: Type, length: int) -> Type:
     return Type(Kind.ARRAY, element=element, length=length)
+
+
+def integer_type(width: int | None) -> Type:
+    """`integer` at one of INTEGER_WIDTHS, or with None as C's `int`, which may have either."""
+    if width is None:
+        return INTEGER._replace(least_width=min(INTEGER_WIDTHS))
+    return of_width(width, True)._replace(kind=Kind.INTEGER, name="integer")
+
+
+INTEGER_WIDTHS = (16, 32)
+INTEGER = integer_type(32)  # the default: `Program.integer` is the one in force
+BOOLEAN = Type(Kind.BOOLEAN, "boolean", 0, 1)
+FLOAT = Type(Kind.FLOAT, "float")
+DOUBLE = Type(Kind.DOUBLE, "double")
+STRING = Type(Kind.STRING, "string")

@@ -21,24 +21,12 @@ from esterel.ir.kernel.data import (
     Variable,
     subexpressions,
 )
-from esterel.ir.operators import COMPARISONS, Op, to_single
-from esterel.ir.types import BOOLEAN, INTEGER, MAX_WIDTH, Kind, Type, sized
-
-_ON_REALS = (Op.NEG, Op.ADD, Op.SUB, Op.MUL, Op.DIV)
-_UNARY = (Op.NOT, Op.NEG, Op.BIT_NOT, Op.WRAP, Op.SATURATE, Op.NARROW, Op.FILL)
-_PYTHON_TYPES = {Kind.BOOLEAN: bool, Kind.FLOAT: float, Kind.DOUBLE: float, Kind.STRING: str}
+from esterel.ir.operators import Op, is_well_typed, to_single
+from esterel.ir.types import BOOLEAN, KINDS, MAX_WIDTH, Kind, Type, sized
 
 
 def check_program(program: k.Program) -> None:
     _Checker(program).statement(program.body)
-
-
-def _fits(inner: Type, outer: Type) -> bool:
-    return inner == outer or inner.is_whole and outer.is_whole and outer.low <= inner.low and inner.high <= outer.high
-
-
-def _share_a_machine_type(types: Sequence[Type]) -> bool:
-    return sized(min(type_.low for type_ in types), max(type_.high for type_ in types)).width <= MAX_WIDTH
 
 
 class _Checker:
@@ -47,6 +35,7 @@ class _Checker:
         self.types = set(program.types)
         self.seen: set[object] = set()
         self.visible: set[Signal | Variable | k.Label] = set()
+        self.integer = program.integer
         self.traps = 0
         self.weak_suspensions = 0
         for group in (program.types, program.constants, program.functions, program.procedures, program.tasks):
@@ -134,7 +123,7 @@ class _Checker:
             case k.Suspend():
                 self.delay(s.condition, s.count)
             case k.Repeat():
-                self.value(s.count, INTEGER)
+                self.value(s.count, self.integer)
             case k.Abort() | k.WeakAbort():
                 for case in s.cases:
                     self.delay(case.condition, case.count)
@@ -161,10 +150,10 @@ class _Checker:
                 where = atom.place if isinstance(atom, Present) else atom.signal.place
                 assert atom.signal.role is not Role.SENSOR, f"{where}: a sensor is tested"
         if count:
-            self.value(count, INTEGER)
+            self.value(count, self.integer)
 
     def value(self, root: Expression, destination: Type) -> None:
-        assert _fits(root.type, destination), f"{root.type} does not fit {destination}"
+        assert destination.holds(root.type), f"{root.type} does not fit {destination}"
         is_whole_array = isinstance(root, Read) or isinstance(root, Apply) and root.op is Op.FILL
         assert is_whole_array or destination.kind is not Kind.ARRAY, "an array is neither filled nor copied"
         self.expression(root)
@@ -172,10 +161,11 @@ class _Checker:
     def type(self, type_: Type) -> None:
         type_ = type_.element or type_
         assert not type_.is_whole or type_.low <= type_.high and type_.width <= MAX_WIDTH, f"{type_} is no machine type"
+        assert type_.kind is not Kind.INTEGER or type_ == self.integer, "an integer has another width"
         assert type_.kind is not Kind.ABSTRACT or type_ in self.types, f"{type_} is not among the host types"
 
     def element(self, array: Type, index: Expression) -> Type:
-        assert array.element and _fits(index.type, sized(0, array.length - 1)), f"{index.type} cannot index {array}"
+        assert array.element and sized(0, array.length - 1).holds(index.type), f"{index.type} cannot index {array}"
         return array.element
 
     def expression(self, root: Expression) -> None:
@@ -183,7 +173,7 @@ class _Checker:
             self.type(e.type)
             match e:
                 case Literal():
-                    assert type(e.value) is _PYTHON_TYPES.get(e.type.kind, int), f"{e.value!r} is no {e.type}"
+                    assert type(e.value) is KINDS[e.type.kind].python, f"{e.value!r} is no {e.type}"
                     assert not e.type.is_whole or e.type.low <= int(e.value) <= e.type.high, f"{e.value} is no {e.type}"
                     assert e.type.kind is not Kind.FLOAT or to_single(float(e.value)) == e.value, "an unrounded float"
                 case HostConstant():
@@ -200,30 +190,11 @@ class _Checker:
                     assert _all_fit(e.operands, e.function.parameters), f"{e.place}: wrong arguments"
                 case Apply():
                     assert e.op is not Op.FILL or e is root, f"{e.place}: FILL is an operand"
-                    assert e.failure is None and self.is_well_typed(e), f"{e.place}: {e.op} is ill typed"
-
-    def is_well_typed(self, e: Apply) -> bool:
-        types = [operand.type for operand in e.operands]
-        if len(types) != (1 if e.op in _UNARY else 3 if e.op is Op.CHOOSE else 2) or e.op in (Op.REQUIRE, Op.FIT):
-            return False
-        if e.op in (Op.NOT, Op.AND, Op.OR):
-            return {e.type, *types} == {BOOLEAN}
-        if e.op is Op.CHOOSE:
-            return _all_fit(e.operands, (BOOLEAN, e.type, e.type))
-        if e.op is Op.INDEX:
-            return isinstance(e.operands[0], Read) and e.type == self.element(types[0], e.operands[1])
-        if e.op is Op.FILL:
-            return e.type.element is not None and _fits(types[0], e.type.element)
-        whole = all(type_.is_whole for type_ in types)
-        if e.op in COMPARISONS:
-            alike = types[0] == types[1] and (e.op in (Op.EQ, Op.NE) or types[0].is_real)
-            return e.type == BOOLEAN and (_share_a_machine_type(types) if whole else alike)
-        if e.type.is_real:
-            return e.op in _ON_REALS and set(types) == {e.type}
-        if e.op in (Op.SHIFT_LEFT, Op.SHIFT_RIGHT) and types[1].signed:
-            return False
-        return whole and e.type.is_whole and (e.op not in (Op.DIV, Op.MOD) or _share_a_machine_type([e.type, *types]))
+                    assert e.failure is None and e.op not in (Op.REQUIRE, Op.FIT), f"{e.place}: a run-time check"
+                    assert e.op is not Op.INDEX or isinstance(e.operands[0], Read), f"{e.place}: no variable is indexed"
+                    types = [operand.type for operand in e.operands]
+                    assert is_well_typed(e.op, e.type, types), f"{e.place}: {e.op} is ill typed"
 
 
 def _all_fit(values: Iterable[Expression], types: Iterable[Type]) -> bool:
-    return all(_fits(value.type, type_) for value, type_ in zip(values, types, strict=True))
+    return all(type_.holds(value.type) for value, type_ in zip(values, types, strict=True))

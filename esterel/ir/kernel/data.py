@@ -10,8 +10,9 @@ from collections.abc import Iterator
 from enum import Enum
 from typing import NamedTuple
 
+from esterel.ir.operators import Fault as Fault
 from esterel.ir.operators import Op
-from esterel.ir.types import Type
+from esterel.ir.types import Scalar, Type
 from esterel.source import Place
 from esterel.support.record import record
 
@@ -84,16 +85,6 @@ class Signal:
         return self.role in (Role.OUTPUT, Role.INPUTOUTPUT)
 
 
-class Fault(Enum):
-    DIVISION = "division"
-    UNDEFINED = "undefined"
-    EMITTED_TWICE = "emitted-twice"
-    STRING_LENGTH = "string-length"
-    RANGE = "range"
-    ASSERTION = "assertion"
-    CAUSALITY = "causality"
-
-
 class Failure(NamedTuple):
     """A run-time error that may happen at a place. `subject` names the variable, signal or assertion."""
 
@@ -107,7 +98,7 @@ class Literal:
     """A float's value is already rounded to single precision."""
 
     type: Type
-    value: bool | int | float | str
+    value: Scalar
 
 
 @record

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
+from typing import assert_never
 
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.conditions import ALWAYS, NEVER, All, Condition, Holds, Not, Pre, Present
@@ -19,13 +20,10 @@ from esterel.ir.kernel.data import (
     Value,
     Variable,
 )
-from esterel.ir.operators import Op
+from esterel.ir.operators import OPERATORS, Notation
 from esterel.ir.types import Kind
 
 MAX_INDENT = 40  # deeper text stays at this level, so that its size is linear
-_PREFIXES = {Op.NOT: "not ", Op.NEG: "-", Op.BIT_NOT: "~"}
-_RESIZING = (Op.WRAP, Op.SATURATE, Op.NARROW)
-_CALL_LIKE = (Op.CHOOSE, Op.FILL, Op.REQUIRE, Op.FIT)
 
 Named = Signal | Variable | k.Label
 
@@ -77,15 +75,8 @@ def _pieces(node: Expression | Condition, names: Names) -> list[str | Expression
             return [f"pre(?{names(node.signal)})" if node.previous else f"?{names(node.signal)}"]
         case HostCall():
             return [f"{node.function.name}(", *_joined(node.operands, ", ", False), ")"]
-        case Apply(op=Op.INDEX):
-            return [node.operands[0], "[", node.operands[1], "]"]
-        case Apply() if node.op in _PREFIXES:
-            return [_PREFIXES[node.op], *_joined(node.operands, "", True)]
-        case Apply() if node.op in (*_RESIZING, *_CALL_LIKE):
-            size = f"<{node.type}>" if node.op in _RESIZING else ""
-            return [f"{node.op.value}{size}(", *_joined(node.operands, ", ", False), ")"]
         case Apply():
-            return _joined(node.operands, f" {node.op.value} ", True)
+            return _application(node)
         case Present():
             return [names(node.signal)]
         case Pre():
@@ -99,6 +90,23 @@ def _pieces(node: Expression | Condition, names: Names) -> list[str | Expression
     return _joined(node.operands, " and " if isinstance(node, All) else " or ", True)
 
 
+def _application(node: Apply) -> list[str | Expression | Condition]:
+    row = OPERATORS[node.op]
+    match row.notation:
+        case Notation.PREFIX:
+            spelling = next(iter(row.spellings))
+            return [spelling + " " * spelling.isalpha(), *_joined(node.operands, "", True)]
+        case Notation.INFIX:
+            return _joined(node.operands, f" {node.op.value} ", True)
+        case Notation.CALL | Notation.CAST:
+            size = f"<{node.type}>" if row.notation is Notation.CAST else ""
+            return [f"{node.op.value}{size}(", *_joined(node.operands, ", ", False), ")"]
+        case Notation.SUBSCRIPT:
+            return [node.operands[0], "[", node.operands[1], "]"]
+        case _:
+            assert_never(row.notation)
+
+
 def _joined(
     operands: Iterable[Expression | Condition], separator: str, enclose: bool
 ) -> list[str | Expression | Condition]:
@@ -110,7 +118,7 @@ def _joined(
 
 def _is_compound(node: Expression | Condition) -> bool:
     if isinstance(node, Apply):
-        return node.op not in (Op.INDEX, *_RESIZING, *_CALL_LIKE)
+        return OPERATORS[node.op].notation in (Notation.PREFIX, Notation.INFIX)
     return not isinstance(node, HostCall) and bool(getattr(node, "operands", ()))
 
 

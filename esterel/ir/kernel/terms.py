@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from esterel.diagnostics import Diagnostic
 from esterel.ir.kernel.conditions import Condition
 from esterel.ir.kernel.data import Constant, Expression, Function, Procedure, Role, Signal, Variable
-from esterel.ir.types import Type
+from esterel.ir.types import INTEGER, Type
 from esterel.source import Instance, Place
 from esterel.support.record import record
 
@@ -247,6 +247,7 @@ class Program:
     launches: tuple[Launch, ...] = ()  # in the order of the text
     instances: tuple[Instance, ...] = ()  # callers first
     warnings: tuple[Diagnostic, ...] = ()
+    integer: Type = INTEGER  # what `integer` means in this program
 
     @property
     def inputs(self) -> list[Signal]:
