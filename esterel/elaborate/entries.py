@@ -74,6 +74,8 @@ class Wire:
     total: Signal | None = None  # takes the emissions, if their sum may not fit
     copy: Signal | None = None  # remembers a sensor, for `pre`
     default: Expression | None = None  # the value of a `temp` signal that is absent
+    reg_formal: bool = False  # an instance declares it `reg`
+    emitted_now: bool = False  # by something else than `emit next`
     observed: bool = False  # a registered signal is itself emitted only if something needs that
 
 

@@ -15,7 +15,7 @@ from esterel.elaborate.scope import Linkage, Ports, Scope
 from esterel.elaborate.traps import number_labels
 from esterel.files import StrPath, read_text
 from esterel.ir.kernel import terms as k
-from esterel.ir.kernel.data import Function, HostConstant
+from esterel.ir.kernel.data import Function, HostConstant, Role
 from esterel.ir.types import INTEGER, INTEGER_WIDTHS, Type, integer_type
 from esterel.source import Place, Source
 from esterel.support.recursion import allow_deep_recursion
@@ -73,6 +73,9 @@ def link_main(
     scope = Scope(linkage, root, None, None)
     scope.spend(root.file.tokens_in(root.unit), root.unit.name)
     header, body = statements.module(scope)
+    for wire in header.wires:
+        delayed = wire.registered or wire.reg_formal and not wire.emitted_now
+        wire.signal.registered = delayed and wire.signal.role is Role.OUTPUT
     number_labels(body)
     check_loops(body, library.report)
     host = linkage.host

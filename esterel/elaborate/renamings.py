@@ -100,6 +100,8 @@ def bind_signal(scope: Scope, name: s.Name, formal: Description, initial: Expres
     else:
         wires = _checked(scope, name, name.text, formal, actual or _implicit(scope, name, name.text))
     entry = formal.entry(scope.place(name), wires)
+    for wire in wires:
+        wire.reg_formal |= "reg" in formal.qualifiers
     if isinstance(initial, Literal) and "temp" in formal.qualifiers:
         entry.default = initial
     elif isinstance(initial, Literal) and "init" in formal.qualifiers and formal.role is Role.OUTPUT:

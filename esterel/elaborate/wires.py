@@ -52,6 +52,7 @@ def value(wire: Wire, place: Place, previous: bool) -> Expression:
 
 
 def emitted(wire: Wire, delayed: bool) -> Signal:
+    wire.emitted_now |= not delayed
     return following(wire) if delayed else wire.total or wire.signal
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from esterel.diagnostics import Diagnostic, ProgramError
+from esterel.files import encoding_advice
 from esterel.source import Place, Source
 from esterel.syntax import tree as s
 from esterel.syntax.limits import MAX_ERRORS, MAX_SOURCE_CHARACTERS, MAX_TOKENS
@@ -62,11 +63,9 @@ def _refuse_unreadable(source: Source) -> None:
     text, start = source.text, Place(Source(source.name, ""), 0, 0)
     if len(text) > MAX_SOURCE_CHARACTERS:
         raise ProgramError(Diagnostic("limit", f"the file is larger than {MAX_SOURCE_CHARACTERS >> 20} MiB", start))
-    if text.startswith(("\udcff\udcfe", "\udcfe\udcff")):
-        raise ProgramError(Diagnostic("syntax", "the file is UTF-16 text", start, notes=("help: save it as UTF-8",)))
     if "\0" in text:
         message = "this is not a text file: it holds NUL bytes"
-        raise ProgramError(Diagnostic("syntax", message, start, notes=("help: sources are UTF-8 or Latin-1 text",)))
+        raise ProgramError(Diagnostic("syntax", message, start, notes=(f"help: {encoding_advice(text)}",)))
 
 
 class _Scanner:

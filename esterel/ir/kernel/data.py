@@ -75,6 +75,7 @@ class Signal:
     initial: Expression | None = None
     combine: Op | Function | None = None
     hidden: bool = False  # made by the compiler, for a trap for instance
+    registered: bool = False  # a `reg` output: its status and value depend only on earlier instants
 
     @property
     def is_input(self) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from esterel.diagnostics import Diagnostic
 from esterel.ir.kernel.conditions import Condition
 from esterel.ir.kernel.data import Constant, Expression, Function, Procedure, Role, Signal, Variable
-from esterel.ir.types import INTEGER, Type
+from esterel.ir.types import INTEGER, STRING_CAPACITY, Type
 from esterel.source import Instance, Place
 from esterel.support.record import record
 
@@ -248,6 +248,7 @@ class Program:
     instances: tuple[Instance, ...] = ()  # callers first
     warnings: tuple[Diagnostic, ...] = ()
     integer: Type = INTEGER  # what `integer` means in this program
+    string_capacity: int = STRING_CAPACITY  # bytes: the host's STRLEN - 1
 
     @property
     def inputs(self) -> list[Signal]:
