@@ -71,6 +71,41 @@ def test_the_users_header_is_never_overwritten(tmp_path):
     assert (done.returncode, (tmp_path / "f.h").read_text()) == (2, "typedef int T;\n")
 
 
+@pytest.mark.parametrize(
+    "options, name",
+    [
+        ("compile m.strl", "m.c"),
+        ("compile m.strl --header -o out.c", "out_interface.h"),
+        ("compile m.strl -t verilog --testbench s.esi", "m_tb.v"),
+        ("compile m.strl -t vhdl --testbench s.esi", "m_tb.vhd"),
+        ("compile m.strl -t vhdl", "m.vhd"),
+        ("compile m.strl -t systemc", "m_systemc.h"),
+        ("compile m.strl -t blif", "m.blif"),
+        ("compile m.strl -t aiger", "m.aig"),
+        ("doc m.strl", "m.html"),
+    ],
+)
+def test_a_chosen_name_replaces_only_an_empty_or_a_generated_file(tmp_path, options, name):
+    (tmp_path / "m.strl").write_text("module M: input A; output O; await A; emit O end module")
+    (tmp_path / "s.esi").write_text("A;")
+    (tmp_path / name).write_text("/* Mine. It calls what is compiled by esterel. */")
+    done = esterel(*options.split(), cwd=tmp_path)
+    assert (done.returncode, name in done.stderr, "Mine" in (tmp_path / name).read_text()) == (2, True, True)
+    assert len(list(tmp_path.iterdir())) == 3
+    (tmp_path / name).write_text("")
+    assert [esterel(*options.split(), cwd=tmp_path).returncode for _ in range(2)] == [0, 0]
+
+
+def test_a_named_output_replaces_anything_but_a_source(tmp_path):
+    for name in ("m.strl", "other.strl", "mine.c"):
+        (tmp_path / name).write_text("module M: halt end module")
+    (tmp_path / "link.c").symlink_to("other.strl")
+    statuses = [
+        esterel("compile", "m.strl", "-o", o, cwd=tmp_path).returncode for o in ("other.strl", "link.c", "mine.c")
+    ]
+    assert (statuses, (tmp_path / "other.strl").read_text()) == ([2, 2, 0], "module M: halt end module")
+
+
 def test_a_failure_leaves_the_old_output_and_nothing_else(tmp_path):
     (tmp_path / "f.strl").write_text(DEADLOCK)
     (tmp_path / "f.c").write_text("old")

@@ -26,8 +26,7 @@ def execute(options: Namespace) -> int:
         if (error.name or "").partition(".")[0] not in ("pygls", "lsprotocol"):
             raise
         raise UsageError("the language server needs pygls, from the extra `lsp`: pip install 'pygls>=3'") from None
-    serve()
-    return 0
+    return serve()
 
 
 def _write_extension(folder: str) -> None:

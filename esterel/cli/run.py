@@ -9,14 +9,14 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 
-from esterel.cli.arguments import add_level, add_program, load_program
+from esterel.cli.arguments import add_level, add_program, files_read, load_program
 from esterel.diagnostics import UsageError
-from esterel.files import write_files
+from esterel.files import check_outputs, write_files
 from esterel.simulate import simulator
 from esterel.simulate.engine import ENGINES
-from esterel.simulate.expectation import DEFAULT_TOLERANCE, Expectation
+from esterel.simulate.expectation import Expectation
 from esterel.simulate.lines import STANDARD_INPUT, read_lines
-from esterel.simulate.machine import Machine, choose_host, header_path
+from esterel.simulate.machine import Machine, choose_host
 from esterel.simulate.script import Command
 from esterel.simulate.vectors import read_vectors
 
@@ -35,9 +35,8 @@ def configure(parser: ArgumentParser) -> None:
     add(
         "--tolerance",
         type=_tolerance,
-        default=DEFAULT_TOLERANCE,
         metavar="T",
-        help="the absolute or relative error that --expect allows in a float or double (default: %(default)s)",
+        help="the absolute or relative error that --expect allows in a float or double (default: a millionth of it)",
     )
     add("--vcd", metavar="F", help="write the waveform, with local signals")
     add("--coverage", action="store_true", help="then list the pauses, emissions and branches that were never reached")
@@ -92,7 +91,7 @@ def _recording(machine: Machine, options: Namespace) -> Iterator[simulator.Watch
     from esterel.simulate.waveform import Recorder
 
     texts = [_input_path(options), options.expect]
-    inputs = [*options.files, *options.host, header_path(options.files[0])]
+    inputs = files_read(options)
     inputs += ["/dev/stdin" if path == STANDARD_INPUT else path for path in texts if path]
     _check_writable(options.vcd, inputs)
     recorder = Recorder(machine)
@@ -112,7 +111,6 @@ def _measuring(machine: Machine) -> Iterator[simulator.Watcher]:
 
 def _check_writable(path: str, inputs: list[str]) -> None:
     """Refuses before the run, not after it."""
-    if os.path.isfile(path) and any(os.path.exists(other) and os.path.samefile(path, other) for other in inputs):
-        raise UsageError(f"cannot write {path}: it is an input file")
-    if os.path.isdir(path) or not (os.path.exists(path) or os.access(os.path.dirname(path) or os.curdir, os.W_OK)):
+    check_outputs([path], inputs)
+    if not (os.path.exists(path) or os.access(os.path.dirname(path) or os.curdir, os.W_OK)):
         raise UsageError(f"cannot write {path}: it is not a file in a writable folder")

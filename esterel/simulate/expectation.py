@@ -9,17 +9,19 @@ from itertools import chain, dropwhile
 from typing import Any, NamedTuple
 
 from esterel.diagnostics import Diagnostic, ProgramError
+from esterel.files import encoding_advice
 from esterel.ir.kernel.data import Signal
 from esterel.ir.types import Kind
-from esterel.simulate.interface import parse_value
+from esterel.simulate.interface import ROUNDED, format_value, parse_value
 from esterel.simulate.lines import QUOTED, Line, unquote
 from esterel.simulate.machine import Machine
 from esterel.simulate.script import Instant, ScriptError, Step
 from esterel.simulate.transcript import format_output
-from esterel.simulate.vectors import is_header, is_remark, read_header, read_vectors
+from esterel.simulate.vectors import Table, is_remark, opens_vectors, read_vectors
 from esterel.source import Place
 
-DEFAULT_TOLERANCE = 1e-6  # the last digit that a transcript shows
+RELATIVE_TOLERANCE = 1e-6  # about the precision of a float
+ROUNDING_ERROR = 5.000001e-7  # half of the last digit that a transcript shows
 
 _OUTPUTS = re.compile(r'(?:[^%"]*;)?\s*--- Output:')  # v5 prints it straight after a last line that has no newline
 _OUTPUT = re.compile(rf'\s*+(?P<name>[\w\[\]]++)(?:\((?P<value>{QUOTED}|[^()"]*+)\))?')
@@ -45,9 +47,7 @@ class _Expected(NamedTuple):
 class Expectation:
     """Watches a run, and raises Mismatch at the first difference."""
 
-    def __init__(
-        self, machine: Machine, name: str, recording: Iterable[Line], tolerance: float = DEFAULT_TOLERANCE
-    ) -> None:
+    def __init__(self, machine: Machine, name: str, recording: Iterable[Line], tolerance: float | None = None) -> None:
         self._machine = machine
         outputs = self._signals = self._compared = machine.interface.outputs
         self._tolerance = tolerance
@@ -55,8 +55,8 @@ class Expectation:
         lines = dropwhile(is_remark, recording)
         first = next(lines, Line(name, 1, ""))
         self._last = Place(first, 0, 0)
-        if is_header(first):
-            self._compared = {signal.name: signal for signal in read_header(first, outputs, "output") if signal}
+        if opens_vectors(first, outputs):
+            self._compared = {signal.name: signal for signal in Table(first, outputs, "output").columns if signal}
             self._expected = _from_vectors(chain([first], lines), outputs)
         else:
             self._expected = _from_transcript(chain([first], lines), outputs)
@@ -71,7 +71,8 @@ class Expectation:
         expected = next(self._expected, None)
         if expected is None:
             message = f"the run has a reaction {self._count}, but the recording holds only {self._count - 1}"
-            raise Mismatch(self._last, message, cause=place)
+            advice = encoding_advice(self._last.source.text) if self._count == 1 else ""
+            raise Mismatch(self._last, message, *[f"help: {advice}"] * bool(advice), cause=place)
         self._last = expected.place
         actual = {name: value for name, value in outputs.items() if name in self._compared}
         differences = [
@@ -92,7 +93,11 @@ class Expectation:
             raise Mismatch(expected.place, f"reaction {self._count + 1} is expected, but the run has ended")
 
     def _shown(self, name: str, outputs: Mapping[str, Any]) -> str:
-        return format_output(name, self._signals[name].type, outputs[name]) if name in outputs else f"no {name}"
+        if name not in outputs:
+            return f"no {name}"
+        if (type_ := self._signals[name].type) and type_.is_real:
+            return f"{name}({format_value(type_, outputs[name], exact=True)})"
+        return format_output(name, type_, outputs[name])
 
     def _same(self, name: str, expected: _Expected, value: Any) -> bool:
         type_, text = self._signals[name].type, expected.outputs[name]
@@ -104,8 +109,12 @@ class Expectation:
             return False
         if not type_.is_real:
             return bool(wanted == (str(value) if type_.kind is Kind.ABSTRACT else value))
-        close = math.isclose(wanted, value, rel_tol=self._tolerance, abs_tol=self._tolerance)
-        return close or math.isnan(wanted) and math.isnan(value)
+        relative, absolute = RELATIVE_TOLERANCE, ROUNDING_ERROR if ROUNDED.fullmatch(text) else 0
+        if self._tolerance is not None:
+            relative = absolute = self._tolerance
+        return (
+            math.isclose(wanted, value, rel_tol=relative, abs_tol=absolute) or math.isnan(wanted) and math.isnan(value)
+        )
 
 
 def _spelled(name: str, outputs: Mapping[str, str | None]) -> str:

@@ -17,6 +17,7 @@ from esterel.simulate.values import convert, fits, is_boolean
 
 _WHOLE = re.compile(r"-?(?:[0-9]+|0[xX][0-9a-fA-F]+|0[bB][01]+)")
 _ENOUGH_DIGITS = 30  # to be outside every type; Python refuses to read thousands
+ROUNDED = re.compile(r"-?[0-9]+\.[0-9]{6}")  # a real as a transcript shows it
 _REAL = re.compile(r"-?(?:[0-9]+(?:\.[0-9]*)?(?:[eE][-+]?[0-9]+)?|inf|nan)")
 
 
@@ -137,5 +138,12 @@ def format_value(type_: Type, value: Any, exact: bool = False) -> str:
     if type_.is_real and not exact:
         return f"{value:f}"
     if type_.is_real and math.isfinite(value):
-        return repr(value)
+        return _shortest(type_, value)
     return '"' + str(value).replace('"', '""') + '"'
+
+
+def _shortest(type_: Type, value: float) -> str:
+    """Never with six decimals, which is how a recording says that it was rounded."""
+    texts = (repr(float(f"{value:.{digits}g}")) for digits in range(6, 10)) if type_.kind is Kind.FLOAT else ()
+    text = next((text for text in texts if convert(type_, float(text)) == value), repr(value))
+    return text + "0" if ROUNDED.fullmatch(text) else text

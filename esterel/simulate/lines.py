@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import TextIO
 
 from esterel.diagnostics import UsageError
+from esterel.files import as_text
 from esterel.source import Source
 
 STANDARD_INPUT = "-"
@@ -37,7 +38,7 @@ def read_lines(path: str) -> Iterator[Line]:
     name = "<stdin>" if path == STANDARD_INPUT else path
     try:
         source = 0 if path == STANDARD_INPUT else path
-        file = open(source, encoding="utf-8-sig", errors="surrogateescape", closefd=source != 0)  # noqa: SIM115
+        file = as_text(open(source, "rb", closefd=source != 0))  # noqa: SIM115
     except OSError as error:
         raise UsageError(f"cannot read {name}: {error.strerror}") from None
     return numbered(name, _texts(name, file))

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from esterel.diagnostics import Diagnostic, ProgramError
-from esterel.files import StrPath, read_text
+from esterel.files import StrPath, encoding_advice, read_text
 from esterel.ir.kernel.terms import Program
 from esterel.ir.operators import Op, compute
 from esterel.simulate.engine import NO_RESULTS, Inputs, Results
@@ -23,8 +23,8 @@ _TOKEN = re.compile(
     | (?P<string>{QUOTED})
     | (?P<number>-?(?:0[xX][0-9a-fA-F]++|0[bB][01]++|[0-9]++(?:\.[0-9]*+)?+(?:[eE][-+]?[0-9]++)?+)(?![\w.]))
     | (?P<name>[A-Za-z_]\w*+(?:\[[0-9]++\])*+)
-    | (?P<mark>[;,()=!.])
-    | (?P<stray>-?[0-9][\w.]*+|.)""",
+    | (?P<mark>[;,()=!]|\.(?![\w.]))
+    | (?P<stray>-?[0-9.][\w.]*+|.)""",
     re.VERBOSE | re.ASCII,
 )
 
@@ -153,8 +153,7 @@ class ScriptParser:
             if token.text == '"':
                 detail = "this string does not end on its line"
             elif not token.text.isascii() or not token.text.isprintable():
-                looks_wide = "\0" in token.place.source.text
-                detail = "the file looks like UTF-16: save it as UTF-8" if looks_wide else f"found {token.text!a}"
+                detail = encoding_advice(token.text) or f"found {token.text!a}"
             raise ScriptError(token.place, "syntax error", detail)
         self._next += 1
         return token

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import io
+import math
 import re
 import sys
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from string import punctuation
@@ -25,6 +27,7 @@ from esterel.simulate.interpreter.observation import Observation
 from esterel.simulate.machine import Machine
 from esterel.simulate.script import Step
 from esterel.source import Instance, Place
+from esterel.support.names import Names
 
 PLAIN = punctuation.replace("%", "").replace("\\", "")  # in a string, a blank or any other byte becomes %XX
 
@@ -37,7 +40,7 @@ class Waveform:
         self._text = io.StringIO()
         self._writer = VCDWriter(self._text, timescale="1 ns", date="")
         self._time = 0
-        self._uses: dict[tuple[tuple[str, ...], str], int] = {}
+        self._names: defaultdict[tuple[str, ...], Names] = defaultdict(Names)  # by scope
         program = interface.program
         self._scopes: dict[Instance | None, tuple[str, ...]] = {None: (program.name,)}
         for instance in program.instances if with_locals else ():
@@ -52,20 +55,15 @@ class Waveform:
             for s in signals
             if s.type and (s.type.kind is not Kind.ABSTRACT or s.type in printable)
         }
+        self._defined: set[Signal] = set()
         self._reset = self._writer.register_var((program.name,), self._unique((program.name,), "reset"), "event")
 
     def _unique(self, scope: tuple[str, ...], wanted: str) -> str:
-        wanted = re.sub(r"\[(\d+)\]", r"(\1)", wanted)  # viewers take brackets for a bit of a vector
-        name = wanted
-        while (scope, name) in self._uses:
-            self._uses[scope, wanted] += 1
-            name = f"{wanted}_{self._uses[scope, wanted]}"
-        self._uses[scope, name] = 1
-        return name
+        return self._names[scope].fresh(re.sub(r"\[(\d+)\]", r"(\1)", wanted))  # viewers take brackets for a bit
 
     def _register(self, signal: Signal, name: str, kind: str, size: int | None) -> Any:
         scope = self._scopes[signal.place.instance if signal.role is Role.LOCAL else None]
-        return self._writer.register_var(scope, self._unique(scope, name), kind, size)
+        return self._writer.register_var(scope, self._unique(scope, name), kind, size, _undefined(kind))
 
     def add_instant(self, inputs: Mapping[str, Any], outputs: Mapping[str, Any], inside: Observation | None) -> None:
         """`inputs` are as the engine took them, and `outputs` as the user sees them."""
@@ -78,11 +76,21 @@ class Waveform:
                 self._change_inner(signal, signal.name in inputs, inputs.get(signal.name))
         if inside:
             for signal in self._locals:
-                self._change_inner(signal, *inside.signals.get(signal, ("z", None)))
+                status, value = inside.signals.get(signal, ("z", None))
+                if value is None:  # out of scope, or a new incarnation
+                    self._forget(signal)
+                self._change_inner(signal, status, value)
         self._time += 1
 
     def add_reset(self) -> None:
         self._writer.change(self._reset, self._time, True)
+        for signal in list(self._defined):
+            self._forget(signal)
+
+    def _forget(self, signal: Signal) -> None:
+        if signal in self._defined:
+            self._defined.remove(signal)
+            self._writer.change(self._values[signal], self._time, _undefined(self._values[signal].type.value))
 
     def _change_inner(self, signal: Signal, status: bool | str | None, value: Any) -> None:
         traced = value is not None and signal in self._values
@@ -92,10 +100,10 @@ class Waveform:
         if signal in self._statuses:
             self._writer.change(self._statuses[signal], self._time, "x" if status is None else status)
         if signal.type and value is not None:
-            textual = signal.type.kind in (Kind.STRING, Kind.ABSTRACT)
-            self._writer.change(
-                self._values[signal], self._time, quote(encode(str(value)), PLAIN) if textual else value
-            )
+            if signal.type.kind in (Kind.STRING, Kind.ABSTRACT):
+                value = "%78" if value == "x" else quote(encode(str(value)), PLAIN)  # a plain x is undefined
+            self._writer.change(self._values[signal], self._time, value)
+            self._defined.add(signal)
 
     def finish(self) -> str:
         self._writer.close(self._time)
@@ -139,3 +147,8 @@ def _shape(type_: Type) -> tuple[str, int | None]:
     if type_.is_whole or type_.kind is Kind.BOOLEAN:
         return "integer" if type_.signed else "wire", type_.width
     return ("real", 64) if type_.is_real else ("string", None)
+
+
+def _undefined(kind: str) -> float | str:
+    """The format has no `x` for a real. Verilog simulators write "not a number" for one that they do not know."""
+    return math.nan if kind == "real" else "x"

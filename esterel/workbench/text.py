@@ -9,12 +9,12 @@ from esterel.source import Place
 
 _LINE_MARK = re.compile(r"\A(?:%+|//+)")
 _STARS = re.compile(r"^[ \t]*\*+(?!\S)", re.MULTILINE)
-_ESCAPED_BYTES = {0xDC00 + byte: byte for byte in range(0x80, 0x100)}
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def legible(text: str) -> str:
-    """Bytes that were not UTF-8 become their Latin-1 characters. No offset moves."""
-    return text if text.isascii() else text.translate(_ESCAPED_BYTES)
+    """Bytes that were not UTF-8 become the replacement character. No offset moves."""
+    return _SURROGATE.sub("\N{REPLACEMENT CHARACTER}", text)
 
 
 def clipped(text: str, width: int) -> str:

@@ -43,7 +43,7 @@ async function loadScript(client, file) {
   await client.send({
     do: "load",
     name: file.name,
-    bytes: Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""),
+    bytes: Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join(""),
   });
 }
 

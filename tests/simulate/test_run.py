@@ -1,5 +1,6 @@
 """`esterel run`: scripts, vectors, expectations and waveforms."""
 
+import math
 import os
 import pty
 import select
@@ -148,9 +149,8 @@ def test_vectors_in_and_out(command):
 @pytest.mark.parametrize(
     "rows, message",
     [
-        ("A B\n1 1", "v.txt:1:1: error[script]: vectors must open with a `#` row"),
+        ("My test\nA,B\n1,1", "v.txt:1:1: error[script]: not an input : My"),
         ("# A b\n1 1", "did you mean B?"),
-        ("# A;B\n1;1", "split columns by blanks or commas"),
         ("# A A\n1 1", "two columns named A"),
         ("# A B\n1", "the row should have 2 cells, not 1\nv.txt:2:1"),
         ("# A B\n#N/A 1", "pure signal A should be 0 or 1"),
@@ -178,6 +178,8 @@ def test_bad_vectors(command, rows, message):
         ("--- Output: O OD(0.333333)", "", "the recording holds only 1"),
         ("--- Output: O OD(0.333333)\n--- Output: ON(2)\n--- Output:", "", "reaction 3 is expected"),
         ("# ON O\n- 1\n2 0", "", ""),
+        ("ON;OD\n;0,33333333\n2;", "", ""),
+        ("--- Output: O".encode("utf-16"), "", "UTF-16"),
         ("# ON O\n- 1\n2 1", "", "e.out:3:1: error[expect]: reaction 2 differs: expected O, got no O"),
     ],
 )
@@ -233,6 +235,30 @@ def test_waveform_has_local_signals_and_survives_an_error(command, options):
     assert changes["M.Sub.L"] == {0: "z", 1: "1", 2: "0", 3: "1"}
     assert changes["M.Sub.L_value"] == {0: "x", 1: 2, 3: 0}
     assert (changes["M.Q_value"], changes["M.S_value"]) == ({0: "x", 1: 4}, {0: "a%20b"})
+
+
+def test_waveform_tells_an_undefined_value_from_zero(command):
+    source = """module M: input D : double, S : string;
+      loop signal L : float in present D then emit L(0.0f) end; pause end end end module"""
+    script = ";D(0) S(x);;!reset;;"
+    assert command("run m.strl --script s.esi --vcd w.vcd", m_strl=source, s_esi=script).status == 0
+    changes = read_waveform("w.vcd")
+    undefined = {name: {t: math.isnan(v) for t, v in changes[f"M.{name}_value"].items()} for name in "DL"}
+    assert undefined == {"D": {0: True, 1: False, 3: True}, "L": {0: True, 1: False, 2: True}}
+    assert changes["M.S_value"] == {0: "x", 1: "%78", 3: "x"}
+
+
+@pytest.mark.parametrize("stray", [".5;", ".A;", "..;"])
+def test_a_dot_that_begins_a_word_does_not_end_the_script(command, stray):
+    done = command(f"{RUN} --script s.esi", m_strl=ABRO, s_esi=f";\n{stray}\nA B;")
+    assert (done.status, outputs(done.out)) == (1, ["", "O "])
+    assert "s.esi:2:1" in done.err
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be"])
+def test_a_script_in_utf16_gets_a_message_that_says_so(command, encoding):
+    done = command(f"{RUN} --script s.esi", m_strl=ABRO, s_esi="A B;\n".encode(encoding))
+    assert done.status == 1 and "UTF-16" in done.err
 
 
 def test_waveform_has_a_registered_signal_that_nothing_reads(command):

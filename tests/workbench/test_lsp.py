@@ -118,7 +118,7 @@ def test_navigation_across_files(editor, folder, text):
 
     hover = editor.point("hover", uri, 3, 28)
     assert (hover["contents"]["value"], span(hover)) == ("input A\n\nthe button", (3, 28, 29))
-    assert "Once, à la demande." in editor.point("hover", uri, 3, 15)["contents"]["value"]
+    assert "Once, \N{REPLACEMENT CHARACTER} la demande." in editor.point("hover", uri, 3, 15)["contents"]["value"]
     uses = editor.point("references", uri, 1, 6, context={"includeDeclaration": False})
     assert list(map(span, uses)) == [(3, 28, 29)]
 
@@ -164,10 +164,17 @@ def test_columns_in_bytes_where_the_editor_prefers_them(folder):
     with editing(general={"positionEncodings": ["utf-8"]}) as editor:
         editor.open(uri, MAIN)
         assert span(editor.point("hover", uri, 3, 31)) == (3, 31, 32)
-        assert span(editor.point("definition", uri, 3, 18)) == (1, 16, 21)
+        assert span(editor.point("definition", uri, 3, 18)) == (1, 17, 22)
 
 
 def test_without_pygls(tmp_path):
     write(tmp_path, "sitecustomize.py", "import sys; sys.modules['pygls'] = None")
     done = esterel("lsp", env={"PYTHONPATH": os.pathsep.join([str(tmp_path), os.environ.get("PYTHONPATH", "")])})
     assert done.returncode == 2 and "needs pygls" in done.stderr
+
+
+def test_leaving_without_a_shutdown_is_a_failure():
+    messages = [{"id": 1, "method": "initialize", "params": {"capabilities": {}}}, {"method": "exit"}]
+    bodies = [json.dumps({"jsonrpc": "2.0", **message}) for message in messages]
+    sent = "".join(f"Content-Length: {len(body)}\r\n\r\n{body}" for body in bodies)
+    assert subprocess.run([COMMAND, "lsp"], input=sent.encode(), capture_output=True, timeout=60).returncode == 1

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from time import monotonic
 from typing import Any
@@ -84,9 +85,9 @@ class Session:
                 self._head_for(timeline.time + distance, heed_breaks=False)
             case {"do": "run", "backwards": bool(backwards)}:
                 self._head_for(0 if backwards else len(timeline.entries), heed_breaks=True)
-            case {"do": "load", "name": str(name), "bytes": str(latin)} if max(latin, default="") < "\u0100":
+            case {"do": "load", "name": str(name), "bytes": str(digits)} if re.fullmatch("(?:[0-9a-f]{2})*+", digits):
                 self._goal = None
-                self.load(name, decode(latin.encode("latin-1")))
+                self.load(name, decode(bytes.fromhex(digits)))
             case {"do": "clear"}:
                 self._goal = None
                 timeline.rewrite(0, [])

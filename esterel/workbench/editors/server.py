@@ -43,6 +43,7 @@ class Server(LanguageServer):
     def __init__(self) -> None:
         super().__init__("esterel", __version__, text_document_sync_kind=lsp.TextDocumentSyncKind.Full)
         self.files = Workspace()
+        self.is_shut_down = False
         self.uris: dict[str, str] = {}  # of the open files, as the editor spells them
         self._published: dict[str, Study] = {}
         self._timer: asyncio.TimerHandle | None = None
@@ -183,7 +184,12 @@ def _outline(ls: Server, params: lsp.DocumentSymbolParams) -> list[lsp.DocumentS
     return [reply.symbol(unit.definition, unit.header + unit.locals) for unit in units]
 
 
-def serve() -> None:
+def _shut_down(ls: Server, params: None) -> None:
+    ls.is_shut_down = True
+
+
+def serve() -> int:
+    """The exit status, which the protocol makes 1 unless the editor asked for a shutdown first."""
     server = Server()
     server.feature(lsp.TEXT_DOCUMENT_DID_OPEN)(_opened)
     server.feature(lsp.TEXT_DOCUMENT_DID_CHANGE)(_changed)
@@ -193,4 +199,6 @@ def serve() -> None:
     server.feature(lsp.TEXT_DOCUMENT_REFERENCES)(_references)
     server.feature(lsp.TEXT_DOCUMENT_HOVER)(_hover)
     server.feature(lsp.TEXT_DOCUMENT_DOCUMENT_SYMBOL)(_outline)
+    server.feature(lsp.SHUTDOWN)(_shut_down)
     server.start_io(stdout=open(sys.stdout.fileno(), "wb", closefd=False))  # noqa: SIM115 (pygls closes it)
+    return 0 if server.is_shut_down else 1
