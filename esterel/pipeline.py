@@ -26,7 +26,7 @@ def prove_constructive(graph: Graph, budget: int | None = None) -> None:
     nodes = in_control_order(graph.root)
     if not is_acyclic(nodes, all_dependencies(channels_of(nodes))):
         from esterel.passes.causality.levelise import BUDGET, check_causality
-        from esterel.passes.circuit.translate import translate
+        from esterel.passes.circuit import translate
 
         try:
             check_causality(translate(graph), budget or BUDGET)
@@ -55,7 +55,7 @@ def build_circuit(
 ) -> Circuit:
     """The levelised circuit. Only `software` needs to know whether the program and its tasks are alive."""
     from esterel.passes.causality.levelise import levelise
-    from esterel.passes.circuit.translate import translate
+    from esterel.passes.circuit import translate
     from esterel.passes.sequential import optimise
 
     raw = translate(build_graph(program, checks, latched_sensors))

@@ -14,7 +14,7 @@ from esterel.ir.grc.graph import Graph
 from esterel.ir.grc.printer import format_graph
 from esterel.ir.kernel.printer import format_program
 from esterel.ir.kernel.terms import Program
-from esterel.passes.circuit.translate import translate
+from esterel.passes.circuit import translate
 from esterel.passes.grc.build import build_graph
 from esterel.passes.grc.simplify import simplify
 from esterel.workbench.dot import circuit_dot, graph_dot

@@ -6,8 +6,7 @@ import json
 from argparse import ArgumentParser, Namespace
 
 from esterel.cli.arguments import add_level, add_program, load_program
-from esterel.ir.circuit.netlist import Circuit
-from esterel.ir.circuit.statistics import Statistics, statistics
+from esterel.ir.circuit.netlist import Circuit, Statistics, statistics
 from esterel.passes.sequential import optimise
 from esterel.passes.sequential.census import Census, count_states
 from esterel.pipeline import build_circuit

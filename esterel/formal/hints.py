@@ -6,8 +6,7 @@ from collections.abc import Container
 from itertools import product
 
 from esterel.formal.blasting import Blaster
-from esterel.ir.circuit.netlist import Input, Step
-from esterel.ir.circuit.structure import Group, selection_groups, variable_order
+from esterel.ir.circuit.netlist import Group, Input, Step, selection_groups, variable_order
 from esterel.ir.dataflow.terms import Dataflow, Form, Term
 from esterel.ir.operators import Op
 from esterel.logic import words

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from esterel.ir.circuit.netlist import Circuit, Gate, Register, Wire
-from esterel.ir.circuit.structure import Group, cone, selection_groups, variable_order
+from esterel.ir.circuit.netlist import Circuit, Gate, Group, Register, Wire, cone, selection_groups, variable_order
 from esterel.logic.bdd import Function, Manager
 from esterel.logic.bdd.manager import in_pairs
 

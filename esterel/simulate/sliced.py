@@ -16,7 +16,7 @@ from esterel.ir.grc.actions import Action, Store
 from esterel.ir.kernel.terms import Program
 from esterel.passes.causality.counters import MAX_COUNT, with_counters
 from esterel.passes.causality.levelise import levelise
-from esterel.passes.circuit.translate import translate
+from esterel.passes.circuit import translate
 from esterel.passes.grc.build import build_graph
 from esterel.passes.sequential import optimise
 from esterel.pipeline import prove_constructive

@@ -23,7 +23,7 @@ from esterel.ir.types import Kind, Type
 from esterel.simulate.engine import ReactionError
 from esterel.simulate.interface import Interface
 from esterel.simulate.interpreter import Interpreter
-from esterel.simulate.interpreter.observation import Observation
+from esterel.simulate.interpreter.state import Observation
 from esterel.simulate.machine import Machine
 from esterel.simulate.script import Step
 from esterel.source import Instance, Place

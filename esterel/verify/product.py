@@ -22,7 +22,7 @@ from esterel.logic import words
 from esterel.logic.aig import FALSE, Aig, Literal
 from esterel.logic.words import Word
 from esterel.passes.causality.levelise import levelise
-from esterel.passes.circuit.translate import translate
+from esterel.passes.circuit import translate
 from esterel.passes.datapath.translate import build_dataflow
 from esterel.passes.grc.build import build_graph
 from esterel.passes.sequential import optimise

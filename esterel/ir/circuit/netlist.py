@@ -12,15 +12,16 @@ reads, so one pass over the nodes is one instant. Steps share cells: their relat
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from esterel.ir.grc.actions import Action, Cell
 from esterel.ir.grc.graph import Graph, TaskSite
-from esterel.ir.grc.selection import Region, Selection
+from esterel.ir.grc.selection import Region, Selection, Thread
 from esterel.ir.kernel.data import Signal
 from esterel.ir.kernel.terms import Program
 from esterel.source import Place
+from esterel.support.graphs import strong_components
 from esterel.support.record import record, replace
 
 Wire = int
@@ -156,3 +157,125 @@ def fanin(node: Node) -> list[Wire]:
     if isinstance(node, Step):
         return [node.trigger]
     return [node.step] if isinstance(node, After) else []
+
+
+# The order in which the nodes of a raw circuit can be evaluated, and its cycles.
+
+
+def in_dependency_order(raw: Circuit) -> list[list[int]]:
+    """The strongly connected components, each after those that it reads, and steps close to the order of the text."""
+    nodes = raw.nodes
+    steps = [index for index, node in enumerate(nodes) if isinstance(node, Step)]
+    return strong_components([*steps, *range(len(nodes))], lambda index: [wire >> 1 for wire in fanin(nodes[index])])
+
+
+def is_cyclic(raw: Circuit, component: list[int]) -> bool:
+    return len(component) > 1 or component[0] in [wire >> 1 for wire in fanin(raw.nodes[component[0]])]
+
+
+# The size and depth of a levelised circuit's control logic.
+
+
+class Statistics(NamedTuple):
+    """`literals` counts the covers as they are, unfactored. A data test starts a path, as an input does."""
+
+    registers: int
+    gates: int
+    literals: int
+    levels: int
+
+
+def statistics(circuit: Circuit) -> Statistics:
+    gates = literals = 0
+    levels = [0] * len(circuit.nodes)
+    for index, node in enumerate(circuit.nodes):
+        if isinstance(node, Gate):
+            wires = fanin(node)
+            gates, literals = gates + 1, literals + len(wires)
+            levels[index] = 1 + max([levels[wire >> 1] for wire in wires], default=0)
+    return Statistics(len(circuit.registers()), gates, literals, max(levels))
+
+
+# What the syntax says about registers: which exclude each other, and which belong together.
+
+
+class Group(NamedTuple):
+    """A part is active if one of its registers is true. Of an `exclusive` group's parts, at most one is active."""
+
+    exclusive: bool
+    parts: list[Group | Wire]
+
+
+def selection_groups(circuit: Circuit, registers: Iterable[Wire] | None = None) -> Group:
+    """An over-approximation of the reachable states of these registers (all by default).
+
+    The stops of a thread exclude each other, and only the branches of a parallel are active together. A register
+    occurs once for each of its stops.
+    """
+    top = Group(True, [])
+    groups: dict[Thread | Selection | None, Group] = {None: top}
+    for wire in circuit.registers() if registers is None else registers:
+        register = circuit.nodes[wire >> 1]
+        assert isinstance(register, Register)
+        for stop in register.stops:
+            part: Group | Wire = wire
+            owner: Thread | Selection | None = None if stop.is_start else stop.thread
+            while owner not in groups:
+                assert owner
+                part = groups[owner] = Group(isinstance(owner, Thread), [part])
+                owner = owner.parent if isinstance(owner, Thread) else owner.thread
+            groups[owner].parts.append(part)
+    return top
+
+
+def cone(circuit: Circuit, roots: Iterable[Wire]) -> list[int]:
+    """The nodes that can affect these wires, now or later, in the circuit's order. A step's outcome is free."""
+    seen: set[int] = set()
+    pending = list(roots)
+    while pending:
+        index = pending.pop() >> 1
+        if index not in seen:
+            seen.add(index)
+            node = circuit.nodes[index]
+            pending += [node.next] if isinstance(node, Register) else circuit.operands(index)
+    return sorted(seen)
+
+
+def variable_order(circuit: Circuit, indices: list[int]) -> list[Wire]:
+    """The registers, inputs and steps of a cone. Each that is no pause goes just above the pauses that read it.
+
+    Later text goes higher: control flows down the text, and a variable is cheapest to add at the top of a diagram.
+    Those above one pause go by their first use, so that inputs lie beside the `pre` and tests that they are read with.
+    """
+    nodes = circuit.nodes
+    sources = [index for index in indices if isinstance(nodes[index], (Register, Input, Step))]
+    neighbours: dict[int, list[int]] = {index: [] for index in indices}
+    first_readers: dict[int, int] = {}
+    for index in indices:
+        node = nodes[index]
+        for wire in [node.next] if isinstance(node, Register) else fanin(node):
+            if wire > 1 and wire >> 1 in neighbours:
+                neighbours[index].append(wire >> 1)
+                neighbours[wire >> 1].append(index)
+                first_readers.setdefault(wire >> 1, index)
+    anchors = [index for index in sources if _is_anchor(nodes[index])]
+    nearest = {index: index for index in anchors}
+    barriers = set(sources)
+    queue = list(anchors)
+    for index in queue:
+        for other in neighbours[index]:
+            if other not in nearest and other not in barriers:
+                nearest[other] = nearest[index]
+                queue.append(other)
+
+    def position(index: int) -> tuple[int, bool, int]:
+        if index in nearest:
+            return -index, True, index
+        readers = [nearest[other] for other in neighbours[index] if other in nearest]
+        return -max(readers, default=len(nodes)), False, -first_readers.get(index, index)
+
+    return [2 * index for index in sorted(sources, key=position)]
+
+
+def _is_anchor(node: object) -> bool:
+    return isinstance(node, Register) and not (node.label and node.label.role in ("pre", "start"))

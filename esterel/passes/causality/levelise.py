@@ -8,8 +8,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Literal
 
 from esterel.diagnostics import Diagnostic, ProgramError
-from esterel.ir.circuit.components import in_dependency_order, is_cyclic
-from esterel.ir.circuit.netlist import Circuit
+from esterel.ir.circuit.netlist import Circuit, in_dependency_order, is_cyclic
 from esterel.passes.causality.cycles import Cycle, Move, cut_cycle
 from esterel.passes.causality.unroll import Unrolling
 

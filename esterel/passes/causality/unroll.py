@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from esterel.ir.circuit.builder import Builder
 from esterel.ir.circuit.netlist import FALSE, TRUE, After, Circuit, Gate, Input, Label, Register, Step, Wire, fanin
 from esterel.ir.grc.actions import Action, Require
 from esterel.ir.kernel.data import Failure, Fault, Literal
 from esterel.ir.types import BOOLEAN
 from esterel.passes.causality.cycles import Cycle, Move
-from esterel.passes.circuit.sweep import tidy
+from esterel.passes.sweep import GateBuilder, tidy
 from esterel.support.record import replace
 
 NAMED_SIGNALS = 6
@@ -24,7 +23,7 @@ class Unrolling:
 
     def __init__(self, raw: Circuit) -> None:
         self._raw = raw
-        self._builder = Builder()
+        self._builder = GateBuilder()
         self._rails = [FALSE, TRUE] * len(raw.nodes)
         self._watched: list[Cycle] = []  # the cycles that may stay unknown
         self._fired: dict[int, tuple[Wire, Wire]] = {}  # has the step run in an earlier round, and with what outcome?

@@ -19,7 +19,7 @@ from esterel.ir.grc.actions import Require
 from esterel.ir.grc.dependencies import all_dependencies, channels_of, count_predecessors
 from esterel.ir.kernel.data import Failure, Fault
 from esterel.passes.flow.nodes import Nodes
-from esterel.passes.grc.islands import Island
+from esterel.passes.grc.schedule import Island
 from esterel.passes.grc.storage import FALSE
 
 Rail = tuple[Var, bool]

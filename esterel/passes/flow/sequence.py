@@ -8,8 +8,7 @@ from esterel.ir.grc import graph as g
 from esterel.ir.grc.selection import Selection
 from esterel.passes.flow.island import evaluate_island
 from esterel.passes.flow.nodes import Nodes
-from esterel.passes.grc.islands import Island
-from esterel.passes.grc.schedule import Part, Schedule, Slice
+from esterel.passes.grc.schedule import Island, Part, Schedule, Slice
 from esterel.support.record import record
 
 Item = g.Node | Part

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from esterel.ir.circuit.netlist import Circuit
-from esterel.ir.circuit.statistics import statistics
+from esterel.ir.circuit.netlist import Circuit, statistics
 
 LARGEST_CHEAP = 4000  # literals; above this, just setting to work would take longer than -O 1 may
 REGISTER_WEIGHT = 4  # in literals, for the proofs about states

@@ -6,8 +6,7 @@ from collections.abc import Callable
 from functools import partial
 
 from esterel.diagnostics import EsterelError
-from esterel.ir.circuit.netlist import Circuit
-from esterel.ir.circuit.statistics import statistics
+from esterel.ir.circuit.netlist import Circuit, statistics
 from esterel.passes.sequential.design import Design
 from esterel.passes.sequential.effort import Effort
 from esterel.passes.sequential.parts import join, split

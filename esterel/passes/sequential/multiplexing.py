@@ -5,8 +5,7 @@ Folding can only use a selector that the other registers give already.
 
 from __future__ import annotations
 
-from esterel.ir.circuit.netlist import Wire
-from esterel.ir.circuit.structure import Group, selection_groups
+from esterel.ir.circuit.netlist import Group, Wire, selection_groups
 from esterel.passes.sequential.editor import Editor
 from esterel.passes.sequential.recoding import add_union, try_recoding
 

@@ -8,13 +8,12 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from esterel.ir.circuit.builder import Builder
 from esterel.ir.circuit.netlist import FALSE, Circuit, Gate, Input, Node, Register, Step, Wire, Zero, fanin
 from esterel.ir.grc.actions import Action
 from esterel.ir.kernel.data import Literal
 from esterel.ir.types import BOOLEAN
-from esterel.passes.circuit.sweep import tidy
 from esterel.passes.sequential.graph import cone
+from esterel.passes.sweep import GateBuilder, tidy
 from esterel.support.record import replace
 
 
@@ -109,7 +108,7 @@ def join(whole: Circuit, parts: list[Part]) -> Circuit:
 
 
 def _levelised(circuit: Circuit) -> Circuit:
-    builder = Builder()
+    builder = GateBuilder()
     image = {0: FALSE}
     registers = {wire >> 1: replace(register) for wire, register in circuit.registers().items()}
     image |= {wire >> 1: builder.add(circuit.nodes[wire >> 1]) for wire in circuit.inputs().values()}

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from esterel.ir.circuit.netlist import Circuit, Wire
-from esterel.ir.circuit.structure import Group, selection_groups
+from esterel.ir.circuit.netlist import Circuit, Group, Wire, selection_groups
 from esterel.passes.sequential.graph import disjoin
 from esterel.passes.sequential.proof import inductive_invariants
 from esterel.passes.sequential.specification import Specification, at_most_one

@@ -15,9 +15,7 @@ from esterel.simulate.engine import NO_RESULTS, Inputs, Reaction, ReactionError,
 from esterel.simulate.host import Host, PythonHost
 from esterel.simulate.interpreter.can import Can
 from esterel.simulate.interpreter.must import Must
-from esterel.simulate.interpreter.observation import Observation
-from esterel.simulate.interpreter.points import PAUSED, START, UNFINISHED, Point
-from esterel.simulate.interpreter.state import State
+from esterel.simulate.interpreter.state import PAUSED, START, UNFINISHED, Observation, Point, State
 from esterel.simulate.interpreter.store import Store
 from esterel.source import Place
 from esterel.support.recursion import allow_deep_recursion

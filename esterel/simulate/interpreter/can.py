@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from esterel.ir.kernel import conditions as c
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.data import Signal
-from esterel.simulate.interpreter.points import BODY, ENDED, PAUSED, START, UNFINISHED, Point, exit_code
+from esterel.simulate.interpreter.state import BODY, ENDED, PAUSED, START, UNFINISHED, Point, exit_code
 from esterel.simulate.interpreter.store import Incarnation, Store
 
 Codes = frozenset[int]

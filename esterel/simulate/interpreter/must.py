@@ -8,8 +8,7 @@ from typing import Any
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.data import Expression, Failure, Fault
 from esterel.simulate.engine import ReactionError, Results, Start
-from esterel.simulate.interpreter.observation import Observation
-from esterel.simulate.interpreter.points import BODY, ENDED, PAUSED, START, UNFINISHED, Point, exit_code
+from esterel.simulate.interpreter.state import BODY, ENDED, PAUSED, START, UNFINISHED, Observation, Point, exit_code
 from esterel.simulate.interpreter.store import Store, storable
 
 Outcome = tuple[int, Point]  # the point means nothing once the statement has ended or exited

@@ -1,16 +1,67 @@
-"""The interpreter's state between two instants."""
+"""Where control stands in a statement, between two instants or in the middle of one."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
-from typing import Any
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
 from esterel.ir.kernel import terms as k
-from esterel.ir.kernel.data import Signal
+from esterel.ir.kernel.conditions import Holds
+from esterel.ir.kernel.data import Signal, Variable
+from esterel.ir.kernel.terms import Label, Statement
 from esterel.ir.kernel.uses import Uses
-from esterel.simulate.interpreter.points import START, Point, walk
-from esterel.simulate.interpreter.store import Memory
+from esterel.simulate.interpreter.store import Memory, Store
+from esterel.support.record import record
+
+# Completion codes. UNFINISHED is that of a statement that has yet to finish the current instant.
+UNFINISHED, ENDED, PAUSED = -1, 0, 1
+
+BODY = 0  # the `part` of a trap or an abortion until a handler starts
+
+
+def exit_code(label: Label) -> int:
+    return (1 << 28) - label.depth
+
+
+@record
+class Point:
+    """Never changed once made. So a frozen statement keeps its point, and a discarded one leaves nothing behind.
+
+    A loop has no point of its own: it uses that of its body.
+    """
+
+    statement: Statement | None
+    inner: Point  # in the child that has control
+    part: int = 0  # that child's index in `children(statement)`
+    data: tuple[Any, ...] = ()  # counters, the values of variables, or the Memory of each signal
+    threads: tuple[tuple[Statement, int, Point], ...] = ()  # a parallel's live branches, with their codes
+    # The rest is set only in the middle of an instant.
+    first: bool = False  # the statement is in its first instant
+    passed: int = 0  # how many of its own tests or entry actions are behind it
+    code: int = UNFINISHED  # of the body, for a statement that tests after it
+    before: Point | None = None  # where a weakly suspended body goes back to
+    answers: Mapping[Holds, bool] = MappingProxyType({})  # the data tests already made for a blocked condition
+
+
+# Any statement that is about to start, and so all its children too.
+START = Point(None, None, first=True)  # type: ignore[arg-type]
+START.inner = START
+
+
+def walk(root: Point) -> Iterator[Point]:
+    """The points of the statements that have started, parents first, in the order of the text."""
+    stack = [root]
+    while stack:
+        point = stack.pop()
+        if point is not START:
+            yield point
+            stack.append(point.inner)
+            stack += [inner for _, _, inner in reversed(point.threads)]
+
+
+# The interpreter's state between two instants.
 
 
 class State:
@@ -59,3 +110,39 @@ def _comparable(value: Any) -> Any:
     if isinstance(value, tuple):
         return tuple(map(_comparable, value))
     return value.hex() if isinstance(value, float) else value
+
+
+# What happened inside a program during one instant: for waveforms, coverage and debugging.
+
+
+class SignalView(NamedTuple):
+    """Present if any incarnation was, with the value of the last such. The status is None if an error left it open."""
+
+    status: bool | None
+    value: Any
+
+
+class Observation:
+    """Tables with None for values are ordered sets. An undefined value is None."""
+
+    def __init__(self) -> None:
+        self.executed: dict[k.Statement, None] = {}  # the statements that started
+        self.branches: dict[tuple[k.Statement, int], None] = {}  # (test, trap or abortion, index in its `children`)
+        self.suspended: dict[k.Statement, None] = {}  # the suspensions that froze their body
+        self.signals: dict[Signal, SignalView] = {}  # those whose scope was alive at some time in the instant
+        self.variables: dict[Variable, Any] = {}  # likewise, with their last values
+
+    def note_instant(self, store: Store) -> None:
+        self.variables.update(store.variables)
+        for signal, incarnation in store.incarnations:
+            if incarnation.status or signal not in self.signals or not self.signals[signal].status:
+                self.signals[signal] = SignalView(incarnation.status, incarnation.value)
+
+    def note_rest(self, control: Point) -> None:
+        """Adds the data of frozen statements."""
+        for point in walk(control):
+            if isinstance(point.statement, k.DeclareVariables):
+                self.variables.update(zip(point.statement.variables, point.data, strict=True))
+            elif isinstance(point.statement, k.DeclareSignals):
+                for signal, (_, value) in zip(point.statement.signals, point.data, strict=True):
+                    self.signals.setdefault(signal, SignalView(False, value))

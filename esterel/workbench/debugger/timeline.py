@@ -15,9 +15,7 @@ from esterel.diagnostics import EsterelError
 from esterel.ir.kernel import terms as k
 from esterel.simulate.interface import Interface
 from esterel.simulate.interpreter import Interpreter
-from esterel.simulate.interpreter.observation import Observation
-from esterel.simulate.interpreter.points import START, walk
-from esterel.simulate.interpreter.state import State
+from esterel.simulate.interpreter.state import START, Observation, State, walk
 from esterel.simulate.lines import numbered
 from esterel.simulate.machine import Machine, Snapshot
 from esterel.simulate.script import Instant, Item, Reset, ScriptError, ScriptParser, Step, resolve

@@ -11,8 +11,7 @@ from esterel.ir.kernel.conditions import Present, atoms
 from esterel.ir.kernel.data import Role, Signal, Variable
 from esterel.ir.types import INTEGER, Kind, Type
 from esterel.simulate.interface import Interface, format_value
-from esterel.simulate.interpreter.observation import Observation
-from esterel.simulate.interpreter.points import BODY, Point
+from esterel.simulate.interpreter.state import BODY, Observation, Point
 from esterel.source import Place
 from esterel.workbench.hierarchy import Part
 from esterel.workbench.text import clipped

@@ -13,7 +13,7 @@ from esterel.ir.kernel.terms import Program, statements
 from esterel.logic.bdd import Function, OutOfBudget, create_manager
 from esterel.logic.twolevel import irredundant
 from esterel.passes.causality.levelise import levelise
-from esterel.passes.circuit.translate import translate
+from esterel.passes.circuit import translate
 from esterel.passes.grc.build import build_graph
 from esterel.source import Place
 from esterel.workbench.text import clipped

@@ -9,7 +9,7 @@ import pytest
 
 from esterel.diagnostics import ProgramError, Undecided
 from esterel.ir.circuit.checker import check_circuit
-from esterel.ir.circuit.statistics import statistics
+from esterel.ir.circuit.netlist import statistics
 from esterel.ir.kernel.data import Fault
 from esterel.passes.causality.levelise import BUDGET, check_causality, levelise
 from esterel.simulate.circuit_engine import CircuitSimulator

@@ -4,13 +4,11 @@ import pytest
 
 from esterel.formal.reachability import Reachability
 from esterel.formal.symbolic import Model
-from esterel.ir.circuit.builder import Builder
 from esterel.ir.circuit.checker import check_circuit, violations
-from esterel.ir.circuit.netlist import FALSE, TRUE, After, Gate, Register
-from esterel.ir.circuit.statistics import statistics
+from esterel.ir.circuit.netlist import FALSE, TRUE, After, Gate, Register, statistics
 from esterel.logic.bdd import create_manager
 from esterel.passes.causality.levelise import levelise
-from esterel.passes.circuit.sweep import substitute, sweep
+from esterel.passes.sweep import GateBuilder, substitute, sweep
 from esterel.support.record import replace
 from tests.passes.causality.verdicts import raw_circuit
 from tests.random.generator import generate
@@ -25,7 +23,7 @@ def circuit_of(body, declarations=""):
 
 
 def test_builder_folds_shares_and_merges():
-    builder = Builder()
+    builder = GateBuilder()
     a, b, g, s = (builder.add(Register(None, False, FALSE)) for _ in range(4))
     assert builder.conjoin([a, b, TRUE]) == builder.disjoin([b ^ 1, a ^ 1]) ^ 1
     assert builder.disjoin([a, a ^ 1]) == TRUE

@@ -10,9 +10,9 @@ from collections import Counter
 
 from esterel.diagnostics import ProgramError, Undecided
 from esterel.ir.circuit.checker import check_circuit
-from esterel.ir.circuit.components import in_dependency_order, is_cyclic
+from esterel.ir.circuit.netlist import in_dependency_order, is_cyclic
 from esterel.passes.causality.levelise import levelise
-from esterel.passes.circuit.translate import translate
+from esterel.passes.circuit import translate
 from esterel.passes.grc.build import build_graph
 from esterel.simulate.circuit_engine import CircuitSimulator
 from esterel.simulate.engine import ReactionError, create_engine

@@ -8,7 +8,7 @@ import pytest
 
 from esterel.backends.netlist.blif import format_blif
 from esterel.elaborate import link_files
-from esterel.ir.circuit.statistics import statistics
+from esterel.ir.circuit.netlist import statistics
 from esterel.passes.sequential import driver, optimise
 from esterel.passes.sequential.passes import RECIPES
 from esterel.pipeline import build_circuit

@@ -3,8 +3,7 @@
 import pytest
 
 from esterel.diagnostics import EsterelError
-from esterel.ir.circuit.netlist import FALSE, TRUE, Gate
-from esterel.ir.circuit.statistics import statistics
+from esterel.ir.circuit.netlist import FALSE, TRUE, Gate, statistics
 from esterel.logic.abc import Outcome
 from esterel.passes.sequential import passes as p
 from esterel.passes.sequential import restructuring, states

@@ -2,7 +2,7 @@
 
 from esterel.ir.circuit.checker import check_circuit
 from esterel.passes.causality.levelise import BUDGET, levelise
-from esterel.passes.circuit.translate import translate
+from esterel.passes.circuit import translate
 from esterel.passes.grc.build import build_graph
 from esterel.simulate.circuit_engine import CircuitSimulator
 from tests.random.adapters import Adapter, one_by_one

@@ -1,1 +1,0 @@
-"""From GRC to the circuit."""
