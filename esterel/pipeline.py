@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from esterel.diagnostics import ProgramError, Undecided
+from esterel.elaborate.linker import link_sources, read_sources
+from esterel.elaborate.scope import Ports
+from esterel.files import StrPath
 from esterel.ir.grc.dependencies import all_dependencies, channels_of, is_acyclic
 from esterel.ir.grc.graph import Graph, in_control_order
 from esterel.ir.kernel.terms import Program
 from esterel.passes.grc.build import build_graph
+from esterel.source import Source
 from esterel.support.record import replace
 
 if TYPE_CHECKING:
@@ -16,6 +21,17 @@ if TYPE_CHECKING:
     from esterel.ir.circuit.netlist import Circuit
     from esterel.passes.causality.levelise import Unproved
     from esterel.passes.flow.reaction import Shape
+
+
+def link(
+    sources: list[Source], main: str | None = None, *, integer_bits: int | None = 32, ports: Ports | None = None
+) -> Program:
+    """One flat program. `ports` is for tools that look inside: it gets each instance's signals, read or not."""
+    return link_sources(sources, main, ports, integer_bits=integer_bits)
+
+
+def link_files(paths: Iterable[StrPath], main: str | None = None, *, integer_bits: int | None = 32) -> Program:
+    return link(read_sources(paths), main, integer_bits=integer_bits)
 
 
 def prove_constructive(graph: Graph, budget: int | None = None) -> None:

@@ -1,9 +1,8 @@
 import pytest
 from hypothesis import settings
 
-from esterel.support.recursion import allow_deep_recursion
+from esterel.support.recursion import deep_recursion
 
-allow_deep_recursion()
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
 
@@ -12,6 +11,12 @@ settings.load_profile("seeded")
 def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def room_for_recursion():
+    with deep_recursion:
         yield
 
 

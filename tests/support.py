@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from esterel.elaborate import link_sources
+from esterel.pipeline import link
 from esterel.source import Source
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -32,8 +32,8 @@ def esterel(*arguments, stdin="", cwd=None, env=None):
     return done
 
 
-def program(text, main=None):
-    return link_sources([Source("test.strl", text)], main)
+def program(text, main=None, **options):
+    return link([Source("test.strl", text)], main, **options)
 
 
 def require(tool, package=None):

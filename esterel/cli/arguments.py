@@ -6,8 +6,10 @@ import os
 import sys
 from argparse import ArgumentParser, Namespace
 
-from esterel.elaborate.linker import link_sources, read_sources
+from esterel.elaborate.linker import read_sources
 from esterel.ir.kernel.terms import Program
+from esterel.ir.types import INTEGER_WIDTHS
+from esterel.pipeline import link
 
 _STANDARD_HEADERS = """assert complex ctype errno fenv float inttypes iso646 limits locale math memory setjmp signal
     stdarg stdbool stddef stdint stdio stdlib string strings tgmath threads time unistd wait wchar wctype"""
@@ -16,6 +18,22 @@ _STANDARD_HEADERS = """assert complex ctype errno fenv float inttypes iso646 lim
 def add_program(parser: ArgumentParser) -> None:
     parser.add_argument("files", nargs="+", metavar="FILES", help=".strl files, linked together in any order")
     parser.add_argument("--main", metavar="M", help="the main module (default: the one that no other runs)")
+    add_integer_bits(parser)
+
+
+def add_integer_bits(parser: ArgumentParser, default: int | None = 32) -> None:
+    parser.add_argument(
+        "--integer-bits", type=int, choices=INTEGER_WIDTHS, default=default, help="the width of `integer`"
+    )
+
+
+def add_generation(parser: ArgumentParser) -> None:
+    """What `compile` and v5's command line both take, beside the level."""
+    add = parser.add_argument
+    add("--no-checks", dest="checks", action="store_false", help="do not detect run-time errors")
+    add("--verify-passes", action="store_true", help="prove each optimisation of the circuit right")
+    add("--reentrant", action="store_true", help="C with state, inputs and outputs in structs; implies --header")
+    add("--header", action="store_true", help="beside the C, also write OUT_interface.h")
 
 
 def add_level(parser: ArgumentParser) -> None:
@@ -30,7 +48,8 @@ def add_level(parser: ArgumentParser) -> None:
 
 def load_program(options: Namespace, every_signal: bool = False) -> Program:
     """`every_signal` keeps those that nothing reads."""
-    program = link_sources(read_sources(options.files), options.main, ports={} if every_signal else None)
+    sources = read_sources(options.files)
+    program = link(sources, options.main, integer_bits=options.integer_bits, ports={} if every_signal else None)
     for warning in program.warnings:
         print(warning, file=sys.stderr)
     return program

@@ -8,7 +8,7 @@ from argparse import ArgumentParser, Namespace
 
 from esterel import pipeline
 from esterel.cli import hardware
-from esterel.cli.arguments import add_level, add_program, files_read, header_base, load_program
+from esterel.cli.arguments import add_generation, add_level, add_program, files_read, header_base, load_program
 from esterel.diagnostics import UsageError
 from esterel.files import encode, write_files
 from esterel.ir.kernel.terms import Program
@@ -31,11 +31,8 @@ def configure(parser: ArgumentParser) -> None:
         "-o", "--output", metavar="OUT", help="default: the first file's stem, here; - for standard output"
     )
     add_level(parser)
-    parser.add_argument("--no-checks", dest="checks", action="store_false", help="do not detect run-time errors")
-    parser.add_argument("--verify-passes", action="store_true", help="prove each optimisation of the circuit right")
+    add_generation(parser)
     c = parser.add_argument_group("C")
-    c.add_argument("--reentrant", action="store_true", help="state, inputs and outputs in structs; implies --header")
-    c.add_argument("--header", action="store_true", help="also write OUT_interface.h")
     c.add_argument("-A", dest="automaton", action="store_true", help="make one explicit automaton")
     c.add_argument("-I", dest="interpret", action="store_true", help="leave an unproved causality check to run time")
     hardware.configure(parser)

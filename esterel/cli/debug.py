@@ -32,7 +32,7 @@ def _port(text: str) -> int:
 
 
 def execute(options: Namespace) -> int:
-    session = Session(options.files, options.main, options.host)
+    session = Session(options.files, options.main, options.host, options.integer_bits)
     program = session.program
     for warning in program.warnings:
         print(warning, file=sys.stderr)

@@ -8,9 +8,10 @@ from time import monotonic
 from typing import Any
 
 from esterel.diagnostics import EsterelError
-from esterel.elaborate.linker import link_sources, read_sources
+from esterel.elaborate.linker import read_sources
 from esterel.elaborate.scope import Ports
 from esterel.files import decode, encode
+from esterel.pipeline import link
 from esterel.simulate.machine import Machine, choose_host
 from esterel.workbench.debugger.layout import Layout
 from esterel.workbench.debugger.timeline import Refusal, Timeline, read_entries
@@ -25,10 +26,10 @@ class BadRequest(Exception):
 
 
 class Session:
-    def __init__(self, paths: list[str], main: str | None, host_files: list[str]) -> None:
+    def __init__(self, paths: list[str], main: str | None, host_files: list[str], integer_bits: int = 32) -> None:
         ports: Ports = {}
         sources = read_sources(paths)
-        self.program = link_sources(sources, main, ports)
+        self.program = link(sources, main, integer_bits=integer_bits, ports=ports)
         machine = Machine(self.program, "interpreter", host=choose_host(self.program, paths[0], host_files))
         self._interface = machine.interface
         self.layout = Layout(machine.interface, sources, ports)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.conditions import Present, atoms
 from esterel.ir.kernel.data import Role, Signal, Variable
-from esterel.ir.types import INTEGER, Kind, Type
+from esterel.ir.types import Kind, Type
 from esterel.simulate.interface import Interface, format_value
 from esterel.simulate.interpreter.state import BODY, Observation, Point
 from esterel.source import Place
@@ -68,7 +68,7 @@ class Watches:
                 self._add(variable, variable.name, "var", variable.type, variable.place)
         for statement in k.statements(program.body):
             for subject in _counted(statement):
-                self._add(subject, _counter_name(subject, statement.place), "counter", INTEGER, statement.place)
+                self._add(subject, _counter_name(subject, statement.place), "counter", program.integer, statement.place)
         self.all = list(self.of.values())
 
     def _add(self, subject: Subject, name: str, kind: str, type_: Type | None, place: Place) -> None:

@@ -10,12 +10,13 @@ from esterel.formal.symbolic import Model
 from esterel.ir.circuit.netlist import Circuit, Input, Register, Wire
 from esterel.ir.grc.actions import Action
 from esterel.ir.kernel.terms import Program, statements
-from esterel.logic.bdd import Function, OutOfBudget, create_manager
+from esterel.logic.bdd import Function, create_manager
 from esterel.logic.twolevel import irredundant
 from esterel.passes.causality.levelise import levelise
 from esterel.passes.circuit import translate
 from esterel.passes.grc.build import build_graph
 from esterel.source import Place
+from esterel.support.budget import OutOfBudget
 from esterel.workbench.text import clipped
 
 MAX_STATEMENTS = 1_000
