@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
@@ -59,6 +60,11 @@ def generate(program: Program, options: Namespace) -> dict[str, str]:
     interface = Interface(program, LANGUAGES[options.target], settings)
     circuit = build_circuit(program, options.level, checks=options.error_port, verify_passes=options.verify_passes)
     files = {options.output: generate_design(circuit, interface)}
+    if not options.error_port:  # nothing else would tell of a run-time error
+        from esterel.verify.check import check_program
+
+        for warning in check_program(program, None):
+            print(warning, file=sys.stderr)
     if options.testbench is not None:
         stem, suffix = os.path.splitext(options.output)
         files[f"{stem}_tb{suffix or interface.language.suffix}"] = _testbench(program, interface, options)
@@ -68,7 +74,6 @@ def generate(program: Program, options: Namespace) -> dict[str, str]:
 def _testbench(program: Program, interface: Interface, options: Namespace) -> str:
     """Its expectations come from the interpreter, which shares no logic with the design."""
     from esterel.backends.hdl.testbench import Vector, generate_testbench
-    from esterel.ir.kernel.uses import Uses
     from esterel.simulate.engine import ReactionError, create_engine
     from esterel.simulate.machine import choose_host
     from esterel.simulate.script import read_script
@@ -98,8 +103,7 @@ def _testbench(program: Program, interface: Interface, options: Namespace) -> st
                     raise
                 episode.append(Vector(as_bits(inputs), None))
                 break
-    used = Uses(program).host_objects
-    constants = {c: bits(c.type, host.constant(c)) for c in program.constants if c in used}
+    constants = {c: bits(c.type, host.constant(c)) for c in program.constants if c in interface.host_objects}
     return generate_testbench(interface, options.testbench, episodes, constants)
 
 

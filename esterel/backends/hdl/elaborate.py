@@ -56,7 +56,7 @@ class _Elaboration:
         return rtl.Module(
             interface.name,
             [f"Module {self._program.name} of {source}, compiled by esterel {__version__}."],
-            list(interface.parameters.values()),
+            [rtl.Parameter(net, constant in interface.host_objects) for constant, net in interface.parameters.items()],
             interface.ports,
             {net: tuple(map(int, term.detail)) for term, net in self._tables.items()},
             list(self._registers.values()),

@@ -33,7 +33,8 @@ class Interface:
         self.enable = Net(BIT, names.fresh("clk_enable")) if settings.clock_enable else None
         self.error = Net(BIT, names.fresh("run_error")) if settings.error_port else None
         self._modules = names if language.strict else Namespace(language)
-        for used in Uses(program).host_objects if program.needs_host else ():
+        self.host_objects = Uses(program).host_objects if program.needs_host else {}  # those that the program uses
+        for used in self.host_objects:
             if not isinstance(used, Constant):
                 self._claim(self._modules, used)
         self.parameters = {constant: self._parameter(constant) for constant in program.constants}

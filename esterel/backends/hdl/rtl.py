@@ -137,11 +137,18 @@ class Port(NamedTuple):
     is_output: bool
 
 
+class Parameter(NamedTuple):
+    """One that is `required` has no default: elaboration fails unless it is set."""
+
+    net: Net
+    required: bool
+
+
 @record
 class Module:
     name: str
     heading: list[str]
-    parameters: list[Net]
+    parameters: list[Parameter]
     ports: list[Port]
     tables: dict[Net, tuple[int, ...]]  # arrays of constants
     registers: list[Net]

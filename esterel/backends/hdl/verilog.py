@@ -41,6 +41,11 @@ def _line(text: str, comment: str = "") -> list[str]:
     return layout.statement(text, COMMENT, comment)
 
 
+def _refusal_if_unset(parameter: Net) -> list[str]:
+    """Verilog-2005 demands a default. Ours is X, which leaves every value free to be set."""
+    return runtime_text("hdl/unset_parameter.v").replace("NAME", parameter.name).splitlines()
+
+
 def _all_bits(net: Net) -> int:
     return (1 << (net.length if net.packed else net.shape.width)) - 1
 
@@ -61,15 +66,16 @@ class _Printer:
 
     def text(self) -> str:
         module = self._module
-        inputs = [net for net, is_output in module.ports if not is_output]
+        inputs = [net for net, _ in module.parameters] + [net for net, is_output in module.ports if not is_output]
         blocks = [
+            *[_refusal_if_unset(net) for net, required in module.parameters if required],
             *map(self._table, module.tables),
             [line for net in module.registers for line in self._register(net)],
             [] if module.resets_everything else self._power_up(),
             *self._body(module.body),
             *map(self._loop, module.loops),
         ]
-        blocks.append(self._unused([*module.parameters, *inputs, *module.registers, *module.body.wires]))
+        blocks.append(self._unused([*inputs, *module.registers, *module.body.wires]))
         gate = runtime_text("hdl/clock_gate.v").replace("CELL", module.clock_gate.name) if module.clock_gate else ""
         waivers = [*LINT_WAIVERS]
         waivers += ["WIDTHCONCAT"] * any(net.packed and net.length > LONGEST_REPLICATION for net in module.registers)
@@ -85,7 +91,10 @@ class _Printer:
 
     def _header(self) -> list[str]:
         module = self._module
-        parameters = [(f"parameter {vector(p.shape)}{p.name} = {number(p.shape, 0)}", "") for p in module.parameters]
+        parameters = [
+            (f"parameter {vector(net.shape)}{net.name} = {net.shape.width}'b{'x' if required else 0}", "")
+            for net, required in module.parameters
+        ]
         ports = [
             (f"{'output' if is_output else 'input '} wire {vector(net.shape)}{net.name}", net.comment)
             for net, is_output in module.ports

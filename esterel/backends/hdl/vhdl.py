@@ -79,7 +79,10 @@ class _Printer:
             self._signals(module.registers),
             self._signals(list(module.body.wires)),
         ]
-        generics = [(f"{net.name} : {subtype(net.shape)} := {zero(net.shape)}", "") for net in module.parameters]
+        generics = [
+            (f"{net.name} : {subtype(net.shape)}" + ("" if required else f" := {zero(net.shape)}"), "")
+            for net, required in module.parameters
+        ]
         gate = runtime_text("hdl/clock_gate.vhd").replace("CELL", module.clock_gate.name) if module.clock_gate else ""
         sections = [
             [f"{COMMENT} {line}" for line in module.heading],

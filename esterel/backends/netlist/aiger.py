@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from esterel.backends.netlist.ports import control_ports
+from esterel.backends.netlist.ports import control_ports, heading
 from esterel.ir.circuit.netlist import Circuit, Gate, Wire
 
 
@@ -29,7 +29,7 @@ def format_aiger(circuit: Circuit, binary: bool) -> bytes:
     latches = [names.for_register(register.label) for register in registers.values()]
     tables = ("i", list(inputs)), ("l", latches), ("o", list(outputs))
     symbols = [f"{kind}{number} {name}" for kind, table in tables for number, name in enumerate(table)]
-    return _text(lines) + gates + _text([*symbols, "c", circuit.program.name])
+    return _text(lines) + gates + _text([*symbols, "c", heading(circuit)])
 
 
 class _Graph:

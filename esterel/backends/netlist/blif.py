@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from esterel.backends.netlist.ports import Names, control_ports
+from esterel.backends.netlist.ports import Names, control_ports, heading
 from esterel.ir.circuit.netlist import FALSE, Circuit, Gate, Register, Wire
 
 _Nets = dict[int, tuple[str, Wire]]  # for each node, the name of its net, and which of its two wires that carries
@@ -13,7 +13,7 @@ def format_blif(circuit: Circuit) -> str:
     inputs, outputs, names = control_ports(circuit)
     nodes, registers, nets = circuit.nodes, circuit.registers(), _nets(circuit, inputs, outputs, names)
     carried = {wire: name for name, wire in nets.values()}
-    lines = [f".model {circuit.program.name}"]
+    lines = [f"# {heading(circuit)}", f".model {circuit.program.name}"]
     lines += [" ".join([keyword, *ports]) for keyword, ports in ((".inputs", inputs), (".outputs", outputs)) if ports]
     copies = [(name, wire) for name, wire in outputs.items() if carried.get(wire) != name]
     for name, wire in copies:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
+from esterel import __version__
 from esterel.ir.circuit.netlist import Circuit, Label, Wire
 
 
@@ -47,3 +48,7 @@ def control_ports(circuit: Circuit) -> ControlPorts:
         if step.action.test:
             inputs[names.fresh(f"{stem}_holds")] = wire
     return ControlPorts(inputs, outputs, names)
+
+
+def heading(circuit: Circuit) -> str:
+    return f"Module {circuit.program.name}, compiled by esterel {__version__}."

@@ -5,6 +5,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from esterel.backends.hdl import verilog
+from esterel.backends.hdl.rtl import BIT, INTEGER
 from esterel.backends.hdl.settings import Settings
 from esterel.simulate.engine import ReactionError, create_engine
 from esterel.simulate.host import PythonHost
@@ -70,7 +72,10 @@ def cell_counts(log):
 
 def word_cells(built, others=""):
     """Before Yosys has shared or mapped anything."""
-    script = f"hierarchy -top {built.interface.name}; proc; opt_clean; check -assert; stat {built.interface.name}"
+    values = "".join(f" -chparam {net.name} 1" for net in built.interface.parameters.values())
+    script = (
+        f"hierarchy -top {built.interface.name}{values}; proc; opt_clean; check -assert; stat {built.interface.name}"
+    )
     return cell_counts(yosys(others + built.text, script)[0])
 
 
@@ -81,18 +86,25 @@ def synthesised(text, top):
 
 
 def assert_clean(built, others=""):
-    """Verilator has nothing to say; GHDL takes both standards, and synthesises."""
+    """Verilator has nothing to say; GHDL takes both standards, and synthesises. Each parameter is set to 1."""
+    parameters = built.interface.parameters.values()
     name, is_verilog = built.interface.name, built.interface.language.suffix == ".v"
     require("verilator" if is_verilog else "ghdl")
     with tempfile.TemporaryDirectory() as work:
         if is_verilog:
             Path(work, "design.v").write_text(built.text)
             Path(work, "others.v").write_text(f"/* verilator lint_off DECLFILENAME */\n{others}")
-            call("verilator", "--lint-only", "-Wall", "--top-module", name, "design.v", "others.v", cwd=work)
+            values = [f"-G{net.name}={verilog.number(net.shape, 1)}" for net in parameters]
+            call("verilator", "--lint-only", "-Wall", *values, "--top-module", name, "design.v", "others.v", cwd=work)
         else:
             Path(work, "design.vhd").write_text(others + built.text)
             call("ghdl", "-a", "--std=93", "design.vhd", cwd=work)
-            call("ghdl", "--synth", "--std=08", "design.vhd", "-e", name, cwd=work)
+            values = [f"-g{net.name}={_generic_one(net.shape)}" for net in parameters]
+            call("ghdl", "--synth", "--std=08", *values, "design.vhd", "-e", name, cwd=work)
+
+
+def _generic_one(shape):
+    return {BIT: "'1'", INTEGER: "1"}.get(shape, "1".zfill(shape.width))
 
 
 def run_bench(files, top):

@@ -1,6 +1,8 @@
 """Ports, names, refusals and test benches, as a user meets them."""
 
 import re
+import shlex
+import subprocess
 
 import pytest
 
@@ -9,7 +11,7 @@ from esterel.elaborate import link_sources
 from esterel.source import Source
 from tests.backends.hdl.simulators import compile_design
 from tests.backends.hdl.support import TARGETS, assert_agrees, assert_clean, design, run_bench, synthesised
-from tests.support import esterel
+from tests.support import esterel, require
 
 SUFFIXES = {"verilog": ".v", "vhdl": ".vhd"}
 
@@ -190,3 +192,63 @@ def test_a_test_bench_takes_constants_and_abstract_values_from_the_hosts_c(tmp_p
     assert done.returncode == 0, done.stderr
     status, printed = run_bench([tmp_path / f"m{part}{SUFFIXES[target]}" for part in ("", "_tb")], "M_tb")
     assert status == 0 and "PASS: 3 instants" in printed
+
+
+@pytest.mark.parametrize("target", [*TARGETS, "blif", "aiger"])
+def test_every_generated_file_can_be_generated_again(tmp_path, target):
+    (tmp_path / "a file.strl").write_text("module M: input A; output O; present A then emit O end end module")
+    (tmp_path / "s.esi").write_text("A;")
+    bench = ["--testbench", "s.esi"] * (target in TARGETS)
+    for _ in range(2):
+        assert esterel("compile", "a file.strl", "-t", target, *bench, cwd=tmp_path).returncode == 0
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_reachable_error_gets_a_warning_unless_a_port_reports_it(tmp_path, target):
+    warned = compile_text(tmp_path, DIVIDER, target=target)
+    assert warned.returncode == 0 and re.match(r"m\.strl:2:\d+: warning\[runtime\]: division by zero", warned.stderr)
+    assert warned.stderr == esterel("check", "m.strl", cwd=tmp_path).stderr
+    assert compile_text(tmp_path, DIVIDER, "--error-port", target=target).stderr == ""
+    assert compile_text(tmp_path, DIVIDER.replace("60 / ?I", "?I / 60"), target=target).stderr == ""
+
+
+WITH_CONSTANT = "module M: constant K : {0}, Unread : integer; output V : {0}; emit V(K) end module"
+VERILOG_TOOLS = {
+    "iverilog": "iverilog -g2005 -s {} top.v m.v",
+    "verilator": "verilator --lint-only -Wno-fatal --top-module {} top.v m.v",
+    "yosys": "yosys -q -p 'read_verilog top.v m.v; prep -top {}'",
+}
+
+
+def elaborated(folder, command):
+    words = shlex.split(command)
+    require(words[0])
+    done = subprocess.run(words, cwd=folder, capture_output=True, text=True, timeout=600)
+    return done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(("type_", "values"), [("integer", ["0", "-1", "32'h80000000"]), ("boolean", ["0", "1"])])
+@pytest.mark.parametrize("tool", VERILOG_TOOLS)
+def test_a_verilog_parameter_must_be_set_and_takes_any_value(tmp_path, tool, type_, values):
+    (tmp_path / "m.v").write_text(design(WITH_CONSTANT.format(type_)).text)
+    instances = "".join(f"Middle #({value}) m{n} (clk);" for n, value in enumerate(values))
+    (tmp_path / "top.v").write_text(
+        f"module Set(input clk); {instances} endmodule\n"
+        "module Middle #(parameter J = 1) (input clk); M #(.K(J)) m (.clk(clk), .rst(clk)); endmodule\n"
+        "module Forgetful(input clk); M #(.Unread(1)) m (.clk(clk), .rst(clk)); endmodule\n"
+    )
+    assert elaborated(tmp_path, VERILOG_TOOLS[tool].format("Set"))[0]
+    for top in ("M", "Forgetful"):
+        succeeded, printed = elaborated(tmp_path, VERILOG_TOOLS[tool].format(top))
+        assert not succeeded and re.search("K.*must_be_set", printed)
+
+
+@pytest.mark.parametrize("command", ["ghdl -c m.vhd top.vhd -r {}", "ghdl --synth m.vhd top.vhd -e {}"])
+def test_a_vhdl_generic_must_be_set(tmp_path, command):
+    (tmp_path / "m.vhd").write_text(design(WITH_CONSTANT.format("integer"), "vhdl").text)
+    instance = "m : entity work.M generic map (K => 0) port map ('0', '0', open, open);"
+    library = "library ieee; use ieee.std_logic_1164.all;"
+    (tmp_path / "top.vhd").write_text(f"{library} entity Set is end; architecture a of Set is begin {instance} end;")
+    assert elaborated(tmp_path, command.format("Set"))[0]
+    succeeded, printed = elaborated(tmp_path, command.format("M"))
+    assert not succeeded and re.search('generic "k"', printed), printed

@@ -48,8 +48,8 @@ def test_aiger_reacts_like_the_interpreter_and_abc_equates_it_with_blif(seed, tm
 def test_ports():
     declarations = "input N : integer, A_out; inputoutput A; sensor G : integer; output n5;"
     lines = blif_of(f"module M: {declarations}\nif ?N > ?G then emit n5 end end module").splitlines()
-    assert lines[1] == ".inputs N A_out A test1_line2_holds"
-    assert lines[2] == ".outputs A_out_2 n5 action0_line1 test1_line2"
+    assert lines[2] == ".inputs N A_out A test1_line2_holds"
+    assert lines[3] == ".outputs A_out_2 n5 action0_line1 test1_line2"
 
 
 def test_only_a_second_port_on_a_wire_costs_a_buffer():
