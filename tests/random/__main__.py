@@ -17,6 +17,7 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m tests.random", description=__doc__)
     parser.add_argument("--engine", choices=adapters, default="c")
     parser.add_argument("--level", choices=LEVELS, action="append", help="default: the engine's levels in turn")
+    parser.add_argument("--every-level", action="store_true", help="run each program at all the levels, not at one")
     parser.add_argument("--profile", choices=PROFILES, action="append", help="default: the engine's profiles in turn")
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=int, default=100, help="how many programs")
@@ -32,9 +33,8 @@ def main():
     if adapter.variable and adapter.variable not in os.environ:
         parser.error(f"the engine {options.engine} needs ${adapter.variable}")
     seeds = range(options.first, options.first + options.count)
-    for mismatch in compare(
-        adapter, options.level or adapter.levels, options.profile or adapter.profiles, seeds, tally
-    ):
+    levels, profiles = options.level or adapter.levels, options.profile or adapter.profiles
+    for mismatch in compare(adapter, levels, profiles, seeds, tally, options.every_level):
         print(str(mismatch).split("\n")[0], flush=True)
         if tally["differ"] <= options.shrink:
             print(shrunk(adapter, mismatch), end="\n\n", flush=True)

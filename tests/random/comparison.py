@@ -27,34 +27,36 @@ class Mismatch(NamedTuple):
         return f"seed {self.seed}, profile {self.profile}, level {self.level}: {self.kind}\n{self.details}"
 
 
-def compare(adapter, levels, profiles, seeds, tally=None):
-    """Yields the mismatches. A seed's profile and level are taken in turn from those given.
+def compare(adapter, levels, profiles, seeds, tally=None, every_level=False):
+    """Yields the mismatches. A seed takes its profile in turn from those given, and its level too unless `every_level`.
 
-    `tally` counts the programs by their outcome, and the instants that were compared.
+    `tally` counts the comparisons by their outcome, and the instants that were compared.
     """
     tally = Counter() if tally is None else tally
-    for turn, level in enumerate(levels):
-        mine = [seed for seed in seeds if seed // len(profiles) % len(levels) == turn]
+    turns = [levels] if every_level else [[level] for level in levels]
+    for turn, its_levels in enumerate(turns):
+        mine = [seed for seed in seeds if seed // len(profiles) % len(turns) == turn]
         for start in range(0, len(mine), BATCH):
             batch = {seed: profiles[seed % len(profiles)] for seed in mine[start : start + BATCH]}
-            for seed, problem in _problems(adapter, level, batch, tally):
+            for seed, level, problem in _problems(adapter, its_levels, batch, tally):
                 tally["differ"] += 1
                 yield Mismatch(seed, batch[seed], level, *problem)
 
 
-def _problems(adapter, level, batch, tally):
+def _problems(adapter, levels, batch, tally):
     trials, expected = {}, {}
     for seed, profile in batch.items():
         try:
             trial = make_trial(generate(seed, profile), seed)
             expected[seed], trials[seed] = expected_traces(trial), trial
         except Exception:
-            yield seed, (NO_REFERENCE, traceback.format_exc(limit=-4))
-    for seed, actual in zip(trials, _outcomes(adapter, list(trials.values()), level), strict=True):
-        if problem := _problem(adapter, batch[seed], trials[seed], expected[seed], actual):
-            yield seed, problem
-        else:
-            _count(tally, expected[seed], actual)
+            yield seed, levels[0], (NO_REFERENCE, traceback.format_exc(limit=-4))
+    for level in levels:
+        for seed, actual in zip(trials, _outcomes(adapter, list(trials.values()), level), strict=True):
+            if problem := _problem(adapter, batch[seed], trials[seed], expected[seed], actual):
+                yield seed, level, problem
+            else:
+                _count(tally, expected[seed], actual)
 
 
 def _count(tally, expected, actual):

@@ -105,6 +105,25 @@ def talk(scope, size):
     return in_parallel(*scope.rng.sample([speech, hearing], 2))
 
 
+def relay(scope, size):
+    """Short branches that end. The first waits for an input, and each of the others for what the one before emits."""
+    rng, threads, awaited = scope.rng, [], free_input(scope)
+    for inner in scope.branches(2 + (size > 8)):
+        before = rng.choice([[], [probe(inner)], [probe(inner)], [statement(inner, 1)]])
+        inner = following(inner, before[0]) if before else inner
+        immediate = scope.chance(0.6)
+        event_text = "immediate " * immediate + awaited.name
+        heard = inner.after(inner.guards | {awaited.number})
+        if scope.chance(0.7):
+            waiting = action(heard, f"await {event_text}")
+        else:
+            waiting = action(heard, "abort", sustain(heard, 1).tree, f"when {event_text}")
+        awaited = rng.choice([signal for signal in heard.emittable() if not signal.single] or [awaited])
+        after = [emit(heard, 1, awaited)] * (not threads or scope.chance(0.5))
+        threads.append(in_sequence(*before, waiting._replace(instant=immediate), *after))
+    return in_parallel(*rng.sample(threads, len(threads)))
+
+
 def _talk_across_instants(scope, size):
     """Reads the innermost signal as it starts and emits it as it ends: a loop around must keep the two apart."""
     signal = scope.signals[-1]

@@ -171,7 +171,7 @@ def signal_expression(scope, reads, depth=2, previous=False):
 
 def event(scope, reads):
     """The text of an event, and the signals that are sure to be present when it holds."""
-    if scope.weighty:
+    if scope.weighty and not scope.profile.bare:
         return _varying_event(scope, reads), ()
     if scope.chance(0.35):
         return node(FIXED, "[", signal_expression(scope, reads), "]"), ()

@@ -4,7 +4,7 @@ import random
 
 from tests.random import calls, control, cycles, declarations, host, modules, ranges
 from tests.random.expressions import literal
-from tests.random.pieces import in_parallel, in_sequence, observed, split, wrapped
+from tests.random.pieces import following, in_parallel, in_sequence, observed, probe, split, statement, wrapped
 from tests.random.profiles import PROFILES
 from tests.random.scope import Scope, World
 from tests.random.tree import FIXED, node, optional, text
@@ -26,7 +26,7 @@ def generate_tree(seed, profile="data"):
     scope, lines = _data_objects(Scope(world, _types(world.rng, profile), v7_expressions if profile.v7 else None))
     scope, interface = _interface(scope)
     lines += interface + _relations(scope)
-    body = _body(scope)
+    body = _bare_body(scope) if profile.bare else _body(scope)
     lines = [optional(line, "\n") for line in lines + world.declarations]
     main = node(FIXED, "main " * profile.v7, f"module {MAIN}:\n", *lines, body.tree, "end module\n")
     return node(FIXED, main, *[module.tree for module in world.modules])
@@ -73,6 +73,8 @@ def _interface(scope):
     inputs = [scope.new_signal(f"I{n}", emittable=False, free=True) for n in range(profile.inputs)]
     probes = [scope.new_signal(f"O{n}", testable=False) for n in range(min(24, 2 + profile.size // 5))]
     outputs = [some(scope, f"X{n}") for n in range(1 if small else rng.randint(1, 2 + profile.size // 30))]
+    if profile.bare:
+        probes, outputs = probes[:1], outputs + [some(scope, f"X{n + 1}") for n in range(rng.randint(0, 2))]
     both = [some(scope, "B0", valued=0)] if not small and scope.chance(0.3) else []
     sensors = []
     if not small and scope.chance(0.2):  # an input that the program emits too
@@ -129,6 +131,13 @@ def _watched(scope, size):
     """A loop that a rare event restarts, in case it is stuck."""
     loop = control.loop(scope._replace(loops=1), size)
     return wrapped(loop, "loop", loop.tree, "each [I0 and pre(I1) and not pre(I0)]")
+
+
+def _bare_body(scope):
+    """Mostly with no loop around it. Its logic folds to constants in ways that a busy program's does not."""
+    build = scope.rng.choice([statement, control.parallel, control.loop, declarations.talk, *[declarations.relay] * 3])
+    body = build(scope, scope.rng.randint(3, scope.profile.size))
+    return in_sequence(body, probe(following(scope, body))) if scope.chance(0.7) else body
 
 
 def _body(scope):

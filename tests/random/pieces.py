@@ -110,6 +110,8 @@ def emission(scope, signal, keyword="emit"):
 
 def probe(scope):
     """An emission that shows at an output that control came here."""
+    if scope.profile.bare and (tested := [signal for signal in scope.emittable() if not signal.single]):
+        return emission(scope, scope.rng.choice([*tested, scope.probes[0]]))
     least = min(signal.emitters for signal in scope.probes)
     return emission(scope, scope.rng.choice([s for s in scope.probes if s.emitters <= least + 1]))
 

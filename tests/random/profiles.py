@@ -13,6 +13,7 @@ class Profile(NamedTuple):
     host: bool = False  # what host.py supplies: constants, functions, procedures, an abstract type
     tasks: bool = False
     v7: bool = False  # with `data`
+    bare: bool = False  # of any size up to `size`, with outputs that are also tested, and a body that may end
     modules: bool = True
     relations: bool = True
     cycles: float = 0  # the share of programs with static cycles, constructive or not
@@ -21,11 +22,15 @@ class Profile(NamedTuple):
 
 
 _PURE = Profile()
+_BARE = Profile(size=10, inputs=2, bare=True, modules=False)
 _DATA = Profile(data=True, faults=0.25)
 _SOFTWARE = _DATA._replace(software=True, host=True, tasks=True)
 _V7 = _DATA._replace(size=30, v7=True)
 
 PROFILES = {
+    "bare": _BARE,
+    "bare-data": _BARE._replace(data=True, faults=0.1),
+    "bare-cyclic": _BARE._replace(cycles=1),
     "tiny": Profile(size=8, inputs=2, modules=False),
     "tiny-cyclic": Profile(size=7, inputs=2, modules=False, cycles=1),
     "tiny-data": _DATA._replace(size=8, inputs=2, modules=False),

@@ -25,3 +25,10 @@ def test_engine_agrees_with_the_interpreter(name, level):
         shrink = f"--engine {name} --level {level} --profile {mismatch.profile} --first {mismatch.seed} --count 1"
         pytest.fail(f"{mismatch}\nTo shrink it: python -m tests.random {shrink}")
     assert tally["agree"] > 0
+
+
+def test_many_bare_programs_go_through_every_level():
+    tally = Counter()
+    adapter, profiles = ADAPTERS["circuit"], ["bare", "bare", "bare", "bare-data", "bare-cyclic"]
+    assert [str(m) for m in compare(adapter, adapter.levels, profiles, range(150), tally, every_level=True)] == []
+    assert tally["agree"] == 150 * len(adapter.levels)

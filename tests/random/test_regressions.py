@@ -29,6 +29,11 @@ CASES = {
         "signal Q : temp unsigned<[4]> init 1, A[2] : unsigned<[3]> init 2 in emit Sum(~?Q * 10 + ~?A[?N]) end",
         [({}, {"Sum": 145})],
     ),
+    # The optimiser gave a gate new readers after its old ones had folded away and it was gone.
+    "relay-that-ends": (
+        "await I; emit O || await immediate O; emit P || await immediate P",
+        [({"I": True}, {}), ({"I": True}, {"O": True, "P": True}), ({"I": True}, {})],
+    ),
     "default-after-await": (
         "if case I do await J default do emit P end if; emit O",
         [({"I": True}, {}), ({"J": True}, {"O": True})],

@@ -41,6 +41,8 @@ def share(editor: Editor, node: int) -> None:
         shared = 2 * exact[0] if exact else editor.conjoin(common)
         network.rewire(shared >> 1, common)  # narrows its tests to those of the new readers
         for user in users:
+            if shared >> 1 not in network.fanins:  # its readers have folded to constants, and taken it with them
+                break
             if user != shared >> 1 and common.issubset(network.fanins.get(user, ())):
                 network.rewire(user, [shared, *set(network.fanins[user]) - common])
         editor.effort.spend(20 * len(users))
