@@ -59,6 +59,17 @@ def _component(cell: rtl.Cell) -> list[str]:
     return [f"component {cell.name} is", *_ports(ports), "end component;"]
 
 
+def _refusal_if_unset(module: rtl.Module, generic: Net) -> list[str]:
+    """Having no default is enough, except at the top of GHDL's simulator, which takes the first value of the type."""
+    if generic.shape == rtl.INTEGER:
+        is_set = f"""{generic.name} /= integer'left or {module.name}'path_name /= ":{module.name.lower()}:\""""
+    else:
+        bits = generic.name if generic.shape == BIT else f"std_logic_vector({generic.name})"
+        is_set = f"not ieee.std_logic_1164.is_x({bits})"
+    report = f'report "generic {generic.name} must be set" severity std.standard.failure;'
+    return ["-- pragma translate_off", f"assert {is_set}", *indented([report]), "-- pragma translate_on"]
+
+
 def _cast(text: str, own: Style, wanted: Style) -> str:
     return text if own is wanted else f"{wanted.value}({text})"
 
@@ -70,7 +81,8 @@ class _Printer:
 
     def text(self) -> str:
         module = self._module
-        statements = paragraphs([*self._body(module.body), *map(self._loop, module.loops)])
+        refusals = [_refusal_if_unset(module, net) for net, required in module.parameters if required]
+        statements = paragraphs([*refusals, *self._body(module.body), *map(self._loop, module.loops)])
         cells = {instance.cell.name: instance.cell for instance in module.body.instances}
         declarations = [
             runtime_text("hdl/to_logic.vhd").splitlines() if self._needs_to_logic else [],

@@ -243,12 +243,18 @@ def test_a_verilog_parameter_must_be_set_and_takes_any_value(tmp_path, tool, typ
         assert not succeeded and re.search("K.*must_be_set", printed)
 
 
+@pytest.mark.parametrize(
+    ("type_", "value", "ports"),
+    [("integer", "integer'left", "w"), ("boolean", "'0'", "b"), ("signed<[32]>", "to_signed(0, 32)", "w")],
+)
 @pytest.mark.parametrize("command", ["ghdl -c m.vhd top.vhd -r {}", "ghdl --synth m.vhd top.vhd -e {}"])
-def test_a_vhdl_generic_must_be_set(tmp_path, command):
-    (tmp_path / "m.vhd").write_text(design(WITH_CONSTANT.format("integer"), "vhdl").text)
-    instance = "m : entity work.M generic map (K => 0) port map ('0', '0', open, open);"
-    library = "library ieee; use ieee.std_logic_1164.all;"
-    (tmp_path / "top.vhd").write_text(f"{library} entity Set is end; architecture a of Set is begin {instance} end;")
+def test_a_vhdl_generic_must_be_set_and_takes_any_value(tmp_path, command, type_, value, ports):
+    (tmp_path / "m.vhd").write_text(design(WITH_CONSTANT.format(type_), "vhdl").text)
+    (tmp_path / "top.vhd").write_text(
+        "library ieee; use ieee.std_logic_1164.all; use ieee.numeric_std.all;\n"
+        "entity Set is port (w : out signed(31 downto 0); b : out std_logic); end; architecture a of Set is begin\n"
+        f"dut : entity work.M generic map (K => {value}) port map ('0', '0', open, {ports}); end;"
+    )
     assert elaborated(tmp_path, command.format("Set"))[0]
     succeeded, printed = elaborated(tmp_path, command.format("M"))
-    assert not succeeded and re.search('generic "k"', printed), printed
+    assert not succeeded and re.search('generic ("k"|K must be set)', printed)
