@@ -15,15 +15,17 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from enum import Enum
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from esterel.ir.circuit.netlist import Circuit, Label, Register
 from esterel.ir.grc.actions import Action, Cell
 from esterel.ir.grc.selection import Region
-from esterel.ir.kernel.data import Failure, Signal
+from esterel.ir.kernel.data import Constant, Failure, Function, Procedure, Signal
 from esterel.ir.operators import Op
-from esterel.ir.types import Type
+from esterel.ir.types import Scalar, Type
 from esterel.support.record import record
+
+T = TypeVar("T")
 
 
 class Form(Enum):
@@ -49,6 +51,35 @@ class Term:
     op: Op | Form
     operands: tuple[Term, ...]
     detail: Any
+
+    def _about(self, kind: type[T]) -> T:
+        assert isinstance(self.detail, kind)
+        return self.detail
+
+    @property
+    def value(self) -> Scalar | None:
+        assert self.detail is None or isinstance(self.detail, Scalar)
+        return self.detail
+
+    @property
+    def integer(self) -> int:
+        return self._about(int)
+
+    @property
+    def signal(self) -> Signal:
+        return self._about(Signal)
+
+    @property
+    def constant(self) -> Constant:
+        return self._about(Constant)
+
+    @property
+    def owner(self) -> Register | Cell:
+        return self.detail if isinstance(self.detail, Register) else self._about(Cell)
+
+    @property
+    def callee(self) -> Function | Procedure:
+        return self.detail if isinstance(self.detail, Function) else self._about(Procedure)
 
 
 class State(NamedTuple):

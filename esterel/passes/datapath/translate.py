@@ -38,13 +38,16 @@ def build_dataflow(
     pure_host: bool = True,
     homes: Mapping[Cell, Cell] | None = None,
     as_table: TableFinder = lambda _: None,
+    distinct_procedures: bool = False,
 ) -> Dataflow:
     """Pass a `builder` to make more terms afterwards. Unless `pure_host`, calls with equal arguments stay apart.
 
     `homes` puts counters that are never needed together into one. A choice that `as_table` turns into an index and
     its entries becomes an INDEX of a literal array.
     """
-    return _Translation(circuit, builder or Builder(), pure_host, homes or {}, as_table).dataflow()
+    translation = _Translation(circuit, builder or Builder(), pure_host, homes or {}, as_table)
+    translation.distinct_procedures = distinct_procedures
+    return translation.dataflow()
 
 
 class _Translation:
@@ -55,6 +58,7 @@ class _Translation:
         self._builder = builder
         self._pure_host = pure_host
         self._homes = homes
+        self.distinct_procedures = False
         self._as_table = as_table
         self._nodes: list[Term] = []
         storage = dict.fromkeys(homes.get(cell, cell) for cell in circuit.cells)
@@ -256,7 +260,8 @@ class _Translation:
         return builder.negation(self._tallies.all_set(first) if first.type.element else first)
 
     def _call(self, callee: Function | Procedure, operands: list[Term]) -> Term:
-        make = self._builder.make if self._pure_host else self._builder.distinct
+        merges = self._pure_host and not (self.distinct_procedures and isinstance(callee, Procedure))
+        make = self._builder.make if merges else self._builder.distinct
         call = make(NO_VALUE, Form.CALL, tuple(operands), callee)
         self._uses[call].append(self._running)
         self._label(call, Label("call", callee.name, self._running.action.place))
