@@ -10,10 +10,9 @@ from contextlib import nullcontext, suppress
 from esterel.cli.arguments import add_program
 from esterel.diagnostics import EsterelError
 from esterel.files import read_text
-from esterel.workbench.debugger.browser import opened_in_browser
-from esterel.workbench.debugger.server import Server
-from esterel.workbench.debugger.session import Session
-from esterel.workbench.quick_proof import find_deadlock
+from esterel.workbench.debugger.server import DebugServer, opened_in_browser
+from esterel.workbench.debugger.session import DebugSession
+from esterel.workbench.project import find_deadlock
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -32,7 +31,7 @@ def _port(text: str) -> int:
 
 
 def execute(options: Namespace) -> int:
-    session = Session(options.files, options.main, options.host, options.integer_bits)
+    session = DebugSession(options.files, options.main, options.host, options.integer_bits)
     program = session.program
     for warning in program.warnings:
         print(warning, file=sys.stderr)
@@ -41,14 +40,14 @@ def execute(options: Namespace) -> int:
     else:
         _load_deadlock(session)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # as Ctrl-C, so that no file is left behind
-    with Server(session, options.port) as server, suppress(KeyboardInterrupt):
+    with DebugServer(session, options.port) as server, suppress(KeyboardInterrupt):
         print(f"Debugging {program.name} at {server.url}\nPress Ctrl-C to stop.", flush=True)
         with opened_in_browser(server.url) if options.browser and sys.stdout.isatty() else nullcontext():
             server.serve_forever()
     return 0
 
 
-def _load_deadlock(session: Session) -> None:
+def _load_deadlock(session: DebugSession) -> None:
     if deadlock := find_deadlock(session.program):
         print(deadlock.diagnostics[0]._replace(severity="warning"), file=sys.stderr)
         with suppress(EsterelError):  # the host may refuse the script's made-up values of abstract types

@@ -12,7 +12,7 @@ from esterel.elaborate.analysis import Analysis
 from esterel.elaborate.linker import read_sources
 from esterel.files import write_files
 from esterel.workbench.manual.page import format_manual
-from esterel.workbench.project import Project
+from esterel.workbench.project import ModuleSet
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -26,7 +26,7 @@ def execute(options: Namespace) -> int:
     sources = read_sources(options.files)
     if errors := [found for found in Analysis(sources).diagnostics if found.severity == "error"]:
         raise ProgramError(*errors)
-    project = Project(sources)
+    project = ModuleSet(sources)
     main = project.library.main(options.main) if options.main else None
     page = format_manual(project, [main] if main else project.library.roots())
     if options.output == "-":

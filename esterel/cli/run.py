@@ -14,10 +14,9 @@ from esterel.diagnostics import UsageError
 from esterel.files import check_outputs, write_files
 from esterel.simulate import simulator
 from esterel.simulate.engine import ENGINES
-from esterel.simulate.expectation import Expectation
-from esterel.simulate.lines import STANDARD_INPUT, read_lines
 from esterel.simulate.machine import Machine, choose_host
-from esterel.simulate.script import Command
+from esterel.simulate.script import STANDARD_INPUT, Command, read_lines
+from esterel.simulate.transcript import Expectation
 from esterel.simulate.vectors import read_vectors
 
 

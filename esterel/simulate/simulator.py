@@ -1,17 +1,19 @@
-"""Plays commands on a machine, prints its reactions and errors, and lets others watch."""
+"""The classic simulator: plays commands from a file or a terminal on a machine, and prints the reactions."""
 
 from __future__ import annotations
 
+import io
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from typing import Any, Protocol
 
 from esterel.ir.kernel.terms import Program
 from esterel.simulate import transcript, vectors
 from esterel.simulate.engine import ReactionError, classic_message
-from esterel.simulate.lines import Line, numbered
+from esterel.simulate.interface import Interface
 from esterel.simulate.machine import Machine, Stopped
-from esterel.simulate.script import Command, Instant, Reset, ScriptError, ScriptParser, Step, resolve
+from esterel.simulate.script import Command, Instant, Line, Reset, ScriptError, ScriptParser, Step, numbered, resolve
 from esterel.source import Place
 
 
@@ -62,7 +64,7 @@ def script_commands(program: Program, lines: Iterable[Line], echo: bool) -> Iter
 
 
 def typed_commands(machine: Machine) -> Iterator[Command]:
-    from esterel.simulate.prompt import typed_lines
+    pass
 
     parser = ScriptParser()
     lines = typed_lines(machine.interface, lambda: transcript.prompt(machine.program, parser.within_command))
@@ -116,3 +118,32 @@ def _report(problem: ScriptError | ReactionError | Stopped, program: Program) ->
     else:
         lines = [problem]
     print("*** Error:", "\n".join(map(str, lines)), file=sys.stderr, flush=True)
+
+
+HELP = "Type the inputs of an instant and `;`. Tab completes a name, `!reset;` starts again, and `.` quits."
+
+
+def typed_lines(interface: Interface, prompt: Callable[[], str]) -> Iterator[str]:
+    with suppress(ImportError):
+        _complete_among([signal.name + "(" * bool(signal.type) for signal in interface.inputs.values()] + ["!reset;"])
+    if isinstance(sys.stdin, io.TextIOWrapper):
+        sys.stdin.reconfigure(errors="surrogateescape")
+    print(HELP)
+    while True:
+        try:
+            yield input(prompt())
+        except EOFError:
+            print()
+            return
+
+
+def _complete_among(words: list[str]) -> None:
+    import readline
+
+    def complete(start: str, index: int) -> str | None:
+        matches = [word for word in words if word.startswith(start)]
+        return matches[index] if index < len(matches) else None
+
+    readline.set_completer(complete)
+    readline.set_completer_delims(" \t,;)")
+    readline.parse_and_bind("bind ^I rl_complete" if "libedit" in (readline.__doc__ or "") else "tab: complete")

@@ -1,14 +1,24 @@
-"""The classic simulator's output: `--- Output: O N(3) `, and the reports on tasks."""
+"""Recordings of a run: writing the classic simulator's `--- Output: O N(3) `, and holding a run to a recording."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+import math
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, dropwhile
+from typing import Any, NamedTuple
 
+from esterel.diagnostics import Diagnostic, ProgramError
+from esterel.files import encoding_advice
+from esterel.ir.kernel.data import Signal
 from esterel.ir.kernel.terms import Program
 from esterel.ir.types import Kind, Type
-from esterel.simulate.interface import format_value
+from esterel.simulate.interface import ROUNDED, format_value, parse_value
+from esterel.simulate.machine import Machine
+from esterel.simulate.script import QUOTED, Instant, Line, ScriptError, Step, unquote
 from esterel.simulate.tasks import EVENTS, Task
+from esterel.simulate.vectors import VectorColumns, is_remark, opens_vectors, read_vectors
+from esterel.source import Place
 
 
 def prompt(program: Program, within_command: bool) -> str:
@@ -48,3 +58,153 @@ def _format_task(task: Task) -> str:
     declared = task.start.launch.task
     references, arguments = listed(declared.references, task.references), listed(declared.parameters, task.arguments)
     return f"{task.name} ({references}) ({arguments}) return {task.signal}"
+
+
+RELATIVE_TOLERANCE = 1e-6  # about the precision of a float
+ROUNDING_ERROR = 5.000001e-7  # half of the last digit that a transcript shows
+
+_OUTPUTS = re.compile(r'(?:[^%"]*;)?\s*--- Output:')  # v5 prints it straight after a last line that has no newline
+_OUTPUT = re.compile(rf'\s*+(?P<name>[\w\[\]]++)(?:\((?P<value>{QUOTED}|[^()"]*+)\))?')
+_CLOSING = re.compile(r"\)(?:\s*+$|\s++(?P<next>[\w\[\]]++))")
+_EVENT = re.compile(r"\s*--- (Started|Suspended|Killed):")
+_TASK = re.compile(r"\s*(\w+) \(.*\) return (\S+)\s*$")
+
+
+class Mismatch(ProgramError):
+    """The first difference between a run and what was expected."""
+
+    def __init__(self, place: Place, message: str, *notes: str, cause: Place | None = None) -> None:
+        related = ((cause, "the inputs of this reaction"),) if cause else ()
+        super().__init__(Diagnostic("expect", message, place, related=related, notes=notes))
+
+
+class _Expected(NamedTuple):
+    outputs: dict[str, str | None]  # values as text
+    tasks: dict[str, list[str]]  # by event, for the events that were recorded
+    place: Place
+
+
+class Expectation:
+    """Watches a run, and raises Mismatch at the first difference."""
+
+    def __init__(self, machine: Machine, name: str, recording: Iterable[Line], tolerance: float | None = None) -> None:
+        self._machine = machine
+        outputs = self._signals = self._compared = machine.interface.outputs
+        self._tolerance = tolerance
+        self._count = 0
+        lines = dropwhile(is_remark, recording)
+        first = next(lines, Line(name, 1, ""))
+        self._last = Place(first, 0, 0)
+        if opens_vectors(first, outputs):
+            self._compared = {
+                signal.name: signal for signal in VectorColumns(first, outputs, "output").columns if signal
+            }
+            self._expected = _from_vectors(chain([first], lines), outputs)
+        else:
+            self._expected = _from_transcript(chain([first], lines), outputs)
+
+    def reset(self) -> None:
+        pass
+
+    def reaction(self, step: Step, outputs: dict[str, Any] | None, place: Place) -> None:
+        if outputs is None:
+            return
+        self._count += 1
+        expected = next(self._expected, None)
+        if expected is None:
+            message = f"the run has a reaction {self._count}, but the recording holds only {self._count - 1}"
+            advice = encoding_advice(self._last.source.text) if self._count == 1 else ""
+            raise Mismatch(self._last, message, *[f"help: {advice}"] * bool(advice), cause=place)
+        self._last = expected.place
+        actual = {name: value for name, value in outputs.items() if name in self._compared}
+        differences = [
+            f"expected {_spelled(name, expected.outputs)}, got {self._shown(name, actual)}"
+            for name in {**expected.outputs, **actual}
+            if name not in expected.outputs or name not in actual or not self._same(name, expected, actual[name])
+        ]
+        for title, wanted in expected.tasks.items():
+            found = [f"{task.name} return {task.signal}" for event, task in self._machine.events if event == title]
+            if sorted(found) != sorted(wanted):
+                differences.append(f"expected {_listed(title, wanted)}, got {_listed(title, found)}")
+        if differences:
+            more = [f"note: also {difference}" for difference in differences[1:]]
+            raise Mismatch(expected.place, f"reaction {self._count} differs: {differences[0]}", *more, cause=place)
+
+    def finish(self) -> None:
+        if expected := next(self._expected, None):
+            raise Mismatch(expected.place, f"reaction {self._count + 1} is expected, but the run has ended")
+
+    def _shown(self, name: str, outputs: Mapping[str, Any]) -> str:
+        if name not in outputs:
+            return f"no {name}"
+        if (type_ := self._signals[name].type) and type_.is_real:
+            return f"{name}({format_value(type_, outputs[name], exact=True)})"
+        return format_output(name, type_, outputs[name])
+
+    def _same(self, name: str, expected: _Expected, value: Any) -> bool:
+        type_, text = self._signals[name].type, expected.outputs[name]
+        if type_ is None or text is None:
+            return type_ is None and text is None
+        try:
+            wanted = parse_value(type_, text)
+        except ValueError:
+            return False
+        if not type_.is_real:
+            return bool(wanted == (str(value) if type_.kind is Kind.ABSTRACT else value))
+        relative, absolute = RELATIVE_TOLERANCE, ROUNDING_ERROR if ROUNDED.fullmatch(text) else 0
+        if self._tolerance is not None:
+            relative = absolute = self._tolerance
+        return (
+            math.isclose(wanted, value, rel_tol=relative, abs_tol=absolute) or math.isnan(wanted) and math.isnan(value)
+        )
+
+
+def _spelled(name: str, outputs: Mapping[str, str | None]) -> str:
+    return f"no {name}" if name not in outputs else name if outputs[name] is None else f"{name}({outputs[name]})"
+
+
+def _listed(event: str, tasks: list[str]) -> str:
+    return f"{' and '.join(tasks) or 'no task'} {event.lower()}"
+
+
+def _from_vectors(lines: Iterable[Line], outputs: Mapping[str, Signal]) -> Iterator[_Expected]:
+    for row in read_vectors(lines, outputs, "output"):
+        if isinstance(row, ScriptError):
+            raise row
+        if isinstance(row, Instant):
+            yield _Expected({item.name: item.value for item in row.items}, {}, row.place)
+
+
+def _from_transcript(lines: Iterable[Line], signals: Mapping[str, Signal]) -> Iterator[_Expected]:
+    """Lines of no known form, such as the echo of the script, are passed over."""
+    current, tasks = None, None
+    for line in lines:
+        if opening := _OUTPUTS.match(line.text):
+            if current:
+                yield current
+            current, tasks = _Expected(_outputs(line, opening.end(), signals), {}, Place(line, 0, len(line.text))), None
+        elif current and (event := _EVENT.match(line.text)):
+            tasks = current.tasks[event[1]] = []
+        elif tasks is not None and (task := _TASK.match(line.text)):
+            tasks.append(f"{task[1]} return {task[2]}")
+    if current:
+        yield current
+
+
+def _outputs(line: Line, position: int, signals: Mapping[str, Signal]) -> dict[str, str | None]:
+    outputs: dict[str, str | None] = {}
+    while match := _OUTPUT.match(line.text, position):
+        name, position = match["name"], match.end()
+        outputs[name] = None if match["value"] is None else unquote(match["value"])
+        type_ = signals[name].type if name in signals else None
+        if type_ and type_.kind is Kind.ABSTRACT and line.text.startswith("(", opening := match.end("name")):
+            # The host's text may hold anything, so it ends only at a `)` before another output or the end of the line.
+            for closing in _CLOSING.finditer(line.text, opening):
+                if closing["next"] is None or closing["next"] in signals:
+                    outputs[name], position = line.text[opening + 1 : closing.start()], closing.start() + 1
+                    break
+            else:
+                position = opening
+    if line.text[position:].strip()[:1] not in ("", "%"):
+        raise Mismatch(Place(line, position, len(line.text)), "this is not an output, like `O` or `N(3)`")
+    return outputs

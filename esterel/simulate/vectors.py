@@ -17,8 +17,7 @@ from esterel.files import encoding_advice
 from esterel.ir.kernel.data import Signal
 from esterel.ir.types import Kind
 from esterel.simulate.interface import format_value, suggestion
-from esterel.simulate.lines import QUOTED, Line, unquote
-from esterel.simulate.script import Command, Instant, Item, Reset, ScriptError
+from esterel.simulate.script import QUOTED, Command, Instant, Item, Line, Reset, ScriptError, unquote
 from esterel.source import Place
 
 ABSENT = "-"
@@ -63,13 +62,13 @@ def opens_vectors(line: Line, signals: Mapping[str, Signal]) -> bool:
 
 def read_vectors(lines: Iterable[Line], signals: Mapping[str, Signal], role: str) -> Iterator[Command]:
     """Raises ScriptError for a bad row of names, and yields one for any other bad row."""
-    table: Table | None = None
+    table: VectorColumns | None = None
     gap: Line | None = None  # a blank line that may be an empty cell
     for line in lines:
         if table is None:
-            table = None if is_remark(line) else Table(line, signals, role)
+            table = None if is_remark(line) else VectorColumns(line, signals, role)
         elif _is_marked(line) and _resembles_names(line, signals):
-            table = Table(line, signals, role)
+            table = VectorColumns(line, signals, role)
         elif not table.skips(line):
             if gap:
                 yield _empty_row(gap)
@@ -98,7 +97,7 @@ def _resembles_names(line: Line, signals: Mapping[str, Signal]) -> bool:
     return not is_prose and 2 * len(others) < len(words)
 
 
-class Table:
+class VectorColumns:
     """The columns that a row of names declares, and the reading of the rows below it."""
 
     def __init__(self, header: Line, signals: Mapping[str, Signal], role: str) -> None:

@@ -1,19 +1,29 @@
-"""Sources in which any module can be looked at as a main one."""
+"""What the interactive tools ask of some sources: any module as a main one, its instances, and a quick proof."""
 
 from __future__ import annotations
 
+from collections import Counter
+from itertools import product
+from typing import NamedTuple
+
 from esterel.diagnostics import ProgramError
+from esterel.elaborate.entries import SignalEntry
 from esterel.elaborate.library import Library, Member
 from esterel.elaborate.linker import link_main
 from esterel.elaborate.report import Report
 from esterel.elaborate.scope import Ports
-from esterel.ir.kernel.terms import Program
-from esterel.source import Source
+from esterel.ir.kernel import terms as k
+from esterel.ir.kernel.data import Role, Signal, Variable
+from esterel.ir.kernel.terms import Program, statements
+from esterel.passes.causality.deadlock import NotConstructive
+from esterel.passes.grc.build import build_graph
+from esterel.pipeline import prove_constructive
+from esterel.source import Instance, Place, Source
 from esterel.syntax import tree as s
 from esterel.syntax.parser import parse
 
 
-class Project:
+class ModuleSet:
     """The sources must have no error."""
 
     def __init__(self, sources: list[Source]) -> None:
@@ -33,3 +43,71 @@ def needed_units(units: list[s.Unit], runs: list[s.Run]) -> list[s.Name]:
     """The names after `extends` and `run`."""
     items = [item for unit in units for declaration in unit.declarations for item in declaration.items]
     return [item.name for item in items if isinstance(item, s.Extension)] + [run.module for run in runs]
+
+
+BUDGET = 2_000_000
+MAX_STATEMENTS = 10_000
+
+
+def find_deadlock(program: Program) -> NotConstructive | None:
+    """A causality error that is certain and quickly found. None proves nothing."""
+    if sum(1 for _ in statements(program.body)) > MAX_STATEMENTS:
+        return None
+    try:
+        prove_constructive(build_graph(program), BUDGET)
+    except ProgramError as error:
+        return error if isinstance(error, NotConstructive) else None
+    return None
+
+
+class BoundSignal(NamedTuple):
+    """A signal as a module declares it, and the one that it stands for. Each element of an array is a port."""
+
+    name: str
+    role: Role
+    signal: Signal
+
+
+class InstanceNode:
+    """The main module or one instance, with what it declares."""
+
+    def __init__(self, module: str, place: Place, parent: InstanceNode | None, ports: list[BoundSignal]) -> None:
+        self.module = module
+        self.label = module  # unlike those of its siblings
+        self.place = place  # of its `run`
+        self.parent = parent
+        self.depth: int = parent.depth + 1 if parent else 0
+        self.ports = ports
+        self.children: list[InstanceNode] = []
+        self.signals: list[Signal] = []
+        self.variables: list[Variable] = []
+
+
+def instance_tree(program: k.Program, formals: Ports) -> dict[Instance | None, InstanceNode]:
+    """Each before its children, in the order of the text. `formals` is what the linker filled."""
+    interface = [BoundSignal(signal.name, signal.role, signal) for signal in program.interface]
+    parts: dict[Instance | None, InstanceNode] = {None: InstanceNode(program.name, program.place, None, interface)}
+    copies = Counter((instance.place.instance, instance.label) for instance in program.instances)
+    seen: Counter[tuple[Instance | None, str]] = Counter()
+    for instance in program.instances:
+        parent, key = parts[instance.place.instance], (instance.place.instance, instance.label)
+        part = parts[instance] = InstanceNode(instance.module, instance.place, parent, _ports(formals[instance]))
+        seen[key] += 1
+        part.label = instance.label + f" #{seen[key]}" * (copies[key] > 1)
+        parent.children.append(part)
+    for statement in k.statements(program.body):
+        part = parts[statement.place.instance]
+        if isinstance(statement, k.DeclareSignals):
+            part.signals += [signal for signal in statement.signals if not signal.hidden]
+        elif isinstance(statement, k.DeclareVariables):
+            part.variables += [variable for variable in statement.variables if not variable.hidden]
+    return parts
+
+
+def _ports(formals: dict[str, SignalEntry]) -> list[BoundSignal]:
+    """A signal that is bound to `tick` has no wire, and makes no port."""
+    return [
+        BoundSignal(name + "".join([f"[{index}]" for index in indices]), entry.role, wire.signal)
+        for name, entry in formals.items()
+        for indices, wire in zip(product(*map(range, entry.dimensions)), entry.wires, strict=False)
+    ]

@@ -6,7 +6,7 @@ from functools import cache
 
 import esterel
 from esterel.simulate import simulator
-from esterel.simulate.lines import numbered
+from esterel.simulate.script import numbered
 from tests.simulate.programs import ECHO, JOBS
 
 

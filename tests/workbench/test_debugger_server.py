@@ -12,7 +12,7 @@ from esterel.simulate.engine import ReactionError
 from esterel.simulate.machine import Machine
 from esterel.simulate.script import Step, format_step
 from esterel.workbench.debugger import timeline
-from esterel.workbench.debugger.session import Session
+from esterel.workbench.debugger.session import DebugSession
 from tests.random.generator import MAIN, generate
 from tests.random.stimuli import stimuli
 from tests.random.trials import link
@@ -69,7 +69,7 @@ def test_bad_arguments(address, tmp_path):
 
 class Driver:
     def __init__(self, *paths, main=None):
-        self.session = Session(list(map(str, paths)), main, [])
+        self.session = DebugSession(list(map(str, paths)), main, [])
 
     def __call__(self, do, part=0, **arguments):
         state = self.session.answer({"do": do, "look": LOOK | {"part": part}, **arguments})

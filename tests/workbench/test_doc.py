@@ -5,8 +5,8 @@ import pytest
 
 from esterel.simulate.engine import ReactionError
 from esterel.simulate.interpreter import Interpreter
-from esterel.workbench.manual.layers import Box, arrange
-from esterel.workbench.manual.machine import state_machine
+from esterel.workbench.manual.mealy import state_machine
+from esterel.workbench.manual.state_diagram import Box, arrange
 from tests.random.generator import generate
 from tests.random.stimuli import stimuli
 from tests.random.trials import link

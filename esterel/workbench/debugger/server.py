@@ -1,4 +1,4 @@
-"""Serves one session on the loopback address. Every path opens with a secret token."""
+"""Serves one session on the loopback address, and opens it in a browser. Every path opens with a secret token."""
 
 from __future__ import annotations
 
@@ -6,16 +6,21 @@ import json
 import os
 import secrets
 import sys
+import webbrowser
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
+from pathlib import Path
 from socketserver import ThreadingTCPServer
-from threading import Lock
+from tempfile import TemporaryDirectory
+from threading import Lock, Thread
 from typing import Any
 
 from esterel.diagnostics import UsageError
 from esterel.files import encode, runtime_text
-from esterel.workbench.debugger.session import BadRequest, Session
+from esterel.workbench.debugger.session import BadRequest, DebugSession
 
 LOOPBACK = "127.0.0.1"
 MAX_REQUEST_BYTES = 32 << 20
@@ -40,12 +45,12 @@ _HEADERS = {
 }
 
 
-class Server(ThreadingTCPServer):
+class DebugServer(ThreadingTCPServer):
     daemon_threads = True
     allow_reuse_address = os.name == "posix"  # on Windows it would let another program share the port
     request_queue_size = 64
 
-    def __init__(self, session: Session, port: int) -> None:
+    def __init__(self, session: DebugSession, port: int) -> None:
         try:
             super().__init__((LOOPBACK, port), _Handler)
         except OSError as error:
@@ -71,7 +76,7 @@ def _json(data: object) -> bytes:
 
 
 class _Handler(BaseHTTPRequestHandler):
-    server: Server
+    server: DebugServer
     timeout = 60
     disable_nagle_algorithm = True
 
@@ -142,3 +147,22 @@ def _request(body: bytes) -> dict[str, Any]:
     if not isinstance(request, dict):
         raise BadRequest
     return request
+
+
+_REDIRECT = """<!DOCTYPE html>
+<meta charset="utf-8"><meta http-equiv="refresh" content="0; url={url}">
+<title>Esterel debugger</title><a href="{url}">Open the debugger</a>
+"""
+
+
+@contextmanager
+def opened_in_browser(url: str) -> Iterator[None]:
+    """The browser gets a private file that leads to the address, since other users can read a command line."""
+    with ExitStack() as cleanup:
+        with suppress(OSError):  # the user still has the printed address
+            folder = cleanup.enter_context(TemporaryDirectory(prefix="esterel-debug-", ignore_cleanup_errors=True))
+            page = Path(folder, "open.html")
+            page.touch(0o600)
+            page.write_text(_REDIRECT.format(url=url), "utf-8")
+            Thread(target=webbrowser.open, args=[page.as_uri()], daemon=True).start()  # some browsers do not return
+        yield

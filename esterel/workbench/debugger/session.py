@@ -13,9 +13,8 @@ from esterel.elaborate.scope import Ports
 from esterel.files import decode, encode
 from esterel.pipeline import link
 from esterel.simulate.machine import Machine, choose_host
-from esterel.workbench.debugger.layout import Layout
 from esterel.workbench.debugger.timeline import Refusal, Timeline, read_entries
-from esterel.workbench.debugger.view import Look, describe_state
+from esterel.workbench.debugger.view import ProgramLayout, Viewport, describe_state
 from esterel.workbench.text import legible
 
 SLICE = 0.15  # seconds of running between two answers, so that the page can show progress and stop
@@ -25,14 +24,14 @@ class BadRequest(Exception):
     """Something that the page never sends."""
 
 
-class Session:
+class DebugSession:
     def __init__(self, paths: list[str], main: str | None, host_files: list[str], integer_bits: int = 32) -> None:
         ports: Ports = {}
         sources = read_sources(paths)
         self.program = link(sources, main, integer_bits=integer_bits, ports=ports)
         machine = Machine(self.program, "interpreter", host=choose_host(self.program, paths[0], host_files))
         self._interface = machine.interface
-        self.layout = Layout(machine.interface, sources, ports)
+        self.layout = ProgramLayout(machine.interface, sources, ports)
         self.timeline = Timeline(machine, self.layout.watches)
         self.notice = ""  # for the next answer
         self._watch_breaks: dict[int, None] = {}
@@ -62,13 +61,13 @@ class Session:
             "lineBreaks": list(self._line_breaks),
         }
 
-    def _look(self, given: object) -> Look:
+    def _look(self, given: object) -> Viewport:
         match given:
             case {"part": int(part), "watches": list(numbers), "first": int(first), "columns": int(columns), **rest}:
                 watches = self.layout.watches.all
                 if 0 <= part < len(self.layout.parts) and all(n in range(len(watches)) for n in numbers):
                     shown = [watches[int(number)] for number in numbers]
-                    return Look(self.layout.parts[part], shown, first, columns, rest.get("follow") is True)
+                    return Viewport(self.layout.parts[part], shown, first, columns, rest.get("follow") is True)
         raise BadRequest
 
     def _carry_out(self, request: Mapping[str, Any]) -> None:

@@ -16,9 +16,8 @@ from esterel.ir.kernel import terms as k
 from esterel.simulate.interface import Interface
 from esterel.simulate.interpreter import Interpreter
 from esterel.simulate.interpreter.state import START, Observation, State, walk
-from esterel.simulate.lines import numbered
 from esterel.simulate.machine import Machine, Snapshot
-from esterel.simulate.script import Instant, Item, Reset, ScriptError, ScriptParser, Step, resolve
+from esterel.simulate.script import Instant, Item, Reset, ScriptError, ScriptParser, Step, numbered, resolve
 from esterel.simulate.tasks import Task
 from esterel.workbench.debugger.watches import Watches, show_value
 
@@ -32,12 +31,12 @@ class Refusal(EsterelError):
     """A request that changes nothing."""
 
 
-class Entry(NamedTuple):
+class ScriptEntry(NamedTuple):
     text: str
     step: Step | None  # None is a reset
 
 
-class Frame(NamedTuple):
+class TimelineFrame(NamedTuple):
     """What one command did. After an error there is no snapshot, until a reset."""
 
     instant: int  # since the last reset
@@ -56,10 +55,10 @@ class Frame(NamedTuple):
         return state.pauses() if isinstance(state, State) else []
 
 
-RESET = Entry("!reset;", None)
+RESET = ScriptEntry("!reset;", None)
 
 
-def read_entries(name: str, text: str, interface: Interface, typed: bool = False) -> list[Entry]:
+def read_entries(name: str, text: str, interface: Interface, typed: bool = False) -> list[ScriptEntry]:
     """Raises ScriptError at the first bad command. What is `typed` may lack its last `;`."""
     parser = ScriptParser()
 
@@ -68,7 +67,7 @@ def read_entries(name: str, text: str, interface: Interface, typed: bool = False
         if typed and parser.within_command:
             yield ";"
 
-    entries: list[Entry] = []
+    entries: list[ScriptEntry] = []
     for command in parser.commands(numbered(name, lines())):
         if isinstance(command, ScriptError):
             raise command
@@ -78,8 +77,8 @@ def read_entries(name: str, text: str, interface: Interface, typed: bool = False
     return entries
 
 
-def _entry(instant: Instant, interface: Interface) -> Entry:
-    return Entry(" ".join(map(_spelled, instant.items)) + ";", resolve(instant, interface))
+def _entry(instant: Instant, interface: Interface) -> ScriptEntry:
+    return ScriptEntry(" ".join(map(_spelled, instant.items)) + ";", resolve(instant, interface))
 
 
 def _spelled(item: Item) -> str:
@@ -103,23 +102,23 @@ class Timeline:
         self._engine = machine.engine
         self._engine.observing = True
         self._watches = watches
-        self.entries: list[Entry] = []
-        self.frames = [Frame(0, machine.save(), 0)]
+        self.entries: list[ScriptEntry] = []
+        self.frames = [TimelineFrame(0, machine.save(), 0)]
         self.time = 0
-        self.replaced: tuple[int, list[Entry]] | None = None  # the commands that were dropped last, and their time
+        self.replaced: tuple[int, list[ScriptEntry]] | None = None  # the time and the commands dropped last
 
     @property
-    def frame(self) -> Frame:
+    def frame(self) -> TimelineFrame:
         return self.frames[self.time]
 
     def script(self) -> str:
         return "".join([entry.text + "\n" for entry in self.entries])
 
-    def comes_next(self, entries: list[Entry]) -> bool:
+    def comes_next(self, entries: list[ScriptEntry]) -> bool:
         upcoming = self.entries[self.time : self.time + len(entries)]
         return [entry.text for entry in upcoming] == [entry.text for entry in entries]
 
-    def rewrite(self, time: int, entries: list[Entry]) -> None:
+    def rewrite(self, time: int, entries: list[ScriptEntry]) -> None:
         """Goes back to `time`, and makes these commands its future."""
         future = self.entries[time:]
         self.time = time
@@ -137,13 +136,17 @@ class Timeline:
             self.frames.append(self._play(self.entries[self.time].step, self.frame))
         self.time += 1
 
-    def _play(self, step: Step | None, before: Frame) -> Frame:
+    def _play(self, step: Step | None, before: TimelineFrame) -> TimelineFrame:
         machine, time, weight = self._machine, self.time + 1, before.weight + FRAME_WEIGHT
         if step is None or before.snapshot is None:
             weight += self._watches.record(time, Observation(), ())
-            return Frame(before.instant + 1, None, weight) if step else Frame(0, self.frames[0].snapshot, weight)
+            return (
+                TimelineFrame(before.instant + 1, None, weight)
+                if step
+                else TimelineFrame(0, self.frames[0].snapshot, weight)
+            )
         machine.restore(before.snapshot)
-        frame = Frame(before.instant + 1, None, weight)
+        frame = TimelineFrame(before.instant + 1, None, weight)
         try:
             outputs = machine.step(*step)
         except EsterelError as error:

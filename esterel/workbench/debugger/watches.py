@@ -13,7 +13,7 @@ from esterel.ir.types import Kind, Type
 from esterel.simulate.interface import Interface, format_value
 from esterel.simulate.interpreter.state import BODY, Observation, Point
 from esterel.source import Place
-from esterel.workbench.hierarchy import Part
+from esterel.workbench.project import InstanceNode
 from esterel.workbench.text import clipped
 
 MAX_ELEMENTS = 64  # shown of an array
@@ -51,7 +51,7 @@ class Watch:
 
 
 class Watches:
-    def __init__(self, interface: Interface, parts: Iterable[Part]) -> None:
+    def __init__(self, interface: Interface, parts: Iterable[InstanceNode]) -> None:
         self._interface = interface
         program = interface.program
         tasks = [launch.task for launch in program.launches]

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import asyncio
+import re
 import sys
+from bisect import bisect_right
 from pathlib import Path
 
 from lsprotocol import types as lsp
@@ -14,9 +16,40 @@ from esterel import __version__
 from esterel.diagnostics import Diagnostic
 from esterel.elaborate.analysis import Definition
 from esterel.source import Place, Source
-from esterel.workbench.editors.positions import Positions
-from esterel.workbench.editors.workspace import Study, Workspace
+from esterel.workbench.editors.workspace import AnalysedFile, Workspace
 from esterel.workbench.text import legible
+
+_CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
+
+
+class Positions:
+    """Offsets as editors count them: lines from 0 that end in LF, CRLF or CR, and columns in an encoding's units."""
+
+    def __init__(self, text: str, encoding: str) -> None:
+        self._text = legible(text)
+        self._is_ascii = text.isascii()
+        self._codec, self._unit = _CODECS[encoding]
+        breaks = list(re.finditer(r"\r\n?|\n", text))
+        self._starts = [0, *[found.end() for found in breaks]]
+        self._ends = [*[found.start() for found in breaks], len(text)]
+
+    def position(self, offset: int) -> tuple[int, int]:
+        line = bisect_right(self._starts, offset) - 1
+        return line, self._length(self._starts[line], min(offset, self._ends[line]))
+
+    def offset(self, line: int, column: int) -> int:
+        """A position past the end of its line stands for that end."""
+        if line >= len(self._starts):
+            return len(self._text)
+        start = self._starts[line]
+        offsets = range(start, self._ends[line] + 1)
+        return offsets[bisect_right(offsets, column, key=lambda offset: self._length(start, offset)) - 1]
+
+    def _length(self, start: int, end: int) -> int:
+        if self._is_ascii:
+            return end - start
+        return len(self._text[start:end].encode(self._codec, "surrogatepass")) // self._unit
+
 
 PAUSE = 0.15  # seconds without typing before files are checked
 
@@ -39,13 +72,13 @@ def _path(uri: str) -> str:
     return uri.startswith("file:") and to_fs_path(uri) or uri
 
 
-class Server(LanguageServer):
+class EsterelServer(LanguageServer):
     def __init__(self) -> None:
         super().__init__("esterel", __version__, text_document_sync_kind=lsp.TextDocumentSyncKind.Full)
         self.files = Workspace()
         self.is_shut_down = False
         self.uris: dict[str, str] = {}  # of the open files, as the editor spells them
-        self._published: dict[str, Study] = {}
+        self._published: dict[str, AnalysedFile] = {}
         self._timer: asyncio.TimerHandle | None = None
 
     def update(self, uri: str, text: str) -> None:
@@ -74,7 +107,7 @@ class Server(LanguageServer):
                 found = [reply.diagnostic(each) for each in study.diagnostics]
                 self.text_document_publish_diagnostics(lsp.PublishDiagnosticsParams(uri, found))
 
-    def study(self, document: lsp.TextDocumentIdentifier) -> Study | None:
+    def study(self, document: lsp.TextDocumentIdentifier) -> AnalysedFile | None:
         path = _path(document.uri)
         return self.files.study(path) if path in self.uris else None
 
@@ -82,7 +115,7 @@ class Server(LanguageServer):
 class Reply:
     """Converts between places and the protocol's positions, for one answer."""
 
-    def __init__(self, server: Server) -> None:
+    def __init__(self, server: EsterelServer) -> None:
         self._server = server
         self._positions: dict[Source, Positions] = {}
 
@@ -91,7 +124,7 @@ class Reply:
             self._positions[source] = Positions(source.text, self._server.workspace.position_encoding or "utf-16")
         return self._positions[source]
 
-    def name_at(self, pointer: Pointer) -> tuple[Study, Place, Definition] | None:
+    def name_at(self, pointer: Pointer) -> tuple[AnalysedFile, Place, Definition] | None:
         if not (study := self._server.study(pointer.text_document)):
             return None
         offset = self._positions_in(study.source).offset(pointer.position.line, pointer.position.character)
@@ -134,30 +167,30 @@ class Reply:
 # pygls passes the server to a handler whose first parameter is named `ls`.
 
 
-def _opened(ls: Server, params: lsp.DidOpenTextDocumentParams) -> None:
+def _opened(ls: EsterelServer, params: lsp.DidOpenTextDocumentParams) -> None:
     ls.update(params.text_document.uri, params.text_document.text)
 
 
-def _changed(ls: Server, params: lsp.DidChangeTextDocumentParams) -> None:
+def _changed(ls: EsterelServer, params: lsp.DidChangeTextDocumentParams) -> None:
     for change in params.content_changes:
         ls.update(params.text_document.uri, change.text)
 
 
-def _saved(ls: Server, params: lsp.DidSaveTextDocumentParams) -> None:
+def _saved(ls: EsterelServer, params: lsp.DidSaveTextDocumentParams) -> None:
     ls.check_soon()
 
 
-def _closed(ls: Server, params: lsp.DidCloseTextDocumentParams) -> None:
+def _closed(ls: EsterelServer, params: lsp.DidCloseTextDocumentParams) -> None:
     ls.forget(params.text_document.uri)
 
 
-def _definition(ls: Server, params: lsp.DefinitionParams) -> lsp.Location | None:
+def _definition(ls: EsterelServer, params: lsp.DefinitionParams) -> lsp.Location | None:
     reply = Reply(ls)
     found = reply.name_at(params)
     return found and reply.location(found[2].place)
 
 
-def _references(ls: Server, params: lsp.ReferenceParams) -> list[lsp.Location] | None:
+def _references(ls: EsterelServer, params: lsp.ReferenceParams) -> list[lsp.Location] | None:
     reply = Reply(ls)
     if not (found := reply.name_at(params)):
         return None
@@ -166,7 +199,7 @@ def _references(ls: Server, params: lsp.ReferenceParams) -> list[lsp.Location] |
     return [reply.location(p) for p in places if params.context.include_declaration or p != definition.place]
 
 
-def _hover(ls: Server, params: lsp.HoverParams) -> lsp.Hover | None:
+def _hover(ls: EsterelServer, params: lsp.HoverParams) -> lsp.Hover | None:
     reply = Reply(ls)
     if not (found := reply.name_at(params)):
         return None
@@ -177,20 +210,20 @@ def _hover(ls: Server, params: lsp.HoverParams) -> lsp.Hover | None:
     return lsp.Hover(lsp.MarkupContent(lsp.MarkupKind.PlainText, legible(text)), reply.range(name))
 
 
-def _outline(ls: Server, params: lsp.DocumentSymbolParams) -> list[lsp.DocumentSymbol] | None:
+def _outline(ls: EsterelServer, params: lsp.DocumentSymbolParams) -> list[lsp.DocumentSymbol] | None:
     if not (study := ls.study(params.text_document)):
         return None
     reply, units = Reply(ls), [u for u in study.analysis.units if u.definition.place.source is study.source]
     return [reply.symbol(unit.definition, unit.header + unit.locals) for unit in units]
 
 
-def _shut_down(ls: Server, params: None) -> None:
+def _shut_down(ls: EsterelServer, params: None) -> None:
     ls.is_shut_down = True
 
 
 def serve() -> int:
     """The exit status, which the protocol makes 1 unless the editor asked for a shutdown first."""
-    server = Server()
+    server = EsterelServer()
     server.feature(lsp.TEXT_DOCUMENT_DID_OPEN)(_opened)
     server.feature(lsp.TEXT_DOCUMENT_DID_CHANGE)(_changed)
     server.feature(lsp.TEXT_DOCUMENT_DID_SAVE)(_saved)

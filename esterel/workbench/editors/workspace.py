@@ -16,12 +16,11 @@ from esterel.files import read_text
 from esterel.source import Place, Source
 from esterel.syntax import tree as s
 from esterel.syntax.parser import parse
-from esterel.workbench.project import Project, needed_units
-from esterel.workbench.quick_proof import find_deadlock
+from esterel.workbench.project import ModuleSet, find_deadlock, needed_units
 from esterel.workbench.text import comment_text
 
 
-class Study:
+class AnalysedFile:
     """One open file. `reasons` gives, for each neighbour, the name in the open file that led to it."""
 
     def __init__(self, source: Source, reasons: dict[Source, Place]) -> None:
@@ -37,7 +36,7 @@ class Study:
         return [self._brought_home(each) for each in found]
 
     def _deadlocks(self) -> Iterator[Diagnostic]:
-        project = Project([self.source, *self.reasons])
+        project = ModuleSet([self.source, *self.reasons])
         own = [module for module in project.library.modules.values() if module.file.source is self.source]
         used = {run.module.text for module in own for run in module.runs}
         for module in own:
@@ -78,7 +77,7 @@ class Workspace:
     def __init__(self) -> None:
         self.texts: dict[str, str] = {}  # of the open files
         self._parsed: dict[str, s.File] = {}
-        self._studies: dict[str, Study] = {}
+        self._studies: dict[str, AnalysedFile] = {}
 
     def change(self, path: str, text: str) -> None:
         """Some editors pass on a byte order mark, and count it as a column."""
@@ -88,12 +87,12 @@ class Workspace:
         for table in (self.texts, self._parsed, self._studies):
             table.pop(path, None)
 
-    def study(self, path: str) -> Study:
+    def study(self, path: str) -> AnalysedFile:
         """The same one for as long as no file in it changes."""
         file = self._parse(path, self.texts[path])
         reasons, old = self._neighbours(file), self._studies.get(path)
         if not old or old.source is not file.source or list(old.reasons) != list(reasons):
-            self._studies[path] = Study(file.source, reasons)
+            self._studies[path] = AnalysedFile(file.source, reasons)
         return self._studies[path]
 
     def _parse(self, path: str, text: str) -> s.File:

@@ -1,1 +1,1 @@
-"""`esterel doc`: one HTML page about some sources, with drawings that need no other tool."""
+"""`esterel doc`: correct sources come in, and one HTML page goes out, with drawings that need no other tool."""

@@ -1,25 +1,58 @@
-"""Puts the page together: a section for each unit, main modules first."""
+"""Puts the page together from the sources and their comments: a section for each unit, main modules first."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from os.path import basename
+from textwrap import dedent
 
 from esterel.elaborate.library import Member
 from esterel.elaborate.scope import Ports
 from esterel.files import runtime_text
 from esterel.source import Place, Source
 from esterel.syntax import tree as s
-from esterel.workbench.hierarchy import Part, parts_of
-from esterel.workbench.listing import NO_TOKEN, Listing, Piece
-from esterel.workbench.manual.comments import Comments
-from esterel.workbench.manual.machine import State, state_machine
+from esterel.workbench.listing import NO_TOKEN, Listing, Marks, Piece
 from esterel.workbench.manual.markup import Markup, joined, tag
+from esterel.workbench.manual.mealy import MealyState, state_machine
 from esterel.workbench.manual.state_diagram import draw_states, state_name
 from esterel.workbench.manual.wiring import draw_wiring
-from esterel.workbench.marks import Marks
-from esterel.workbench.project import Project, needed_units
+from esterel.workbench.project import InstanceNode, ModuleSet, instance_tree, needed_units
+from esterel.workbench.text import comment_text
+
+_RULER = re.compile(r"[-=*%/#_~ \t]*")
+_LAID_OUT = re.compile(r"^\s|\S {3}|\t|^[-*] ", re.MULTILINE)
+
+
+class Comments:
+    def __init__(self, listing: Listing) -> None:
+        self._listing = listing
+        self._trailing: dict[int, list[Place]] = {}  # by the line of the token that they follow
+        self._leading: dict[int, list[Place]] = {}  # on lines of their own, by the token after them
+        for comment in listing.comments:
+            token = listing.token_at(comment.start)
+            if token and listing.line_of(token - 1) == comment.line:
+                self._trailing.setdefault(comment.line, []).append(comment)
+            else:
+                self._leading.setdefault(token, []).append(comment)
+
+    def about(self, token: int) -> Markup:
+        """Those before the first token of a line, and those after any of its tokens."""
+        leading, trailing = self._leading.get(token, []), self._trailing.get(self._listing.line_of(token), [])
+        return joined(_prose(leading), _prose(trailing))
+
+
+def _prose(comments: list[Place]) -> Markup:
+    """Paragraphs. One that is indented, a list or a table keeps its layout."""
+    lines, line = [], 0
+    for comment in comments:
+        lines += [""] * (comment.line > line + 1) + comment_text(comment).split("\n")
+        line = comment.source.position(comment.end)[0]
+    lines = dedent("\n".join(["" if _RULER.fullmatch(text) else text.rstrip() for text in lines])).split("\n")
+    paragraphs = ["\n".join(group) for filled, group in groupby(lines, bool) if filled]
+    return joined(*[tag("pre" if _LAID_OUT.search(text) else "p", text) for text in paragraphs])
+
 
 MAX_EXPLORED_TOKENS = 2_000  # of a module with its `run` statements expanded
 
@@ -34,7 +67,7 @@ _MACHINE_KEY = (
 )
 
 
-def format_manual(project: Project, roots: list[Member]) -> str:
+def format_manual(project: ModuleSet, roots: list[Member]) -> str:
     return _Page(project, roots).text()
 
 
@@ -47,17 +80,17 @@ class _File:
 
 
 class _Page:
-    def __init__(self, project: Project, roots: list[Member]) -> None:
+    def __init__(self, project: ModuleSet, roots: list[Member]) -> None:
         self._project = project
         self._roots = [root.unit.name.text for root in roots]
         self._members = project.library.members
         sources = dict.fromkeys(member.file.source for member in self._members.values())
         self._files = {source: _File(source) for source in sources}
-        self._parts: dict[str, Part] = {}  # the first instance of each module
+        self._parts: dict[str, InstanceNode] = {}  # the first instance of each module
         for root in roots:
             ports: Ports = {}
             if program := project.link(root, ports):
-                for part in parts_of(program, ports).values():
+                for part in instance_tree(program, ports).values():
                     self._parts.setdefault(part.module, part)
         self._users: dict[str, list[str]] = {}
         for name, member in self._members.items():
@@ -144,7 +177,7 @@ class _Page:
         figure = draw_states(member.unit.name.text, machine)
         return _titled("State machine", tag("div.beside", figure, tag("table", *rows)), tag("p.note", _MACHINE_KEY))
 
-    def _meaning(self, state: State) -> Iterator[Markup]:
+    def _meaning(self, state: MealyState) -> Iterator[Markup]:
         for place in state.pauses:
             file = self._files[place.source]
             inside = f" of {place.instance.label}" if place.instance else ""

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from esterel.ir.kernel.data import Role, Signal
 from esterel.syntax import tree as s
-from esterel.workbench.hierarchy import Part
 from esterel.workbench.listing import nodes_of
 from esterel.workbench.manual.markup import Markup, arrowhead, drawing, joined, tag, width_of
+from esterel.workbench.project import InstanceNode
 
 MAX_COPIES = 8  # more instances of one `run`, in a `dopar`, are drawn as one
 MAX_COLUMNS = 32
@@ -28,7 +28,7 @@ class Row(NamedTuple):
     signals: list[Signal]
 
 
-class Junction(NamedTuple):
+class Connection(NamedTuple):
     reads: bool = False
     writes: bool = False
     labels: tuple[str, ...] = ()
@@ -37,14 +37,14 @@ class Junction(NamedTuple):
 class Column(NamedTuple):
     title: str
     module: str  # or nothing, for the module's own statements
-    junctions: dict[int, Junction]  # by row
+    junctions: dict[int, Connection]  # by row
 
     @property
     def half_width(self) -> float:
         return width_of(self.title, self.module) / 2 + 8
 
 
-def draw_wiring(part: Part, unit: s.Unit) -> Markup:
+def draw_wiring(part: InstanceNode, unit: s.Unit) -> Markup:
     rows = _rows(part)
     columns = _instances(part, rows)
     if own := _own_junctions(unit, rows):
@@ -59,7 +59,7 @@ def _stem(name: str) -> str:
     return name.partition("[")[0]
 
 
-def _rows(part: Part) -> list[Row]:
+def _rows(part: InstanceNode) -> list[Row]:
     """Inputs, then local signals, then outputs."""
     rows: dict[tuple[str, int], Row] = {}
     for name, role, signal in [*part.ports, *[(signal.name, signal.role, signal) for signal in part.signals]]:
@@ -68,7 +68,7 @@ def _rows(part: Part) -> list[Row]:
     return sorted(rows.values(), key=lambda row: (row.role is Role.OUTPUT, row.role is Role.LOCAL))
 
 
-def _instances(part: Part, rows: list[Row]) -> list[Column]:
+def _instances(part: InstanceNode, rows: list[Row]) -> list[Column]:
     homes = {signal: number for number, row in enumerate(rows) for signal in row.signals}
     copies = Counter(child.place for child in part.children)
     columns: dict[object, Column] = {}
@@ -77,17 +77,17 @@ def _instances(part: Part, rows: list[Row]) -> list[Column]:
         title = f"{child.label.split()[0]} × {copies[child.place]}" if merged else child.label
         junctions = columns.setdefault(child.place if merged else child, Column(title, child.module, {})).junctions
         for name, role, signal in child.ports:
-            row, old = rows[homes[signal]], junctions.get(homes[signal], Junction())
+            row, old = rows[homes[signal]], junctions.get(homes[signal], Connection())
             names_element = not merged and "[" not in name and len(row.signals) > 1
             element = signal.name.removeprefix(_stem(signal.name)) if names_element else ""
             own_name = "" if _stem(name) == row.name else _stem(name)
             label = f"{element} {own_name}".strip()
             labels = old.labels if not label or label in old.labels else (*old.labels, label)
-            junctions[homes[signal]] = Junction(old.reads or role in _READS, old.writes or role in _WRITES, labels)
+            junctions[homes[signal]] = Connection(old.reads or role in _READS, old.writes or role in _WRITES, labels)
     return list(columns.values())
 
 
-def _own_junctions(unit: s.Unit, rows: list[Row]) -> dict[int, Junction]:
+def _own_junctions(unit: s.Unit, rows: list[Row]) -> dict[int, Connection]:
     """Goes by the names in the text."""
     emitted: set[s.Node] = set()
     passed_on: set[s.Node] = set()
@@ -106,7 +106,7 @@ def _own_junctions(unit: s.Unit, rows: list[Row]) -> dict[int, Junction]:
             named.append(node)
     reads, writes = ({name.text for name in named if (name in emitted) == wanted} for wanted in (False, True))
     used = reads | writes
-    return {n: Junction(row.name in reads, row.name in writes) for n, row in enumerate(rows) if row.name in used}
+    return {n: Connection(row.name in reads, row.name in writes) for n, row in enumerate(rows) if row.name in used}
 
 
 def _title(row: Row) -> str:

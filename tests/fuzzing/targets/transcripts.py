@@ -1,7 +1,7 @@
 """The recordings that `run --expect` reads."""
 
 from esterel.simulate import simulator
-from esterel.simulate.expectation import Expectation
+from esterel.simulate.transcript import Expectation
 from tests.fuzzing.mutator import Mutator
 from tests.simulate.playing import lines, machines
 

@@ -30,7 +30,7 @@ Product = tuple[tuple[str, bool], ...]  # inputs and data tests, with their outc
 Valuation = tuple[bool, ...]  # of the registers, and then whether the program is alive
 
 
-class State(NamedTuple):
+class MealyState(NamedTuple):
     kind: str  # start, waiting or ended
     pauses: list[Place]  # but not those that no longer affect any output
     remembered: list[str]  # the `pre` that hold
@@ -43,13 +43,13 @@ class Transition(NamedTuple):
     outputs: list[str]
 
 
-class StateMachine(NamedTuple):
+class MealyMachine(NamedTuple):
     """State 0 is the initial one, and only a transition that closes a cycle goes to a lower number.
 
     A transition that stays in its state and emits nothing is left out.
     """
 
-    states: list[State]
+    states: list[MealyState]
     transitions: list[Transition]
     tests: dict[str, str]  # what the short names of data tests stand for
 
@@ -58,17 +58,17 @@ class _TooLarge(Exception):
     pass
 
 
-def state_machine(program: Program) -> StateMachine | None:
+def state_machine(program: Program) -> MealyMachine | None:
     """None if it is too large to draw, or if the program is not quickly proved constructive."""
     if sum(1 for _ in statements(program.body)) > MAX_STATEMENTS:
         return None
     try:
-        return _Explorer(levelise(translate(build_graph(program, checks=False)), budget=BUDGET)).explore()
+        return _StateSearch(levelise(translate(build_graph(program, checks=False)), budget=BUDGET)).explore()
     except (ProgramError, OutOfBudget, _TooLarge):
         return None
 
 
-class _Explorer:
+class _StateSearch:
     def __init__(self, circuit: Circuit) -> None:
         self._circuit = circuit
         self._manager = create_manager(BUDGET)
@@ -77,7 +77,7 @@ class _Explorer:
         self._permitted = self._model.permitted()
         self._tests: dict[Wire, str] = {}
 
-    def explore(self) -> StateMachine:
+    def explore(self) -> MealyMachine:
         valuations = [(*[register.initial for register in self._registers.values()], True)]
         transitions = []
         for source, valuation in enumerate(valuations):
@@ -95,7 +95,7 @@ class _Explorer:
         order = _finishing_order(0, transitions, set())[::-1]
         states = [self._state(valuations[number]) for number in order]
         steps = self._circuit.steps()
-        return StateMachine(
+        return MealyMachine(
             [states[0]._replace(kind="start"), *states[1:]],
             sorted(t._replace(source=order.index(t.source), target=order.index(t.target)) for t in transitions),
             {name: _test_text(steps[wire].action) for wire, name in self._tests.items()},
@@ -133,11 +133,11 @@ class _Explorer:
             return node.signal.name
         return self._tests.setdefault(wire, f"[{len(self._tests) + 1}]")
 
-    def _state(self, valuation: Valuation) -> State:
+    def _state(self, valuation: Valuation) -> MealyState:
         held: list[Register] = [r for r, value in zip(self._registers.values(), valuation[:-1], strict=True) if value]
         pauses = [stop.place for register in held for stop in register.stops if not stop.is_start]
         remembered = [r.label.name for r in held if r.label and r.label.role == "pre"]
-        return State("waiting" if valuation[-1] else "ended", pauses, remembered)
+        return MealyState("waiting" if valuation[-1] else "ended", pauses, remembered)
 
 
 def _finishing_order(state: int, transitions: list[Transition], seen: set[int]) -> list[int]:
