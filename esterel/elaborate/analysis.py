@@ -8,9 +8,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from esterel.diagnostics import Diagnostic, ProgramError
-from esterel.elaborate.library import Library, Member
+from esterel.elaborate.library import Library, Member, Report
 from esterel.elaborate.linker import Uses, check_alone, link_main
-from esterel.elaborate.report import Report
 from esterel.source import Place, Source
 from esterel.support.recursion import allow_deep_recursion
 from esterel.syntax import tree as s

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from esterel.elaborate import numbers
+from esterel.elaborate.library import Mistake
 from esterel.elaborate.numbers import literal_value, number
-from esterel.elaborate.report import Mistake
 from esterel.elaborate.scope import Scope
 from esterel.ir.kernel.conditions import Condition, Holds, conjunction, disjunction
 from esterel.ir.kernel.data import Apply, Expression, HostCall, Literal, subexpressions

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from esterel.elaborate import arrays, numbers, operators, vectors
+from esterel.elaborate.library import Mistake
 from esterel.elaborate.numbers import is_number, literal_value, number
-from esterel.elaborate.report import Mistake
 from esterel.elaborate.scope import Scope
 from esterel.ir.kernel.data import Apply, Expression, Literal
 from esterel.ir.operators import OPERATORS, Notation, Op

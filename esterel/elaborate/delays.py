@@ -5,7 +5,7 @@ from __future__ import annotations
 from esterel.elaborate import arrays, build, numbers
 from esterel.elaborate.entries import SignalEntry
 from esterel.elaborate.expressions import expression, typed
-from esterel.elaborate.report import Abandoned, Report
+from esterel.elaborate.library import Abandoned, Report
 from esterel.elaborate.scope import DATA, SIGNAL, Scope
 from esterel.elaborate.statuses import condition, without_statuses
 from esterel.ir.kernel import terms as k

@@ -10,14 +10,14 @@ from __future__ import annotations
 
 from esterel.elaborate import numbers, operators
 from esterel.elaborate.entries import Entry
+from esterel.elaborate.library import Abandoned, Mistake
 from esterel.elaborate.numbers import literal_value
-from esterel.elaborate.report import Abandoned, Mistake
 from esterel.elaborate.scope import Scope
 from esterel.ir.kernel.data import Expression, HostConstant, Literal, Read
 from esterel.ir.kernel.data import subexpressions as parts_of
 from esterel.ir.types import BOOLEAN, MAX_WIDTH, Kind, Type, of_width
+from esterel.source import MAX_NESTING
 from esterel.syntax import tree as s
-from esterel.syntax.limits import MAX_NESTING
 
 
 def expression(scope: Scope, node: s.Node, statuses_first: bool = False, destination: Type | None = None) -> Expression:

@@ -10,8 +10,8 @@ from esterel.elaborate.scope import FUNCTION, Scope
 from esterel.ir.kernel.data import Expression, HostCall, Literal, Read, subexpressions
 from esterel.ir.operators import Op, to_single
 from esterel.ir.types import BOOLEAN, DOUBLE, FLOAT, STRING, Kind, Type, abstract
+from esterel.source import MAX_NUMBER_BITS
 from esterel.syntax import tree as s
-from esterel.syntax.limits import MAX_NUMBER_BITS
 
 _CONNECTIVES = ("and", "or", "xor", "=>", "<=>")
 _MODULAR = {"+": Op.ADD, "-": Op.SUB, "*": Op.MUL}

@@ -7,14 +7,14 @@ from contextlib import suppress
 from esterel.elaborate import arrays, expressions, objects, renamings, signals
 from esterel.elaborate.emissions import assertion
 from esterel.elaborate.entries import Entry, SignalEntry, Wire
-from esterel.elaborate.report import Abandoned
+from esterel.elaborate.library import Abandoned
 from esterel.elaborate.scope import SIGNAL, Scope
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.data import Apply, Expression, HostConstant, Literal, Role, Signal
 from esterel.ir.operators import Op
 from esterel.ir.types import Type
+from esterel.source import MAX_NESTING
 from esterel.syntax import tree as s
-from esterel.syntax.limits import MAX_NESTING
 
 _ROLES = {role.value: role for role in Role}
 _MIRRORED = {Role.INPUT: Role.OUTPUT, Role.OUTPUT: Role.INPUT}

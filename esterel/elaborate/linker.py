@@ -5,23 +5,20 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 
-from esterel.diagnostics import Diagnostic, ProgramError, UsageError
+from esterel.diagnostics import Diagnostic, ProgramError, UsageError, alternatives
 from esterel.elaborate import formulas, statements
 from esterel.elaborate.entries import ConstantEntry, FunctionEntry, ProcedureEntry, TypeEntry
-from esterel.elaborate.library import Library, Member
+from esterel.elaborate.library import Library, Member, Report
 from esterel.elaborate.loops import check_loops
-from esterel.elaborate.report import Report
 from esterel.elaborate.scope import Linkage, Ports, Scope
 from esterel.elaborate.traps import number_labels
 from esterel.files import StrPath, read_text
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.data import Function, HostConstant, Role
 from esterel.ir.types import INTEGER, INTEGER_WIDTHS, Type, integer_type
-from esterel.source import Place, Source
+from esterel.source import MAX_ERRORS, Place, Source
 from esterel.support.recursion import allow_deep_recursion
-from esterel.syntax.limits import MAX_ERRORS
 from esterel.syntax.parser import parse
-from esterel.syntax.suggest import alternatives
 
 Uses = list[tuple[Place, Place]]
 

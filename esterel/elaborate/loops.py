@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from esterel.diagnostics import Diagnostic
-from esterel.elaborate.report import Report
+from esterel.elaborate.library import Report
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.codes import ENDED, PAUSED, CodeTable, exit_code
 from esterel.ir.kernel.conditions import ALWAYS, NEVER

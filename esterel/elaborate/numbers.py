@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from esterel.elaborate.report import Mistake
+from esterel.elaborate.library import Mistake
 from esterel.ir.kernel.data import Apply, Expression, Literal
 from esterel.ir.operators import COMPARISONS, OPERATORS, Op, Typing, compute, fails, share_a_machine_type
 from esterel.ir.ranges import exact_range
 from esterel.ir.types import BOOLEAN, MAX_WIDTH, Kind, Type, of_width, sized
-from esterel.source import Place
-from esterel.syntax.limits import MAX_NUMBER_BITS
+from esterel.source import MAX_NUMBER_BITS, Place
 
 
 def is_number(type_: Type) -> bool:

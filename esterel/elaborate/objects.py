@@ -9,7 +9,7 @@ from __future__ import annotations
 from esterel.elaborate import operators, shapes
 from esterel.elaborate.entries import ConstantEntry, Entry, FunctionEntry, ProcedureEntry, Shape, TypeEntry
 from esterel.elaborate.expressions import typed
-from esterel.elaborate.report import Abandoned, Mistake
+from esterel.elaborate.library import Abandoned, Mistake
 from esterel.elaborate.scope import DATA, FUNCTION, TYPE, Actual, Scope
 from esterel.elaborate.statuses import without_statuses
 from esterel.ir.kernel.data import (

@@ -7,15 +7,14 @@ along with whatever it meets, so one that wrapped keeps its exact value in `Link
 from __future__ import annotations
 
 from esterel.elaborate import numbers, vectors
+from esterel.elaborate.library import Mistake
 from esterel.elaborate.numbers import apply, is_number, literal_value, number
-from esterel.elaborate.report import Mistake
 from esterel.elaborate.scope import Scope
 from esterel.ir.kernel.data import Apply, Expression, Literal
 from esterel.ir.operators import COMPARISONS, OPERATORS, SPELLED, Op, Typing
 from esterel.ir.ranges import exact_range, hull
 from esterel.ir.types import BOOLEAN, Kind, Type, of_width, sized
-from esterel.source import Place
-from esterel.syntax.limits import MAX_NUMBER_BITS
+from esterel.source import MAX_NUMBER_BITS, Place
 
 _WIDTH_KEEPING = (Op.WRAP, Op.SATURATE, Op.NARROW, Op.INDEX, Op.BIT_NOT, Op.BIT_OR, Op.BIT_XOR)
 _CONVERSIONS = "`bin2u(v)` and `u2bin(x, width)` convert between vectors and numbers"

@@ -8,9 +8,9 @@ from math import prod
 from esterel.elaborate import arrays, shapes
 from esterel.elaborate.entries import ConstantEntry, SignalEntry, VariableEntry
 from esterel.elaborate.scope import DATA, SIGNAL, Scope
+from esterel.source import MAX_NESTING
 from esterel.support.record import replace
 from esterel.syntax import tree as s
-from esterel.syntax.limits import MAX_NESTING
 
 
 def open_dimensions(scope: Scope, node: s.Node) -> tuple[int, ...]:

@@ -5,15 +5,15 @@ from __future__ import annotations
 from esterel.elaborate import arrays, vectors, wires
 from esterel.elaborate.entries import ConstantEntry, Entry, SignalEntry, TrapEntry, VariableEntry, Wire
 from esterel.elaborate.expressions import expression, static, whole
+from esterel.elaborate.library import Mistake
 from esterel.elaborate.numbers import literal_value, number
-from esterel.elaborate.report import Mistake
 from esterel.elaborate.scope import DATA, SIGNAL, TRAP, TRAP_VALUE, Scope
 from esterel.ir.kernel.conditions import ALWAYS, Condition, conjunction, disjunction
 from esterel.ir.kernel.data import Apply, Expression, Read, Role, Value, Variable
 from esterel.ir.operators import Op
 from esterel.ir.types import BOOLEAN, Type
+from esterel.source import MAX_NESTING
 from esterel.syntax import tree as s
-from esterel.syntax.limits import MAX_NESTING
 
 Selectors = list[s.Index | s.Slice]
 _FIRST = number(0)

@@ -5,18 +5,17 @@ from __future__ import annotations
 from itertools import product
 from math import prod
 
-from esterel.diagnostics import Diagnostic
+from esterel.diagnostics import Diagnostic, nearest
 from esterel.elaborate import arrays, expressions, references, shapes
 from esterel.elaborate.entries import ConstantEntry, Entry, Shape, SignalEntry, TypeEntry, VariableEntry, Wire
+from esterel.elaborate.library import Abandoned
 from esterel.elaborate.objects import constant_value
-from esterel.elaborate.report import Abandoned
 from esterel.elaborate.scope import DATA, FUNCTION, SIGNAL, TYPE, Actual, Key, Scope
 from esterel.elaborate.signals import Description
 from esterel.elaborate.wires import initialise
 from esterel.ir.kernel.data import Expression, Literal, Role
 from esterel.syntax import tree as s
-from esterel.syntax.suggest import nearest
-from esterel.syntax.tokens import RESERVED
+from esterel.syntax.grammar import RESERVED
 
 
 def read_actuals(scope: Scope, renamings: list[s.Renaming]) -> dict[Key, Actual]:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from esterel.elaborate import build
 from esterel.elaborate.entries import ConstantEntry, Entry
 from esterel.elaborate.expressions import static
+from esterel.elaborate.library import Abandoned
 from esterel.elaborate.numbers import number
-from esterel.elaborate.report import Abandoned
 from esterel.elaborate.scope import DATA, Scope
 from esterel.elaborate.sharing import ElementSharing, Sharing
 from esterel.ir.kernel import terms as k

@@ -6,20 +6,17 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from typing import NoReturn, TypeVar
 
-from esterel.diagnostics import Diagnostic
+from esterel.diagnostics import Diagnostic, nearest
 from esterel.elaborate.entries import Entry, SignalEntry
-from esterel.elaborate.library import Library, Member, too_deep, too_large
-from esterel.elaborate.report import Abandoned, Mistake
+from esterel.elaborate.library import Abandoned, Library, Member, Mistake, too_deep, too_large
 from esterel.elaborate.sharing import Sharing
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.conditions import Condition
 from esterel.ir.kernel.data import Expression, Literal, Role, Signal, Variable
 from esterel.ir.types import Type
-from esterel.source import Instance, Place
+from esterel.source import MAX_TOKENS, Instance, Place
 from esterel.support.record import record
 from esterel.syntax import tree as s
-from esterel.syntax.limits import MAX_TOKENS
-from esterel.syntax.suggest import nearest
 
 E = TypeVar("E", bound=Entry)
 Key = tuple[str, str]  # a name space and a name

@@ -8,8 +8,8 @@ from esterel.elaborate.entries import Shape, TypeEntry
 from esterel.elaborate.expressions import bound, static
 from esterel.elaborate.scope import TYPE, Scope
 from esterel.ir.types import BOOLEAN, DOUBLE, FLOAT, INTEGER, MAX_WIDTH, STRING, Type, bits, of_width
+from esterel.source import MAX_ARRAY_ELEMENTS, MAX_DIMENSIONS, MAX_SIGNAL_ELEMENTS
 from esterel.syntax import tree as s
-from esterel.syntax.limits import MAX_ARRAY_ELEMENTS, MAX_DIMENSIONS, MAX_SIGNAL_ELEMENTS
 
 PREDEFINED = {type_.name: type_ for type_ in (INTEGER, BOOLEAN, FLOAT, DOUBLE, STRING)}
 _OF_V7 = {"bool": BOOLEAN, "unsigned": of_width(32, False), "signed": of_width(32, True)}

@@ -10,7 +10,7 @@ from bisect import bisect_right
 from typing import NamedTuple
 
 from esterel.diagnostics import Diagnostic
-from esterel.elaborate.report import Report
+from esterel.elaborate.library import Report
 from esterel.ir.kernel.data import Variable
 from esterel.source import Place
 

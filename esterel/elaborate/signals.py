@@ -8,16 +8,15 @@ from typing import NamedTuple
 
 from esterel.elaborate import build, numbers, shapes, wires
 from esterel.elaborate.entries import Entry, FunctionEntry, SignalEntry, Wire
-from esterel.elaborate.report import Abandoned
+from esterel.elaborate.library import Abandoned
 from esterel.elaborate.scope import FUNCTION, SIGNAL, TYPE, Scope
 from esterel.elaborate.statuses import Operands
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.data import Expression, Function, Literal, Role, Signal
 from esterel.ir.operators import SPELLED, Op
 from esterel.ir.types import MAX_WIDTH, Kind, Type, of_width
-from esterel.source import Place
+from esterel.source import MAX_SIGNAL_ELEMENTS, Place
 from esterel.syntax import tree as s
-from esterel.syntax.limits import MAX_SIGNAL_ELEMENTS
 
 SUM_HEADROOM = 16  # bits, so that 65,536 emissions in an instant add up exactly
 _COMBINERS = ("+", "*", "and", "or", "xor", "&", "|", "^")

@@ -18,15 +18,14 @@ from esterel.elaborate import (
     wires,
 )
 from esterel.elaborate.entries import SignalEntry
+from esterel.elaborate.library import Abandoned, Mistake
 from esterel.elaborate.numbers import literal_value
-from esterel.elaborate.report import Abandoned, Mistake
 from esterel.elaborate.scope import SIGNAL, Scope
 from esterel.elaborate.statuses import condition
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.conditions import ALWAYS, NEVER, Condition
-from esterel.source import Instance
+from esterel.source import MAX_NESTING, Instance
 from esterel.syntax import tree as s
-from esterel.syntax.limits import MAX_NESTING
 
 _BASIC = {"nothing": k.Nothing, "pause": k.Pause, "halt": k.Halt}
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from esterel.elaborate import arrays, build, numbers
 from esterel.elaborate.expressions import expression, typed
+from esterel.elaborate.library import Abandoned
 from esterel.elaborate.references import status
-from esterel.elaborate.report import Abandoned
 from esterel.elaborate.scope import DATA, SIGNAL, Scope
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.conditions import (
@@ -23,9 +23,9 @@ from esterel.ir.kernel.conditions import (
 from esterel.ir.kernel.data import Apply, Expression, HostCall, Literal, Read, Variable, subexpressions
 from esterel.ir.operators import Op
 from esterel.ir.types import BOOLEAN, Type
+from esterel.source import MAX_COMPARED_STATUSES
 from esterel.support.record import replace
 from esterel.syntax import tree as s
-from esterel.syntax.limits import MAX_COMPARED_STATUSES
 
 
 def condition(scope: Scope, node: s.Node, statuses_first: bool = True) -> Condition:

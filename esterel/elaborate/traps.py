@@ -6,17 +6,17 @@ signal T, U in trap L in ... emit T; exit L ... handle L do [present T then p en
 
 from __future__ import annotations
 
+from esterel.diagnostics import alternatives
 from esterel.elaborate import build, emissions, signals
 from esterel.elaborate.entries import Entry, SignalEntry, TrapEntry
-from esterel.elaborate.report import Abandoned
+from esterel.elaborate.library import Abandoned
 from esterel.elaborate.scope import TRAP, TRAP_VALUE, Scope
 from esterel.elaborate.statuses import Operands
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.conditions import Condition, Present, conjunction, disjunction, negation
 from esterel.ir.kernel.data import Signal
+from esterel.source import MAX_NESTING
 from esterel.syntax import tree as s
-from esterel.syntax.limits import MAX_NESTING
-from esterel.syntax.suggest import alternatives
 
 
 def trap(scope: Scope, node: s.Trap) -> k.Statement:

@@ -6,7 +6,7 @@ from math import prod
 
 from esterel.elaborate import arrays, build, expressions, numbers, pointwise, references, shapes, vectors
 from esterel.elaborate.entries import Entry, ProcedureEntry, Shape, VariableEntry
-from esterel.elaborate.report import Abandoned
+from esterel.elaborate.library import Abandoned
 from esterel.elaborate.scope import DATA, Scope
 from esterel.elaborate.statuses import Operands
 from esterel.elaborate.wires import status

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
+from esterel.elaborate.library import Mistake
 from esterel.elaborate.numbers import apply, literal_value, number, too_wide
-from esterel.elaborate.report import Mistake
 from esterel.ir.kernel.data import Expression, Literal
 from esterel.ir.operators import Op
 from esterel.ir.types import BOOLEAN, MAX_WIDTH, Kind, Type, bits

@@ -13,8 +13,7 @@ from typing import Any
 from ply import lex, yacc
 
 from esterel.files import write_files
-from esterel.syntax.grammar import PRECEDENCE, RULES, START
-from esterel.syntax.tokens import BLANKS, LEXER_RULES
+from esterel.syntax.grammar import BLANKS, LEXER_RULES, PRECEDENCE, RULES, START
 
 HEADER = '''"""Written by `python -m esterel.syntax.generate`. `automaton.py` describes the layout."""
 

@@ -6,11 +6,10 @@ import re
 
 from esterel.diagnostics import Diagnostic, ProgramError
 from esterel.files import encoding_advice
-from esterel.source import Place, Source
+from esterel.source import MAX_ERRORS, MAX_SOURCE_CHARACTERS, MAX_TOKENS, Place, Source
 from esterel.syntax import tree as s
-from esterel.syntax.limits import MAX_ERRORS, MAX_SOURCE_CHARACTERS, MAX_TOKENS
+from esterel.syntax.grammar import BLANKS, CONTEXTUAL, RESERVED, RESIZERS
 from esterel.syntax.tables import TOKEN_PATTERN
-from esterel.syntax.tokens import BLANKS, CONTEXTUAL, RESERVED, RESIZERS
 
 END = "$end"
 UNDECIDED = "WORD"  # a contextual word: the parser makes it a name or a keyword

@@ -9,13 +9,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from esterel.diagnostics import Diagnostic
-from esterel.source import Place
+from esterel.diagnostics import Diagnostic, alternatives, nearest
+from esterel.source import MAX_ERRORS, MAX_NESTING, Place
 from esterel.syntax.automaton import expected, progress
+from esterel.syntax.grammar import CONTEXTUAL, RESERVED
 from esterel.syntax.lexer import END, Tokens
-from esterel.syntax.limits import MAX_ERRORS, MAX_NESTING
-from esterel.syntax.suggest import alternatives, nearest
-from esterel.syntax.tokens import CONTEXTUAL, RESERVED
 
 if TYPE_CHECKING:
     from esterel.syntax.parser import Parser

@@ -9,13 +9,12 @@ import tempfile
 
 from esterel.backends.c.host import Host
 from esterel.backends.c.names import Names
-from esterel.diagnostics import Diagnostic, ProgramError
+from esterel.diagnostics import Diagnostic, ProgramError, alternatives
 from esterel.files import encode
 from esterel.ir.kernel.terms import Program
 from esterel.simulate.engine import NoCompiler
 from esterel.simulate.machine import header_path
 from esterel.simulate.native.toolchain import find_compiler, without_builtins
-from esterel.syntax.suggest import alternatives
 
 SHOWN_LINES = 10
 

@@ -6,11 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from esterel.diagnostics import UsageError
+from esterel.diagnostics import UsageError, nearest
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.data import Role, Signal
 from esterel.support.record import replace
-from esterel.syntax.suggest import nearest
 from esterel.verify.coverage import labels
 
 

@@ -5,16 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from esterel.diagnostics import Diagnostic, ProgramError
-from esterel.elaborate.library import Library
+from esterel.diagnostics import Diagnostic, ProgramError, nearest
+from esterel.elaborate.library import Library, Report
 from esterel.elaborate.linker import link_sources, read_sources
-from esterel.elaborate.report import Report
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.data import Role, Signal
 from esterel.ir.kernel.uses import Uses
 from esterel.source import Place, Source
 from esterel.syntax.parser import parse
-from esterel.syntax.suggest import nearest
 from esterel.verify.hosts import HostCode
 from esterel.verify.parts import Duty, Part
 

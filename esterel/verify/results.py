@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from esterel.diagnostics import Diagnostic, Undecided
+from esterel.diagnostics import Diagnostic, Undecided, alternatives
 from esterel.ir.kernel.terms import Program
 from esterel.logic.aig import TooLarge
 from esterel.simulate.engine import ReactionError, describe
@@ -16,7 +16,6 @@ from esterel.simulate.interpreter import Interpreter
 from esterel.simulate.script import Step, format_script
 from esterel.source import Place
 from esterel.support.record import record
-from esterel.syntax.suggest import alternatives
 from esterel.verify.coverage import Point
 from esterel.verify.hosts import restart
 from esterel.verify.parts import Part

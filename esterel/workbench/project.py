@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 from esterel.diagnostics import ProgramError
 from esterel.elaborate.entries import SignalEntry
-from esterel.elaborate.library import Library, Member
+from esterel.elaborate.library import Library, Member, Report
 from esterel.elaborate.linker import link_main
-from esterel.elaborate.report import Report
 from esterel.elaborate.scope import Ports
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.data import Role, Signal, Variable

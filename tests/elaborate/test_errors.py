@@ -4,7 +4,7 @@ import pytest
 
 from esterel.diagnostics import UsageError
 from esterel.elaborate import link_files
-from esterel.syntax.limits import MAX_ERRORS
+from esterel.source import MAX_ERRORS
 from tests.elaborate.support import assert_one_error, errors, linked
 
 HEAD = "type T; constant K = 1 : integer; function F(integer) : T; procedure P(integer)(); task W()();\n"

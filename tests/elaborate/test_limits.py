@@ -5,8 +5,8 @@ import pytest
 from esterel.elaborate import scope
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.printer import format_program
+from esterel.source import MAX_NESTING, MAX_SOURCE_CHARACTERS
 from esterel.syntax import lexer
-from esterel.syntax.limits import MAX_NESTING, MAX_SOURCE_CHARACTERS
 from tests.elaborate.support import errors, linked, module
 from tests.support import program
 

@@ -9,9 +9,9 @@ import pytest
 from esterel.source import Source
 from esterel.syntax import generate, tables
 from esterel.syntax import tree as s
+from esterel.syntax.grammar import CONTEXTUAL, RESIZERS
 from esterel.syntax.lexer import tokenize
 from esterel.syntax.parser import parse
-from esterel.syntax.tokens import CONTEXTUAL, RESIZERS
 from tests.elaborate.support import kernel, trace
 from tests.elaborate.test_v5 import EVERYTHING
 from tests.support import ROOT

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from esterel.source import Source
-from esterel.syntax.tokens import CONTEXTUAL, RESERVED
+from esterel.syntax.grammar import CONTEXTUAL, RESERVED
 from esterel.workbench.listing import Listing
 from tests.random.generator import generate
 from tests.support import EXAMPLES, ROOT, call, esterel, missing, require

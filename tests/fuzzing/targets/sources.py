@@ -6,7 +6,7 @@ from esterel.elaborate.builtins import SIGNATURES
 from esterel.ir.kernel.checker import check_program
 from esterel.ir.kernel.printer import format_program
 from esterel.source import Source
-from esterel.syntax.tokens import CONTEXTUAL, RESERVED
+from esterel.syntax.grammar import CONTEXTUAL, RESERVED
 from tests.elaborate import test_numbers, test_v5, test_v7
 from tests.elaborate.support import module
 from tests.fuzzing.mutator import Mutator
