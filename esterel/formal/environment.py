@@ -16,11 +16,11 @@ from esterel.formal.system import Problem, Source, System, Trace
 from esterel.ir.kernel.data import Constant, Role
 from esterel.ir.kernel.terms import Program
 from esterel.ir.operators import to_single
+from esterel.ir.stimulus import Stimulus
 from esterel.ir.types import Kind, Type
 from esterel.logic import words
 from esterel.logic.aig import FALSE, TRUE, Aig, Literal
 from esterel.logic.words import Word
-from esterel.simulate.script import Step
 from esterel.support.graphs import strong_components
 
 GUESSES = 40  # at the values of real inputs
@@ -136,7 +136,7 @@ class Environment:
         """The inputs of the graph that a script gives."""
         return self._decoding.origins
 
-    def script(self, trace: Trace, guess: Callable[[int], float]) -> list[Step]:
+    def script(self, trace: Trace, guess: Callable[[int], float]) -> list[Stimulus]:
         """The inputs that a trace stands for. `guess` gives the real number for a token."""
         system = self._decoding
         columns = [sum([1 << n for n, true in enumerate(trace) if origin in true]) for origin in system.origins]
@@ -144,7 +144,7 @@ class Environment:
         instants = {FALSE: 0} | {bit: values[literal] for bit, literal in system.goals.items()}
         return _Decoder(self, instants, self._literals.values(), guess).steps(self._program, len(trace))
 
-    def scripts(self, trace: Trace) -> Iterator[list[Step]]:
+    def scripts(self, trace: Trace) -> Iterator[list[Stimulus]]:
         """Several guesses, if the trace leaves real numbers open."""
         yield (first := self.script(trace, float))
         if first == self.script(trace, lambda token: token + 0.5):
@@ -193,7 +193,7 @@ class _Decoder:
         self._texts = {token: value for token, value in literals if isinstance(value, str)}
         self._guess = guess
 
-    def steps(self, program: Program, length: int) -> list[Step]:
+    def steps(self, program: Program, length: int) -> list[Stimulus]:
         environment, steps = self._environment, []
         readings: dict[str, Any] = {}
         for n in range(length):
@@ -208,7 +208,7 @@ class _Decoder:
                 if (name := launch.signal.name) in inputs:
                     returned = zip(launch.task.references, environment.results[name], strict=True)
                     results[name] = tuple([self.value(type_, word, n) for type_, word in returned])
-            steps.append(Step(inputs, results))
+            steps.append(Stimulus(inputs, results))
         return steps
 
     def value(self, type_: Type, word: Word, instant: int) -> Any:

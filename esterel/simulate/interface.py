@@ -17,7 +17,6 @@ from esterel.simulate.values import convert, fits, is_boolean
 
 _WHOLE = re.compile(r"-?(?:[0-9]+|0[xX][0-9a-fA-F]+|0[bB][01]+)")
 _ENOUGH_DIGITS = 30  # to be outside every type; Python refuses to read thousands
-ROUNDED = re.compile(r"-?[0-9]+\.[0-9]{6}")  # a real as a transcript shows it
 _REAL = re.compile(r"-?(?:[0-9]+(?:\.[0-9]*)?(?:[eE][-+]?[0-9]+)?|inf|nan)")
 
 
@@ -127,23 +126,3 @@ def parse_value(type_: Type, text: str) -> Any:
             raise ValueError(f"is outside the range of {type_}")
         return value
     raise ValueError(f"is not of type {type_}")
-
-
-def format_value(type_: Type, value: Any, exact: bool = False) -> str:
-    """As the classic simulator prints it; with `exact`, a real has all the digits that it needs to be read back."""
-    if type_.kind is Kind.BOOLEAN:
-        return "true" if value else "false"
-    if type_.is_whole:
-        return str(value)
-    if type_.is_real and not exact:
-        return f"{value:f}"
-    if type_.is_real and math.isfinite(value):
-        return _shortest(type_, value)
-    return '"' + str(value).replace('"', '""') + '"'
-
-
-def _shortest(type_: Type, value: float) -> str:
-    """Never with six decimals, which is how a recording says that it was rounded."""
-    texts = (repr(float(f"{value:.{digits}g}")) for digits in range(6, 10)) if type_.kind is Kind.FLOAT else ()
-    text = next((text for text in texts if convert(type_, float(text)) == value), repr(value))
-    return text + "0" if ROUNDED.fullmatch(text) else text

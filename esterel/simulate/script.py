@@ -7,17 +7,16 @@ from __future__ import annotations
 
 import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple, TextIO
 
 from esterel.diagnostics import Diagnostic, ProgramError, UsageError
 from esterel.files import StrPath, as_text, encoding_advice, read_text
 from esterel.ir.kernel.terms import Program
 from esterel.ir.operators import Op, compute
-from esterel.simulate.engine import NO_RESULTS, Inputs, Results
+from esterel.ir.stimulus import Stimulus
 from esterel.simulate.host import Host, PythonHost
-from esterel.simulate.interface import InputError, Interface, format_value, wrong_value
-from esterel.simulate.values import zero
+from esterel.simulate.interface import InputError, Interface, wrong_value
 from esterel.source import Place, Source
 
 STANDARD_INPUT = "-"
@@ -86,13 +85,6 @@ class ScriptError(ProgramError):
 
     def __init__(self, place: Place, message: str, detail: str = "") -> None:
         super().__init__(Diagnostic("script", message, place, detail))
-
-
-class Step(NamedTuple):
-    """The inputs of one instant, as an engine takes them."""
-
-    inputs: Inputs
-    results: Results = NO_RESULTS
 
 
 class Item(NamedTuple):
@@ -211,7 +203,7 @@ class ScriptParser:
         return token
 
 
-def resolve(instant: Instant, interface: Interface) -> Step:
+def resolve(instant: Instant, interface: Interface) -> Stimulus:
     """Checks an instant's names, values and relations. Raises ScriptError."""
     given: dict[str, list[Any]] = {}
     results = {}
@@ -232,7 +224,7 @@ def resolve(instant: Instant, interface: Interface) -> Step:
             raise ScriptError(place, error.message, error.detail) from None
     if broken := interface.broken_relation(given):
         raise ScriptError(instant.place, broken.message)
-    return Step({name: _combined(interface, name, values) for name, values in given.items()}, results)
+    return Stimulus({name: _combined(interface, name, values) for name, values in given.items()}, results)
 
 
 def _combined(interface: Interface, name: str, values: list[Any]) -> Any:
@@ -247,10 +239,10 @@ def _combined(interface: Interface, name: str, values: list[Any]) -> Any:
     return total
 
 
-def parse_script(text: str, program: Program, name: str = "<script>", host: Host | None = None) -> list[list[Step]]:
+def parse_script(text: str, program: Program, name: str = "<script>", host: Host | None = None) -> list[list[Stimulus]]:
     """The episodes of a script, each of which runs from reset. Raises ScriptError at the first bad command."""
     interface = Interface(program, host or PythonHost())
-    episodes: list[list[Step]] = [[]]
+    episodes: list[list[Stimulus]] = [[]]
     for command in ScriptParser().commands(numbered(name, io.StringIO(text, newline=None))):
         if isinstance(command, ScriptError):
             raise command
@@ -261,23 +253,5 @@ def parse_script(text: str, program: Program, name: str = "<script>", host: Host
     return episodes
 
 
-def read_script(path: StrPath, program: Program, host: Host | None = None) -> list[list[Step]]:
+def read_script(path: StrPath, program: Program, host: Host | None = None) -> list[list[Stimulus]]:
     return parse_script(read_text(path), program, str(path), host)
-
-
-def format_step(program: Program, step: Step) -> str:
-    """One command, with its `;`. A value of an abstract type must be its text; missing results are zeros."""
-    tasks = {launch.signal: launch.task for launch in program.launches}
-    words = []
-    for signal in program.interface:
-        if signal.name in step.inputs:
-            value = f"({format_value(signal.type, step.inputs[signal.name], exact=True)})" if signal.type else ""
-            words.append(signal.name + value)
-            if types := tasks[signal].references if signal in tasks else ():
-                results = zip(types, step.results.get(signal.name) or map(zero, types), strict=True)
-                words.append(f"return({', '.join(format_value(*result, exact=True) for result in results)})")
-    return " ".join(words) + ";"
-
-
-def format_script(program: Program, episodes: Iterable[Sequence[Step]]) -> str:
-    return "!reset;\n".join("".join(format_step(program, step) + "\n" for step in steps) for steps in episodes)

@@ -9,18 +9,19 @@ from contextlib import suppress
 from typing import Any, Protocol
 
 from esterel.ir.kernel.terms import Program
+from esterel.ir.stimulus import Stimulus
 from esterel.simulate import transcript, vectors
 from esterel.simulate.engine import ReactionError, classic_message
 from esterel.simulate.interface import Interface
 from esterel.simulate.machine import Machine, Stopped
-from esterel.simulate.script import Command, Instant, Line, Reset, ScriptError, ScriptParser, Step, numbered, resolve
+from esterel.simulate.script import Command, Instant, Line, Reset, ScriptError, ScriptParser, numbered, resolve
 from esterel.source import Place
 
 
 class Watcher(Protocol):
     def reset(self) -> None: ...
 
-    def reaction(self, step: Step, outputs: dict[str, Any] | None, place: Place) -> None:
+    def reaction(self, step: Stimulus, outputs: dict[str, Any] | None, place: Place) -> None:
         """`outputs` is None after a run-time error, and `place` is that of the command."""
 
 
@@ -32,7 +33,7 @@ class TranscriptPrinter:
     def reset(self) -> None:
         print(transcript.format_reset(self._machine.program), flush=True)
 
-    def reaction(self, step: Step, outputs: dict[str, Any] | None, place: Place) -> None:
+    def reaction(self, step: Stimulus, outputs: dict[str, Any] | None, place: Place) -> None:
         if outputs is not None:
             print(transcript.format_outputs(self._types, outputs), flush=True)
             if self._machine.program.launches:
@@ -47,7 +48,7 @@ class VectorPrinter:
     def reset(self) -> None:
         print(vectors.RESET, flush=True)
 
-    def reaction(self, step: Step, outputs: dict[str, Any] | None, place: Place) -> None:
+    def reaction(self, step: Stimulus, outputs: dict[str, Any] | None, place: Place) -> None:
         if outputs is not None:
             print(vectors.format_row(self._signals, outputs), flush=True)
 
@@ -95,7 +96,7 @@ def _react(machine: Machine, instant: Instant, watchers: list[Watcher]) -> Scrip
         return Stopped()
     outputs, problem = None, None
     try:
-        step = Step(*machine.with_returns(*resolve(instant, machine.interface)))
+        step = Stimulus(*machine.with_returns(*resolve(instant, machine.interface)))
         outputs = machine.step(*step)
     except ScriptError as error:
         return error

@@ -12,10 +12,11 @@ from esterel.diagnostics import Diagnostic, ProgramError
 from esterel.files import encoding_advice
 from esterel.ir.kernel.data import Signal
 from esterel.ir.kernel.terms import Program
+from esterel.ir.stimulus import ROUNDED, Stimulus, format_value
 from esterel.ir.types import Kind, Type
-from esterel.simulate.interface import ROUNDED, format_value, parse_value
+from esterel.simulate.interface import parse_value
 from esterel.simulate.machine import Machine
-from esterel.simulate.script import QUOTED, Instant, Line, ScriptError, Step, unquote
+from esterel.simulate.script import QUOTED, Instant, Line, ScriptError, unquote
 from esterel.simulate.tasks import EVENTS, Task
 from esterel.simulate.vectors import VectorColumns, is_remark, opens_vectors, read_vectors
 from esterel.source import Place
@@ -106,7 +107,7 @@ class Expectation:
     def reset(self) -> None:
         pass
 
-    def reaction(self, step: Step, outputs: dict[str, Any] | None, place: Place) -> None:
+    def reaction(self, step: Stimulus, outputs: dict[str, Any] | None, place: Place) -> None:
         if outputs is None:
             return
         self._count += 1

@@ -15,8 +15,9 @@ from typing import Any, NamedTuple
 
 from esterel.files import encoding_advice
 from esterel.ir.kernel.data import Signal
+from esterel.ir.stimulus import format_value
 from esterel.ir.types import Kind
-from esterel.simulate.interface import format_value, suggestion
+from esterel.simulate.interface import suggestion
 from esterel.simulate.script import QUOTED, Command, Instant, Item, Line, Reset, ScriptError, unquote
 from esterel.source import Place
 

@@ -19,13 +19,13 @@ from esterel.files import encode
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.data import Role, Signal
 from esterel.ir.kernel.uses import Uses
+from esterel.ir.stimulus import Stimulus
 from esterel.ir.types import Kind, Type
 from esterel.simulate.engine import ReactionError
 from esterel.simulate.interface import Interface
 from esterel.simulate.interpreter import Interpreter
 from esterel.simulate.interpreter.state import Observation
 from esterel.simulate.machine import Machine
-from esterel.simulate.script import Step
 from esterel.source import Instance, Place
 from esterel.support.names import Names
 
@@ -131,7 +131,7 @@ class Recorder:
         if self._shadow:
             self._shadow.reset()
 
-    def reaction(self, step: Step, outputs: dict[str, Any] | None, place: Place) -> None:
+    def reaction(self, step: Stimulus, outputs: dict[str, Any] | None, place: Place) -> None:
         if self._shadow:
             with suppress(ReactionError):
                 self._shadow.react(*step)

@@ -12,13 +12,13 @@ from esterel.ir.grc.graph import TaskSite
 from esterel.ir.kernel.data import Constant, Failure, Signal
 from esterel.ir.kernel.terms import Program
 from esterel.ir.kernel.uses import Uses
+from esterel.ir.stimulus import format_value
 from esterel.ir.types import Kind, Type
 from esterel.logic import words
 from esterel.logic.aig import FALSE, Literal
 from esterel.logic.words import Word
 from esterel.simulate.engine import Reaction, describe
 from esterel.simulate.host import Host
-from esterel.simulate.interface import format_value
 from esterel.verify.parts import Part
 from esterel.verify.product import Rig
 from esterel.verify.project import Project

@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from esterel.ir.kernel.data import Failure
+from esterel.ir.stimulus import Stimulus
 from esterel.ir.types import Type
 from esterel.simulate.engine import Reaction, ReactionError
 from esterel.simulate.interpreter import Interpreter
-from esterel.simulate.script import Step
 from esterel.verify.hosts import StandIn, restart
 from esterel.verify.parts import Duty, Part
 
@@ -17,7 +17,7 @@ class Run:
     """What the interpreter makes of some inputs. It stops after an error, or before a broken assumption."""
 
     def __init__(self) -> None:
-        self.steps: list[Step] = []
+        self.steps: list[Stimulus] = []
         self.outcomes: list[list[Reaction | Failure]] = []  # by instant, then by part
         self.failure: Failure | None = None  # in the last instant
         self.exact = 0  # how many instants owe nothing to a stand-in for the host
@@ -35,7 +35,7 @@ class Replayer:
         self._interpreters = [Interpreter(part.program, host=part.host) for part in parts]
         self._outputs = {signal.name for signal in parts[0].program.outputs}
 
-    def replay(self, steps: list[Step]) -> Run:
+    def replay(self, steps: list[Stimulus]) -> Run:
         run = Run()
         for part, interpreter in zip(self._parts, self._interpreters, strict=True):
             restart(part.host)
@@ -56,7 +56,7 @@ class Replayer:
                     run.emitted.setdefault((number, name), len(run.steps))
         return run
 
-    def _react(self, step: Step) -> list[Reaction | Failure] | None:
+    def _react(self, step: Stimulus) -> list[Reaction | Failure] | None:
         """None if the instant is not one that the environment may give."""
         outcomes: list[Reaction | Failure] = []
         seen: dict[str, Any] = {}
@@ -66,7 +66,7 @@ class Replayer:
                     return None
                 seen = seen or {**given.inputs}
             elif isinstance(outcomes[0], Reaction) or self._assumes_of_inputs_alone(part):
-                given = Step({s.name: seen[s.name] for s in part.program.interface if s.name in seen})
+                given = Stimulus({s.name: seen[s.name] for s in part.program.interface if s.name in seen})
             else:
                 continue
             try:
@@ -88,7 +88,7 @@ class Replayer:
         return part.duty is Duty.ASSUMPTION and not any(s.name in self._outputs for s in part.program.inputs)
 
 
-def admitted(part: Part, step: Step) -> Step | None:
+def admitted(part: Part, step: Stimulus) -> Stimulus | None:
     """With the host's values for the texts of abstract ones, unless it refuses one."""
     program = part.program
     if not program.types:
@@ -100,6 +100,8 @@ def admitted(part: Part, step: Step) -> Step | None:
     tasks = {launch.signal.name: launch.task for launch in program.launches}
     try:
         inputs = {s.name: admit(s.type, step.inputs[s.name]) for s in program.interface if s.name in step.inputs}
-        return Step(inputs, {name: tuple(map(admit, tasks[name].references, r)) for name, r in step.results.items()})
+        return Stimulus(
+            inputs, {name: tuple(map(admit, tasks[name].references, r)) for name, r in step.results.items()}
+        )
     except ValueError:
         return None

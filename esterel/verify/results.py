@@ -9,11 +9,11 @@ from typing import Any
 
 from esterel.diagnostics import Diagnostic, Undecided, alternatives
 from esterel.ir.kernel.terms import Program
+from esterel.ir.stimulus import Stimulus, format_script
 from esterel.logic.aig import TooLarge
 from esterel.simulate.engine import ReactionError, describe
 from esterel.simulate.interface import Interface
 from esterel.simulate.interpreter import Interpreter
-from esterel.simulate.script import Step, format_script
 from esterel.source import Place
 from esterel.support.record import record
 from esterel.verify.coverage import Point
@@ -43,7 +43,7 @@ class Result:
         self.depth = answer.depth
         self.depends_on = list(answer.depends_on)
         self.constants = dict(answer.constants)
-        self.steps: list[Step] | None = answer.steps
+        self.steps: list[Stimulus] | None = answer.steps
         self.script = format_script(subject.program, [answer.steps]) if answer.steps else None
         self.reason = explanation(answer)
         self._subject = subject

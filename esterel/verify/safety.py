@@ -8,10 +8,10 @@ from esterel.diagnostics import Diagnostic, ProgramError, Undecided
 from esterel.formal.effort import FIRST_TURNS, Effort
 from esterel.ir.kernel.data import Fault
 from esterel.ir.kernel.terms import Program
+from esterel.ir.stimulus import Stimulus, format_script
 from esterel.logic.aig import TooLarge
 from esterel.simulate.engine import ReactionError, describe
 from esterel.simulate.interpreter import Interpreter
-from esterel.simulate.script import Step, format_script
 from esterel.verify.errors import error_question, possible_errors
 from esterel.verify.hosts import StandIn
 from esterel.verify.parts import Part
@@ -55,7 +55,7 @@ def settle_causality(program: Program, doubt: Undecided) -> Literal["assume"]:
     return "assume"
 
 
-def _deadlock(program: Program, steps: list[Step], doubt: Undecided) -> ProgramError:
+def _deadlock(program: Program, steps: list[Stimulus], doubt: Undecided) -> ProgramError:
     interpreter = Interpreter(program, host=StandIn())
     try:
         for step in steps:
@@ -87,6 +87,6 @@ def reachable_errors(program: Program) -> list[Diagnostic]:
     return warnings[:MAX_WARNINGS]
 
 
-def _script_note(program: Program, steps: list[Step]) -> str:
+def _script_note(program: Program, steps: list[Stimulus]) -> str:
     script = "\n".join(compact(format_script(program, [steps])))
     return f"note: that happens in instant {len(steps)} of this script:\n{script}"

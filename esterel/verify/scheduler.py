@@ -29,8 +29,8 @@ from esterel.formal.shrinking import shrink
 from esterel.formal.system import System, Trace
 from esterel.ir.kernel.data import Failure
 from esterel.ir.kernel.uses import Uses
+from esterel.ir.stimulus import Stimulus
 from esterel.logic.aig import FALSE, Literal
-from esterel.simulate.script import Step
 from esterel.support.progress import Progress
 from esterel.verify.hosts import StandIn
 from esterel.verify.product import Rig
@@ -66,7 +66,7 @@ class Answer(NamedTuple):
     verdict: Verdict = Verdict.UNDECIDED
     engine: str = ""
     depth: int = 0  # no run of so many instants or fewer shows the event
-    steps: list[Step] | None = None
+    steps: list[Stimulus] | None = None
     run: Run | None = None  # of which the steps are the beginning
     depends_on: Sequence[str] = ()
     constants: Mapping[str, Any] = {}  # with these, the steps surely refute it
@@ -273,13 +273,13 @@ class _Inquiry:
             if not cases or instants > TRIAL_INSTANTS or number > MAX_TRIALS or time.monotonic() > deadline:
                 return
 
-    def _refute_by(self, case: _Case, steps: list[Step]) -> None:
+    def _refute_by(self, case: _Case, steps: list[Stimulus]) -> None:
         replay = self._replayer.replay
         steps = shortened(steps, lambda fewer: _surely_seen(case.question, replay(fewer)) == len(fewer))
         case.answer = Answer(Verdict.REFUTED, "interpreter", steps=steps, run=replay(steps))
 
     def _sufficient_constants(
-        self, question: Question, trace: Trace, steps: list[Step], depends_on: list[str]
+        self, question: Question, trace: Trace, steps: list[Stimulus], depends_on: list[str]
     ) -> dict[str, Any]:
         """Their values, if the trace depends on constants alone, and the steps then replay."""
         values = self._rig.environment.constants_in(trace)
@@ -293,7 +293,7 @@ class _Inquiry:
         system, free = self._rig.bare_system({0: self._strict(question)}), self._rig.environment.free
         return dependencies(system, trace, free, Board(self, "", INDEPENDENCE_WORK))
 
-    def _replay(self, steps: list[Step], engine: str) -> Run:
+    def _replay(self, steps: list[Stimulus], engine: str) -> Run:
         key = repr(steps)
         if key not in self._runs:
             self._runs[key] = self._replayer.replay(steps)

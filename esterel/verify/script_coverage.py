@@ -6,10 +6,11 @@ from typing import Any
 
 from esterel.diagnostics import UsageError
 from esterel.ir.kernel.terms import Program, Statement
+from esterel.ir.stimulus import Stimulus
 from esterel.simulate.host import Host
 from esterel.simulate.interpreter import Interpreter
 from esterel.simulate.machine import Machine
-from esterel.simulate.script import Step, parse_script
+from esterel.simulate.script import parse_script
 from esterel.source import Place
 from esterel.verify.coverage import Point, coverage_points, tally
 
@@ -28,7 +29,7 @@ class Meter:
     def reset(self) -> None:
         """Coverage adds up over resets."""
 
-    def reaction(self, step: Step, outputs: dict[str, Any] | None, place: Place) -> None:
+    def reaction(self, step: Stimulus, outputs: dict[str, Any] | None, place: Place) -> None:
         if outputs is not None:
             self.note_instant()
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from esterel.diagnostics import Diagnostic
 from esterel.formal.effort import Effort
-from esterel.simulate.script import Step, format_script
+from esterel.ir.stimulus import Stimulus, format_script
 from esterel.support.record import record
 from esterel.verify.coverage import Point, coverage_points, tally
 from esterel.verify.probes import Probes
@@ -26,7 +26,7 @@ SHRINKING = 150_000  # there are many runs, and each serves many points
 class Tests:
     """Each of the `episodes` runs from reset, and `script` holds them all."""
 
-    episodes: list[list[Step]]
+    episodes: list[list[Stimulus]]
     script: str
     covered: list[Point]
     unreachable: list[Point]
@@ -76,7 +76,7 @@ def generate_tests(project: Project, assumptions: Sequence[str], effort: Effort)
     return Tests(episodes, script, covered, unreachable, undecided, program.warnings, constant_notes(rig))
 
 
-def _fewest_episodes(answers: dict[str, Answer]) -> list[list[Step]]:
+def _fewest_episodes(answers: dict[str, Answer]) -> list[list[Stimulus]]:
     """Takes the run that covers most of what is left, again and again, each only as far as it is needed."""
     lengths: dict[Run, dict[str, int]] = {}  # after which each run surely covers a probe
     for probe, answer in answers.items():

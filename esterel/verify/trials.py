@@ -8,14 +8,14 @@ from itertools import count
 
 from esterel.formal.engines.stimuli import Stimuli
 from esterel.formal.environment import Environment
-from esterel.simulate.script import Step
+from esterel.ir.stimulus import Stimulus
 
 LANES = 8
 LENGTHS = (8, 32, 8, 256)
 SHORTENING_INSTANTS = 3_000
 
 
-def random_scripts(environment: Environment) -> Iterator[list[Step]]:
+def random_scripts(environment: Environment) -> Iterator[list[Stimulus]]:
     origins, rng = environment.origins, random.Random(0)
     for seed in count():
         stimuli = Stimuli(len(origins), LANES, seed)
@@ -25,7 +25,7 @@ def random_scripts(environment: Environment) -> Iterator[list[Step]]:
             yield environment.script(trace, lambda _: rng.choice(environment.thresholds))
 
 
-def shortened(steps: list[Step], works: Callable[[list[Step]], bool]) -> list[Step]:
+def shortened(steps: list[Stimulus], works: Callable[[list[Stimulus]], bool]) -> list[Stimulus]:
     """Without the instants that are not needed. The first stays, since it gives each sensor a value."""
     size, effort = len(steps) // 2, SHORTENING_INSTANTS
     while size:

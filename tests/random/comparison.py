@@ -5,7 +5,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from esterel.diagnostics import ProgramError
-from esterel.simulate.script import format_script
+from esterel.ir.stimulus import format_script
 from tests.random.generator import generate, generate_tree
 from tests.random.profiles import PROFILES
 from tests.random.shrinker import shorten, shrink

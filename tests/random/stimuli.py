@@ -2,8 +2,8 @@
 
 import random
 
+from esterel.ir.stimulus import Stimulus as Instant
 from esterel.ir.types import Kind
-from esterel.simulate.script import Step as Instant
 
 
 def stimuli(program, seed, length=30):

@@ -8,7 +8,8 @@ from types import SimpleNamespace
 import pytest
 
 import esterel
-from esterel.simulate.script import Step, format_script, parse_script
+from esterel.ir.stimulus import Stimulus, format_script
+from esterel.simulate.script import parse_script
 from tests.simulate.programs import ABRO, DIVIDE, ECHO, JOBS
 from tests.support import ROOT
 
@@ -212,8 +213,8 @@ def test_a_bare_return_leaves_the_references_alone(engine):
 def test_printed_scripts_are_read_back_exactly():
     inputs = {"F": 0.10000000149011612, "D": -1e-300, "S": 'a"%;', "T": False, "Row[1]": True, "W": 2**63}
     cases = [
-        (ECHO, [[Step(inputs, {}), Step({"D": float("-inf")}, {})], [Step({}, {})]]),
-        (JOBS, [[Step({"DONE": 1}, {"DONE": (-2, "x y")})]]),
+        (ECHO, [[Stimulus(inputs, {}), Stimulus({"D": float("-inf")}, {})], [Stimulus({}, {})]]),
+        (JOBS, [[Stimulus({"DONE": 1}, {"DONE": (-2, "x y")})]]),
     ]
     for text, episodes in cases:
         program = esterel.loads(text).program

@@ -8,9 +8,9 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from esterel.ir.stimulus import Stimulus, format_stimulus
 from esterel.simulate.engine import ReactionError
 from esterel.simulate.machine import Machine
-from esterel.simulate.script import Step, format_step
 from esterel.workbench.debugger import timeline
 from esterel.workbench.debugger.session import DebugSession
 from tests.random.generator import MAIN, generate
@@ -133,9 +133,11 @@ def test_a_history_that_was_rewritten_equals_a_straight_one(profile, tmp_path):
         machine = Machine(program, "interpreter")
         for step, detour in zip(stimuli(program, seed, 8), stimuli(program, seed + 99, 8), strict=True):
             part = rng.randrange(len(straight.session.layout.parts))
-            winding("react", text=format_step(program, Step(*detour)) + ";")
+            winding("react", text=format_stimulus(program, Stimulus(*detour)) + ";")
             winding("go", time=straight.session.timeline.time)
-            states = [drive("react", part, text=format_step(program, Step(*step))) for drive in (straight, winding)]
+            states = [
+                drive("react", part, text=format_stimulus(program, Stimulus(*step))) for drive in (straight, winding)
+            ]
             for key in ("watches", "marks", "tasks", "status"):
                 assert states[0][key] == states[1][key]
             try:

@@ -13,11 +13,12 @@ from typing import NamedTuple
 
 from esterel.diagnostics import EsterelError
 from esterel.ir.kernel import terms as k
+from esterel.ir.stimulus import Stimulus
 from esterel.simulate.interface import Interface
 from esterel.simulate.interpreter import Interpreter
 from esterel.simulate.interpreter.state import START, Observation, State, walk
 from esterel.simulate.machine import Machine, Snapshot
-from esterel.simulate.script import Instant, Item, Reset, ScriptError, ScriptParser, Step, numbered, resolve
+from esterel.simulate.script import Instant, Item, Reset, ScriptError, ScriptParser, numbered, resolve
 from esterel.simulate.tasks import Task
 from esterel.workbench.debugger.watches import Watches, show_value
 
@@ -33,7 +34,7 @@ class Refusal(EsterelError):
 
 class ScriptEntry(NamedTuple):
     text: str
-    step: Step | None  # None is a reset
+    step: Stimulus | None  # None is a reset
 
 
 class TimelineFrame(NamedTuple):
@@ -136,7 +137,7 @@ class Timeline:
             self.frames.append(self._play(self.entries[self.time].step, self.frame))
         self.time += 1
 
-    def _play(self, step: Step | None, before: TimelineFrame) -> TimelineFrame:
+    def _play(self, step: Stimulus | None, before: TimelineFrame) -> TimelineFrame:
         machine, time, weight = self._machine, self.time + 1, before.weight + FRAME_WEIGHT
         if step is None or before.snapshot is None:
             weight += self._watches.record(time, Observation(), ())

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.conditions import Present, atoms
 from esterel.ir.kernel.data import Role, Signal, Variable
+from esterel.ir.stimulus import format_value
 from esterel.ir.types import Kind, Type
-from esterel.simulate.interface import Interface, format_value
+from esterel.simulate.interface import Interface
 from esterel.simulate.interpreter.state import BODY, Observation, Point
 from esterel.source import Place
 from esterel.workbench.project import InstanceNode

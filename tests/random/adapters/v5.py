@@ -6,8 +6,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from esterel.ir.stimulus import format_script
 from esterel.ir.types import Kind
-from esterel.simulate.script import format_script
 from tests.random import host
 from tests.random.adapters import Adapter, one_by_one
 from tests.random.trials import DEADLOCK, ERROR, Step, expected_traces, first_difference
