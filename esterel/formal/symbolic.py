@@ -6,7 +6,8 @@ from collections.abc import Iterable
 
 from esterel.ir.circuit.netlist import Circuit, Gate, Group, Register, Wire, cone, selection_groups, variable_order
 from esterel.logic.bdd import Function, Manager
-from esterel.logic.bdd.manager import in_pairs
+from esterel.logic.bdd.reachability import Reachability
+from esterel.support.graphs import in_pairs
 
 
 class Model:
@@ -72,6 +73,13 @@ class Model:
 
     def initial(self, registers: Iterable[Wire]) -> Function:
         return self.manager.cube({self.variables[wire]: self.register(wire).initial for wire in registers})
+
+    def reachability(self, registers: list[Wire], care: Function) -> Reachability:
+        """Explores the states of these registers, with any other free. `care` is at most `permitted()`."""
+        following = {self.variables[wire]: self.following[wire] for wire in registers}
+        return Reachability(
+            self.manager, following, lambda v: self.next_function(self.wires[v]), self.initial(registers), care
+        )
 
     def registers_of(self, function: Function) -> list[Wire]:
         return [self.wires[v] for v in self.manager.support(function) if self.wires.get(v) in self.following]

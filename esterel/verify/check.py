@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from esterel.diagnostics import Diagnostic
-from esterel.ir.grc.graph import Act, in_control_order
+from esterel.ir.grc.graph import Act, Graph, in_control_order
 from esterel.ir.kernel.terms import Program
 from esterel.passes.grc.build import build_graph
 from esterel.pipeline import prove_constructive
@@ -17,6 +17,11 @@ def check_program(program: Program, first_source: str | None) -> list[Diagnostic
         from esterel.verify.header import check_header
 
         check_header(program, first_source)
+    return runtime_warnings(program, graph)
+
+
+def runtime_warnings(program: Program, graph: Graph | None = None) -> list[Diagnostic]:
+    graph = graph or build_graph(program)
     if not any(any(node.action.failures()) for node in in_control_order(graph.root) if isinstance(node, Act)):
         return []
     from esterel.verify.safety import reachable_errors

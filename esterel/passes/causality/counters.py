@@ -73,7 +73,8 @@ def _value(e: Expression, cell: Cell, held: int | None) -> int | None:
     if not isinstance(e, Apply) or e.failure or e.type.element:
         return None
     operands = [_value(operand, cell, held) for operand in e.operands]
-    return None if None in operands else int(compute(e.op, e.type, *operands))
+    known = [value for value in operands if value is not None]
+    return int(compute(e.op, e.type, *known)) if len(known) == len(operands) else None
 
 
 def _add_counter(nodes: list[Node], cell: Cell, count: int, loads: list[Wire], counts: Wire) -> Wire:
