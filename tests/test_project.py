@@ -1,17 +1,15 @@
 """The shape of the project: what is packaged, what imports what, and the links of the manual."""
 
-import ast
 import configparser
 import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
 
 from tests.support import ROOT
-
-# A stage imports only from those before it.
-STAGES = [
-    *("record", "recursion", "graphs", "progress", "source", "diagnostics", "files", "bdd"),
-    *("syntax", "kernel", "link", "grc", "circuit", "optimize", "backends", "pipeline"),
-    *("simulate", "verify", "workbench", "api", "cli"),
-]
 
 
 def test_every_package_is_listed():
@@ -21,16 +19,27 @@ def test_every_package_is_listed():
     assert set(setup["options"]["packages"].split()) == found | {"esterel.runtime"}
 
 
-def test_imports_follow_the_flow():
-    against = []
-    for path in (ROOT / "esterel").rglob("*.py"):
-        stage = path.relative_to(ROOT / "esterel").parts[0].removesuffix(".py")
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("esterel.") and not stage.startswith("__"):
-                imported = node.module.split(".")[1]
-                against += [f"{path}: {node.module}"] * (STAGES.index(imported) > STAGES.index(stage))
-    # Causality that hangs on data is settled by the verifier, for every command.
-    assert against == [f"{ROOT}/esterel/pipeline.py: esterel.verify.safety"]
+def lint_imports(folder):
+    command = [Path(sys.executable).with_name("lint-imports"), "--no-cache"]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True)
+
+
+def test_imports_follow_the_layers():
+    done = lint_imports(ROOT)
+    assert done.returncode == 0, done.stdout
+
+
+@pytest.mark.parametrize(
+    "file, imported",
+    [("ir/types.py", "esterel.cli.main"), ("ir/types.py", "esterel.ir.operators"), ("logic/aig.py", "esterel.source")],
+)
+def test_a_wrong_import_is_found_even_inside_a_function(tmp_path, file, imported):
+    shutil.copy(ROOT / "pyproject.toml", tmp_path)
+    shutil.copytree(ROOT / "esterel", tmp_path / "esterel", ignore=shutil.ignore_patterns("__pycache__"))
+    with open(tmp_path / "esterel" / file, "a") as source:
+        source.write(f"def late():\n    import {imported}\n")
+    done = lint_imports(tmp_path)
+    assert done.returncode == 1 and "BROKEN" in done.stdout
 
 
 def test_links_in_the_manual_lead_somewhere():
