@@ -9,11 +9,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from enum import Enum
 
-from esterel.ir.grc.selection import Region
-from esterel.ir.kernel.data import Apply, Expression, Failure, HostCall, Procedure, Read, Variable, subexpressions
+from esterel.ir.grc.selection import Region, Selection
+from esterel.ir.kernel.data import Apply, Expression, Failure, HostCall, Literal, Procedure, Read, Variable, subexpressions
 from esterel.ir.kernel.terms import Statement
+from esterel.ir.types import BOOLEAN
 from esterel.source import Place
 from esterel.support.record import record
+
+TRUE, FALSE = Literal(BOOLEAN, True), Literal(BOOLEAN, False)
 
 
 class Lifetime(Enum):
@@ -32,6 +35,7 @@ class Cell(Variable):
     lifetime: Lifetime = Lifetime.KEPT
     domain: Region | None = None
     counts_for: Statement | None = None  # the statement whose counter it is
+    scope: Selection | None = None  # if it is dead whenever control rests elsewhere
 
 
 @record

@@ -5,15 +5,31 @@ whose branches are threads of their own. The stops within a statement are theref
 
 The first instant is a resumption too, from a *start* stop. It is pushed into the parallels and declarations
 that open the program (the *spine*), so these need no separate code for their first instant.
+
+The compiler's own objects get their *names* here, for every back end. A name comes from the words of the source, such
+as `await_Door` or `count_Second`, and is numbered within its instance in the order of the text. So neither a line
+number nor an edit in another module changes it. `stable_name` puts the instance's path in front.
 """
 
 from __future__ import annotations
 
+from collections import defaultdict
+
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.codes import ENDED, PAUSED, CodeTable
+from esterel.ir.kernel.conditions import Condition, Holds, atoms
 from esterel.ir.kernel.data import Literal, Signal, Variable
-from esterel.source import Place
+from esterel.source import Instance, Place
+from esterel.support.names import Names
 from esterel.support.record import record
+
+
+def stable_name(name: str, place: Place) -> str:
+    """What generated code calls a signal, cell, stop, thread, region or labelled node: `Door_Motor_await_Stop`.
+
+    The back end's allocator still has to make it legal, and to tell it from an equal name of the user's.
+    """
+    return "_".join([*place.path, name])
 
 
 @record
@@ -23,6 +39,7 @@ class Region:
     place: Place
     weak: bool
     parent: Region | None
+    name: str = "suspend"
 
     @property
     def domain(self) -> Region | None:
@@ -34,7 +51,8 @@ class Region:
 
 
 class Thread:
-    def __init__(self, place: Place, parent: Selection | None, region: Region | None) -> None:
+    def __init__(self, name: str, place: Place, parent: Selection | None, region: Region | None) -> None:
+        self.name = name
         self.place = place
         self.parent = parent  # the stop of its parallel
         self.region = region
@@ -55,6 +73,7 @@ class Selection:
     branches: tuple[Thread, ...] = ()  # of a parallel
     region: Region | None = None
     is_start: bool = False
+    name: str = ""  # of a stop
 
 
 class SelectionTree:
@@ -67,30 +86,48 @@ class SelectionTree:
         self.spine: set[k.Statement] = set()
         self.branch_threads: dict[k.Statement, Thread] = {}
         self.region_around: dict[k.Statement, Region | None] = {body: None}
+        self.names: dict[object, str] = {}  # of each `halt` that awaits, and of the counter of each count
+        self._taken: dict[Instance | None, Names] = defaultdict(Names)
         for statement in k.statements(body):
+            self._name_delays(statement)
             region = self.region_around[statement]
             if isinstance(statement, (k.Suspend, k.WeakSuspend)):
-                region = Region(statement.place, isinstance(statement, k.WeakSuspend), region)
+                name = self._fresh(_about("suspend", statement.condition), statement)
+                region = Region(statement.place, isinstance(statement, k.WeakSuspend), region, name)
             self.region_around.update(dict.fromkeys(k.children(statement), region))
         self.main = self._thread(body, None, opening=True)
 
+    def _fresh(self, wanted: str, statement: k.Statement) -> str:
+        return self._taken[statement.place.instance].fresh(wanted)
+
+    def _name_delays(self, s: k.Statement) -> None:
+        if isinstance(s, k.Repeat):
+            self.names[s] = self._fresh("repeat_count", s)
+        delays = s.cases if isinstance(s, k.Abort) else [s] if isinstance(s, k.Suspend) else []
+        for delay in delays:
+            if delay.count:
+                self.names[delay] = self._fresh(_about("count", delay.condition), s)
+        if isinstance(s, k.Abort) and s.cases and isinstance(s.body, k.Halt):
+            self.names[s.body] = _about("await", s.cases[0].condition)
+
     def _thread(self, body: k.Statement, parent: Selection | None, opening: bool) -> Thread:
-        thread = self.branch_threads[body] = Thread(body.place, parent, self.region_around[body])
+        thread = Thread(self._fresh("thread", body), body.place, parent, self.region_around[body])
+        self.branch_threads[body] = thread
         self.threads.append(thread)
         thread.body = self._select(body, thread, opening)
         if self._codes.can_give(body, ENDED):
-            thread.over = self._stop(body, thread)
+            thread.over = self._stop(body, thread, "ended")
         return thread
 
-    def _stop(self, statement: k.Statement, thread: Thread, is_start: bool = False) -> Selection:
-        number = len(thread.stops)
-        stop = Selection(statement.place, thread, number, number, (), (), self.region_around[statement], is_start)
+    def _stop(self, s: k.Statement, thread: Thread, name: str) -> Selection:
+        number, region = len(thread.stops), self.region_around[s]
+        stop = Selection(s.place, thread, number, number, (), (), region, name == "start", self._fresh(name, s))
         thread.stops.append(stop)
         return stop
 
     def _select(self, s: k.Statement, thread: Thread, opening: bool) -> Selection | None:
         if opening and not self._continues_spine(s):
-            self.starts[s] = self._stop(s, thread, is_start=True)
+            self.starts[s] = self._stop(s, thread, "start")
             return _either(s, [self.starts[s], self._select(s, thread, False)])
         if opening:
             self.spine.add(s)
@@ -98,15 +135,15 @@ class SelectionTree:
             return None
         parts: list[Selection | None] = []
         if isinstance(s, (k.Pause, k.Halt, k.Exec)):
-            parts = [self._stop(s, thread)]
+            parts = [self._stop(s, thread, self.names.get(s) or type(s).__name__.lower())]
         elif isinstance(s, k.Parallel):
-            stop = self._stop(s, thread)
+            stop = self._stop(s, thread, "parallel")
             resumed = [branch for branch in s.branches if opening or self._codes.resumes(branch)]
             stop.branches = tuple([self._thread(branch, stop, opening) for branch in resumed])
             parts = [stop]
         else:
             if isinstance(s, k.WeakSuspend) and s.immediate:
-                self.retries[s] = self._stop(s, thread)
+                self.retries[s] = self._stop(s, thread, "retry")
                 parts = [self.retries[s]]
             parts += [self._select(child, thread, opening and not n) for n, child in enumerate(k.children(s))]
         self.of[s] = _either(s, parts)
@@ -117,6 +154,12 @@ class SelectionTree:
             declared: tuple[Signal | Variable, ...] = s.signals if isinstance(s, k.DeclareSignals) else s.variables
             return all(_is_reset_value(item) for item in declared)
         return isinstance(s, (k.Sequence, k.Trap, k.Parallel)) and PAUSED in self._codes.first[s]
+
+
+def _about(verb: str, condition: Condition) -> str:
+    """The verb, and the first of the user's signals that the condition tests."""
+    tested = (atom.signal for atom in atoms(condition) if not isinstance(atom, Holds))
+    return next((f"{verb}_{signal.name}" for signal in tested if not signal.hidden), verb)
 
 
 def _is_reset_value(item: Signal | Variable) -> bool:

@@ -1,35 +1,23 @@
-"""Gives variables, signal values, counters and tasks their cells, and turns data statements into effects."""
+"""Gives variables, signal values, counters and tasks their cells, and turns data statements into effects.
+
+Each rule shows the source beside the effects that it becomes. `x_defined` exists only if some read of x may come
+before any write (see `definedness.py`), and no check is made at all without `checks`.
+"""
 
 from __future__ import annotations
 
-from esterel.files import encode
-from esterel.ir.grc.actions import Cell, Effect, Invoke, Lifetime, Require, Store, read
+from esterel.ir.grc.actions import FALSE, TRUE, Action, Cell, Effect, Invoke, Lifetime, Require, Store, read
 from esterel.ir.grc.graph import TaskSite
-from esterel.ir.grc.selection import Region, SelectionTree
+from esterel.ir.grc.selection import SelectionTree
 from esterel.ir.kernel import terms as k
-from esterel.ir.kernel.data import (
-    Apply,
-    Expression,
-    Failure,
-    Fault,
-    Function,
-    HostCall,
-    Literal,
-    Read,
-    Role,
-    Signal,
-    Value,
-    Variable,
-)
+from esterel.ir.kernel.data import (Apply, Expression, Failure, Fault, Function, HostCall, Literal, Read, Role, Signal, Value, Variable)
 from esterel.ir.kernel.uses import Uses
 from esterel.ir.operators import Op
-from esterel.ir.types import BOOLEAN, STRING, STRING_CAPACITY, Kind, Type, array
-from esterel.passes.grc.counters import Counter, counter_type
+from esterel.ir.types import BOOLEAN, STRING, Kind, Type, array, sized
 from esterel.passes.grc.definedness import doubtful_reads
 from esterel.source import Place
 from esterel.support.record import record, replace
 
-TRUE, FALSE = Literal(BOOLEAN, True), Literal(BOOLEAN, False)
 
 
 @record
@@ -48,7 +36,7 @@ class Storage:
         self.previous: dict[Signal, Slot] = {}  # for pre(?S)
         self.uses = Uses(program)
         self._tree = tree
-        self._counters: dict[object, Counter] = {}
+        self._counters: dict[object, CountCell] = {}
         self._lowered: dict[Expression, Expression] = {}
         self._doubtful = doubtful_reads(program) if checks else set()
         self._flagged = {e.variable if isinstance(e, Read) else e.signal for e in self._doubtful}
@@ -62,27 +50,30 @@ class Storage:
             if isinstance(s, (k.DeclareSignals, k.DeclareVariables)):
                 lifetime = Lifetime.KEPT if s in tree.of else Lifetime.SCRATCH
                 for item in s.signals if isinstance(s, k.DeclareSignals) else s.variables:
-                    self._declare(item, lifetime, tree.region_around[s], by_reset=s in tree.spine)
+                    self._declare(item, lifetime, s, by_reset=s in tree.spine)
         executions = {launch: s for s in everything if isinstance(s, k.Exec) for launch in s.launches}
         self.tasks = {launch: self._task_site(launch, executions.get(launch)) for launch in program.launches}
 
-    def cell(self, name: str, type_: Type, place: Place, lifetime: Lifetime, region: Region | None = None) -> Cell:
-        cell = Cell(name, type_, place, None, True, lifetime, region.domain if region else None)
+    def cell(self, name: str, type_: Type, place: Place, lifetime: Lifetime, owner: k.Statement | None = None) -> Cell:
+        """`owner` is the statement outside which the cell is not needed."""
+        cell = Cell(name, type_, place, None, True, lifetime)
+        if owner:
+            region = self._tree.region_around[owner]
+            cell.domain = region and region.domain
+            cell.scope = None if owner in self._tree.spine else self._tree.of.get(owner)
         self.cells.append(cell)
         return cell
 
-    def _declare(self, item: Signal | Variable, lifetime: Lifetime, region: Region | None, by_reset: bool) -> None:
+    def _declare(self, item: Signal | Variable, lifetime: Lifetime, owner: k.Statement | None, by_reset: bool) -> None:
         if not item.type:
             return
         type_ = item.type
         flag_type = array(BOOLEAN, type_.length) if type_.kind is Kind.ARRAY else BOOLEAN
 
         def slot(name: str, lifetime: Lifetime) -> Slot:
-            cell = self.cell(name, type_, item.place, lifetime, region)
+            cell = self.cell(name, type_, item.place, lifetime, owner)
             flagged = item in self._flagged
-            return Slot(
-                cell, self.cell(f"{name}_defined", flag_type, item.place, lifetime, region) if flagged else None
-            )
+            return Slot(cell, self.cell(f"{name}_defined", flag_type, item.place, lifetime, owner) if flagged else None)
 
         own = self.slots[item] = slot(item.name, lifetime)
         own.cell.hidden = item.hidden
@@ -108,6 +99,11 @@ class Storage:
     # Expressions
 
     def lower(self, e: Expression) -> Expression:
+        """
+        x, ?S      the cell, as require(x_defined, x) where it may be undefined
+        pre(?S)    the cell S_pre, likewise
+        a / b      the same, with a failure to report unless b is a literal other than 0
+        """
         if e not in self._lowered:
             self._lowered[e] = self._lower(e)
         return self._lowered[e]
@@ -157,13 +153,13 @@ class Storage:
         return Apply(STRING, Op.FIT, (value,), place, Failure(Fault.STRING_LENGTH, place, subject))
 
     def _must_fit(self, value: Expression) -> bool:
-        """Is it a string whose length must be checked at run time?"""
+        """Is it a string whose length must be checked? Even a literal is, since the C compiler may choose STRLEN."""
         if not self.checks or value.type != STRING or isinstance(value, Read):
             return False
-        return not isinstance(value, Literal) or len(encode(str(value.value))) > STRING_CAPACITY
+        return not isinstance(value, Literal) or value.value != ""
 
     def assign(self, item: Signal | Variable, value: Expression, place: Place) -> list[Effect]:
-        """`value` is already lowered."""
+        """x := e    x := e; x_defined := true         The value is already lowered. A string is stored as fit(e)."""
         return [self.store(self.slots[item].cell, value, place), *self._define(item)]
 
     def _define(self, item: Signal | Variable, state: Literal = TRUE) -> list[Effect]:
@@ -171,6 +167,7 @@ class Storage:
         return [Store(flag, _all(flag, state))] if flag else []
 
     def assign_element(self, variable: Variable, index: Expression, value: Expression, place: Place) -> list[Effect]:
+        """x[i] := e    index := i; x[index] := e; x_defined[index] := true"""
         slot = self.slots[variable]
         index, value = self.lower(index), self.lower(value)
         if not slot.defined:
@@ -180,12 +177,16 @@ class Storage:
         return [Store(position, index), store, Store(slot.defined, TRUE, read(position))]
 
     def initialise(self, item: Signal | Variable) -> list[Effect]:
+        """
+        var x := e    x := e; x_defined := true
+        var x         x_defined := false
+        """
         if item not in self.slots:
             return []
         return self.assign(item, self.lower(item.initial), item.place) if item.initial else self._define(item, FALSE)
 
     def keep_previous(self, signal: Signal) -> list[Effect]:
-        """At the start of each of the signal's instants, for pre(?S)."""
+        """pre(?S)    S_pre := S; S_pre_defined := S_defined         at the start of each instant of S"""
         if signal not in self.previous:
             return []
         old, now = self.previous[signal], self.slots[signal]
@@ -193,11 +194,13 @@ class Storage:
         return [Store(target, read(source)) for target, source in pairs if target and source]
 
     def call(self, s: k.Call) -> list[Effect]:
+        """call P(x)(e)    call P(x)(e); x_defined := true"""
         references = tuple(self.slots[variable].cell for variable in s.references)
         invoke = Invoke(s.procedure, references, tuple(map(self.lower, s.arguments)))
         return [invoke, *(effect for variable in s.references for effect in self._define(variable))]
 
     def launch(self, launch: k.Launch) -> list[Effect]:
+        """exec T(x)(e) return R    R_reference0 := x; R_argument0 := e; R_started := true"""
         site = self.tasks[launch]
         sources = [*(read(self.slots[v].cell) for v in launch.references), *map(self.lower, launch.arguments)]
         targets = site.references + site.arguments
@@ -205,11 +208,22 @@ class Storage:
         return [*copies, Store(site.started, TRUE)]
 
     def collect(self, launch: k.Launch) -> list[Effect]:
+        """when R arrives    x := R_reference0; x_defined := true"""
         pairs = zip(launch.references, self.tasks[launch].references, strict=True)
         return [effect for variable, copy in pairs for effect in self.assign(variable, read(copy), launch.place)]
 
+    def hold_emitted(self, signal: Signal) -> Cell:
+        """Declares where an emitted value waits for its turn to be combined."""
+        assert signal.type
+        self.slots[signal] = Slot(self.cell(f"{signal.name}_emitted", signal.type, signal.place, Lifetime.SCRATCH), None)
+        return self.slots[signal].cell
+
     def emit_again(self, signal: Signal, value: Expression, written: Cell, place: Place) -> list[Effect]:
-        """An emission that may not be the first of its instant."""
+        """An emission that may not be the first of its instant.
+
+        emit S(e), single             S := e; require not S_written
+        emit S(e), combined with F    S_emitted := e; S := S_written ? F(S, S_emitted) : S_emitted
+        """
         assert signal.type
         if not signal.combine:
             first = Apply(BOOLEAN, Op.NOT, (read(written),), place)
@@ -217,25 +231,65 @@ class Storage:
                 *self.assign(signal, value, place),
                 Require(first, Failure(Fault.EMITTED_TWICE, place, signal.name)),
             ]
-        fresh = self.cell(f"{signal.name}_emitted", signal.type, place, Lifetime.SCRATCH)
-        operands = [read(self.slots[signal].cell), read(fresh)]
+        effects: list[Effect] = []
+        if not isinstance(value, Read):
+            fresh = self.cell(f"{signal.name}_emitted", signal.type, place, Lifetime.SCRATCH)
+            effects, value = [self.store(fresh, value, place)], read(fresh)
+        operands = [read(self.slots[signal].cell), value]
         if isinstance(signal.combine, Function):
             combined: Expression = HostCall(signal.type, signal.combine, tuple(operands), place)
         else:
             combined = self._apply(signal.type, signal.combine, list(operands), place)
-        chosen = Apply(signal.type, Op.CHOOSE, (read(written), combined, read(fresh)), place)
-        return [self.store(fresh, value, place), *self.assign(signal, chosen, place)]
+        chosen = Apply(signal.type, Op.CHOOSE, (read(written), combined, value), place)
+        return effects + self.assign(signal, chosen, place)
 
     # Counters
 
-    def counter(self, owner: object, count: Expression, statement: k.Statement) -> Counter:
+    def counter(self, owner: k.Repeat | k.Suspend | k.Case, statement: k.Statement) -> CountCell:
         if owner not in self._counters:
-            count = self.lower(count)
-            region = self._tree.region_around[statement]
-            cell = self.cell("counter", counter_type(count), statement.place, Lifetime.KEPT, region)
+            assert owner.count
+            count = self.lower(owner.count)
+            type_ = sized(0, max(0, int(count.value) - 1)) if isinstance(count, Literal) else count.type
+            cell = self.cell(self._tree.names[owner], type_, statement.place, Lifetime.KEPT, statement)
             cell.counts_for = statement
-            self._counters[owner] = Counter(cell, count)
+            self._counters[owner] = CountCell(cell, count)
         return self._counters[owner]
+
+
+@record
+class CountCell:
+    """The counter of a delay or of `repeat`.
+
+    await 5 S    c := 4    at each S: c = 0 ? elapsed; c := c - 1      in as few bits as that takes
+    await n S    c := n    at each S: c <= 1 ? elapsed; c := c - 1     in the type of n
+    """
+
+    cell: Cell
+    count: Expression
+
+    def load(self) -> Action:
+        start = Literal(self.cell.type, self.cell.type.high) if isinstance(self.count, Literal) else self.count
+        return Action(self.cell.place, (Store(self.cell, start),))
+
+    def is_positive(self) -> Action:
+        """Tests the count that was just loaded."""
+        if isinstance(self.count, Literal):
+            return Action(self.cell.place, (), Literal(BOOLEAN, int(self.count.value) > 0))
+        return Action(self.cell.place, (), self._apply(BOOLEAN, Op.GT, 0))
+
+    def count_down(self, sticky: bool = False) -> Action:
+        """Holds on the last occurrence and, if `sticky`, on every later one."""
+        cell = self.cell
+        last = self._apply(BOOLEAN, Op.EQ, 0) if isinstance(self.count, Literal) else self._apply(BOOLEAN, Op.LE, 1)
+        value = self._apply(cell.type, Op.SUB, 1)
+        if sticky:
+            value = Apply(cell.type, Op.CHOOSE, (last, read(cell), value), cell.place)
+        return Action(cell.place, (Store(cell, value),), last)
+
+    def _apply(self, result: Type, op: Op, number: int) -> Apply:
+        type_ = self.cell.type
+        operand = Literal(type_ if type_.kind is Kind.INTEGER else sized(number, number), number)
+        return Apply(result, op, (read(self.cell), operand), self.cell.place)
 
 
 def _all(flag: Cell, state: Literal) -> Expression:

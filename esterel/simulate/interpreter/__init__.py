@@ -14,7 +14,7 @@ from esterel.ir.kernel.uses import Uses
 from esterel.simulate.engine import NO_RESULTS, Inputs, Reaction, ReactionError, Results
 from esterel.simulate.host import Host, PythonHost
 from esterel.simulate.interpreter.can import Can
-from esterel.simulate.interpreter.must import Must
+from esterel.simulate.interpreter.must import Must, find_meetings
 from esterel.simulate.interpreter.state import PAUSED, START, UNFINISHED, Observation, Point, State
 from esterel.simulate.interpreter.store import Store
 from esterel.source import Place
@@ -36,6 +36,7 @@ class Interpreter:
         self.observation = Observation()
         self._host = host or PythonHost()
         self._uses = Uses(program)
+        self._meetings = find_meetings(program.body) if any(signal.combine for signal in self._uses.emitted) else {}
         self._interface = {signal.name: signal for signal in program.interface}
         self._outputs = program.outputs
         self._state = State(self._uses)
@@ -55,8 +56,8 @@ class Interpreter:
             self.observation = Observation()
         if before.control is None:  # all that is left is the echo of inputoutputs
             return Reaction({s.name: inputs[s.name] for s in self._outputs if s.name in inputs}, alive=False)
-        store = Store(self._host, self._uses.emitted)
-        must = Must(store, results, self.observation if self.observing else None)
+        store = Store(self._host, self._uses.emitted, self.program.string_capacity)
+        must = Must(store, self._meetings, results, self.observation if self.observing else None)
         try:
             self._receive(store, inputs)
             control = self._run_instant(must, before.control)

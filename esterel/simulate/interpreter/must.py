@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from itertools import count
 from typing import Any
 
 from esterel.ir.kernel import terms as k
-from esterel.ir.kernel.data import Expression, Failure, Fault
+from esterel.ir.kernel.data import Expression, Failure, Fault, Signal
 from esterel.simulate.engine import ReactionError, Results, Start
 from esterel.simulate.interpreter.state import BODY, ENDED, PAUSED, START, UNFINISHED, Observation, Point, exit_code
-from esterel.simulate.interpreter.store import Store, storable
+from esterel.simulate.interpreter.store import Position, Store
 
 Outcome = tuple[int, Point]  # the point means nothing once the statement has ended or exited
 
@@ -17,8 +18,28 @@ _DONE: Outcome = ENDED, START
 _CANNOT_START: Outcome = UNFINISHED, START
 
 
+Meetings = dict[k.Statement, dict[Signal, None]]  # ordered sets
+
+
+def find_meetings(body: k.Statement) -> Meetings:
+    """For each parallel, the combined signals that several of its branches emit, if there are any."""
+    meetings: Meetings = {}
+    emitted: Meetings = {}
+    for s in reversed(list(k.statements(body))):
+        own = {s.signal: None} if isinstance(s, k.Emit) and s.signal.combine else {}
+        *others, emitted[s] = sorted([own, *map(emitted.pop, k.children(s))], key=len)
+        for signals in others:
+            if isinstance(s, k.Parallel) and (shared := {one: None for one in signals if one in emitted[s]}):
+                meetings.setdefault(s, {}).update(shared)
+            emitted[s] |= signals
+    return meetings
+
+
 class Must:
-    def __init__(self, store: Store, results: Results, observation: Observation | None) -> None:
+    def __init__(self, store: Store, meetings: Meetings, results: Results, observation: Observation | None) -> None:
+        self._meetings = meetings
+        self._clock = count(1)
+        self._position: Position = ()  # of the running thread, from the outermost parallel that has meetings
         self.store = store
         self.results = results
         self.observation = observation
@@ -47,7 +68,7 @@ class Must:
         if s.value:
             if not self.store.ready(s.value):
                 return _CANNOT_START
-            self.store.add_value(s.signal, self.store.evaluate(s.value), s.place)
+            self.store.add_value(s.signal, self.store.evaluate(s.value), s.place, (*self._position, next(self._clock)))
         return _DONE
 
     def _assign(self, s: k.Assign, at: Point) -> Outcome:
@@ -55,7 +76,7 @@ class Must:
         if not store.ready(s.index, s.value):
             return _CANNOT_START
         index = store.evaluate(s.index) if s.index else None
-        value = storable(s.value.type, store.evaluate(s.value), s.place)
+        value = store.storable(s.value.type, store.evaluate(s.value), s.place)
         if index is not None:
             old = store.variables[s.variable]
             value = old[:index] + (value,) + old[index + 1 :]
@@ -107,16 +128,23 @@ class Must:
         return _DONE
 
     def _parallel(self, s: k.Parallel, at: Point) -> Outcome:
-        threads = []
-        for branch, code, inner in [(branch, UNFINISHED, START) for branch in s.branches] if at.first else at.threads:
+        threads = [(branch, UNFINISHED, START) for branch in s.branches] if at.first else list(at.threads)
+        gathered = [self.store.signals[signal] for signal in self._meetings.get(s, ())]
+        for incarnation in gathered:
+            incarnation.gatherer = incarnation.gatherer or s
+        outside, started = self._position, at.passed or next(self._clock)
+        for number, (branch, code, inner) in enumerate(threads):
             if code == UNFINISHED:
-                code, inner = self.run(branch, inner)
-            if code != ENDED:
-                threads.append((branch, code, inner))
+                self._position = (*outside, started, number) if outside or gathered else ()
+                threads[number] = (branch, *self.run(branch, inner))
+        self._position = outside
         codes = [code for _, code, _ in threads]
         if UNFINISHED in codes:
-            return UNFINISHED, Point(s, START, threads=tuple(threads))
-        resting = [(branch, UNFINISHED, inner) for branch, _, inner in threads]
+            return UNFINISHED, Point(s, START, threads=tuple(threads), passed=started)
+        for incarnation in gathered:
+            if incarnation.gatherer is s:
+                self.store.combine_gathered(incarnation)
+        resting = [(branch, UNFINISHED, inner) for branch, code, inner in threads if code != ENDED]
         return max(codes, default=ENDED), Point(s, START, threads=tuple(resting))
 
     def _loop(self, s: k.Loop, at: Point) -> Outcome:
@@ -249,7 +277,7 @@ class Must:
         for index, launch in enumerate(s.launches[at.passed :], at.passed):
             if not store.ready(*launch.arguments):
                 return UNFINISHED, Point(s, START, first=True, passed=index)
-            arguments = tuple(storable(e.type, store.evaluate(e), launch.place) for e in launch.arguments)
+            arguments = tuple(store.storable(e.type, store.evaluate(e), launch.place) for e in launch.arguments)
             self.starts[launch] = Start(launch, tuple(map(store.reference, launch.references)), arguments)
         return PAUSED, Point(s, START)
 

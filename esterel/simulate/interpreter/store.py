@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Container, Iterable, Sequence
 from typing import Any
 
+from esterel.files import encode
 from esterel.ir.kernel import conditions as c
 from esterel.ir.kernel import data as d
 from esterel.ir.kernel.data import Expression, Failure, Fault, Signal, Variable
@@ -12,18 +13,20 @@ from esterel.ir.operators import Op, compute, fails
 from esterel.ir.types import STRING, Kind, Type
 from esterel.simulate.engine import ReactionError
 from esterel.simulate.host import Host
-from esterel.simulate.values import fits, zero
+from esterel.simulate.values import zero
 from esterel.source import Place
 
 # A signal's status and value at the end of its previous instant. The status is None in its first instant.
 # Here and everywhere in the interpreter, None is the undefined value.
 Memory = tuple[bool | None, Any]
 
+# Sorts the events of an instant as one thread would make them: for each parallel around the event, when it
+# started and the number of the branch; then when the event happened.
+Position = tuple[int, ...]
+
 
 class Incarnation:
     """One instant of one entry into a signal's declaration."""
-
-    __slots__ = ("status", "value", "has_new_value", "complete", "awaited", "previous_status", "previous_value")
 
     def __init__(self, memory: Memory) -> None:
         self.previous_status, self.previous_value = memory
@@ -32,12 +35,16 @@ class Incarnation:
         self.has_new_value = False
         self.complete = False  # no emission is still to come
         self.awaited = False
+        # Values from the branches of a parallel come in any order. They wait here until all are known.
+        self.gatherer: object = None  # that parallel
+        self.gathered: list[tuple[Position, Signal, Any, Place]] = []
 
 
 class Store:
     """One entry per declaration is enough: an incarnation finishes its instant before the next one starts."""
 
-    def __init__(self, host: Host, emitted: Container[Signal]) -> None:
+    def __init__(self, host: Host, emitted: Container[Signal], string_capacity: int) -> None:
+        self._string_capacity = string_capacity
         self.host = host
         self._emitted = emitted  # by some statement of the program
         self.signals: dict[Signal, Incarnation] = {}
@@ -58,19 +65,20 @@ class Store:
 
     def declare_fresh(self, signals: Sequence[Signal], initial_values: Iterable[Any]) -> None:
         pairs = zip(signals, initial_values, strict=True)
-        self.declare(signals, [(None, storable(s.type, value, s.place)) for s, value in pairs])
+        self.declare(signals, [(None, self.storable(s.type, value, s.place)) for s, value in pairs])
 
     def initialise(self, variables: Iterable[Variable], initial_values: Iterable[Any]) -> None:
         for variable, value in zip(variables, initial_values, strict=True):
             if value is None and variable.type.element:
                 value = (None,) * variable.type.length
-            self.variables[variable] = storable(variable.type, value, variable.place)
+            self.variables[variable] = self.storable(variable.type, value, variable.place)
 
     def memories(self, signals: Iterable[Signal]) -> tuple[Memory, ...]:
         """What signals whose scope has finished the instant hand on to the next one."""
         return tuple([(bool(s.status), s.value) for s in map(self.signals.__getitem__, signals)])
 
     def complete(self, incarnation: Incarnation) -> None:
+        self.combine_gathered(incarnation)
         incarnation.complete = True
         incarnation.status = bool(incarnation.status)
         self.news |= incarnation.awaited
@@ -85,8 +93,20 @@ class Store:
             incarnation.status = True
             self.news |= incarnation.awaited
 
-    def add_value(self, signal: Signal, value: Any, place: Place) -> None:
-        incarnation = self.signals[signal]
+    def add_value(self, signal: Signal, value: Any, place: Place, position: Position = ()) -> None:
+        incarnation, value = self.signals[signal], self.storable(signal.type, value, place)
+        if incarnation.gatherer:
+            incarnation.gathered.append((position, signal, value, place))
+        else:
+            self._combine(incarnation, signal, value, place)
+
+    def combine_gathered(self, incarnation: Incarnation) -> None:
+        if incarnation.gatherer:
+            gathered, incarnation.gathered, incarnation.gatherer = incarnation.gathered, [], None
+            for _, signal, value, place in sorted(gathered, key=lambda emission: emission[0]):
+                self._combine(incarnation, signal, value, place)
+
+    def _combine(self, incarnation: Incarnation, signal: Signal, value: Any, place: Place) -> None:
         assert signal.type is not None
         if incarnation.has_new_value:
             if signal.combine is None:
@@ -94,9 +114,13 @@ class Store:
             if isinstance(signal.combine, Op):
                 value = compute(signal.combine, signal.type, incarnation.value, value)
             else:
-                value = self.host.function(signal.combine, (incarnation.value, value))
-        incarnation.value = storable(signal.type, value, place)
-        incarnation.has_new_value = True
+                value = self.storable(signal.type, self.host.function(signal.combine, (incarnation.value, value)), place)
+        incarnation.value, incarnation.has_new_value = value, True
+
+    def storable(self, type_: Type | None, value: Any, place: Place) -> Any:
+        if type_ == STRING and value is not None and len(encode(value)) > self._string_capacity:
+            raise ReactionError(Failure(Fault.STRING_LENGTH, place))
+        return value
 
     def reference(self, variable: Variable) -> Any:
         """The value that a procedure or task receives. Passing an undefined variable is no error."""
@@ -107,7 +131,7 @@ class Store:
 
     def update(self, references: Iterable[Variable], values: Iterable[Any], place: Place) -> None:
         for variable, value in zip(references, values, strict=True):
-            self.variables[variable] = storable(variable.type, value, place)
+            self.variables[variable] = self.storable(variable.type, value, place)
 
     def ready(self, *expressions: Expression | None) -> bool:
         """Is every `?S` in the expressions known?"""
@@ -154,7 +178,7 @@ class Store:
             return _defined(self.variables[left.variable][self.evaluate(right)], left.place, left.variable.name)
         operands = [self.evaluate(operand) for operand in e.operands]
         if op is Op.FILL:
-            return (storable(left.type, operands[0], e.place),) * e.type.length
+            return (self.storable(left.type, operands[0], e.place),) * e.type.length
         if left.type.kind is Kind.ABSTRACT:
             return (self.host.equal if op is Op.EQ else self.host.differ)(left.type, *operands)
         if fails(op, e.type, *operands):
@@ -191,12 +215,6 @@ class Store:
                     return None
                 verdict = None
         return verdict
-
-
-def storable(type_: Type | None, value: Any, place: Place) -> Any:
-    if type_ == STRING and value is not None and not fits(value):
-        raise ReactionError(Failure(Fault.STRING_LENGTH, place))
-    return value
 
 
 def _defined(value: Any, place: Place, name: str) -> Any:
