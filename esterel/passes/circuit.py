@@ -1,6 +1,8 @@
 """Reads the raw constructive circuit off the GRC: a wire for each edge, a register for each pause.
 
-Only rewrites that hold in three-valued logic are made here.
+It takes a GRC as built, before any simplification, and gives a circuit that is constructive in exactly the same
+instants. So only rewrites that hold in three-valued logic are made here. Each rule shows a node, with the statement
+that it comes from, beside its logic. `go` is the `or` of the edges that reach the node.
 """
 
 from __future__ import annotations
@@ -16,7 +18,7 @@ from esterel.source import Place
 
 # Control on an edge is the `and` of two wires. The second is the selection that the edge resumes: a narrower one
 # simply replaces it, so resuming a statement costs no gate for each level around it.
-Flow = tuple[Wire, Wire]
+_Edge = tuple[Wire, Wire]
 
 
 def translate(graph: g.Graph) -> Circuit:
@@ -37,10 +39,10 @@ class _Translation:
         self._selected: dict[Selection, Wire] = {}
         self._readiness: dict[g.Incarnation, Wire] = {}
         self._terms: dict[Wire, list[Wire]] = {}  # of the gates that are read before all their terms are known
-        self._arriving: dict[g.Node, list[Flow]] = defaultdict(list, {graph.root: [(TRUE, TRUE)]})
+        self._arriving: dict[g.Node, list[_Edge]] = defaultdict(list, {graph.root: [(TRUE, TRUE)]})
         self._terminated: dict[g.Node, dict[int, dict[int, Wire]]] = defaultdict(lambda: defaultdict(dict))
         self._kills: dict[g.Node, Wire] = {}
-        self._doom: dict[g.Fate | None, Wire] = {None: FALSE}
+        self._undone: dict[g.Fate | None, Wire] = {None: FALSE}
         self._lasting: dict[Selection | g.Memory | Region, list[tuple[Wire, g.Fate | None]]] = defaultdict(list)
         self._held: dict[Region | None, Wire] = {None: FALSE}
         self._frozen: dict[Region, Wire] = {}
@@ -50,8 +52,8 @@ class _Translation:
         graph = self._graph
         for node in g.in_control_order(graph.root):
             self._place = node.place
-            for successor, flow in zip(node.successors, self._leaving(node), strict=True):
-                self._arriving[successor].append(flow)
+            for successor, edge in zip(node.successors, self._leaving(node), strict=True):
+                self._arriving[successor].append(edge)
         outputs = {signal: self._status(incarnation) for signal, incarnation in graph.outputs.items()}
         stops = [site.stop for site in graph.tasks if site.stop]
         nexts = {self._register(stop): FALSE for stop in stops}
@@ -119,20 +121,32 @@ class _Translation:
 
     # Control flow
 
-    def _leaving(self, node: g.Node) -> list[Flow]:
-        flows = self._arriving.pop(node)
+    def _leaving(self, node: g.Node) -> list[_Edge]:
+        """The control on each edge that leaves the node. Unless the rule says otherwise, that is go.
+
+        present C       Test        yes = go and C; no = go and not C
+        p || q          Fork        every branch gets go
+        emit S          Emit        S = go or the other emissions
+        pause           Enter       next of its register = go and not undone
+        pre(S)          Remember    next of its register = go and S and not undone
+        suspend         Hold        its region is held = go and not undone
+        weak abort      Kill        the pauses of the body are undone = go
+        end of branch   Terminate   the branch gives its code = go
+        end of instant  Finish      alive = go, unless it is for good
+        """
+        edges = self._arriving.pop(node)
         if isinstance(node, g.Join):
             return self._synchronise(node)
-        flow = flows[0] if len(flows) == 1 else (self._or([self._and(flow) for flow in flows]), TRUE)
+        edge = edges[0] if len(edges) == 1 else (self._or([self._and(edge) for edge in edges]), TRUE)
         match node:
             case g.Dispatch():
-                return [self._dispatched(flow, selection) for selection in node.selections]
+                return [self._dispatched(edge, selection) for selection in node.selections]
             case g.Test():
                 holds = self._formula(node.formula)
-                return [(self._and([flow[0], holds ^ negated]), flow[1]) for negated in (0, 1)]
+                return [(self._and([edge[0], holds ^ negated]), edge[1]) for negated in (0, 1)]
             case g.Fork() | g.Open() | g.Snapshot():
-                return [flow] * len(node.successors)
-        go = self._and(flow)
+                return [edge] * len(node.successors)
+        go = self._and(edge)
         match node:
             case g.Act():
                 return self._act(node, go)
@@ -157,14 +171,25 @@ class _Translation:
                 self._alive.append(go)
         return [(go, TRUE)] * len(node.successors)
 
-    def _dispatched(self, flow: Flow, selection: Selection) -> Flow:
+    def _dispatched(self, edge: _Edge, selection: Selection) -> _Edge:
+        """
+        resuming p               Dispatch    go and (a register of p is set)
+        a branch that is over    Dispatch    go and not (a register of the branch is set), so `over` needs none
+        """
         thread = selection.thread
         if selection is not thread.over:
-            return flow[0], self._selection(selection)
+            return edge[0], self._selection(selection)
         assert thread.body
-        return self._and(flow), self._selection(thread.body) ^ 1
+        return self._and(edge), self._selection(thread.body) ^ 1
 
-    def _act(self, node: g.Act, go: Wire) -> list[Flow]:
+    def _act(self, node: g.Act, go: Wire) -> list[_Edge]:
+        """
+        x := ?S      step(go and ready(S)); done = after that step
+        emit S(e)    the same, and ready(S) = (done or not done) and likewise for the other emissions
+        if e         the same, and yes = done and the step's wire; no = done and not that wire
+
+        In three-valued logic, `done or not done` is true only once the step has run or is ruled out.
+        """
         if go == FALSE:
             return [(FALSE, TRUE)] * len(node.successors)
         reads = [self._marked(self._ready(i), "test", f"?{i.signal.name}", node.place) for i in node.awaits]
@@ -178,8 +203,11 @@ class _Translation:
             return [(self._and([done, step ^ negated]), TRUE) for negated in (0, 1)]
         return [(done, TRUE)]
 
-    def _synchronise(self, join: g.Join) -> list[Flow]:
-        """A code is given once some branch gives it and every branch gives no higher one."""
+    def _synchronise(self, join: g.Join) -> list[_Edge]:
+        """p || q    Join    code k = (p gives k or q gives k) and (p gives at most k) and (q gives at most k)
+
+        The first factor is left out if some branch has no lower code. Any exit undoes the pauses of the branches.
+        """
         branches = list(self._terminated.pop(join).values())
         wires = []
         for code in join.codes:
@@ -197,7 +225,7 @@ class _Translation:
             if isinstance(owner, g.Memory):
                 label = Label("pre", f"pre_{'not_' * owner.absent}{owner.signal.name}", owner.signal.place)
             else:
-                label = Label("pause", "pause", owner.place)
+                label = Label("pause", owner.name, owner.place)
             stops = (owner,) if isinstance(owner, Selection) else ()
             domain = owner.region and owner.region.domain
             self._registers[owner] = self._add(Register(label, False, FALSE, domain, stops))
@@ -213,6 +241,7 @@ class _Translation:
         return self._selected[selection]
 
     def _connect(self, owner: Selection | g.Memory, wire: Wire) -> Wire:
+        """pause, pre(S)    next = (entered and not undone) or (set now, and a suspension around it is held)"""
         register = self._nodes[wire >> 1]
         assert isinstance(register, Register) and register.label
         self._place = register.label.place
@@ -224,14 +253,14 @@ class _Translation:
         by_fate: dict[g.Fate | None, list[Wire]] = defaultdict(list)
         for wire, fate in self._lasting.get(owner, ()):
             by_fate[fate].append(wire)
-        return self._or([self._and([self._or(wires), self._is_doomed(fate) ^ 1]) for fate, wires in by_fate.items()])
+        return self._or([self._and([self._or(wires), self._is_undone(fate) ^ 1]) for fate, wires in by_fate.items()])
 
-    def _is_doomed(self, fate: g.Fate | None) -> Wire:
-        if fate and fate not in self._doom:
-            self._doom[fate] = self._or(
-                [self._is_doomed(fate.outer), *[self._kills.get(n, FALSE) for n in fate.killers]]
+    def _is_undone(self, fate: g.Fate | None) -> Wire:
+        if fate and fate not in self._undone:
+            self._undone[fate] = self._or(
+                [self._is_undone(fate.outer), *[self._kills.get(n, FALSE) for n in fate.killers]]
             )
-        return self._doom[fate]
+        return self._undone[fate]
 
     def _is_held(self, region: Region | None) -> Wire:
         if region and region not in self._held:
@@ -239,6 +268,7 @@ class _Translation:
         return self._held[region]
 
     def _freeze(self, domain: Region | None) -> None:
+        """weak suspend p when C    the cells of p keep their values = its region, or one around it, is held"""
         if domain and domain not in self._frozen:
             self._freeze(domain.parent and domain.parent.domain)
             self._frozen[domain] = self._is_held(domain)

@@ -1,8 +1,11 @@
-"""The clean-up that follows a change to a levelised circuit. It takes linear time, and keeps every input and step."""
+"""The Boolean clean-up of a levelised circuit: gate by gate as it is built, and then of the whole.
+
+It takes linear time, and keeps every input and step. `wire >> 1` is a wire's node, and `wire ^ 1` its negation.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from esterel.ir.circuit.netlist import (
     FALSE,
@@ -17,13 +20,132 @@ from esterel.ir.circuit.netlist import (
     Step,
     Wire,
     Zero,
-    fanin,
+    inputs_of,
 )
 from esterel.ir.grc.selection import Selection
 from esterel.support.record import replace
 
 ROUNDS = 3  # sharing two registers can make two more equal, and so on down a chain
 ABSORBED_LITERALS = 24  # a gate stops swallowing others at this size
+
+# The two outcomes of a test reach an `or` side by side, so a short look back finds them, in linear time.
+MERGE_WINDOW = 6
+MERGE_DEPTH = 3  # how many nested `and`s a merge looks through
+NARROW = 8  # the most wires of a gate that another one looks into
+
+_LABEL_RANKS = {"signal": 2, "emit": 1}  # how much a role tells a reader; the others count 0
+
+
+class GateBuilder:
+    """Makes gates in levelised order, folding and sharing them as they come.
+
+    Its rewrites do not hold in three-valued logic: never give it the wires of a raw circuit as they are.
+    """
+
+    def __init__(self) -> None:
+        self.nodes: list[Node] = [Zero(None)]
+        self._by_cube: dict[Cube, Wire] = {}
+        self._by_cover: dict[tuple[Cube, ...], Wire] = {}
+        self._conjuncts: dict[Wire, Cube] = {}  # of each narrow `and`, and of the negation of each narrow `or`
+
+    def add(self, node: Node) -> Wire:
+        """Appends an input, a register or a step."""
+        self.nodes.append(node)
+        return 2 * len(self.nodes) - 2
+
+    def conjoin(self, wires: Iterable[Wire], label: Label | None = None) -> Wire:
+        return self._conjunction(set(wires), label, negated=False)
+
+    def disjoin(self, wires: Iterable[Wire], label: Label | None = None) -> Wire:
+        terms: list[Wire] = []
+        for wire in wires:
+            position = len(terms) - 1
+            while position >= 0 and position >= len(terms) - MERGE_WINDOW:
+                merged = self._merged(terms[position], wire, label, MERGE_DEPTH)
+                if merged is None:
+                    position -= 1
+                else:
+                    del terms[position]
+                    wire, position = merged, len(terms) - 1
+            if wire != FALSE:
+                terms.append(wire)
+        return self._conjunction({term ^ 1 for term in terms}, label, negated=True)
+
+    def choose(self, condition: Wire, yes: Wire, no: Wire, label: Label | None = None) -> Wire:
+        return self.disjoin([self.conjoin([condition, yes], label), self.conjoin([condition ^ 1, no], label)], label)
+
+    def cover(self, cubes: Iterable[Iterable[Wire]], label: Label | None = None) -> Wire:
+        """The `or` of the cubes, as one gate."""
+        found: dict[Cube, None] = {}
+        for cube in cubes:
+            wires = set(cube)
+            wires.discard(TRUE)
+            if not wires:
+                return TRUE
+            if FALSE not in wires and (len(wires) == 1 or not _has_opposites(wires)):
+                found[tuple(sorted(wires))] = None
+        if len(found) == 1:
+            return self.conjoin(next(iter(found)), label)
+        singles = [cube[0] for cube in found if len(cube) == 1]
+        if len(singles) == len(found):
+            return self.disjoin(singles, label)
+        if _has_opposites(singles):
+            return TRUE
+        key = tuple(sorted(found))
+        if key not in self._by_cover:
+            self._by_cover[key] = self.add(Gate(label, key))
+        return self._named(self._by_cover[key], label)
+
+    def _conjunction(self, wires: set[Wire], label: Label | None, negated: bool) -> Wire:
+        """With `negated`, the negation of the `and`, written as an `or`."""
+        wires.discard(TRUE)
+        if FALSE in wires:
+            return FALSE ^ negated
+        if len(wires) > 1:
+            implied = {part for wire in wires for part in self._conjuncts.get(wire, ())}
+            if _has_opposites(implied | wires):
+                return FALSE ^ negated
+            wires -= implied
+        if len(wires) < 2:
+            return self._named((wires.pop() if wires else TRUE) ^ negated, label)
+        cube = tuple(sorted(wires))
+        if cube in self._by_cube:
+            return self._named(self._by_cube[cube] ^ negated, label)
+        gate = self.add(Gate(label, tuple([(wire ^ 1,) for wire in cube]) if negated else (cube,)))
+        self._by_cube[cube] = gate ^ negated
+        if len(cube) <= NARROW:
+            self._conjuncts[gate ^ negated] = cube
+        return gate
+
+    def _merged(self, first: Wire, second: Wire, label: Label | None, depth: int) -> Wire | None:
+        """`first or second` without an `or`, where they are `g.a` and `g.not a`, or `g` and `g.a`."""
+        if first >> 1 == second >> 1:
+            return first if first == second else TRUE
+        left, right = self._conjuncts.get(first, ()), self._conjuncts.get(second, ())
+        if first in right or second in left:
+            return first if first in right else second
+        if not depth or not left or len(left) != len(right):
+            return None
+        shared = set(left).intersection(right)
+        if len(shared) != len(left) - 1:
+            return None
+        (own,), (other,) = set(left) - shared, set(right) - shared
+        merged = self._merged(own, other, label, depth - 1)
+        return None if merged is None else self.conjoin([*shared, merged], label)
+
+    def _named(self, wire: Wire, label: Label | None) -> Wire:
+        """A gate that stands for several wires of the source keeps the most telling label."""
+        if label and label.role in _LABEL_RANKS and not wire & 1:
+            node = self.nodes[wire >> 1]
+            rank = _LABEL_RANKS.get(node.label.role, 0) if node.label else 0
+            if isinstance(node, Gate) and rank < _LABEL_RANKS[label.role]:
+                node.label = label
+        return wire
+
+
+def _has_opposites(wires: Collection[Wire]) -> bool:
+    """Is one of these distinct wires the negation of another?"""
+    return len({wire >> 1 for wire in wires}) < len(wires)
 
 
 def sweep(circuit: Circuit) -> Circuit:
@@ -84,8 +206,7 @@ def prune(circuit: Circuit) -> Circuit:
         index = pending.pop() >> 1
         if not live[index]:
             live[index] = True
-            node = old[index]
-            pending += [node.next] if isinstance(node, Register) else fanin(node)
+            pending += inputs_of(old[index])
     if all(live):
         return circuit
     images: list[Wire] = []
@@ -114,9 +235,9 @@ def _equal_registers(circuit: Circuit) -> dict[Wire, Wire]:
         first = firsts.setdefault((*kind, register.next), wire)
         gate = circuit.nodes[register.next >> 1]
         if first == wire and isinstance(gate, Gate):
-            itself = {wire: -1, wire ^ 1: -2}
-            shape = frozenset([frozenset([itself.get(part, part) for part in cube]) for cube in gate.cubes])
-            first = firsts.setdefault((*kind, register.next & 1, shape), wire)
+            itself = {wire: -1, wire ^ 1: -2}  # numbers that no wire has
+            pattern = frozenset([frozenset([itself.get(part, part) for part in cube]) for cube in gate.cubes])
+            first = firsts.setdefault((*kind, register.next & 1, pattern), wire)
         if first != wire:
             found[wire] = first
     return found
@@ -146,8 +267,9 @@ def _constant_registers(circuit: Circuit) -> dict[Wire, Wire]:
                 add_rule(wire, [[part] for part in cube])
             add_rule(wire ^ 1, [[part ^ 1 for part in cube] for cube in node.cubes])
         elif isinstance(node, Register):
-            pending.append(wire ^ (not node.initial))
-            add_rule(wire ^ node.initial, [[node.next ^ node.initial]])
+            changed = wire ^ node.initial  # the wire that is true once the register has left its initial value
+            pending.append(changed ^ 1)
+            add_rule(changed, [[node.next ^ node.initial]])
         elif index:
             pending += wire, wire ^ 1
     possible = [False] * len(clauses_with)
@@ -174,7 +296,7 @@ def _absorb(circuit: Circuit) -> Circuit:
     for wire in circuit.observed():
         readers[wire >> 1] += 1
     for node in nodes:
-        for wire in [node.next] if isinstance(node, Register) else fanin(node):
+        for wire in inputs_of(node):
             readers[wire >> 1] += 1
     covers: dict[Wire, tuple[Cube, ...]] = {}  # of the wires that may be absorbed
     for index, node in enumerate(nodes):
@@ -204,122 +326,7 @@ def _expanded(cubes: tuple[Cube, ...], covers: dict[Wire, tuple[Cube, ...]]) -> 
             room -= growth
             result += inner[:-1]
             wires.update(inner[-1])
-        if len({wire >> 1 for wire in wires}) < len(wires):  # a contradiction: leave it to the next GateBuilder
+        if _has_opposites(wires):  # a contradiction: leave it to the next GateBuilder
             return cubes
         result.append(tuple(sorted(wires)))
     return tuple(dict.fromkeys(result))
-
-
-# Makes Boolean logic in levelised order, folding and sharing gates as they come.
-#
-# Its rewrites do not hold in three-valued logic: never give it the wires of a raw circuit as they are.
-
-# The two outcomes of a test reach an `or` side by side, so a short look back finds them, in linear time.
-MERGE_WINDOW = 6
-MERGE_DEPTH = 3
-NARROW = 8  # the most wires of a gate that another one looks into
-
-_LABEL_RANKS = {"signal": 2, "emit": 1}
-
-
-class GateBuilder:
-    def __init__(self) -> None:
-        self.nodes: list[Node] = [Zero(None)]
-        self._by_cube: dict[Cube, Wire] = {}
-        self._by_cover: dict[tuple[Cube, ...], Wire] = {}
-        self._conjuncts: dict[Wire, Cube] = {}  # of each narrow `and`, and of the negation of each narrow `or`
-
-    def add(self, node: Node) -> Wire:
-        """Appends an input, a register or a step."""
-        self.nodes.append(node)
-        return 2 * len(self.nodes) - 2
-
-    def conjoin(self, wires: Iterable[Wire], label: Label | None = None) -> Wire:
-        return self._conjunction(set(wires), label, negated=False)
-
-    def disjoin(self, wires: Iterable[Wire], label: Label | None = None) -> Wire:
-        terms: list[Wire] = []
-        for wire in wires:
-            position = len(terms) - 1
-            while position >= 0 and position >= len(terms) - MERGE_WINDOW:
-                merged = self._merged(terms[position], wire, label, MERGE_DEPTH)
-                if merged is None:
-                    position -= 1
-                else:
-                    del terms[position]
-                    wire, position = merged, len(terms) - 1
-            if wire != FALSE:
-                terms.append(wire)
-        return self._conjunction({term ^ 1 for term in terms}, label, negated=True)
-
-    def choose(self, condition: Wire, yes: Wire, no: Wire, label: Label | None = None) -> Wire:
-        return self.disjoin([self.conjoin([condition, yes], label), self.conjoin([condition ^ 1, no], label)], label)
-
-    def cover(self, cubes: Iterable[Iterable[Wire]], label: Label | None = None) -> Wire:
-        """The `or` of the cubes, as one gate."""
-        found: dict[Cube, None] = {}
-        for cube in cubes:
-            wires = set(cube)
-            wires.discard(TRUE)
-            if not wires:
-                return TRUE
-            if FALSE not in wires and (len(wires) == 1 or len({wire >> 1 for wire in wires}) == len(wires)):
-                found[tuple(sorted(wires))] = None
-        if len(found) == 1:
-            return self.conjoin(next(iter(found)), label)
-        singles = [cube[0] for cube in found if len(cube) == 1]
-        if len(singles) == len(found):
-            return self.disjoin(singles, label)
-        if len({wire >> 1 for wire in singles}) < len(singles):
-            return TRUE
-        key = tuple(sorted(found))
-        if key not in self._by_cover:
-            self._by_cover[key] = self.add(Gate(label, key))
-        return self._named(self._by_cover[key], label)
-
-    def _conjunction(self, wires: set[Wire], label: Label | None, negated: bool) -> Wire:
-        """With `negated`, the negation of the `and`, written as an `or`."""
-        wires.discard(TRUE)
-        if FALSE in wires:
-            return FALSE ^ negated
-        if len(wires) > 1:
-            implied = {part for wire in wires for part in self._conjuncts.get(wire, ())}
-            known = implied | wires
-            if len({wire >> 1 for wire in known}) < len(known):
-                return FALSE ^ negated
-            wires -= implied
-        if len(wires) < 2:
-            return self._named((wires.pop() if wires else TRUE) ^ negated, label)
-        cube = tuple(sorted(wires))
-        if cube in self._by_cube:
-            return self._named(self._by_cube[cube] ^ negated, label)
-        gate = self.add(Gate(label, tuple([(wire ^ 1,) for wire in cube]) if negated else (cube,)))
-        self._by_cube[cube] = gate ^ negated
-        if len(cube) <= NARROW:
-            self._conjuncts[gate ^ negated] = cube
-        return gate
-
-    def _merged(self, first: Wire, second: Wire, label: Label | None, depth: int) -> Wire | None:
-        """`first or second` without an `or`, where they are `g.a` and `g.not a`, or `g` and `g.a`."""
-        if first >> 1 == second >> 1:
-            return first if first == second else TRUE
-        left, right = self._conjuncts.get(first, ()), self._conjuncts.get(second, ())
-        if first in right or second in left:
-            return first if first in right else second
-        if not depth or not left or len(left) != len(right):
-            return None
-        shared = set(left).intersection(right)
-        if len(shared) != len(left) - 1:
-            return None
-        (own,), (other,) = set(left) - shared, set(right) - shared
-        merged = self._merged(own, other, label, depth - 1)
-        return None if merged is None else self.conjoin([*shared, merged], label)
-
-    def _named(self, wire: Wire, label: Label | None) -> Wire:
-        """A gate that stands for several wires of the source keeps the most telling label."""
-        if label and label.role in _LABEL_RANKS and not wire & 1:
-            node = self.nodes[wire >> 1]
-            rank = _LABEL_RANKS.get(node.label.role, 0) if node.label else 0
-            if isinstance(node, Gate) and rank < _LABEL_RANKS[label.role]:
-                node.label = label
-        return wire

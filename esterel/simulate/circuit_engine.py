@@ -5,27 +5,82 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from esterel.ir.circuit.netlist import Circuit, Gate, Step
-from esterel.ir.grc.actions import Lifetime
-from esterel.ir.kernel.terms import Program
+from esterel.ir.grc.actions import Action, Cell, Invoke, Lifetime, Store, cell_of
+from esterel.ir.kernel.data import Apply, Read, Value
+from esterel.ir.kernel.terms import Call, Program
+from esterel.ir.operators import Fault, Op
 from esterel.pipeline import build_circuit
-from esterel.simulate.circuit_data import DataPath
-from esterel.simulate.engine import NO_RESULTS, Inputs, Reaction, Results, Start
+from esterel.simulate.engine import NO_RESULTS, Inputs, Reaction, ReactionError, Results, Start
 from esterel.simulate.host import Host, PythonHost
+from esterel.simulate.interpreter.store import Evaluator
 from esterel.simulate.values import zero
-from esterel.support.recursion import allow_deep_recursion
+from esterel.support.recursion import deep_recursion
 
 
-class State(NamedTuple):
+class CircuitState(NamedTuple):
     registers: tuple[bool, ...]
     cells: tuple[Any, ...] | None  # the kept ones; None before the first instant
     tasks: tuple[bool, ...]
+
+
+class _DataPath(Evaluator):
+    """The cells and the input ports during one instant. The first check that fails raises ReactionError."""
+
+    def __init__(self, host: Host, string_capacity: int, cells: dict[Cell, Any], ports: Inputs) -> None:
+        super().__init__(host, string_capacity)
+        self.cells = cells
+        self._ports = ports
+
+    def initial(self, cell: Cell) -> Any:
+        return self.evaluate(cell.initial) if cell.initial else zero(cell.type)
+
+    def run(self, action: Action) -> bool:
+        """Gives the outcome of the test."""
+        outcome = bool(action.test and self.evaluate(action.test))
+        cells = self.cells
+        for effect in action.effects:
+            if isinstance(effect, Store) and effect.index:
+                index, value = self.evaluate(effect.index), self.evaluate(effect.value)
+                cells[effect.cell] = (*cells[effect.cell][:index], value, *cells[effect.cell][index + 1 :])
+            elif isinstance(effect, Store):
+                cells[effect.cell] = self.evaluate(effect.value)
+            elif isinstance(effect, Invoke):
+                call = Call(action.place, effect.procedure, effect.references, effect.arguments)
+                arguments = [self.evaluate(argument) for argument in effect.arguments]
+                results = self.host.procedure(call, [cells[cell] for cell in effect.references], arguments)
+                for cell, value in zip(effect.references, results, strict=True):
+                    cells[cell] = self.storable(cell.type, value, action.place, cell.name)
+            elif not self.evaluate(effect.condition):
+                raise ReactionError(effect.failure)
+        return outcome
+
+    def read(self, e: Read | Value) -> Any:
+        return self.cells[cell_of(e)] if isinstance(e, Read) else self._ports.get(e.signal.name, zero(e.type))
+
+    def apply(self, e: Apply) -> Any:
+        if e.op not in (Op.INDEX, Op.REQUIRE, Op.FIT):
+            return super().apply(e)
+        first, *others = [self.evaluate(operand) for operand in e.operands]
+        if e.op is Op.FIT:
+            return self.storable(e.type, first, e.failure.place, e.failure.subject) if e.failure else first
+        if e.op is Op.INDEX:
+            index, *flags = others
+            value, defined = first[index], not flags or flags[0][index]
+        else:
+            value, defined = others[0], all(first) if e.operands[0].type.element else first
+        if not defined:
+            self.report(e, Fault.UNDEFINED)
+        return value
+
+    def report(self, e: Apply, fault: Fault) -> None:
+        if e.failure:
+            raise ReactionError(e.failure)
 
 
 class CircuitSimulator:
     """An Engine for a circuit that was built for software, with latched sensors. A failed reaction changes nothing."""
 
     def __init__(self, circuit: Circuit, host: Host | None = None) -> None:
-        allow_deep_recursion()
         self.circuit = circuit
         self._host = host or PythonHost()
         self._inputs = {signal.name: wire for signal, wire in circuit.inputs().items()}
@@ -37,17 +92,18 @@ class CircuitSimulator:
 
     def reset(self) -> None:
         initial = tuple([register.initial for register in self._registers.values()])
-        self._state = State(initial, None, (False,) * len(self.circuit.tasks))
+        self._state = CircuitState(initial, None, (False,) * len(self.circuit.tasks))
 
-    def save(self) -> State:
+    def save(self) -> CircuitState:
         return self._state
 
-    def restore(self, state: State) -> None:
+    def restore(self, state: CircuitState) -> None:
         self._state = state
 
+    @deep_recursion
     def react(self, inputs: Inputs, results: Results = NO_RESULTS) -> Reaction:
         circuit, before = self.circuit, self._state
-        data = DataPath(self._host, dict(self._fresh), inputs)
+        data = _DataPath(self._host, circuit.program.string_capacity, dict(self._fresh), inputs)
         cells = data.cells
         kept = [data.initial(cell) for cell in self._kept] if before.cells is None else before.cells
         cells.update(zip(self._kept, kept, strict=True))
@@ -56,7 +112,7 @@ class CircuitSimulator:
                 cells.update(zip(site.references, results[site.launch.signal.name], strict=True))
         wires = self._propagate(inputs, data)
         frozen = {domain for domain, wire in circuit.frozen.items() if wires[wire]}
-        self._state = State(
+        self._state = CircuitState(
             tuple([wires[register.next] for register in self._registers.values()]),
             tuple([old if cell.domain in frozen else cells[cell] for cell, old in zip(self._kept, kept, strict=True)]),
             tuple([wires[wire] for wire in circuit.tasks.values()]),
@@ -66,7 +122,7 @@ class CircuitSimulator:
         reaction = Reaction(outputs, circuit.alive is None or wires[circuit.alive])
         return self._report_tasks(reaction, before, inputs, data) if circuit.tasks else reaction
 
-    def _propagate(self, inputs: Inputs, data: DataPath) -> list[bool]:
+    def _propagate(self, inputs: Inputs, data: _DataPath) -> list[bool]:
         """The value of every wire."""
         wires = [False, True] * len(self.circuit.nodes)
         for name in inputs:
@@ -89,7 +145,7 @@ class CircuitSimulator:
                 wires[wire], wires[wire ^ 1] = True, False
         return wires
 
-    def _report_tasks(self, reaction: Reaction, before: State, inputs: Inputs, data: DataPath) -> Reaction:
+    def _report_tasks(self, reaction: Reaction, before: CircuitState, inputs: Inputs, data: _DataPath) -> Reaction:
         started, suspended, killed = [], [], []
         for site, was_active, active in zip(self.circuit.tasks, before.tasks, self._state.tasks, strict=True):
             starts = active and data.cells[site.started]

@@ -5,15 +5,11 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
-from esterel.ir.circuit.netlist import After, Circuit, Gate, Input, Node, Register, Step, Wire, Zero, fanin
+from esterel.ir.circuit.netlist import After, Circuit, Gate, Input, Node, Register, Step, Wire, Zero, fanin, inputs_of
 from esterel.ir.grc.actions import Action, Cell, Invoke, Lifetime, Store
 from esterel.ir.kernel.data import Apply, Expression, HostCall, Read, Value, subexpressions
-from esterel.ir.operators import Op
-from esterel.ir.types import BOOLEAN, STRING, Type
-
-_COMPARISONS = Op.LT, Op.LE, Op.GT, Op.GE
-_ARITHMETIC = {Op.NEG: 1, Op.ADD: 2, Op.SUB: 2, Op.MUL: 2, Op.DIV: 2}
-_UNARY_ON_WHOLES = Op.BIT_NOT, Op.WRAP, Op.SATURATE, Op.NARROW
+from esterel.ir.operators import is_well_typed
+from esterel.ir.types import BOOLEAN, Type
 
 
 def check_circuit(circuit: Circuit, raw: bool = False) -> None:
@@ -33,7 +29,7 @@ def violations(circuit: Circuit, raw: bool = False) -> Iterator[tuple[int, str]]
 
 
 def _node_problems(circuit: Circuit, index: int, node: Node, raw: bool) -> Iterator[str]:
-    wires = [node.next] if isinstance(node, Register) else fanin(node)
+    wires = inputs_of(node)
     if isinstance(node, Zero) != (index == 0):
         yield "node 0, and no other, must be the constant"
     if not all(0 <= wire < 2 * len(circuit.nodes) for wire in wires):
@@ -134,31 +130,4 @@ def _indexes(index: Type, array: Type) -> bool:
 def _is_typed(e: Expression) -> bool:
     if isinstance(e, HostCall):
         return _all_fit(e.operands, e.function.parameters)
-    if not isinstance(e, Apply):
-        return True
-    op, result, types = e.op, e.type, [operand.type for operand in e.operands]
-    match op, types:
-        case (Op.NOT, [_]) | (Op.AND | Op.OR, [_, _]):
-            return {result, *types} == {BOOLEAN}
-        case Op.CHOOSE, [condition, _, _]:
-            return condition == BOOLEAN and _all_fit(e.operands[1:], (result, result))
-        case Op.EQ | Op.NE, [left, right]:
-            return result == BOOLEAN and _fits(left, right)
-        case _, [left, right] if op in _COMPARISONS:
-            return result == BOOLEAN and _fits(left, right) and (left.is_whole or left.is_real)
-        case Op.INDEX, [array, index] | [array, index, _]:
-            flags = all(type_.element == BOOLEAN and type_.length == array.length for type_ in types[2:])
-            return bool(array.element and _fits(array.element, result)) and _indexes(index, array) and flags
-        case Op.FILL, [element]:
-            return bool(result.element and _fits(element, result.element))
-        case Op.REQUIRE, [flag, value]:
-            return BOOLEAN in (flag, flag.element) and value == result
-        case Op.FIT, [text]:
-            return text == result == STRING
-        case Op.SHIFT_LEFT | Op.SHIFT_RIGHT, [value, distance]:
-            return result.is_whole and value.is_whole and distance.is_whole and not distance.signed
-        case Op.MOD | Op.BIT_AND | Op.BIT_OR | Op.BIT_XOR, [_, _]:
-            return result.is_whole and _all_fit(e.operands, (result, result))
-    if op in _ARITHMETIC:
-        return (result.is_whole or result.is_real) and _all_fit(e.operands, (result,) * _ARITHMETIC[op])
-    return op in _UNARY_ON_WHOLES and result.is_whole and _all_fit(e.operands, (result,))
+    return not isinstance(e, Apply) or is_well_typed(e.op, e.type, [operand.type for operand in e.operands])

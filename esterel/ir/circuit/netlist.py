@@ -1,4 +1,4 @@
-"""The netlist.
+"""The netlist, and the questions about its structure that several passes ask.
 
 A wire is an integer: twice the index of a node, plus one if negated. Node 0 is false, so wires 0 and 1 are
 the constants.
@@ -13,7 +13,7 @@ reads, so one pass over the nodes is one instant. Steps share cells: their relat
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from esterel.ir.grc.actions import Action, Cell
 from esterel.ir.grc.graph import Graph, TaskSite
@@ -21,8 +21,10 @@ from esterel.ir.grc.selection import Region, Selection, Thread
 from esterel.ir.kernel.data import Signal
 from esterel.ir.kernel.terms import Program
 from esterel.source import Place
-from esterel.support.graphs import strong_components
+from esterel.support import graphs
 from esterel.support.record import record, replace
+
+T = TypeVar("T")
 
 Wire = int
 Cube = tuple[Wire, ...]
@@ -32,7 +34,10 @@ TRUE: Wire = 1
 
 
 class Label(NamedTuple):
-    """Where a node comes from. `role` is signal, emit, test, value, action, pause, start, pre or control."""
+    """Where a node comes from. `role` is signal, emit, test, value, action, pause, start, pre or control.
+
+    `name` is that of the signal or the stop, if there is one. `stable_name` makes an identifier of it and the place.
+    """
 
     role: str
     name: str
@@ -159,21 +164,25 @@ def fanin(node: Node) -> list[Wire]:
     return [node.step] if isinstance(node, After) else []
 
 
-# The order in which the nodes of a raw circuit can be evaluated, and its cycles.
+def inputs_of(node: Node) -> list[Wire]:
+    """What the node reads, within an instant or for the next one."""
+    return [node.next] if isinstance(node, Register) else fanin(node)
+
+
+# Order and size
 
 
 def in_dependency_order(raw: Circuit) -> list[list[int]]:
     """The strongly connected components, each after those that it reads, and steps close to the order of the text."""
     nodes = raw.nodes
     steps = [index for index, node in enumerate(nodes) if isinstance(node, Step)]
-    return strong_components([*steps, *range(len(nodes))], lambda index: [wire >> 1 for wire in fanin(nodes[index])])
+    return graphs.strong_components(
+        [*steps, *range(len(nodes))], lambda index: [wire >> 1 for wire in fanin(nodes[index])]
+    )
 
 
 def is_cyclic(raw: Circuit, component: list[int]) -> bool:
     return len(component) > 1 or component[0] in [wire >> 1 for wire in fanin(raw.nodes[component[0]])]
-
-
-# The size and depth of a levelised circuit's control logic.
 
 
 class Statistics(NamedTuple):
@@ -228,17 +237,36 @@ def selection_groups(circuit: Circuit, registers: Iterable[Wire] | None = None) 
     return top
 
 
+def thread_activities(
+    groups: Group, value: Callable[[Wire], T], any_of: Callable[[list[T]], T]
+) -> tuple[list[list[T]], list[list[T]]]:
+    """What the groups say, in any Boolean algebra: two kinds of list, with the condition that each part is active.
+
+    In a list of the first kind, at most one condition holds. One of the second kind is the threads of a parallel.
+    """
+    exclusive: list[list[T]] = []
+    parallel: list[list[T]] = []
+
+    def is_active(part: Group | Wire) -> T:
+        if not isinstance(part, Group):
+            return value(part)
+        parts = [is_active(inner) for inner in part.parts]
+        if len(parts) > 1:
+            (exclusive if part.exclusive else parallel).append(parts)
+        return any_of(parts)
+
+    is_active(groups)
+    return exclusive, parallel
+
+
 def cone(circuit: Circuit, roots: Iterable[Wire]) -> list[int]:
     """The nodes that can affect these wires, now or later, in the circuit's order. A step's outcome is free."""
-    seen: set[int] = set()
-    pending = list(roots)
-    while pending:
-        index = pending.pop() >> 1
-        if index not in seen:
-            seen.add(index)
-            node = circuit.nodes[index]
-            pending += [node.next] if isinstance(node, Register) else circuit.operands(index)
-    return sorted(seen)
+
+    def reads(index: int) -> list[int]:
+        node = circuit.nodes[index]
+        return [wire >> 1 for wire in ([node.next] if isinstance(node, Register) else circuit.operands(index))]
+
+    return sorted(graphs.cone([wire >> 1 for wire in roots], reads))
 
 
 def variable_order(circuit: Circuit, indices: list[int]) -> list[Wire]:
@@ -252,8 +280,7 @@ def variable_order(circuit: Circuit, indices: list[int]) -> list[Wire]:
     neighbours: dict[int, list[int]] = {index: [] for index in indices}
     first_readers: dict[int, int] = {}
     for index in indices:
-        node = nodes[index]
-        for wire in [node.next] if isinstance(node, Register) else fanin(node):
+        for wire in inputs_of(nodes[index]):
             if wire > 1 and wire >> 1 in neighbours:
                 neighbours[index].append(wire >> 1)
                 neighbours[wire >> 1].append(index)

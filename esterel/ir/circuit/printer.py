@@ -4,20 +4,18 @@ from __future__ import annotations
 
 import json
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from esterel.ir.circuit.netlist import After, Circuit, Gate, Input, Label, Node, Register, Step, Wire
 from esterel.ir.grc.actions import Cell, Effect, Invoke, Store, cell_of
 from esterel.ir.grc.selection import Region
 from esterel.ir.kernel.data import Expression, Failure, Function, HostCall, HostConstant, Literal, Read, Value
-from esterel.ir.types import BOOLEAN, INTEGER, Kind, Type
+from esterel.ir.types import INTEGER, STRING_CAPACITY, Kind, Type
 from esterel.source import Instance, Place, Source
-from esterel.support.recursion import allow_deep_recursion
+from esterel.support.names import Names
 
 
 def format_circuit(circuit: Circuit) -> str:
-    allow_deep_recursion()
     return _Printer(circuit).text()
 
 
@@ -51,12 +49,8 @@ class _Printer:
         self._origins: dict[tuple[Source, Instance | None], str] = {}
         self._origin_lines: list[str] = []
         self._domains = {domain: f"d{number}" for number, domain in enumerate(circuit.frozen)}
-        self._cells: dict[Cell, str] = {}
-        seen: Counter[str] = Counter()
-        for cell in circuit.cells:
-            stem = re.sub(r"[^\w\[\]]", "_", cell.name, flags=re.ASCII)
-            seen[stem] += 1
-            self._cells[cell] = f"${stem}" + f".{seen[stem]}" * (seen[stem] > 1)
+        names = Names(legal=lambda name: re.sub(r"[^\w\[\].]", "_", name, flags=re.ASCII), separator=".")
+        self._cells = {cell: "$" + names.fresh(cell.name.replace(".", "_")) for cell in circuit.cells}
 
     def text(self) -> str:
         circuit = self._circuit
@@ -75,6 +69,7 @@ class _Printer:
         if key not in self._origins:
             run = place.instance
             chain = f" run {_name(run.module)} {_name(run.label)} {self._place(run.place)}" if run else ""
+            chain += f" {_name(run.name)}" if run and run.name != run.label else ""
             self._origins[key] = f"o{len(self._origins)}"
             self._origin_lines.append(f"origin {self._origins[key]} {json.dumps(place.source.name)}{chain}")
         line, column = place.source.position(place.start)
@@ -82,7 +77,9 @@ class _Printer:
 
     def _declarations(self) -> Iterator[str]:
         program = self._circuit.program
-        yield f"module {_name(program.name)} {self._place(program.place)}"
+        width = f" integer-bits {program.integer.width}" * (program.integer != INTEGER)
+        capacity = f" string-capacity {program.string_capacity}" * (program.string_capacity != STRING_CAPACITY)
+        yield f"module {_name(program.name)} {self._place(program.place)}{width}{capacity}"
         yield from (f"type {_type(type_)}" for type_ in program.types)
         yield from (f"constant {_name(constant.name)} {_type(constant.type)}" for constant in program.constants)
         yield from (f"function {_name(f.name)} {_types(f.parameters)} {_type(f.result)}" for f in program.functions)
@@ -157,7 +154,7 @@ class _Printer:
         match e:
             case Literal(type=type_, value=value):
                 text = repr(float(value)) if type_.is_real else json.dumps(value)
-                plain = type_ in (INTEGER, BOOLEAN) or isinstance(value, str)
+                plain = type_.kind in (Kind.INTEGER, Kind.BOOLEAN, Kind.STRING)
                 return text if plain else _list("literal", _type(type_), text)
             case Read():
                 return self._cells[cell_of(e)]

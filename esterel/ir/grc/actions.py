@@ -10,7 +10,17 @@ from collections.abc import Iterator
 from enum import Enum
 
 from esterel.ir.grc.selection import Region, Selection
-from esterel.ir.kernel.data import Apply, Expression, Failure, HostCall, Literal, Procedure, Read, Variable, subexpressions
+from esterel.ir.kernel.data import (
+    Apply,
+    Expression,
+    Failure,
+    HostCall,
+    Literal,
+    Procedure,
+    Read,
+    Variable,
+    subexpressions,
+)
 from esterel.ir.kernel.terms import Statement
 from esterel.ir.types import BOOLEAN
 from esterel.source import Place

@@ -12,6 +12,30 @@ Waiters = dict[g.Node, list[g.Node]]  # for each node, those that wait for it
 
 
 @record
+class Strand:
+    """One branch of one Fork, or the main thread. A thread of the program has a strand for each copy of its code."""
+
+    fork: g.Fork | None
+    parent: Strand | None
+    depth: int
+
+
+def strands_of(nodes: list[g.Node]) -> dict[g.Node, Strand]:
+    """`nodes` are in control order. A Fork and its Join belong to the strand around them."""
+    strands = {nodes[0]: Strand(None, None, 0)}
+    for node in nodes:
+        strand = strands[node]
+        if isinstance(node, g.Fork):
+            strands[node.join] = strand
+            for entry in node.successors:
+                strands[entry] = Strand(node, strand, strand.depth + 1)
+        elif not isinstance(node, g.Terminate):
+            for successor in node.successors:
+                strands[successor] = strand
+    return strands
+
+
+@record
 class Gather(g.Node):
     """Stands for all the nodes that it waits for, so that m writers and n readers need m + n edges."""
 
@@ -132,32 +156,3 @@ def is_acyclic(nodes: list[g.Node], waiters: Waiters) -> bool:
             if not pending[later]:
                 ready.append(later)
     return len(ready) == len(pending)
-
-
-# The threads of the control-flow graph.
-
-
-class Strand:
-    """One branch of one Fork, or the main thread. A thread of the program has a strand for each copy of its code."""
-
-    __slots__ = ("depth", "fork", "parent")
-
-    def __init__(self, fork: g.Fork | None, parent: Strand | None) -> None:
-        self.fork = fork
-        self.parent = parent
-        self.depth: int = parent.depth + 1 if parent else 0
-
-
-def strands_of(nodes: list[g.Node]) -> dict[g.Node, Strand]:
-    """`nodes` are in control order. A Fork and its Join belong to the strand around them."""
-    strands = {nodes[0]: Strand(None, None)}
-    for node in nodes:
-        strand = strands[node]
-        if isinstance(node, g.Fork):
-            strands[node.join] = strand
-            for entry in node.successors:
-                strands[entry] = Strand(node, strand)
-        elif not isinstance(node, g.Terminate):
-            for successor in node.successors:
-                strands[successor] = strand
-    return strands

@@ -11,7 +11,6 @@ from esterel.ir.grc.selection import Region, Selection, Thread
 from esterel.ir.kernel.data import Expression, Signal
 from esterel.ir.kernel.printer import MAX_INDENT, Names, format_expression
 from esterel.source import Place
-from esterel.support.recursion import allow_deep_recursion
 
 
 def format_graph(graph: g.Graph) -> str:
@@ -43,7 +42,6 @@ class Description:
     """Names the parts of a graph, and says what each node does."""
 
     def __init__(self, graph: g.Graph) -> None:
-        allow_deep_recursion()
         self.graph = graph
         self.nodes = {node: f"n{number}" for number, node in enumerate(g.in_control_order(graph.root))}
         self._threads = {thread: f"t{number}" for number, thread in enumerate(graph.threads)}

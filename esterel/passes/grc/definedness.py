@@ -6,7 +6,7 @@ from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.conditions import All, AnyOf, Condition, Holds, Not, Pre, Present, atoms
 from esterel.ir.kernel.data import Expression, Read, Role, Signal, Value, Variable, subexpressions
 
-_EVERYTHING = -1  # what is defined where control never arrives
+_EVERYTHING = -1  # the mask with every bit set: what is defined where control never arrives
 
 
 def doubtful_reads(program: k.Program) -> set[Read | Value]:

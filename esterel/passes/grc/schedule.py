@@ -1,4 +1,11 @@
-"""Static scheduling: cuts the strands into as few slices as their dependencies allow, and interleaves them."""
+"""Static scheduling: cuts the strands into as few slices as their dependencies allow, and interleaves them.
+
+    emit X; present Y then p end || present X then emit Y end
+
+becomes the slices `emit X`, `present X then emit Y end` and `present Y then p end`. No order suits a cycle, so its nodes
+first become one Island, which is evaluated by the constructive rules at run time. An island is a branch of its own in
+the parallel around the cycle. Control enters it by emitting a signal, and leaves by testing one.
+"""
 
 from __future__ import annotations
 
@@ -60,6 +67,7 @@ def schedule(root: g.Node, constructive: bool) -> Schedule:
         nodes = g.in_control_order(root)
         strands = strands_of(nodes)
         precedes = concurrent_dependencies(channels_of(nodes), strands)[1]
+    # Strands that wait for each other in a cycle have one rank. Otherwise the one that is waited for comes first.
     textual = list(dict.fromkeys([strands[node] for node in nodes]))
     roots: list[object] = [*reversed(textual)]
     components = strong_components(roots, lambda item: precedes.get(item, []))
@@ -159,10 +167,7 @@ def _delay_needless_slices(slices: dict[Strand, list[Slice]], deadlines: dict[g.
         slices[strand] = [current for current in own if current.items]
 
 
-# Takes the cycles out of the graph, so that it can be scheduled.
-#
-# The nodes of a cycle become one Island, which is evaluated by constructive rules at run time. It is a branch of
-# its own in the parallel around the cycle. Control enters it by emitting a signal, and leaves by testing one.
+# Islands
 
 
 @record

@@ -8,10 +8,10 @@ from contextlib import contextmanager
 
 from esterel.ir.grc import graph as g
 from esterel.ir.grc.actions import FALSE, TRUE, Action, Lifetime, Store, read
-from esterel.ir.grc.strands import Strand, strands_of
-from esterel.ir.kernel.codes import ENDED
+from esterel.ir.grc.dependencies import Strand, strands_of
 from esterel.ir.grc.selection import Region, SelectionTree
 from esterel.ir.kernel import terms as k
+from esterel.ir.kernel.codes import ENDED
 from esterel.ir.kernel.conditions import All, AnyOf, Condition, Holds, Not, Pre, Present, tests_data
 from esterel.ir.kernel.data import Expression, Function, Literal, Role, Signal, Value, Variable, awaited_signals
 from esterel.ir.types import BOOLEAN

@@ -11,7 +11,7 @@ from esterel.ir.grc.actions import Action, Cell, Store, is_silent, operands
 from esterel.ir.grc.selection import Selection, Thread
 from esterel.ir.kernel.data import Literal
 
-ROUNDS = 3
+ROUNDS = 3  # removing a test can leave an emission unreachable, which decides another test, and so on
 
 
 def simplify(graph: g.Graph, omitted: Collection[g.Node] = ()) -> None:

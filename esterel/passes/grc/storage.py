@@ -10,14 +10,26 @@ from esterel.ir.grc.actions import FALSE, TRUE, Action, Cell, Effect, Invoke, Li
 from esterel.ir.grc.graph import TaskSite
 from esterel.ir.grc.selection import SelectionTree
 from esterel.ir.kernel import terms as k
-from esterel.ir.kernel.data import (Apply, Expression, Failure, Fault, Function, HostCall, Literal, Read, Role, Signal, Value, Variable)
+from esterel.ir.kernel.data import (
+    Apply,
+    Expression,
+    Failure,
+    Fault,
+    Function,
+    HostCall,
+    Literal,
+    Read,
+    Role,
+    Signal,
+    Value,
+    Variable,
+)
 from esterel.ir.kernel.uses import Uses
-from esterel.ir.operators import Op
+from esterel.ir.operators import OPERATORS, Op
 from esterel.ir.types import BOOLEAN, STRING, Kind, Type, array, sized
 from esterel.passes.grc.definedness import doubtful_reads
 from esterel.source import Place
 from esterel.support.record import record, replace
-
 
 
 @record
@@ -133,11 +145,9 @@ class Storage:
         first, last = operands[0], operands[-1]
         if op is Op.INDEX and isinstance(first, Apply):  # check the one element, not the whole array
             return Apply(type_, op, (first.operands[1], last, first.operands[0]), place, first.failure)
-        fault = None
-        if op in (Op.DIV, Op.MOD) and type_.is_whole and not (isinstance(last, Literal) and last.value):
-            fault = Fault.DIVISION
-        elif op is Op.NARROW:
-            fault = Fault.RANGE
+        fault = OPERATORS[op].fault
+        if op is Op.INDEX or fault is Fault.DIVISION and (type_.is_real or isinstance(last, Literal) and last.value):
+            fault = None
         return Apply(type_, op, tuple(operands), place, Failure(fault, place) if fault and self.checks else None)
 
     # Effects
@@ -215,7 +225,9 @@ class Storage:
     def hold_emitted(self, signal: Signal) -> Cell:
         """Declares where an emitted value waits for its turn to be combined."""
         assert signal.type
-        self.slots[signal] = Slot(self.cell(f"{signal.name}_emitted", signal.type, signal.place, Lifetime.SCRATCH), None)
+        self.slots[signal] = Slot(
+            self.cell(f"{signal.name}_emitted", signal.type, signal.place, Lifetime.SCRATCH), None
+        )
         return self.slots[signal].cell
 
     def emit_again(self, signal: Signal, value: Expression, written: Cell, place: Place) -> list[Effect]:

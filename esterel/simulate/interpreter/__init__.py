@@ -2,7 +2,11 @@
 
 An instant alternates two steps. Must (must.py) runs every thread as far as it is certain to go. When all are
 blocked, Can (can.py) rules out the emissions that none of them can reach any more. If that unblocks no thread,
-the reaction is a causality error. It shares no logic with the translations, of which it is the judge.
+the reaction is a causality error.
+
+It takes a linked program, and judges the translations. It shares with them the front end, which has expanded the
+derived statements, and the table of operators. It shares none of the control semantics: completion codes,
+reincarnation, causality, counting, definedness and the order of combination are all worked out again here.
 """
 
 from __future__ import annotations
@@ -16,9 +20,8 @@ from esterel.simulate.host import Host, PythonHost
 from esterel.simulate.interpreter.can import Can
 from esterel.simulate.interpreter.must import Must, find_meetings
 from esterel.simulate.interpreter.state import PAUSED, START, UNFINISHED, Observation, Point, State
-from esterel.simulate.interpreter.store import Store
+from esterel.simulate.interpreter.store import Environment
 from esterel.source import Place
-from esterel.support.recursion import allow_deep_recursion
 
 SHOWN_WAITS = 6
 
@@ -30,7 +33,6 @@ class Interpreter:
     """
 
     def __init__(self, program: k.Program, level: str = "0", host: Host | None = None) -> None:
-        allow_deep_recursion()
         self.program = program
         self.observing = False
         self.observation = Observation()
@@ -56,7 +58,7 @@ class Interpreter:
             self.observation = Observation()
         if before.control is None:  # all that is left is the echo of inputoutputs
             return Reaction({s.name: inputs[s.name] for s in self._outputs if s.name in inputs}, alive=False)
-        store = Store(self._host, self._uses.emitted, self.program.string_capacity)
+        store = Environment(self._host, self._uses.emitted, self.program.string_capacity)
         must = Must(store, self._meetings, results, self.observation if self.observing else None)
         try:
             self._receive(store, inputs)
@@ -72,7 +74,7 @@ class Interpreter:
         reaction = Reaction(outputs, control is not None)
         return self._report_tasks(reaction, before, must, inputs) if self.program.launches else reaction
 
-    def _receive(self, store: Store, inputs: Inputs) -> None:
+    def _receive(self, store: Environment, inputs: Inputs) -> None:
         interface = self.program.interface
         if self._state.control is START:
             store.declare_fresh(interface, [store.evaluate(s.initial) if s.initial else None for s in interface])
@@ -113,7 +115,7 @@ def _running(state: State) -> set[k.Launch]:
     return {launch for pause in state.pauses() if isinstance(pause, k.Exec) for launch in pause.launches}
 
 
-def _causality_error(store: Store, can: Can) -> ReactionError:
+def _causality_error(store: Environment, can: Can) -> ReactionError:
     related: dict[tuple[Place, str], None] = {}
     for read in store.waits[:SHOWN_WAITS]:
         name = read.signal.name

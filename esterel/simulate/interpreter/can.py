@@ -11,7 +11,7 @@ from esterel.ir.kernel import conditions as c
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.data import Signal
 from esterel.simulate.interpreter.state import BODY, ENDED, PAUSED, START, UNFINISHED, Point, exit_code
-from esterel.simulate.interpreter.store import Incarnation, Store
+from esterel.simulate.interpreter.store import Environment, SignalState
 
 Codes = frozenset[int]
 
@@ -28,11 +28,11 @@ class Can:
     may enter it several times, so each is known by the loop whose restart leads to it.
     """
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Environment) -> None:
         self.store = store
-        self.emissions: dict[Incarnation, k.Emit] = {}  # one that may be reached, for each incarnation
+        self.emissions: dict[SignalState, k.Emit] = {}  # one that may be reached, for each incarnation
         self._scope = dict(store.signals)
-        self._supposed: dict[tuple[k.Statement | None, Signal], Incarnation] = {}
+        self._supposed: dict[tuple[k.Statement | None, Signal], SignalState] = {}
         self._restarting: k.Statement | None = None
 
     def unblock(self, body: k.Statement, at: Point) -> bool:
@@ -162,7 +162,7 @@ class Can:
         for index, signal in enumerate(s.signals):
             key = self._restarting, signal
             if key not in self._supposed:
-                self._supposed[key] = Incarnation((None, None) if at.first else at.data[index])
+                self._supposed[key] = SignalState((None, None) if at.first else at.data[index])
             self._scope[signal] = self._supposed[key]
         codes = self._codes(s.body, at.inner)
         self._scope.update(outer)

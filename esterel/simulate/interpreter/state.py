@@ -1,4 +1,4 @@
-"""Where control stands in a statement, between two instants or in the middle of one."""
+"""Where control stands, what the interpreter keeps between two instants, and what it can show of one."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from esterel.ir.kernel.conditions import Holds
 from esterel.ir.kernel.data import Signal, Variable
 from esterel.ir.kernel.terms import Label, Statement
 from esterel.ir.kernel.uses import Uses
-from esterel.simulate.interpreter.store import Memory, Store
+from esterel.simulate.interpreter.store import Carried, Environment
 from esterel.support.record import record
 
 # Completion codes. UNFINISHED is that of a statement that has yet to finish the current instant.
@@ -22,6 +22,7 @@ BODY = 0  # the `part` of a trap or an abortion until a handler starts
 
 
 def exit_code(label: Label) -> int:
+    """Above PAUSED for any depth that a program can have, and higher for traps further out."""
     return (1 << 28) - label.depth
 
 
@@ -35,11 +36,11 @@ class Point:
     statement: Statement | None
     inner: Point  # in the child that has control
     part: int = 0  # that child's index in `children(statement)`
-    data: tuple[Any, ...] = ()  # counters, the values of variables, or the Memory of each signal
+    data: tuple[Any, ...] = ()  # counters, the values of variables, or the Carried of each signal
     threads: tuple[tuple[Statement, int, Point], ...] = ()  # a parallel's live branches, with their codes
     # The rest is set only in the middle of an instant.
     first: bool = False  # the statement is in its first instant
-    passed: int = 0  # how many of its own tests or entry actions are behind it
+    passed: int = 0  # how many of its own tests or entry actions are behind it; for a parallel, when it began
     code: int = UNFINISHED  # of the body, for a statement that tests after it
     before: Point | None = None  # where a weakly suspended body goes back to
     answers: Mapping[Holds, bool] = MappingProxyType({})  # the data tests already made for a blocked condition
@@ -61,13 +62,10 @@ def walk(root: Point) -> Iterator[Point]:
             stack += [inner for _, _, inner in reversed(point.threads)]
 
 
-# The interpreter's state between two instants.
-
-
 class State:
-    """Never changes. States are equal if they differ at most in what the program cannot look at."""
+    """Between two instants. It never changes. States are equal if they differ at most in what the program cannot look at."""
 
-    def __init__(self, uses: Uses, control: Point | None = START, memories: tuple[Memory, ...] = ()) -> None:
+    def __init__(self, uses: Uses, control: Point | None = START, memories: tuple[Carried, ...] = ()) -> None:
         self._uses = uses
         self.control = control  # None once the program has ended
         self.memories = memories  # of the interface, from the second instant on
@@ -91,7 +89,7 @@ class State:
                 key += map(_comparable, point.data)
         return tuple(key)
 
-    def _live_part(self, signals: Iterable[Signal], memories: Iterable[Memory]) -> Iterator[Any]:
+    def _live_part(self, signals: Iterable[Signal], memories: Iterable[Carried]) -> Iterator[Any]:
         for signal, (status, value) in zip(signals, memories, strict=True):
             if signal in self._uses.pre_tested:
                 yield status
@@ -112,9 +110,6 @@ def _comparable(value: Any) -> Any:
     return value.hex() if isinstance(value, float) else value
 
 
-# What happened inside a program during one instant: for waveforms, coverage and debugging.
-
-
 class SignalView(NamedTuple):
     """Present if any incarnation was, with the value of the last such. The status is None if an error left it open."""
 
@@ -123,7 +118,10 @@ class SignalView(NamedTuple):
 
 
 class Observation:
-    """Tables with None for values are ordered sets. An undefined value is None."""
+    """What happened inside a program during one instant: for waveforms, coverage and debugging.
+
+    Tables with None for values are ordered sets. An undefined value is None.
+    """
 
     def __init__(self) -> None:
         self.executed: dict[k.Statement, None] = {}  # the statements that started
@@ -132,7 +130,7 @@ class Observation:
         self.signals: dict[Signal, SignalView] = {}  # those whose scope was alive at some time in the instant
         self.variables: dict[Variable, Any] = {}  # likewise, with their last values
 
-    def note_instant(self, store: Store) -> None:
+    def note_instant(self, store: Environment) -> None:
         self.variables.update(store.variables)
         for signal, incarnation in store.incarnations:
             if incarnation.status or signal not in self.signals or not self.signals[signal].status:
