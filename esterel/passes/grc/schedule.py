@@ -2,9 +2,9 @@
 
     emit X; present Y then p end || present X then emit Y end
 
-becomes the slices `emit X`, `present X then emit Y end` and `present Y then p end`. No order suits a cycle, so its nodes
-first become one Island, which is evaluated by the constructive rules at run time. An island is a branch of its own in
-the parallel around the cycle. Control enters it by emitting a signal, and leaves by testing one.
+becomes the slices `emit X`, `present X then emit Y end` and `present Y then p end`. No order suits a cycle, so its
+nodes first become one Island, which is evaluated by the constructive rules at run time. An island is a branch of its
+own in the parallel around the cycle. Control enters it by emitting a signal, and leaves by testing one.
 """
 
 from __future__ import annotations

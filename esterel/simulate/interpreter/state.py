@@ -63,7 +63,7 @@ def walk(root: Point) -> Iterator[Point]:
 
 
 class State:
-    """Between two instants. It never changes. States are equal if they differ at most in what the program cannot look at."""
+    """Between two instants. It never changes. Two are equal if they differ only in what the program cannot see."""
 
     def __init__(self, uses: Uses, control: Point | None = START, memories: tuple[Carried, ...] = ()) -> None:
         self._uses = uses
