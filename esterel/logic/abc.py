@@ -10,16 +10,19 @@ import os
 import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
-from subprocess import DEVNULL, PIPE, STDOUT, Popen
+from subprocess import DEVNULL, PIPE, STDOUT, Popen, TimeoutExpired
 from typing import NamedTuple
 
 from esterel.diagnostics import UsageError
 from esterel.logic.aig import FALSE, Aig, Literal, encode_aiger
+from esterel.support.budget import Budget
 
 NAMES = ("berkeley-abc", "abc", "yosys-abc")
 VARIABLE = "ESTEREL_ABC"
+POLLING_SECONDS = 0.05
 SHOWN_LINES = 5  # the last that a failing ABC printed
 
 
@@ -63,10 +66,14 @@ def find_abc() -> str | None:
     return shutil.which("yosys-abc", path=os.pathsep.join(folders)) if folders else None
 
 
-def check_safety(program: str, aig: Aig, bad: Literal, seconds: int = 0) -> Safety:
-    """Can `bad` ever hold? Simplifies, then tries PDR for so many seconds, or without a limit for 0."""
+def check_safety(program: str, aig: Aig, bad: Literal, seconds: int = 0, budget: Budget | None = None) -> Safety:
+    """Can `bad` ever hold? Simplifies, then tries PDR for so many seconds, or without a limit for 0.
+
+    While ABC runs, the `budget` is consulted, so that it can end the run.
+    """
     script = f"read given.aig; scorr; dc2; write_aiger simplified.aig; pdr -T {seconds}; write_status status"
-    simplified, status = _run(program, script, {"given.aig": encode_aiger(aig, [bad])}, ["simplified.aig", "status"])
+    given = {"given.aig": encode_aiger(aig, [bad])}
+    simplified, status = _run(program, script, given, ["simplified.aig", "status"], budget or Budget())
     inputs = sum([not cube for cube in aig.fanins]) - 1 - len(aig.nexts)
     try:
         # Where the goal has become a constant, some versions of PDR call it undecided.
@@ -89,7 +96,7 @@ def check_safety(program: str, aig: Aig, bad: Literal, seconds: int = 0) -> Safe
     raise AbcError(program, "gave an answer in an unknown form", status)
 
 
-def _run(program: str, script: str, given: Mapping[str, bytes], wanted: Sequence[str]) -> list[bytes]:
+def _run(program: str, script: str, given: Mapping[str, bytes], wanted: Sequence[str], budget: Budget) -> list[bytes]:
     """Runs the script in a scratch folder that holds the `given` files, and reads the `wanted` ones."""
     with tempfile.TemporaryDirectory(prefix="esterel-") as scratch:
         folder = Path(scratch)
@@ -101,7 +108,10 @@ def _run(program: str, script: str, given: Mapping[str, bytes], wanted: Sequence
             raise AbcError(program, f"cannot be run: {error.strerror}") from None
         with process:
             try:
-                printed, _ = process.communicate()
+                while process.returncode is None:
+                    budget.spend(0)
+                    with suppress(TimeoutExpired):
+                        printed, _ = process.communicate(timeout=POLLING_SECONDS)
             finally:  # an interrupt ends ABC too
                 process.kill()
                 process.wait()

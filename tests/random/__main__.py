@@ -5,13 +5,14 @@ import os
 import sys
 from collections import Counter
 
-from esterel.support.recursion import allow_deep_recursion
+from esterel.support.recursion import deep_recursion
 from tests.random.adapters import LEVELS, all_adapters
 from tests.random.comparison import compare, shrunk
 from tests.random.generator import generate
 from tests.random.profiles import PROFILES
 
 
+@deep_recursion
 def main():
     adapters = all_adapters()
     parser = argparse.ArgumentParser(prog="python -m tests.random", description=__doc__)
@@ -25,7 +26,6 @@ def main():
     parser.add_argument("--stop", type=int, default=10, metavar="N", help="stop after N mismatches")
     parser.add_argument("--show", action="store_true", help="only print the program of the first seed")
     options = parser.parse_args()
-    allow_deep_recursion()
     if options.show:
         print(generate(options.first, (options.profile or ["data"])[0]), end="")
         return 0

@@ -1,9 +1,9 @@
-"""Binary decision diagrams under a work budget, on CUDD where `dd` has it and in pure Python elsewhere."""
+"""Binary decision diagrams under a work budget: on CUDD where the package `dd` has it, and on OxiDD elsewhere."""
 
 from __future__ import annotations
 
 import os
-import sys
+from contextlib import suppress
 
 from esterel.logic.bdd.manager import Function, Manager
 from esterel.support.budget import OutOfBudget
@@ -11,25 +11,13 @@ from esterel.support.budget import OutOfBudget
 __all__ = ["Function", "Manager", "OutOfBudget", "create_manager"]
 
 
-def create_manager(budget: int, engine: str | None = None) -> Manager:
-    """`engine`, or else the variable ESTEREL_BDD, may ask for "autoref" although CUDD is there."""
-    _import_dd()
-    if "dd.cudd" in sys.modules and (engine or os.environ.get("ESTEREL_BDD")) != "autoref":
-        from esterel.logic.bdd.cudd import CuddManager
+def create_manager(work: int) -> Manager:
+    """With a budget of so much work. ESTEREL_BDD=oxidd asks for OxiDD although CUDD is there."""
+    if os.environ.get("ESTEREL_BDD") != "oxidd":
+        with suppress(ImportError):
+            from esterel.logic.bdd.cudd import CuddManager
 
-        return CuddManager(budget)
-    from esterel.logic.bdd.autoref import AutorefManager
+            return CuddManager(work)
+    from esterel.logic.bdd.oxidd import OxiddManager
 
-    return AutorefManager(budget)
-
-
-def _import_dd() -> None:
-    """dd imports networkx if it can, for drawings. That would take three quarters of its start-up time."""
-    hidden = "dd" not in sys.modules and "networkx" not in sys.modules
-    if hidden:
-        sys.modules["networkx"] = None  # type: ignore[assignment]
-    try:
-        import dd.autoref  # noqa: F401
-    finally:
-        if hidden:
-            del sys.modules["networkx"]
+    return OxiddManager(work)

@@ -1,17 +1,20 @@
-"""The operations on BDDs. Each is charged to the budget, in units of about one node visited."""
+"""The operations on BDDs. Each is charged to the budget, in units of about one node visited.
+
+The charge is for the sizes of diagrams. A library's own counts of work depend on addresses, and differ between runs.
+"""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Protocol
+from collections.abc import Iterable, Mapping
+from typing import Protocol
 
 from esterel.support.budget import Budget
 from esterel.support.graphs import in_pairs as in_pairs
-from esterel.support.recursion import allow_deep_recursion
 
 CALL_COST = 20
 VARIABLE_COST = 1000
+MAX_NODES = 4_000_000  # alive at once, which bounds the memory
 
 
 class Function(Protocol):
@@ -29,12 +32,11 @@ class Manager(ABC):
     An operation raises OutOfBudget when the `budget` or the room for nodes is spent. Functions made earlier stay valid.
     """
 
-    def __init__(self, bdd: Any, budget: int) -> None:
-        allow_deep_recursion()
-        self._bdd = bdd
-        self.budget = Budget(budget)
-        self.true: Function = bdd.true
-        self.false: Function = bdd.false
+    has_fast_restrict = True  # if not, `restrict` costs many times as much as the other operations
+
+    def __init__(self, work: int, true: Function) -> None:
+        self.budget = Budget(work)
+        self.true, self.false = true, ~true
         self.variables = 0
 
     def charge(self, work: int) -> None:
@@ -49,39 +51,56 @@ class Manager(ABC):
         self.budget.remaining = work
 
     @abstractmethod
-    def _run(self, operation: Callable[..., Function], *operands: Any) -> Function:
-        """Calls the library, and charges for it."""
+    def _add_variable(self, beside_last: bool) -> None: ...
+
+    @abstractmethod
+    def _support(self, f: Function) -> Iterable[int]: ...
+
+    @abstractmethod
+    def _branches(self, f: Function) -> tuple[int, Function, Function]: ...
+
+    @abstractmethod
+    def variable(self, variable: int) -> Function: ...
+
+    @abstractmethod
+    def level(self, variable: int) -> int:
+        """Its place in the present order, from the top."""
+
+    @abstractmethod
+    def size(self, f: Function) -> int:
+        """The number of nodes."""
+
+    @abstractmethod
+    def ite(self, condition: Function, yes: Function, no: Function) -> Function: ...
+
+    @abstractmethod
+    def exists(self, variables: Iterable[int], f: Function) -> Function: ...
 
     @abstractmethod
     def and_exists(self, f: Function, g: Function, variables: Iterable[int]) -> Function: ...
 
     @abstractmethod
+    def cofactor(self, f: Function, values: Mapping[int, bool]) -> Function: ...
+
+    @abstractmethod
+    def rename(self, f: Function, variables: Mapping[int, int]) -> Function: ...
+
+    @abstractmethod
     def restrict(self, f: Function, care: Function) -> Function:
         """A function that equals f wherever `care` holds, reads no other variable, and is usually smaller."""
 
-    @abstractmethod
-    def reorder_if_grown(self) -> None:
+    def reorder_if_grown(self) -> None:  # noqa: B027
         """May change the order of the variables, if the diagrams have grown. Nothing else does."""
 
     def new_variable(self, beside_last: bool = False) -> int:
         """Goes below all the others. With `beside_last`, reordering keeps it next to the one before."""
         self.budget.spend(VARIABLE_COST)
-        self._bdd.add_var(str(self.variables))
+        self._add_variable(beside_last)
         self.variables += 1
         return self.variables - 1
 
-    def variable(self, variable: int) -> Function:
-        function: Function = self._bdd.var(str(variable))
-        return function
-
-    def level(self, variable: int) -> int:
-        return int(self._bdd.level_of_var(str(variable)))
-
     def cube(self, values: Mapping[int, bool]) -> Function:
         return self.all_of([self.variable(v) if value else ~self.variable(v) for v, value in values.items()])
-
-    def ite(self, condition: Function, yes: Function, no: Function) -> Function:
-        return self._run(self._bdd.ite, condition, yes, no)
 
     def and_(self, f: Function, g: Function) -> Function:
         return self.ite(f, g, self.false)
@@ -102,40 +121,22 @@ class Manager(ABC):
         """Can both hold?"""
         return self.and_(f, g) != self.false
 
-    def exists(self, variables: Iterable[int], f: Function) -> Function:
-        names = set(map(str, variables))
-        return self._run(self._bdd.exist, names, f) if names else f
-
     def forall(self, variables: Iterable[int], f: Function) -> Function:
         return ~self.exists(variables, ~f)
 
-    def cofactor(self, f: Function, values: Mapping[int, bool]) -> Function:
-        return self._let(f, {str(variable): bool(value) for variable, value in values.items()})
-
-    def rename(self, f: Function, variables: Mapping[int, int]) -> Function:
-        return self._let(f, {str(old): str(new) for old, new in variables.items()})
-
-    def _let(self, f: Function, definitions: dict[str, Any]) -> Function:
-        self.budget.spend(len(definitions))
-        return self._run(self._bdd.let, definitions, f) if definitions else f
-
-    def size(self, f: Any) -> int:
-        """The number of nodes."""
-        return int(f.dag_size)
-
     def support(self, f: Function) -> list[int]:
         self.budget.spend(CALL_COST + self.size(f))
-        return sorted(map(int, self._bdd.support(f)))
+        return sorted(self._support(f))
 
     def branches(self, f: Function) -> tuple[int, Function, Function]:
         """The top variable of a function that is no constant, and the function where it is false and true."""
         self.budget.spend(CALL_COST)
-        return _branches(f)
+        return self._branches(f)
 
     def holds(self, f: Function, values: Mapping[int, bool]) -> bool:
         """A variable that is left out is false."""
         while f != self.true and f != self.false:
-            variable, low, high = _branches(f)
+            variable, low, high = self._branches(f)
             f = high if values.get(variable) else low
         return f == self.true
 
@@ -158,7 +159,3 @@ class Manager(ABC):
             _, low, high = self.branches(f)
             counts[f] = self._count(low, counts) + self._count(high, counts) >> 1
         return counts[f]
-
-
-def _branches(f: Any) -> tuple[int, Function, Function]:
-    return (int(f.var), ~f.low, ~f.high) if f.negated else (int(f.var), f.low, f.high)

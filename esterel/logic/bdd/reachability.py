@@ -51,12 +51,13 @@ class Reachability:
         return True
 
     def image(self, states: Function) -> Function:
-        """The states that follow these. Each cluster is first simplified with them (Coudert and Madre)."""
+        """The states that follow these. Where it pays, each cluster is first simplified with them (Coudert, Madre)."""
         manager = self._manager
         self._schedule = self._schedule or self._plan()
         product = states
         for cluster, finished in self._schedule:
-            product = manager.and_exists(product, manager.restrict(cluster, states), finished)
+            simplified = manager.restrict(cluster, states) if manager.has_fast_restrict else cluster
+            product = manager.and_exists(product, simplified, finished)
         manager.reorder_if_grown()
         return manager.rename(product, self._renaming)
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from contextlib import suppress
 from typing import NamedTuple
 
-from esterel.formal.reachability import Reachability
 from esterel.formal.symbolic import Model
 from esterel.ir.circuit.netlist import Circuit
 from esterel.logic.bdd import OutOfBudget, create_manager
@@ -30,7 +29,7 @@ def count_states(circuit: Circuit, budget: int = BUDGET) -> Census:
         return census
     with Progress("counting states") as progress, suppress(OutOfBudget):
         model = Model(circuit, create_manager(budget))
-        search = Reachability(model, registers, model.permitted())
+        search = model.reachability(registers, model.permitted())
         while not census.is_complete:
             advanced = search.advance()
             if not advanced or len(search.rings).bit_count() == 1:

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
-from esterel.formal.reachability import Reachability
 from esterel.formal.symbolic import Model
 from esterel.ir.circuit.netlist import FALSE, TRUE, Circuit, Wire
 from esterel.logic.bdd import Function, Manager, OutOfBudget, create_manager
@@ -90,7 +89,7 @@ class StateSpace:
             care = model.permitted()
             if structured:
                 care = manager.and_(care, model.structural(model.widened(registers, 1)))
-            search = Reachability(model, registers, care)
+            search = model.reachability(registers, care)
             while search.advance():
                 self._effort.spend(0)
             return StateSet(registers, search.reached)

@@ -65,7 +65,7 @@ def test_abc_proves_the_result(level, tmp_path):
 def test_without_abc_pyeda_or_cudd(level, monkeypatch):
     expected = watch(level)
     monkeypatch.setenv("ESTEREL_ABC", "")
-    monkeypatch.setenv("ESTEREL_BDD", "autoref")
+    monkeypatch.setenv("ESTEREL_BDD", "oxidd")
     monkeypatch.setitem(sys.modules, "pyeda", None)
     result = optimise(watch("0"), level, verify_passes=True)
     assert_same_control(watch("0"), result)

@@ -35,25 +35,25 @@ def minterms(table):
     return [tuple((v, bool(row >> v & 1)) for v in range(VARIABLES)) for row in range(ROWS) if table >> row & 1]
 
 
-def diagrams(engine, *wanted):
-    manager = create_manager(10**8, engine)
+def diagrams(*wanted):
+    manager = create_manager(10**8)
     for _ in range(VARIABLES):
         manager.new_variable()
     return manager, *[manager.any_of([manager.cube(dict(row)) for row in minterms(table)]) for table in wanted]
 
 
-@pytest.mark.parametrize("engine", [None, "autoref"])
+@pytest.mark.usefixtures("each_bdd_library")
 @settings(max_examples=25)
 @given(tables, tables)
-def test_a_cover_separates_the_two_sets(engine, function, care):
+def test_a_cover_separates_the_two_sets(function, care):
     on, off = function & care, ~function & care
-    assert table_of(minimise(*diagrams(engine, on, off), most_products=ROWS)) & care == on
+    assert table_of(minimise(*diagrams(on, off), most_products=ROWS)) & care == on
 
 
 @settings(max_examples=25)
 @given(tables)
 def test_no_product_of_an_irredundant_cover_can_go(table):
-    manager, function = diagrams(None, table)
+    manager, function = diagrams(table)
     products = irredundant(manager, function, function, ROWS)
     assert table_of(products) == table
     assert all(table_of(set(products) - {product}) != table for product in products)
@@ -61,7 +61,7 @@ def test_no_product_of_an_irredundant_cover_can_go(table):
 
 def test_a_long_cover_is_refused():
     parity = sum(1 << row for row in range(ROWS) if row.bit_count() % 2)
-    assert minimise(*diagrams(None, parity, EVERY_ROW ^ parity), most_products=15) is None
+    assert minimise(*diagrams(parity, EVERY_ROW ^ parity), most_products=15) is None
 
 
 def test_espresso_uses_dont_cares():
