@@ -6,7 +6,9 @@ machine.react(A=True, B=True)
 
 from importlib import import_module
 
-__version__ = "0.1.0"
+from esterel.support.version import VERSION
+
+__version__ = VERSION
 
 # Every command imports this file, so the rest is imported on first use.
 _HOMES = {

@@ -7,13 +7,14 @@ import re
 import sys
 from collections.abc import Iterable
 
-from esterel import __version__, pipeline
+from esterel import pipeline
 from esterel.cli.arguments import header_base
 from esterel.cli.main import COMMANDS
 from esterel.diagnostics import Diagnostic, UsageError
 from esterel.elaborate import link_files
 from esterel.files import write_files
 from esterel.ir.kernel.terms import Program
+from esterel.support.version import VERSION
 
 HELP = """usage: esterel [options] FILES
   -main M          the main module
@@ -81,7 +82,7 @@ def execute(arguments: list[str]) -> int:
     options = Options(arguments)
     flags = options.flags
     if flags & {"-help", "-version"}:
-        print(HELP if "-help" in flags else f"esterel {__version__}")
+        print(HELP if "-help" in flags else f"esterel {VERSION}")
         return 0
     if not options.files:
         raise UsageError("no source file is given")

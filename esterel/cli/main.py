@@ -9,9 +9,9 @@ import os
 import sys
 from importlib import import_module
 
-from esterel import __version__
 from esterel.diagnostics import EsterelError, ProgramError
 from esterel.support.recursion import deep_recursion
+from esterel.support.version import VERSION
 
 COMMANDS = {
     "check": "check every static rule, and prove the program constructive",
@@ -67,7 +67,7 @@ def _dispatch(arguments: list[str]) -> int:
         command.configure(parser)
         return int(command.execute(parser.parse_intermixed_args(arguments[1:])))
     if first == "--version":
-        print(f"esterel {__version__}")
+        print(f"esterel {VERSION}")
         return 0
     if first in ("-h", "--help", ""):
         print(_overview(), file=sys.stdout if first else sys.stderr)

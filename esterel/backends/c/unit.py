@@ -7,7 +7,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from esterel import __version__
 from esterel.backends.c.data import Data
 from esterel.backends.c.frame import Frame
 from esterel.backends.c.host import Host
@@ -19,6 +18,7 @@ from esterel.ir.grc.graph import Act, TaskSite
 from esterel.ir.kernel.data import Apply, Expression, Failure, Literal, Signal
 from esterel.ir.kernel.terms import Program
 from esterel.ir.operators import Op
+from esterel.support.version import VERSION
 
 WORD = 32
 
@@ -135,7 +135,7 @@ class Unit(ABC):
         return self.data.expression(read(cell))
 
     def _banner(self) -> str:
-        return f"/* Module {self.program.name}, compiled by esterel {__version__}. Do not edit. */\n"
+        return f"/* Module {self.program.name}, compiled by esterel {VERSION}. Do not edit. */\n"
 
     def _program(self, code: list[str], header: list[str]) -> CProgram:
         text = "\n".join(code) + "\n"

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from esterel import __version__
 from esterel.backends.hdl import rtl
 from esterel.backends.hdl.interface import Interface
 from esterel.backends.hdl.logic import Logic
@@ -16,6 +15,7 @@ from esterel.ir.grc.selection import Region
 from esterel.ir.operators import Op
 from esterel.passes.datapath.fitting import Machine
 from esterel.passes.datapath.memories import changes_of, fills_of
+from esterel.support.version import VERSION
 
 
 def elaborate(circuit: Circuit, interface: Interface) -> rtl.Module:
@@ -55,7 +55,7 @@ class _Elaboration:
         source = file_name(self._program.place.source.name)
         return rtl.Module(
             interface.name,
-            [f"Module {self._program.name} of {source}, compiled by esterel {__version__}."],
+            [f"Module {self._program.name} of {source}, compiled by esterel {VERSION}."],
             [rtl.Parameter(net, constant in interface.host_objects) for constant, net in interface.parameters.items()],
             interface.ports,
             {net: tuple(map(int, term.detail)) for term, net in self._tables.items()},

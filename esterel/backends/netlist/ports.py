@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from esterel import __version__
 from esterel.ir.circuit.netlist import Circuit, Label, Wire
+from esterel.support.version import VERSION
 
 
 class Names:
@@ -51,4 +51,4 @@ def control_ports(circuit: Circuit) -> ControlPorts:
 
 
 def heading(circuit: Circuit) -> str:
-    return f"Module {circuit.program.name}, compiled by esterel {__version__}."
+    return f"Module {circuit.program.name}, compiled by esterel {VERSION}."

@@ -12,10 +12,10 @@ from lsprotocol import types as lsp
 from pygls.lsp.server import LanguageServer
 from pygls.uris import to_fs_path
 
-from esterel import __version__
 from esterel.diagnostics import Diagnostic
 from esterel.elaborate.analysis import Definition
 from esterel.source import Place, Source
+from esterel.support.version import VERSION
 from esterel.workbench.editors.workspace import AnalysedFile, Workspace
 from esterel.workbench.text import legible
 
@@ -74,7 +74,7 @@ def _path(uri: str) -> str:
 
 class EsterelServer(LanguageServer):
     def __init__(self) -> None:
-        super().__init__("esterel", __version__, text_document_sync_kind=lsp.TextDocumentSyncKind.Full)
+        super().__init__("esterel", VERSION, text_document_sync_kind=lsp.TextDocumentSyncKind.Full)
         self.files = Workspace()
         self.is_shut_down = False
         self.uris: dict[str, str] = {}  # of the open files, as the editor spells them
