@@ -11,16 +11,17 @@ from esterel.ir.operators import Fault
 from esterel.passes.grc.build import build_graph
 from esterel.simulate.engine import ENGINES, ReactionError, create_engine
 from esterel.simulate.host import PythonHost
-from tests.support import program, require
+from tests.backends.hdl.support import assert_agrees
+from tests.support import esterel, program, require
 
-# `Join` writes its operands side by side, so the digits of a result spell the order.
+# `Join` appends a digit, so the digits of a result spell the order.
 HEAD = """module M: function Join(integer, integer) : integer; input A, B, C;
 inputoutput S : combine integer with Join; output O : integer, F : combine float with +, D : combine double with *;"""
 CALLEE = "module Say: constant N : integer; input Go; output S : integer; await immediate Go; emit S(N) end module"
 
 
 def join(a, b):
-    return int(f"{a}{b}") % 1_000_000_007
+    return (10 * a + b) % (1 << 31)
 
 
 def start(engine, body, level="1", function=join):
@@ -99,6 +100,42 @@ def test_an_exact_operator_needs_no_branch_of_its_own():
         return format_graph(build_graph(program(f"module M: output S : combine {type_} with +; {body} end module")))
 
     assert ": test S" not in graph("integer", "1") and ": test S" in graph("double", "1.0")
+
+
+WORD = "signed(31 downto 0)"
+JOIN_MODULES = {
+    "verilog": """module Join(input signed [31:0] arg0, arg1, output signed [31:0] result);
+  assign result = (10 * arg0 + arg1) & 32'h7fffffff;
+endmodule
+""",
+    "vhdl": f"""library ieee; use ieee.std_logic_1164.all; use ieee.numeric_std.all;
+entity Join is port (arg0, arg1 : in {WORD}; result : out {WORD}); end;
+architecture a of Join is begin
+  result <= (shift_left(arg0, 3) + shift_left(arg0, 1) + arg1) and x"7fffffff";
+end;
+""",
+}
+
+
+@pytest.mark.parametrize(("target", "level"), [("verilog", "0"), ("verilog", "area"), ("vhdl", "1")])
+def test_hardware_combines_in_the_same_order(target, level):
+    text = """module M: function Join(integer, integer) : integer; input A, B, C;
+    inputoutput S : combine integer with Join; output O : integer;
+    signal U in
+      loop present U then emit S(1) end; pause; emit S(2) end || every A do emit S(3); emit U; [await B || emit S(4)] end
+      || every C do emit S(5); emit U end || every S do emit O(?S) end
+    end end module"""
+    assert_agrees(text, target, level, host={"Join": join}, others=JOIN_MODULES[target])
+
+
+def test_the_verifier_finds_the_same_value(tmp_path):
+    require("cc", "gcc")
+    (tmp_path / "host.c").write_text("int Join(int a, int b) { return 10 * a + b; }")
+    (tmp_path / "m.strl").write_text("""module M: function Join(integer, integer) : integer; output InOrder;
+    signal U, S : combine integer with Join in
+      present U then emit S(1) end || emit S(2); emit U || emit S(3) || if ?S = 123 then emit InOrder end
+    end end module""")
+    assert esterel("verify", "m.strl", "--never", "InOrder", "--host", "host.c", cwd=tmp_path).returncode == 1
 
 
 def statement(rng, size, traps=0):
