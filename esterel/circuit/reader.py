@@ -85,6 +85,7 @@ class _Reader:
         self._origins: dict[str, tuple[Source, Instance | None]] = {}
         self.lines = [here]  # of each node
         self._module: tuple[str, Place] | None = None
+        self._is_past_head = False
         self._string_capacity = t.STRING_CAPACITY
         self._tasks: dict[str, d.Procedure] = {}
         self._exclusions: list[k.Exclusion] = []
@@ -131,11 +132,11 @@ class _Reader:
             case ["emit" | "freeze" | "exec" | "alive", *_]:
                 self._observe(words)
             case ["input" | "output" | "inputoutput" | "return" | "sensor" as role, name, *channel]:
-                _declare(
-                    self._signals, _text(name), self._signal(_text(name), _member(d.Role, role, "a role"), channel)
-                )
+                signal = self._signal(_text(name), _member(d.Role, role, "a role"), channel)
+                _declare(self._signals, signal.name, signal)
             case _:
                 self._declare(words)
+        self._is_past_head |= words[0] != "origin"
 
     def _declare(self, words: list[Word]) -> None:
         match words:
@@ -153,9 +154,8 @@ class _Reader:
                 function = d.Function(_text(name), self._type_list(parameters), self._type(result), self.here)
                 _declare(self._functions, function.name, function)
             case ["procedure" | "task" as keyword, name, list(references), list(parameters)]:
-                procedure = d.Procedure(
-                    _text(name), self._type_list(references), self._type_list(parameters), self.here
-                )
+                types = self._type_list(references), self._type_list(parameters)
+                procedure = d.Procedure(_text(name), *types, self.here)
                 _declare(self._tasks if keyword == "task" else self._procedures, procedure.name, procedure)
             case ["exclusion", _, _, *_]:
                 self._exclusions.append(k.Exclusion(tuple(map(self._input, words[1:]))))
@@ -174,17 +174,7 @@ class _Reader:
                 raise _expected("a complete declaration or a node", words[0])
 
     def _configure(self, settings: list[Word]) -> None:
-        if settings and any(
-            [
-                self._constants,
-                self._functions,
-                self._procedures,
-                self._tasks,
-                self._signals,
-                self._cells,
-                self._nodes[1:],
-            ]
-        ):
+        if settings and self._is_past_head:
             raise _Malformed("a `module` line with settings must come before the declarations")
         while settings:
             match settings:

@@ -22,17 +22,15 @@ _Edge = tuple[Wire, Wire]
 
 
 def translate(graph: g.Graph) -> Circuit:
-    return _Translation(graph).circuit()
+    return _Wiring(graph).circuit()
 
 
-class _Translation:
+class _Wiring:
     def __init__(self, graph: g.Graph) -> None:
         self._graph = graph
         self._nodes: list[Node] = [Zero(None)]
         self._place = graph.program.place  # of the node being translated
-        self._statuses = {
-            port: self._add(Input(Label("signal", s.name, s.place), s)) for s, port in graph.inputs.items()
-        }
+        self._statuses = {i: self._add(Input(Label("signal", s.name, s.place), s)) for s, i in graph.inputs.items()}
         start = next(stop for thread in graph.threads for stop in thread.stops if stop.is_start)
         self._start = self._add(Register(Label("start", "start", self._place), True, FALSE, None, (start,)))
         self._registers: dict[Selection | g.Memory, Wire] = {}
@@ -69,9 +67,8 @@ class _Translation:
             self._freeze(domain)
         tasks = {site: nexts[self._register(site.stop)] if site.stop else FALSE for site in graph.tasks}
         alive = self._or(self._alive) if graph.threads[0].over else TRUE
-        return Circuit(
-            graph.program, self._nodes, outputs, graph.values, graph.cells, self._frozen, tasks, alive, graph
-        )
+        program, nodes = graph.program, self._nodes
+        return Circuit(program, nodes, outputs, graph.values, graph.cells, self._frozen, tasks, alive, graph)
 
     # Gates
 
@@ -110,9 +107,8 @@ class _Translation:
 
     def _formula(self, formula: g.Formula) -> Wire:
         if isinstance(formula, g.Status):
-            return self._marked(
-                self._status(formula.incarnation), "test", formula.incarnation.signal.name, formula.place
-            )
+            incarnation = formula.incarnation
+            return self._marked(self._status(incarnation), "test", incarnation.signal.name, formula.place)
         if isinstance(formula, g.Memory):
             return self._register(formula)
         if isinstance(formula, g.Inverse):
@@ -157,9 +153,8 @@ class _Translation:
                 self._lasting[node.stop].append((go, node.fate))
             case g.Remember():
                 status = self._status(node.incarnation) ^ node.memory.absent
-                self._lasting[node.memory].append(
-                    (status, None) if node.permanent else (self._and([go, status]), node.fate)
-                )
+                lasting = (status, None) if node.permanent else (self._and([go, status]), node.fate)
+                self._lasting[node.memory].append(lasting)
             case g.Hold():
                 self._lasting[node.region].append((go, node.fate))
                 self._kills[node] = go
@@ -257,9 +252,8 @@ class _Translation:
 
     def _is_undone(self, fate: g.Fate | None) -> Wire:
         if fate and fate not in self._undone:
-            self._undone[fate] = self._or(
-                [self._is_undone(fate.outer), *[self._kills.get(n, FALSE) for n in fate.killers]]
-            )
+            killed = [self._kills.get(node, FALSE) for node in fate.killers]
+            self._undone[fate] = self._or([self._is_undone(fate.outer), *killed])
         return self._undone[fate]
 
     def _is_held(self, region: Region | None) -> Wire:

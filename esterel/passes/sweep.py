@@ -7,21 +7,8 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
 
-from esterel.ir.circuit.netlist import (
-    FALSE,
-    TRUE,
-    Circuit,
-    Cube,
-    Gate,
-    Input,
-    Label,
-    Node,
-    Register,
-    Step,
-    Wire,
-    Zero,
-    inputs_of,
-)
+from esterel.ir.circuit import netlist
+from esterel.ir.circuit.netlist import FALSE, TRUE, Circuit, Cube, Gate, Label, Node, Register, Step, Wire, inputs_of
 from esterel.ir.grc.selection import Selection
 from esterel.support.record import replace
 
@@ -43,7 +30,7 @@ class GateBuilder:
     """
 
     def __init__(self) -> None:
-        self.nodes: list[Node] = [Zero(None)]
+        self.nodes: list[Node] = [netlist.Zero(None)]
         self._by_cube: dict[Cube, Wire] = {}
         self._by_cover: dict[tuple[Cube, ...], Wire] = {}
         self._conjuncts: dict[Wire, Cube] = {}  # of each narrow `and`, and of the negation of each narrow `or`
@@ -148,27 +135,25 @@ def _has_opposites(wires: Collection[Wire]) -> bool:
     return len({wire >> 1 for wire in wires}) < len(wires)
 
 
-def sweep(circuit: Circuit) -> Circuit:
-    """Folds constants, removes buffers, shares equal gates and registers, and removes what nothing observes."""
-    return tidy(substitute(circuit, {}))
-
-
 def tidy(circuit: Circuit) -> Circuit:
-    """`sweep`, for gates that have just come from a GateBuilder."""
+    """Takes gates that come from a GateBuilder, and so are folded and shared already.
+
+    Shares equal registers, folds those that never change, removes what nothing observes, and absorbs lone gates.
+    """
     circuit = _compact(circuit)
     for _ in range(ROUNDS):
         replacements = _equal_registers(circuit) | _constant_registers(circuit)
         if not replacements:
             break
-        circuit = _compact(substitute(circuit, replacements))
+        circuit = _compact(_substitute(circuit, replacements))
     return circuit
 
 
 def _compact(circuit: Circuit) -> Circuit:
-    return prune(_absorb(prune(circuit)))
+    return _prune(_absorb(_prune(circuit)))
 
 
-def substitute(circuit: Circuit, replacements: Mapping[Wire, Wire]) -> Circuit:
+def _substitute(circuit: Circuit, replacements: Mapping[Wire, Wire]) -> Circuit:
     """Rebuilds the gates, with each register or gate in `replacements` replaced by a constant or an earlier wire."""
     builder = GateBuilder()
     images = [FALSE, TRUE]
@@ -197,11 +182,11 @@ def substitute(circuit: Circuit, replacements: Mapping[Wire, Wire]) -> Circuit:
     return circuit.rebuilt(builder.nodes, images.__getitem__)
 
 
-def prune(circuit: Circuit) -> Circuit:
+def _prune(circuit: Circuit) -> Circuit:
     """Removes the gates and registers that nothing observes, and changes nothing else."""
     old = circuit.nodes
     live = [False] * len(old)
-    pending = [FALSE, *circuit.observed(), *[2 * n for n, node in enumerate(old) if isinstance(node, (Input, Step))]]
+    pending = [FALSE, *circuit.observed(), *circuit.inputs().values(), *circuit.steps()]
     while pending:
         index = pending.pop() >> 1
         if not live[index]:

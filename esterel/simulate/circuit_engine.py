@@ -21,6 +21,7 @@ class CircuitState(NamedTuple):
     registers: tuple[bool, ...]
     cells: tuple[Any, ...] | None  # the kept ones; None before the first instant
     tasks: tuple[bool, ...]
+    readings: tuple[tuple[str, Any], ...] = ()  # of the sensors that the circuit does not latch itself
 
 
 class _DataPath(Evaluator):
@@ -78,12 +79,13 @@ class _DataPath(Evaluator):
 
 
 class CircuitSimulator:
-    """An Engine for a circuit that was built for software, with latched sensors. A failed reaction changes nothing."""
+    """An Engine for a levelised circuit. It reports tasks only if that has them. A failed reaction changes nothing."""
 
     def __init__(self, circuit: Circuit, host: Host | None = None) -> None:
         self.circuit = circuit
         self._host = host or PythonHost()
         self._inputs = {signal.name: wire for signal, wire in circuit.inputs().items()}
+        self._unlatched = [sensor.name for sensor in circuit.program.sensors if sensor.name not in self._inputs]
         self._registers = circuit.registers()
         self._logic = [(2 * n, node) for n, node in enumerate(circuit.nodes) if isinstance(node, (Gate, Step))]
         self._kept = [cell for cell in circuit.cells if cell.lifetime is Lifetime.KEPT]
@@ -103,7 +105,8 @@ class CircuitSimulator:
     @deep_recursion
     def react(self, inputs: Inputs, results: Results = NO_RESULTS) -> Reaction:
         circuit, before = self.circuit, self._state
-        data = _DataPath(self._host, circuit.program.string_capacity, dict(self._fresh), inputs)
+        ports = {**dict(before.readings), **inputs}
+        data = _DataPath(self._host, circuit.program.string_capacity, dict(self._fresh), ports)
         cells = data.cells
         kept = [data.initial(cell) for cell in self._kept] if before.cells is None else before.cells
         cells.update(zip(self._kept, kept, strict=True))
@@ -116,6 +119,7 @@ class CircuitSimulator:
             tuple([wires[register.next] for register in self._registers.values()]),
             tuple([old if cell.domain in frozen else cells[cell] for cell, old in zip(self._kept, kept, strict=True)]),
             tuple([wires[wire] for wire in circuit.tasks.values()]),
+            tuple([(name, ports[name]) for name in self._unlatched if name in ports]),
         )
         present = [signal for signal, wire in circuit.outputs.items() if wires[wire]]
         outputs = {signal.name: cells[circuit.values[signal]] if signal.type else True for signal in present}
@@ -125,7 +129,7 @@ class CircuitSimulator:
     def _propagate(self, inputs: Inputs, data: _DataPath) -> list[bool]:
         """The value of every wire."""
         wires = [False, True] * len(self.circuit.nodes)
-        for name in inputs:
+        for name in inputs.keys() - self._unlatched:
             wires[self._inputs[name]], wires[self._inputs[name] ^ 1] = True, False
         for wire, value in zip(self._registers, self._state.registers, strict=True):
             wires[wire], wires[wire ^ 1] = value, not value
@@ -150,10 +154,8 @@ class CircuitSimulator:
         for site, was_active, active in zip(self.circuit.tasks, before.tasks, self._state.tasks, strict=True):
             starts = active and data.cells[site.started]
             if starts:
-                references, arguments = (
-                    [data.cells[cell] for cell in part] for part in (site.references, site.arguments)
-                )
-                started.append(Start(site.launch, tuple(references), tuple(arguments)))
+                references = tuple([data.cells[cell] for cell in site.references])
+                started.append(Start(site.launch, references, tuple([data.cells[cell] for cell in site.arguments])))
             elif active and not data.cells[site.resumed]:
                 suspended.append(site.launch)
             if was_active and (starts or not active) and site.launch.signal.name not in inputs:

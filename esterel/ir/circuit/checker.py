@@ -74,9 +74,7 @@ def _interface_problems(circuit: Circuit, cells: set[Cell]) -> Iterator[str]:
     for cell in circuit.cells:
         if cell.domain not in listed:
             yield f"no wire freezes the domain of {cell.name}"
-        if cell.initial and not (
-            _fits(cell.initial.type, cell.type) and all(map(_is_fixed, subexpressions(cell.initial)))
-        ):
+        if cell.initial and not (_fits(cell.initial.type, cell.type) and _is_fixed(cell.initial)):
             yield f"the initial value of {cell.name} is not a constant of its type"
     for site in circuit.tasks:
         task, flags = site.launch.task, (site.started, site.resumed)
@@ -86,8 +84,8 @@ def _interface_problems(circuit: Circuit, cells: set[Cell]) -> Iterator[str]:
             yield f"the cells of the task {task.name} do not suit it"
 
 
-def _is_fixed(e: Expression) -> bool:
-    return not isinstance(e, (Read, Value)) and _is_typed(e)
+def _is_fixed(root: Expression) -> bool:
+    return all(not isinstance(e, (Read, Value)) and _is_typed(e) for e in subexpressions(root))
 
 
 def _action_problems(action: Action, cells: set[Cell]) -> Iterator[str]:

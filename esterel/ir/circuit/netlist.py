@@ -174,11 +174,8 @@ def inputs_of(node: Node) -> list[Wire]:
 
 def in_dependency_order(raw: Circuit) -> list[list[int]]:
     """The strongly connected components, each after those that it reads, and steps close to the order of the text."""
-    nodes = raw.nodes
-    steps = [index for index, node in enumerate(nodes) if isinstance(node, Step)]
-    return graphs.strong_components(
-        [*steps, *range(len(nodes))], lambda index: [wire >> 1 for wire in fanin(nodes[index])]
-    )
+    roots = [*(wire >> 1 for wire in raw.steps()), *range(len(raw.nodes))]
+    return graphs.strong_components(roots, lambda index: [wire >> 1 for wire in fanin(raw.nodes[index])])
 
 
 def is_cyclic(raw: Circuit, component: list[int]) -> bool:

@@ -16,7 +16,7 @@ from esterel.support.names import Names
 
 
 def format_circuit(circuit: Circuit) -> str:
-    return _Printer(circuit).text()
+    return _CircuitPrinter(circuit).text()
 
 
 def _wire(wire: Wire) -> str:
@@ -43,7 +43,7 @@ def _types(types: Iterable[Type]) -> str:
     return _list(*map(_type, types))
 
 
-class _Printer:
+class _CircuitPrinter:
     def __init__(self, circuit: Circuit) -> None:
         self._circuit = circuit
         self._origins: dict[tuple[Source, Instance | None], str] = {}

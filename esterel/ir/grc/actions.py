@@ -10,17 +10,8 @@ from collections.abc import Iterator
 from enum import Enum
 
 from esterel.ir.grc.selection import Region, Selection
-from esterel.ir.kernel.data import (
-    Apply,
-    Expression,
-    Failure,
-    HostCall,
-    Literal,
-    Procedure,
-    Read,
-    Variable,
-    subexpressions,
-)
+from esterel.ir.kernel import data as d
+from esterel.ir.kernel.data import Apply, Expression, Failure, Literal, Read, subexpressions
 from esterel.ir.kernel.terms import Statement
 from esterel.ir.types import BOOLEAN
 from esterel.source import Place
@@ -36,7 +27,7 @@ class Lifetime(Enum):
 
 
 @record
-class Cell(Variable):
+class Cell(d.Variable):
     """A storage location. Reset gives it `initial`, made of literals and host constants; without one, anything.
 
     `domain` is the innermost weak suspension around it.
@@ -59,7 +50,7 @@ class Store:
 
 @record
 class Invoke:
-    procedure: Procedure
+    procedure: d.Procedure
     references: tuple[Cell, ...]
     arguments: tuple[Expression, ...]
 
@@ -126,4 +117,4 @@ def cell_of(reading: Expression) -> Cell:
 
 def is_silent(expression: Expression) -> bool:
     """Can nobody tell whether it was evaluated? (A sensor is read on demand, which promises nothing.)"""
-    return not any(isinstance(e, HostCall) or isinstance(e, Apply) and e.failure for e in subexpressions(expression))
+    return not any(isinstance(e, d.HostCall) or isinstance(e, Apply) and e.failure for e in subexpressions(expression))

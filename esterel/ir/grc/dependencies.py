@@ -41,16 +41,16 @@ class Gather(g.Node):
 
 
 @record
-class Channel:
-    """The status or the value of one incarnation."""
+class Accesses:
+    """To one *channel*: the status or the value of one incarnation."""
 
     writers: list[g.Node]
     readers: list[g.Node]
 
 
-def channels_of(nodes: Iterable[g.Node]) -> list[Channel]:
-    statuses: dict[g.Incarnation, Channel] = defaultdict(lambda: Channel([], []))
-    values: dict[g.Incarnation, Channel] = defaultdict(lambda: Channel([], []))
+def channels_of(nodes: Iterable[g.Node]) -> list[Accesses]:
+    statuses: dict[g.Incarnation, Accesses] = defaultdict(lambda: Accesses([], []))
+    values: dict[g.Incarnation, Accesses] = defaultdict(lambda: Accesses([], []))
     for node in nodes:
         if isinstance(node, g.Emit):
             statuses[node.incarnation].writers.append(node)
@@ -66,7 +66,7 @@ def channels_of(nodes: Iterable[g.Node]) -> list[Channel]:
     return [channel for channel in (*statuses.values(), *values.values()) if channel.writers and channel.readers]
 
 
-def all_dependencies(channels: list[Channel]) -> Waiters:
+def all_dependencies(channels: list[Accesses]) -> Waiters:
     """Every reader waits for every writer. If that makes no cycle, the program is constructive."""
     waiters: Waiters = defaultdict(list)
     for channel in channels:
@@ -75,7 +75,7 @@ def all_dependencies(channels: list[Channel]) -> Waiters:
 
 
 def concurrent_dependencies(
-    channels: list[Channel], strands: dict[g.Node, Strand]
+    channels: list[Accesses], strands: dict[g.Node, Strand]
 ) -> tuple[Waiters, dict[object, list[object]]]:
     """Only those between parallel branches: in a constructive program, control flow takes care of the others.
 
@@ -84,14 +84,14 @@ def concurrent_dependencies(
     waiters: Waiters = defaultdict(list)
     precedes: dict[object, list[object]] = defaultdict(list)
     for channel in channels:
-        levels: dict[int, dict[Strand, Channel]] = defaultdict(lambda: defaultdict(lambda: Channel([], [])))
+        levels: dict[int, dict[Strand, Accesses]] = defaultdict(lambda: defaultdict(lambda: Accesses([], [])))
         for node in channel.writers:
             levels[strands[node].depth][strands[node]].writers.append(node)
         for node in channel.readers:
             levels[strands[node].depth][strands[node]].readers.append(node)
         depth = max(levels)
         while len(levels) > 1 or len(levels[depth]) > 1:
-            forks: dict[g.Node | None, dict[Strand, Channel]] = defaultdict(dict)
+            forks: dict[g.Node | None, dict[Strand, Accesses]] = defaultdict(dict)
             for strand, uses in levels.pop(depth).items():
                 forks[strand.fork][strand] = uses
             depth -= 1
@@ -105,7 +105,7 @@ def concurrent_dependencies(
     return waiters, precedes
 
 
-def _order_siblings(siblings: dict[Strand, Channel], waiters: Waiters, precedes: dict[object, list[object]]) -> None:
+def _order_siblings(siblings: dict[Strand, Accesses], waiters: Waiters, precedes: dict[object, list[object]]) -> None:
     uses = list(siblings.values())
     if not any(use.writers for use in uses) or not any(use.readers for use in uses):
         return

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 from esterel.ir.grc import graph as g
 from esterel.ir.grc.actions import Action, Effect, Invoke, Store
@@ -51,14 +51,10 @@ class Description:
 
     def lines(self) -> Iterator[str]:
         yield _at(f"module {self.graph.program.name}", self.graph.program.place)
-        sections: dict[str, Callable[[], Iterable[str]]] = {
-            "selection": self._selection_tree,
-            "cells": self._cells,
-            "control": self._control,
-            "dependencies": self._dependencies,
-        }
-        for title, section in sections.items():
-            if lines := list(section()):
+        titles = "selection", "cells", "control", "dependencies"
+        sections = self._selection_tree(), self._cells(), self._control(), self._dependencies()
+        for title, section in zip(titles, sections, strict=True):
+            if lines := list(section):
                 yield from ("", title, *["  " + line for line in lines])
 
     def _selection_tree(self) -> Iterator[str]:
@@ -69,7 +65,7 @@ class Description:
             if isinstance(item, Thread):
                 text, parts = f"thread {self._threads[item]}", [part for part in (item.body, item.over) if part]
             else:
-                text, parts = f"{_range(item)} {_kind(item)}", [*item.alternatives, *item.branches]
+                text, parts = f"{_range(item)} {item.name or 'one of'}", [*item.alternatives, *item.branches]
             yield _at("  " * min(level, MAX_INDENT) + text, item.place)
             pending += [(level + 1, part) for part in reversed(parts)]
 
@@ -158,11 +154,3 @@ class Description:
 
 def _range(selection: Selection) -> str:
     return str(selection.low) + f"..{selection.high}" * (selection.high > selection.low)
-
-
-def _kind(selection: Selection) -> str:
-    if selection.alternatives:
-        return "one of"
-    if selection is selection.thread.over:
-        return "ended"
-    return "parallel" if selection.branches else "start" if selection.is_start else "pause"

@@ -314,9 +314,8 @@ class _Rules:
 
         def aborted() -> g.Node:
             if isinstance(s, k.WeakAbort):
-                return self._part(
-                    s.body, self._weakly_aborted(s, cases, self._codes_of(s.body, resuming), out), resuming
-                )
+                inner = self._weakly_aborted(s, cases, self._codes_of(s.body, resuming), out)
+                return self._part(s.body, inner, resuming)
             return self._try_cases(s, cases, lambda case: self.surface(case.handler, out), body)
 
         if not resuming:

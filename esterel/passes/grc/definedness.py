@@ -10,12 +10,12 @@ _EVERYTHING = -1  # the mask with every bit set: what is defined where control n
 
 
 def doubtful_reads(program: k.Program) -> set[Read | Value]:
-    analysis = _Analysis()
+    analysis = _Definedness()
     analysis.walk(program.body, 0)
     return analysis.doubtful
 
 
-class _Analysis:
+class _Definedness:
     """Carries along the set of objects that are certainly defined, as a bit mask. It only grows within a scope."""
 
     def __init__(self) -> None:

@@ -13,18 +13,9 @@ import heapq
 import math
 from collections import defaultdict
 
+from esterel.ir.grc import dependencies
 from esterel.ir.grc import graph as g
-from esterel.ir.grc.dependencies import (
-    Gather,
-    Strand,
-    Waiters,
-    all_dependencies,
-    channels_of,
-    concurrent_dependencies,
-    count_predecessors,
-    is_acyclic,
-    strands_of,
-)
+from esterel.ir.grc.dependencies import Gather, Strand, Waiters, channels_of, strands_of
 from esterel.ir.kernel.codes import ENDED
 from esterel.ir.kernel.data import Role, Signal
 from esterel.support.graphs import strong_components
@@ -59,14 +50,14 @@ def schedule(root: g.Node, constructive: bool) -> Schedule:
     nodes = g.in_control_order(root)
     strands = strands_of(nodes)
     channels = channels_of(nodes)
-    waiters, precedes = concurrent_dependencies(channels, strands)
+    waiters, precedes = dependencies.concurrent_dependencies(channels, strands)
     if not constructive:
-        waiters = all_dependencies(channels)
-    if not is_acyclic(nodes, waiters):
+        waiters = dependencies.all_dependencies(channels)
+    if not dependencies.is_acyclic(nodes, waiters):
         root, waiters = isolate_cycles(nodes, strands, waiters)
         nodes = g.in_control_order(root)
         strands = strands_of(nodes)
-        precedes = concurrent_dependencies(channels_of(nodes), strands)[1]
+        precedes = dependencies.concurrent_dependencies(channels_of(nodes), strands)[1]
     # Strands that wait for each other in a cycle have one rank. Otherwise the one that is waited for comes first.
     textual = list(dict.fromkeys([strands[node] for node in nodes]))
     roots: list[object] = [*reversed(textual)]
@@ -88,7 +79,7 @@ class _Scheduler:
         self._strands = strands
         self._waiters = waiters
         self._ranks = ranks
-        self._pending = count_predecessors(nodes, waiters)
+        self._pending = dependencies.count_predecessors(nodes, waiters)
         self._order: list[g.Node] = []
         self._ready: dict[Strand, list[g.Node]] = defaultdict(list, {strands[nodes[0]]: [nodes[0]]})
         self._ready_children: dict[Strand, list[tuple[tuple[int, int], Strand]]] = defaultdict(list)

@@ -9,23 +9,11 @@ from __future__ import annotations
 from esterel.ir.grc.actions import FALSE, TRUE, Action, Cell, Effect, Invoke, Lifetime, Require, Store, read
 from esterel.ir.grc.graph import TaskSite
 from esterel.ir.grc.selection import SelectionTree
+from esterel.ir.kernel import data as d
 from esterel.ir.kernel import terms as k
-from esterel.ir.kernel.data import (
-    Apply,
-    Expression,
-    Failure,
-    Fault,
-    Function,
-    HostCall,
-    Literal,
-    Read,
-    Role,
-    Signal,
-    Value,
-    Variable,
-)
+from esterel.ir.kernel.data import Apply, Expression, Failure, Literal, Read, Signal, Value, Variable
 from esterel.ir.kernel.uses import Uses
-from esterel.ir.operators import OPERATORS, Op
+from esterel.ir.operators import OPERATORS, Fault, Op
 from esterel.ir.types import BOOLEAN, STRING, Kind, Type, array, sized
 from esterel.passes.grc.definedness import doubtful_reads
 from esterel.source import Place
@@ -52,18 +40,19 @@ class Storage:
         self._lowered: dict[Expression, Expression] = {}
         self._doubtful = doubtful_reads(program) if checks else set()
         self._flagged = {e.variable if isinstance(e, Read) else e.signal for e in self._doubtful}
-        everything = list(k.statements(program.body))
         # Reset cannot report an error, so the first instant gives these their initial values.
         self.unsettled = [signal for signal in program.interface if signal.initial and self._must_fit(signal.initial)]
         for signal in program.interface:
-            if signal.role is not Role.SENSOR or latched_sensors:
+            if signal.role is not d.Role.SENSOR or latched_sensors:
                 self._declare(signal, Lifetime.KEPT, None, by_reset=signal not in self.unsettled)
-        for s in everything:
+        executions: dict[k.Launch, k.Exec] = {}
+        for s in k.statements(program.body):
             if isinstance(s, (k.DeclareSignals, k.DeclareVariables)):
                 lifetime = Lifetime.KEPT if s in tree.of else Lifetime.SCRATCH
                 for item in s.signals if isinstance(s, k.DeclareSignals) else s.variables:
                     self._declare(item, lifetime, s, by_reset=s in tree.spine)
-        executions = {launch: s for s in everything if isinstance(s, k.Exec) for launch in s.launches}
+            elif isinstance(s, k.Exec):
+                executions |= dict.fromkeys(s.launches, s)
         self.tasks = {launch: self._task_site(launch, executions.get(launch)) for launch in program.launches}
 
     def cell(self, name: str, type_: Type, place: Place, lifetime: Lifetime, owner: k.Statement | None = None) -> Cell:
@@ -101,9 +90,8 @@ class Storage:
             return tuple(self.cell(f"{name}_{role}{n}", t, place, Lifetime.KEPT) for n, t in enumerate(types))
 
         name, place = launch.signal.name, launch.place
-        started, resumed = (
-            self.cell(f"{name}_{what}", BOOLEAN, place, Lifetime.FLAG) for what in ("started", "resumed")
-        )
+        started = self.cell(f"{name}_started", BOOLEAN, place, Lifetime.FLAG)
+        resumed = self.cell(f"{name}_resumed", BOOLEAN, place, Lifetime.FLAG)
         stop = self._tree.of.get(statement) if statement else None
         references, arguments = cells("reference", launch.task.references), cells("argument", launch.task.parameters)
         return TaskSite(launch, stop, started, resumed, references, arguments)
@@ -127,8 +115,8 @@ class Storage:
             case Value() if e.signal in self.slots:
                 subject = f"pre(?{e.signal.name})" if e.previous else f"?{e.signal.name}"
                 return self._read(e, (self.previous if e.previous else self.slots)[e.signal], subject)
-            case HostCall():
-                return HostCall(e.type, e.function, tuple([self.lower(operand) for operand in e.operands]), e.place)
+            case d.HostCall():
+                return d.HostCall(e.type, e.function, tuple([self.lower(operand) for operand in e.operands]), e.place)
             case Apply():
                 return self._apply(e.type, e.op, [self.lower(operand) for operand in e.operands], e.place)
         return e
@@ -137,9 +125,8 @@ class Storage:
         value = read(slot.cell)
         if e not in self._doubtful or not slot.defined:
             return value
-        return Apply(
-            e.type, Op.REQUIRE, (read(slot.defined), value), e.place, Failure(Fault.UNDEFINED, e.place, subject)
-        )
+        failure = Failure(Fault.UNDEFINED, e.place, subject)
+        return Apply(e.type, Op.REQUIRE, (read(slot.defined), value), e.place, failure)
 
     def _apply(self, type_: Type, op: Op, operands: list[Expression], place: Place) -> Expression:
         first, last = operands[0], operands[-1]
@@ -225,10 +212,9 @@ class Storage:
     def hold_emitted(self, signal: Signal) -> Cell:
         """Declares where an emitted value waits for its turn to be combined."""
         assert signal.type
-        self.slots[signal] = Slot(
-            self.cell(f"{signal.name}_emitted", signal.type, signal.place, Lifetime.SCRATCH), None
-        )
-        return self.slots[signal].cell
+        cell = self.cell(f"{signal.name}_emitted", signal.type, signal.place, Lifetime.SCRATCH)
+        self.slots[signal] = Slot(cell, None)
+        return cell
 
     def emit_again(self, signal: Signal, value: Expression, written: Cell, place: Place) -> list[Effect]:
         """An emission that may not be the first of its instant.
@@ -239,17 +225,15 @@ class Storage:
         assert signal.type
         if not signal.combine:
             first = Apply(BOOLEAN, Op.NOT, (read(written),), place)
-            return [
-                *self.assign(signal, value, place),
-                Require(first, Failure(Fault.EMITTED_TWICE, place, signal.name)),
-            ]
+            check = Require(first, Failure(Fault.EMITTED_TWICE, place, signal.name))
+            return [*self.assign(signal, value, place), check]
         effects: list[Effect] = []
         if not isinstance(value, Read):
             fresh = self.cell(f"{signal.name}_emitted", signal.type, place, Lifetime.SCRATCH)
             effects, value = [self.store(fresh, value, place)], read(fresh)
         operands = [read(self.slots[signal].cell), value]
-        if isinstance(signal.combine, Function):
-            combined: Expression = HostCall(signal.type, signal.combine, tuple(operands), place)
+        if isinstance(signal.combine, d.Function):
+            combined: Expression = d.HostCall(signal.type, signal.combine, tuple(operands), place)
         else:
             combined = self._apply(signal.type, signal.combine, list(operands), place)
         chosen = Apply(signal.type, Op.CHOOSE, (read(written), combined, value), place)

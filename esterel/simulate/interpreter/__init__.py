@@ -20,7 +20,7 @@ from esterel.simulate.host import Host, PythonHost
 from esterel.simulate.interpreter.can import Can
 from esterel.simulate.interpreter.must import Must, find_meetings
 from esterel.simulate.interpreter.state import PAUSED, START, UNFINISHED, Observation, Point, State
-from esterel.simulate.interpreter.store import Environment
+from esterel.simulate.interpreter.store import DataStore
 from esterel.source import Place
 
 SHOWN_WAITS = 6
@@ -58,7 +58,7 @@ class Interpreter:
             self.observation = Observation()
         if before.control is None:  # all that is left is the echo of inputoutputs
             return Reaction({s.name: inputs[s.name] for s in self._outputs if s.name in inputs}, alive=False)
-        store = Environment(self._host, self._uses.emitted, self.program.string_capacity)
+        store = DataStore(self._host, self._uses.emitted, self.program.string_capacity)
         must = Must(store, self._meetings, results, self.observation if self.observing else None)
         try:
             self._receive(store, inputs)
@@ -74,7 +74,7 @@ class Interpreter:
         reaction = Reaction(outputs, control is not None)
         return self._report_tasks(reaction, before, must, inputs) if self.program.launches else reaction
 
-    def _receive(self, store: Environment, inputs: Inputs) -> None:
+    def _receive(self, store: DataStore, inputs: Inputs) -> None:
         interface = self.program.interface
         if self._state.control is START:
             store.declare_fresh(interface, [store.evaluate(s.initial) if s.initial else None for s in interface])
@@ -101,13 +101,11 @@ class Interpreter:
     def _report_tasks(self, reaction: Reaction, before: State, must: Must, inputs: Inputs) -> Reaction:
         old, new = _running(before), _running(self._state)
         kept = (old & new) - must.starts.keys()
-        launches = self.program.launches
+        launches, lost = self.program.launches, old - kept
         return reaction._replace(
             started=tuple(must.starts[task] for task in launches if task in new and task not in kept),
             suspended=tuple(task for task in launches if task in kept and task not in must.resumed),
-            killed=tuple(
-                task for task in launches if task in old and task not in kept and task.signal.name not in inputs
-            ),
+            killed=tuple(task for task in launches if task in lost and task.signal.name not in inputs),
         )
 
 
@@ -115,7 +113,7 @@ def _running(state: State) -> set[k.Launch]:
     return {launch for pause in state.pauses() if isinstance(pause, k.Exec) for launch in pause.launches}
 
 
-def _causality_error(store: Environment, can: Can) -> ReactionError:
+def _causality_error(store: DataStore, can: Can) -> ReactionError:
     related: dict[tuple[Place, str], None] = {}
     for read in store.waits[:SHOWN_WAITS]:
         name = read.signal.name

@@ -11,7 +11,7 @@ from esterel.ir.kernel import conditions as c
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.data import Signal
 from esterel.simulate.interpreter.state import BODY, ENDED, PAUSED, START, UNFINISHED, Point, exit_code
-from esterel.simulate.interpreter.store import Environment, SignalState
+from esterel.simulate.interpreter.store import DataStore, SignalState
 
 Codes = frozenset[int]
 
@@ -28,7 +28,7 @@ class Can:
     may enter it several times, so each is known by the loop whose restart leads to it.
     """
 
-    def __init__(self, store: Environment) -> None:
+    def __init__(self, store: DataStore) -> None:
         self.store = store
         self.emissions: dict[SignalState, k.Emit] = {}  # one that may be reached, for each incarnation
         self._scope = dict(store.signals)

@@ -10,7 +10,7 @@ from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.data import Expression, Failure, Fault, Signal
 from esterel.simulate.engine import ReactionError, Results, Start
 from esterel.simulate.interpreter.state import BODY, ENDED, PAUSED, START, UNFINISHED, Observation, Point, exit_code
-from esterel.simulate.interpreter.store import Environment, Position
+from esterel.simulate.interpreter.store import DataStore, Position
 
 Outcome = tuple[int, Point]  # the point means nothing once the statement has ended or exited
 
@@ -36,9 +36,7 @@ def find_meetings(body: k.Statement) -> Meetings:
 
 
 class Must:
-    def __init__(
-        self, store: Environment, meetings: Meetings, results: Results, observation: Observation | None
-    ) -> None:
+    def __init__(self, store: DataStore, meetings: Meetings, results: Results, observation: Observation | None) -> None:
         self._meetings = meetings
         self._clock = count(1)
         self._position: Position = ()  # of the running thread, from the outermost parallel that has meetings

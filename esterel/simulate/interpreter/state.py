@@ -12,7 +12,7 @@ from esterel.ir.kernel.conditions import Holds
 from esterel.ir.kernel.data import Signal, Variable
 from esterel.ir.kernel.terms import Label, Statement
 from esterel.ir.kernel.uses import Uses
-from esterel.simulate.interpreter.store import Carried, Environment
+from esterel.simulate.interpreter.store import Carried, DataStore
 from esterel.support.record import record
 
 # Completion codes. UNFINISHED is that of a statement that has yet to finish the current instant.
@@ -130,7 +130,7 @@ class Observation:
         self.signals: dict[Signal, SignalView] = {}  # those whose scope was alive at some time in the instant
         self.variables: dict[Variable, Any] = {}  # likewise, with their last values
 
-    def note_instant(self, store: Environment) -> None:
+    def note_instant(self, store: DataStore) -> None:
         self.variables.update(store.variables)
         for signal, incarnation in store.incarnations:
             if incarnation.status or signal not in self.signals or not self.signals[signal].status:

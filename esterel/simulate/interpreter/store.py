@@ -94,7 +94,7 @@ class Evaluator(ABC):
         return value
 
 
-class Environment(Evaluator):
+class DataStore(Evaluator):
     """One entry per declaration is enough: an incarnation finishes its instant before the next one starts."""
 
     def __init__(self, host: Host, emitted: Container[Signal], string_capacity: int) -> None:
@@ -167,10 +167,8 @@ class Environment(Evaluator):
             if isinstance(signal.combine, Op):
                 value = compute(signal.combine, signal.type, incarnation.value, value)
             else:
-                value = self.storable(
-                    signal.type, self.host.function(signal.combine, (incarnation.value, value)), place
-                )
-        incarnation.value, incarnation.has_new_value = value, True
+                value = self.host.function(signal.combine, (incarnation.value, value))
+        incarnation.value, incarnation.has_new_value = self.storable(signal.type, value, place), True
 
     def reference(self, variable: Variable) -> Any:
         """The value that a procedure or task receives. Passing an undefined variable is no error."""

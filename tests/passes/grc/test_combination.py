@@ -122,7 +122,8 @@ def test_hardware_combines_in_the_same_order(target, level):
     text = """module M: function Join(integer, integer) : integer; input A, B, C;
     inputoutput S : combine integer with Join; output O : integer;
     signal U in
-      loop present U then emit S(1) end; pause; emit S(2) end || every A do emit S(3); emit U; [await B || emit S(4)] end
+      loop present U then emit S(1) end; pause; emit S(2) end
+      || every A do emit S(3); emit U; [await B || emit S(4)] end
       || every C do emit S(5); emit U end || every S do emit O(?S) end
     end end module"""
     assert_agrees(text, target, level, host={"Join": join}, others=JOIN_MODULES[target])

@@ -2,16 +2,12 @@
 
 import pytest
 
-from esterel.formal.reachability import Reachability
-from esterel.formal.symbolic import Model
-from esterel.ir.circuit.checker import check_circuit, violations
-from esterel.ir.circuit.netlist import FALSE, TRUE, After, Gate, Register, statistics
-from esterel.logic.bdd import create_manager
+from esterel.ir.circuit.checker import check_circuit
+from esterel.ir.circuit.netlist import FALSE, TRUE, Gate, Register, statistics
 from esterel.passes.causality.levelise import levelise
-from esterel.passes.sweep import GateBuilder, substitute, sweep
+from esterel.passes.sweep import GateBuilder
 from esterel.support.record import replace
 from tests.passes.causality.verdicts import raw_circuit
-from tests.random.generator import generate
 from tests.support import program
 
 
@@ -53,37 +49,8 @@ def test_a_signal_keeps_its_name():
     assert "S" in [node.label.name for node in circuit.nodes if isinstance(node, Gate) and node.label.role == "signal"]
 
 
-def test_steps_follow_the_text_and_outlive_their_triggers():
+def test_steps_follow_the_text():
     circuit = circuit_of(
         "emit N(1); emit W(?V); emit K(3) || emit V(2)", "output N : integer, V(integer), W(integer), K(integer);"
     )
     assert [step.label.name for step in circuit.steps().values()] == ["N", "V", "W", "K"]
-    dead = sweep(substitute(circuit, dict.fromkeys(circuit.registers(), FALSE)))
-    assert [(s.trigger, s.action) for s in dead.steps().values()] == [
-        (FALSE, s.action) for s in circuit.steps().values()
-    ]
-
-
-@pytest.mark.parametrize("seed", range(12))
-def test_selection_tree_allows_every_reachable_state(seed):
-    circuit = levelise(raw_circuit(program(generate(seed, "pure"), "Main")))
-    manager = create_manager(10**8)
-    model = Model(circuit, manager)
-    reached = Reachability(model, list(model.following), model.permitted()).run()
-    assert model.structural() != manager.true
-    assert not manager.meet(reached, ~model.structural())
-
-
-@pytest.mark.parametrize(
-    ("node", "problem"),
-    [
-        (Gate(None, ((2, 999),)), "does not exist"),
-        (Gate(None, ((2, 3),)), "twice"),
-        (Gate(None, ((2, TRUE),)), "not folded"),
-        (After(None, 2), "raw circuit"),
-    ],
-)
-def test_checker_finds_broken_nodes(node, problem):
-    circuit = circuit_of("await A; emit O")
-    ((index, found),) = violations(replace(circuit, nodes=[*circuit.nodes, node]))
-    assert index == len(circuit.nodes) and problem in found

@@ -1,4 +1,4 @@
-"""The text form. For a long campaign of mutations: python -m tests.passes.causality.test_text 20000"""
+"""The text form. For a long campaign of mutations: python -m tests.circuit.test_reader 20000"""
 
 import random
 import re
@@ -16,12 +16,14 @@ from esterel.ir.circuit.printer import format_circuit
 from esterel.passes.causality.levelise import levelise
 from esterel.simulate.circuit_engine import CircuitSimulator
 from esterel.source import Source
+from esterel.support.record import replace
 from tests.passes.causality.tangles import tangle
 from tests.passes.causality.verdicts import raw_circuit
 from tests.random.generator import generate
 from tests.random.host import RandomHost
 from tests.random.profiles import PROFILES
 from tests.random.trials import expected_traces, first_difference, link, make_trial, replay
+from tests.support import program
 
 HEAD = 'origin o0 "m.strl"\nmodule M @o0:1:8\ninput A\noutput O\nn1 = input A\n'
 
@@ -39,6 +41,28 @@ def test_circuit_read_back_prints_and_reacts_the_same(seed):
     circuit, host = parse(text), RandomHost()
     assert format_circuit(circuit) == text
     assert first_difference(expected_traces(trial), replay(CircuitSimulator(circuit, host), host, trial)) is None
+
+
+def test_the_settings_and_the_names_of_instances_are_kept():
+    text = """module Add: input N : integer; output O : integer; await immediate N; emit O(?N + 1) end module
+    module M: input N : integer; output O : integer; run Add; pause; run Add end module"""
+    linked = replace(program(text, integer_bits=16), string_capacity=7)
+    circuit = parse(format_circuit(levelise(raw_circuit(linked))))
+    assert (circuit.program.integer, circuit.program.string_capacity) == (linked.integer, 7)
+    assert {step.label.place.path for step in circuit.steps().values()} == {(), ("Add",), ("Add_2",)}
+    assert CircuitSimulator(circuit).react({"N": 32767}).outputs == {"O": -32768}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('origin o0 "m"\nmodule M @o0:1:8 integer-bits 12', "expected `integer-bits 16`"),
+        ('origin o0 "m"\ninput A integer\nmodule M @o0:1:8 integer-bits 16', "before the declarations"),
+    ],
+)
+def test_wrong_settings(text, message):
+    with pytest.raises(ProgramError, match=message):
+        parse(text)
 
 
 def test_text_as_users_save_it():
