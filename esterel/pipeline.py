@@ -74,12 +74,20 @@ def build_circuit(
     from esterel.passes.circuit import translate
     from esterel.passes.sequential import optimise
 
-    raw = translate(build_graph(program, checks, latched_sensors))
+    graph = build_graph(program, checks, latched_sensors)
+    raw = translate(graph)
     raw = raw if software else replace(raw, alive=None, tasks={})
     try:
         circuit = levelise(raw, unproved)
     except Undecided as doubt:
         circuit = levelise(raw, _settle(program, doubt))
+    if verify_passes:
+        from esterel.ir.circuit.checker import check_circuit
+        from esterel.ir.grc.checker import check_graph
+
+        check_graph(graph)
+        check_circuit(raw, raw=True)
+        check_circuit(circuit)
     return optimise(circuit, level, verify_passes)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from esterel.ir.circuit import netlist as c
 from esterel.ir.grc import graph as g
-from esterel.ir.grc.printer import Description, format_action
+from esterel.ir.grc.printer import GraphText, format_action
 from esterel.ir.kernel.printer import Names
 from esterel.workbench.text import clipped
 
@@ -42,10 +42,10 @@ def _digraph(name: str, direction: str, statements: Iterable[str]) -> str:
 
 
 def graph_dot(graph: g.Graph) -> str:
-    return _digraph(graph.program.name, "TB", _graph_statements(Description(graph)))
+    return _digraph(graph.program.name, "TB", _graph_statements(GraphText(graph)))
 
 
-def _graph_statements(description: Description) -> Iterator[str]:
+def _graph_statements(description: GraphText) -> Iterator[str]:
     names = description.nodes
     for node, name in names.items():
         shape, colour = _LOOKS.get(type(node), ("ellipse", _GREY))

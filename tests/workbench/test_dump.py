@@ -32,7 +32,7 @@ def test_each_stage_shows_the_program():
     assert "= input R" in dump(ABRO, "--stage", "circuit")
     grc = dump(ABRO, "--stage", "grc")
     assert re.search(r"n\d+: emit O -> n\d+ +% .*abro.strl:11:8\n", grc)
-    assert re.search(r"1 parallel .*\n +thread t1 .*\n +0 pause .*:10:5\n +1 ended", grc)
+    assert re.search(r"1 parallel .*\n +thread t1 .*\n +0 await_A .*:10:5\n +1 ended", grc)
 
 
 def test_dependencies_name_the_emission_and_the_tests(tmp_path):

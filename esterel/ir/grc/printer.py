@@ -14,7 +14,7 @@ from esterel.source import Place
 
 
 def format_graph(graph: g.Graph) -> str:
-    return "".join([line + "\n" for line in Description(graph).lines()])
+    return "".join([line + "\n" for line in GraphText(graph).lines()])
 
 
 def format_action(action: Action, names: Names) -> str:
@@ -38,7 +38,7 @@ def _at(text: str, place: Place) -> str:
     return f"{text:<59} % {place}" + (f" in {place.instance.label}" if place.instance else "")
 
 
-class Description:
+class GraphText:
     """Names the parts of a graph, and says what each node does."""
 
     def __init__(self, graph: g.Graph) -> None:

@@ -19,7 +19,7 @@ from esterel.simulate.engine import NO_RESULTS, Inputs, Reaction, ReactionError,
 from esterel.simulate.host import Host, PythonHost
 from esterel.simulate.interpreter.can import Can
 from esterel.simulate.interpreter.must import Must, find_meetings
-from esterel.simulate.interpreter.state import PAUSED, START, UNFINISHED, Observation, Point, State
+from esterel.simulate.interpreter.state import PAUSED, START, UNFINISHED, ControlPoint, InterpreterState, Observation
 from esterel.simulate.interpreter.store import DataStore
 from esterel.source import Place
 
@@ -41,15 +41,15 @@ class Interpreter:
         self._meetings = find_meetings(program.body) if any(signal.combine for signal in self._uses.emitted) else {}
         self._interface = {signal.name: signal for signal in program.interface}
         self._outputs = program.outputs
-        self._state = State(self._uses)
+        self._state = InterpreterState(self._uses)
 
     def reset(self) -> None:
-        self._state = State(self._uses)
+        self._state = InterpreterState(self._uses)
 
-    def save(self) -> State:
+    def save(self) -> InterpreterState:
         return self._state
 
-    def restore(self, state: State) -> None:
+    def restore(self, state: InterpreterState) -> None:
         self._state = state
 
     def react(self, inputs: Inputs, results: Results = NO_RESULTS) -> Reaction:
@@ -68,7 +68,7 @@ class Interpreter:
                 self.observation.note_instant(store)
         if self.observing and control:
             self.observation.note_rest(control)
-        self._state = State(self._uses, control, store.memories(self.program.interface))
+        self._state = InterpreterState(self._uses, control, store.memories(self.program.interface))
         present = [signal for signal in self._outputs if store.signals[signal].status]
         outputs = {signal.name: store.signals[signal].value if signal.type else True for signal in present}
         reaction = Reaction(outputs, control is not None)
@@ -86,7 +86,7 @@ class Interpreter:
             if signal.type:
                 store.add_value(signal, value, signal.place)
 
-    def _run_instant(self, must: Must, at: Point) -> Point | None:
+    def _run_instant(self, must: Must, at: ControlPoint) -> ControlPoint | None:
         """Where control rests afterwards; None if the program ends."""
         store = must.store
         while True:
@@ -98,7 +98,7 @@ class Interpreter:
             if not store.news and not (can := Can(store)).unblock(self.program.body, at):
                 raise _causality_error(store, can)
 
-    def _report_tasks(self, reaction: Reaction, before: State, must: Must, inputs: Inputs) -> Reaction:
+    def _report_tasks(self, reaction: Reaction, before: InterpreterState, must: Must, inputs: Inputs) -> Reaction:
         old, new = _running(before), _running(self._state)
         kept = (old & new) - must.starts.keys()
         launches, lost = self.program.launches, old - kept
@@ -109,7 +109,7 @@ class Interpreter:
         )
 
 
-def _running(state: State) -> set[k.Launch]:
+def _running(state: InterpreterState) -> set[k.Launch]:
     return {launch for pause in state.pauses() if isinstance(pause, k.Exec) for launch in pause.launches}
 
 

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from esterel.ir.kernel import conditions as c
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.data import Signal
-from esterel.simulate.interpreter.state import BODY, ENDED, PAUSED, START, UNFINISHED, Point, exit_code
+from esterel.simulate.interpreter.state import BODY, ENDED, PAUSED, START, UNFINISHED, ControlPoint, exit_code
 from esterel.simulate.interpreter.store import DataStore, SignalState
 
 Codes = frozenset[int]
@@ -35,7 +35,7 @@ class Can:
         self._supposed: dict[tuple[k.Statement | None, Signal], SignalState] = {}
         self._restarting: k.Statement | None = None
 
-    def unblock(self, body: k.Statement, at: Point) -> bool:
+    def unblock(self, body: k.Statement, at: ControlPoint) -> bool:
         """Completes signals until one of them is awaited. False if none can be: a causality error."""
         store = self.store
         while not store.news:
@@ -50,7 +50,7 @@ class Can:
             store.incomplete = [incarnation for incarnation in store.incomplete if not incarnation.complete]
         return True
 
-    def _codes(self, s: k.Statement, at: Point) -> Codes:
+    def _codes(self, s: k.Statement, at: ControlPoint) -> Codes:
         match s:
             case k.Emit():
                 self.emissions.setdefault(self._scope[s.signal], s)
@@ -106,7 +106,7 @@ class Can:
         self._restarting = None
         return codes
 
-    def _sequence(self, s: k.Sequence, at: Point) -> Codes:
+    def _sequence(self, s: k.Sequence, at: ControlPoint) -> Codes:
         codes = self._codes(s.parts[at.part], at.inner) if s.parts else _ENDS
         for part in range(at.part + 1, len(s.parts)):
             if ENDED not in codes:
@@ -114,7 +114,7 @@ class Can:
             codes = codes - _ENDS | self._codes(s.parts[part], START)
         return codes
 
-    def _parallel(self, s: k.Parallel, at: Point) -> Codes:
+    def _parallel(self, s: k.Parallel, at: ControlPoint) -> Codes:
         codes = _ENDS
         for branch, code, inner in [(branch, UNFINISHED, START) for branch in s.branches] if at.first else at.threads:
             others = self._codes(branch, inner) if code == UNFINISHED else frozenset({code})
@@ -122,7 +122,7 @@ class Can:
                 codes = frozenset({max(one, other) for one in codes for other in others})
         return codes
 
-    def _abort(self, s: k.Abort, at: Point) -> Codes:
+    def _abort(self, s: k.Abort, at: ControlPoint) -> Codes:
         codes = _NEVER
         for index in range(at.passed, len(s.cases)):
             case = s.cases[index]
@@ -134,10 +134,10 @@ class Can:
                 return codes
         return codes | self._codes(s.body, at.inner)
 
-    def _body_codes(self, s: k.WeakAbort | k.WeakSuspend, at: Point) -> Codes:
+    def _body_codes(self, s: k.WeakAbort | k.WeakSuspend, at: ControlPoint) -> Codes:
         return self._codes(s.body, at.inner) if at.code == UNFINISHED else frozenset({at.code})
 
-    def _weak_abort(self, s: k.WeakAbort, at: Point) -> Codes:
+    def _weak_abort(self, s: k.WeakAbort, at: ControlPoint) -> Codes:
         body = self._body_codes(s, at)
         codes = body - _ENDS - _PAUSES
         if codes == body:
@@ -150,14 +150,14 @@ class Can:
                 return codes
         return codes | body
 
-    def _weak_suspend(self, s: k.WeakSuspend, at: Point) -> Codes:
+    def _weak_suspend(self, s: k.WeakSuspend, at: ControlPoint) -> Codes:
         codes = self._body_codes(s, at)
         holds = ENDED in codes and (s.immediate or not at.first) and self._test(s.condition, at.answers)
         if holds is False:
             return codes
         return (codes - _ENDS if holds else codes) | _PAUSES
 
-    def _suppose(self, s: k.DeclareSignals, at: Point) -> Codes:
+    def _suppose(self, s: k.DeclareSignals, at: ControlPoint) -> Codes:
         outer = {signal: self._scope[signal] for signal in s.signals if signal in self._scope}
         for index, signal in enumerate(s.signals):
             key = self._restarting, signal

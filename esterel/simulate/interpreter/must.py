@@ -9,10 +9,19 @@ from typing import Any
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.data import Expression, Failure, Fault, Signal
 from esterel.simulate.engine import ReactionError, Results, Start
-from esterel.simulate.interpreter.state import BODY, ENDED, PAUSED, START, UNFINISHED, Observation, Point, exit_code
+from esterel.simulate.interpreter.state import (
+    BODY,
+    ENDED,
+    PAUSED,
+    START,
+    UNFINISHED,
+    ControlPoint,
+    Observation,
+    exit_code,
+)
 from esterel.simulate.interpreter.store import DataStore, Position
 
-Outcome = tuple[int, Point]  # the point means nothing once the statement has ended or exited
+Outcome = tuple[int, ControlPoint]  # the point means nothing once the statement has ended or exited
 
 _DONE: Outcome = ENDED, START
 _CANNOT_START: Outcome = UNFINISHED, START
@@ -46,24 +55,24 @@ class Must:
         self.starts: dict[k.Launch, Start] = {}  # the latest of each task in this instant
         self.resumed: set[k.Launch] = set()
 
-    def run(self, s: k.Statement, at: Point) -> Outcome:
+    def run(self, s: k.Statement, at: ControlPoint) -> Outcome:
         if self.observation and at is START:
             self.observation.executed[s] = None
         return _RULES[type(s)](self, s, at)
 
-    def _nothing(self, s: k.Nothing, at: Point) -> Outcome:
+    def _nothing(self, s: k.Nothing, at: ControlPoint) -> Outcome:
         return _DONE
 
-    def _pause(self, s: k.Pause, at: Point) -> Outcome:
-        return (PAUSED, Point(s, START)) if at.first else _DONE
+    def _pause(self, s: k.Pause, at: ControlPoint) -> Outcome:
+        return (PAUSED, ControlPoint(s, START)) if at.first else _DONE
 
-    def _halt(self, s: k.Halt, at: Point) -> Outcome:
-        return PAUSED, Point(s, START)
+    def _halt(self, s: k.Halt, at: ControlPoint) -> Outcome:
+        return PAUSED, ControlPoint(s, START)
 
-    def _exit(self, s: k.Exit, at: Point) -> Outcome:
+    def _exit(self, s: k.Exit, at: ControlPoint) -> Outcome:
         return exit_code(s.label), START
 
-    def _emit(self, s: k.Emit, at: Point) -> Outcome:
+    def _emit(self, s: k.Emit, at: ControlPoint) -> Outcome:
         self.store.set_present(s.signal)
         if s.value:
             if not self.store.ready(s.value):
@@ -71,7 +80,7 @@ class Must:
             self.store.add_value(s.signal, self.store.evaluate(s.value), s.place, (*self._position, next(self._clock)))
         return _DONE
 
-    def _assign(self, s: k.Assign, at: Point) -> Outcome:
+    def _assign(self, s: k.Assign, at: ControlPoint) -> Outcome:
         store = self.store
         if not store.ready(s.index, s.value):
             return _CANNOT_START
@@ -83,7 +92,7 @@ class Must:
         store.variables[s.variable] = value
         return _DONE
 
-    def _call(self, s: k.Call, at: Point) -> Outcome:
+    def _call(self, s: k.Call, at: ControlPoint) -> Outcome:
         store = self.store
         if not store.ready(*s.arguments):
             return _CANNOT_START
@@ -92,42 +101,42 @@ class Must:
         store.update(s.references, store.host.procedure(s, references, arguments), s.place)
         return _DONE
 
-    def _assert(self, s: k.Assert, at: Point) -> Outcome:
+    def _assert(self, s: k.Assert, at: ControlPoint) -> Outcome:
         answers = dict(at.answers)
         holds = self.store.test(s.condition, answers)
         if holds is None:
-            return UNFINISHED, Point(s, START, first=True, answers=answers)
+            return UNFINISHED, ControlPoint(s, START, first=True, answers=answers)
         if not holds:
             raise ReactionError(Failure(Fault.ASSERTION, s.place, s.name))
         return _DONE
 
-    def _enter(self, s: k.Statement, part: int, child: k.Statement, at: Point) -> Outcome:
+    def _enter(self, s: k.Statement, part: int, child: k.Statement, at: ControlPoint) -> Outcome:
         """Runs the branch or handler that a statement has chosen."""
         if self.observation and at is START:
             self.observation.branches[s, part] = None
         code, inner = self.run(child, at)
-        return code, Point(s, inner, part)
+        return code, ControlPoint(s, inner, part)
 
-    def _if(self, s: k.If, at: Point) -> Outcome:
+    def _if(self, s: k.If, at: ControlPoint) -> Outcome:
         part = at.part
         if at.first:
             answers = dict(at.answers)
             holds = self.store.test(s.condition, answers)
             if holds is None:
-                return UNFINISHED, Point(s, START, first=True, answers=answers)
+                return UNFINISHED, ControlPoint(s, START, first=True, answers=answers)
             part = 0 if holds else 1
         return self._enter(s, part, s.otherwise if part else s.then, at.inner)
 
-    def _sequence(self, s: k.Sequence, at: Point) -> Outcome:
+    def _sequence(self, s: k.Sequence, at: ControlPoint) -> Outcome:
         inner = at.inner
         for part in range(at.part, len(s.parts)):
             code, inner = self.run(s.parts[part], inner)
             if code != ENDED:
-                return code, Point(s, inner, part)
+                return code, ControlPoint(s, inner, part)
             inner = START
         return _DONE
 
-    def _parallel(self, s: k.Parallel, at: Point) -> Outcome:
+    def _parallel(self, s: k.Parallel, at: ControlPoint) -> Outcome:
         threads = [(branch, UNFINISHED, START) for branch in s.branches] if at.first else list(at.threads)
         gathered = [self.store.signals[signal] for signal in self._meetings.get(s, ())]
         for incarnation in gathered:
@@ -140,18 +149,18 @@ class Must:
         self._position = outside
         codes = [code for _, code, _ in threads]
         if UNFINISHED in codes:
-            return UNFINISHED, Point(s, START, threads=tuple(threads), passed=started)
+            return UNFINISHED, ControlPoint(s, START, threads=tuple(threads), passed=started)
         for incarnation in gathered:
             if incarnation.gatherer is s:
                 self.store.combine_gathered(incarnation)
         resting = [(branch, UNFINISHED, inner) for branch, code, inner in threads if code != ENDED]
-        return max(codes, default=ENDED), Point(s, START, threads=tuple(resting))
+        return max(codes, default=ENDED), ControlPoint(s, START, threads=tuple(resting))
 
-    def _loop(self, s: k.Loop, at: Point) -> Outcome:
+    def _loop(self, s: k.Loop, at: ControlPoint) -> Outcome:
         code, inner = self.run(s.body, at)
         return self.run(s.body, START) if code == ENDED else (code, inner)
 
-    def _repeat(self, s: k.Repeat, at: Point) -> Outcome:
+    def _repeat(self, s: k.Repeat, at: ControlPoint) -> Outcome:
         if at.first and not self.store.ready(s.count):
             return _CANNOT_START
         rounds = max(self.store.evaluate(s.count), int(s.positive)) if at.first else at.data[0]
@@ -159,13 +168,13 @@ class Must:
         if code == ENDED and rounds > 1:
             rounds -= 1
             code, inner = self.run(s.body, START)
-        return code, Point(s, inner, data=(rounds,))
+        return code, ControlPoint(s, inner, data=(rounds,))
 
-    def _trap(self, s: k.Trap, at: Point) -> Outcome:
+    def _trap(self, s: k.Trap, at: ControlPoint) -> Outcome:
         if at.part != BODY:
             return self._enter(s, 1, s.handler, at.inner)
         code, inner = self.run(s.body, at.inner)
-        return self._enter(s, 1, s.handler, START) if code == exit_code(s.label) else (code, Point(s, inner))
+        return self._enter(s, 1, s.handler, START) if code == exit_code(s.label) else (code, ControlPoint(s, inner))
 
     def _evaluate_rest(self, expressions: Sequence[Expression | None], values: tuple[Any, ...]) -> tuple[Any, ...]:
         """Goes on evaluating the expressions in order, up to the first that must wait."""
@@ -176,7 +185,7 @@ class Must:
             more.append(self.store.evaluate(e) if e else None)
         return (*values, *more)
 
-    def _abort(self, s: k.Abort, at: Point) -> Outcome:
+    def _abort(self, s: k.Abort, at: ControlPoint) -> Outcome:
         if at.part != BODY:
             return self._enter(s, at.part, s.cases[at.part - 1].handler, at.inner)
         counters, size = at.data, len(s.cases)
@@ -185,7 +194,9 @@ class Must:
             answers = dict(at.answers) if index == at.passed else {}
             holds = (case.immediate or not at.first) and self.store.test(case.condition, answers)
             if holds is None:
-                return UNFINISHED, Point(s, at.inner, data=counters, first=at.first, passed=index, answers=answers)
+                return UNFINISHED, ControlPoint(
+                    s, at.inner, data=counters, first=at.first, passed=index, answers=answers
+                )
             if holds and (case.count is None or counters[index] == 1):
                 return self._enter(s, index + 1, case.handler, START)
             if holds:
@@ -193,26 +204,26 @@ class Must:
         if at.first:
             counters = self._evaluate_rest([case.count for case in s.cases], counters)
             if len(counters) < size:
-                return UNFINISHED, Point(s, START, data=counters, first=True, passed=size)
+                return UNFINISHED, ControlPoint(s, START, data=counters, first=True, passed=size)
             counters = tuple([None if count is None else max(count, 1) for count in counters])
         code, inner = self.run(s.body, at.inner)
-        return code, Point(s, inner, data=counters, passed=size if code == UNFINISHED else 0)
+        return code, ControlPoint(s, inner, data=counters, passed=size if code == UNFINISHED else 0)
 
-    def _weak_abort(self, s: k.WeakAbort, at: Point) -> Outcome:
+    def _weak_abort(self, s: k.WeakAbort, at: ControlPoint) -> Outcome:
         if at.part != BODY:
             return self._enter(s, at.part, s.cases[at.part - 1].handler, at.inner)
         code, inner = self.run(s.body, at.inner) if at.code == UNFINISHED else (at.code, at.inner)
         if code == UNFINISHED:
-            return code, Point(s, inner, first=at.first)
+            return code, ControlPoint(s, inner, first=at.first)
         for index, case in enumerate(s.cases):
             holds = (case.immediate or not at.first) and self.store.test(case.condition, {})
             if holds is None:
-                return UNFINISHED, Point(s, inner, first=at.first, code=code)
+                return UNFINISHED, ControlPoint(s, inner, first=at.first, code=code)
             if holds:
                 return self._enter(s, index + 1, case.handler, START) if code <= PAUSED else (code, START)
-        return code, Point(s, inner)
+        return code, ControlPoint(s, inner)
 
-    def _suspend(self, s: k.Suspend, at: Point) -> Outcome:
+    def _suspend(self, s: k.Suspend, at: ControlPoint) -> Outcome:
         if at.first and not self.store.ready(s.count):
             return _CANNOT_START
         count = at.data[0] if not at.first else max(self.store.evaluate(s.count), 1) if s.count else 1
@@ -220,74 +231,74 @@ class Must:
             answers = dict(at.answers)
             holds = self.store.test(s.condition, answers)
             if holds is None:
-                return UNFINISHED, Point(s, at.inner, data=at.data, answers=answers)
+                return UNFINISHED, ControlPoint(s, at.inner, data=at.data, answers=answers)
             if holds and count == 1:
                 return self._freeze(s, at.inner, at.data)
             count -= holds
         code, inner = self.run(s.body, at.inner)
-        return code, Point(s, inner, data=(count,), passed=int(code == UNFINISHED))
+        return code, ControlPoint(s, inner, data=(count,), passed=int(code == UNFINISHED))
 
-    def _weak_suspend(self, s: k.WeakSuspend, at: Point) -> Outcome:
+    def _weak_suspend(self, s: k.WeakSuspend, at: ControlPoint) -> Outcome:
         before = at.before or at.inner
         code, inner = self.run(s.body, at.inner) if at.code == UNFINISHED else (at.code, at.inner)
         if code == UNFINISHED:
-            return code, Point(s, inner, first=at.first, before=before)
+            return code, ControlPoint(s, inner, first=at.first, before=before)
         answers = dict(at.answers)
         holds = code <= PAUSED and (s.immediate or not at.first) and self.store.test(s.condition, answers)
         if holds is None:
-            return UNFINISHED, Point(s, inner, first=at.first, code=code, before=before, answers=answers)
-        return self._freeze(s, before, ()) if holds else (code, Point(s, inner))
+            return UNFINISHED, ControlPoint(s, inner, first=at.first, code=code, before=before, answers=answers)
+        return self._freeze(s, before, ()) if holds else (code, ControlPoint(s, inner))
 
-    def _freeze(self, s: k.Suspend | k.WeakSuspend, inner: Point, data: tuple[Any, ...]) -> Outcome:
+    def _freeze(self, s: k.Suspend | k.WeakSuspend, inner: ControlPoint, data: tuple[Any, ...]) -> Outcome:
         if self.observation:
             self.observation.suspended[s] = None
-        return PAUSED, Point(s, inner, data=data)
+        return PAUSED, ControlPoint(s, inner, data=data)
 
-    def _declare_signals(self, s: k.DeclareSignals, at: Point) -> Outcome:
+    def _declare_signals(self, s: k.DeclareSignals, at: ControlPoint) -> Outcome:
         if at.first:
             values = self._evaluate_rest([signal.initial for signal in s.signals], at.data)
             if len(values) < len(s.signals):
-                return UNFINISHED, Point(s, START, data=values, first=True)
+                return UNFINISHED, ControlPoint(s, START, data=values, first=True)
             self.store.declare_fresh(s.signals, values)
         elif not at.passed:
             self.store.declare(s.signals, at.data)
         code, inner = self.run(s.body, at.inner)
         if code == UNFINISHED:
-            return code, Point(s, inner, passed=1)
-        return code, Point(s, inner, data=self.store.memories(s.signals))
+            return code, ControlPoint(s, inner, passed=1)
+        return code, ControlPoint(s, inner, data=self.store.memories(s.signals))
 
-    def _declare_variables(self, s: k.DeclareVariables, at: Point) -> Outcome:
+    def _declare_variables(self, s: k.DeclareVariables, at: ControlPoint) -> Outcome:
         if at.first:
             values = self._evaluate_rest([variable.initial for variable in s.variables], at.data)
             if len(values) < len(s.variables):
-                return UNFINISHED, Point(s, START, data=values, first=True)
+                return UNFINISHED, ControlPoint(s, START, data=values, first=True)
             self.store.initialise(s.variables, values)
         elif not at.passed:
             self.store.variables.update(zip(s.variables, at.data, strict=True))
         code, inner = self.run(s.body, at.inner)
         if code == UNFINISHED:
-            return code, Point(s, inner, passed=1)
-        return code, Point(s, inner, data=tuple([self.store.variables[variable] for variable in s.variables]))
+            return code, ControlPoint(s, inner, passed=1)
+        return code, ControlPoint(s, inner, data=tuple([self.store.variables[variable] for variable in s.variables]))
 
-    def _exec(self, s: k.Exec, at: Point) -> Outcome:
+    def _exec(self, s: k.Exec, at: ControlPoint) -> Outcome:
         store = self.store
         if not at.first:
             self.resumed.update(s.launches)
             return PAUSED, at
         for index, launch in enumerate(s.launches[at.passed :], at.passed):
             if not store.ready(*launch.arguments):
-                return UNFINISHED, Point(s, START, first=True, passed=index)
+                return UNFINISHED, ControlPoint(s, START, first=True, passed=index)
             arguments = tuple(store.storable(e.type, store.evaluate(e), launch.place) for e in launch.arguments)
             self.starts[launch] = Start(launch, tuple(map(store.reference, launch.references)), arguments)
-        return PAUSED, Point(s, START)
+        return PAUSED, ControlPoint(s, START)
 
-    def _collect(self, s: k.Collect, at: Point) -> Outcome:
+    def _collect(self, s: k.Collect, at: ControlPoint) -> Outcome:
         if s.launch.references:
             self.store.update(s.launch.references, self.results[s.launch.signal.name], s.place)
         return _DONE
 
 
-_RULES: dict[type[k.Statement], Callable[[Must, Any, Point], Outcome]] = {
+_RULES: dict[type[k.Statement], Callable[[Must, Any, ControlPoint], Outcome]] = {
     k.Nothing: Must._nothing,
     k.Pause: Must._pause,
     k.Halt: Must._halt,

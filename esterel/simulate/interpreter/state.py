@@ -27,31 +27,31 @@ def exit_code(label: Label) -> int:
 
 
 @record
-class Point:
+class ControlPoint:
     """Never changed once made. So a frozen statement keeps its point, and a discarded one leaves nothing behind.
 
     A loop has no point of its own: it uses that of its body.
     """
 
     statement: Statement | None
-    inner: Point  # in the child that has control
+    inner: ControlPoint  # in the child that has control
     part: int = 0  # that child's index in `children(statement)`
     data: tuple[Any, ...] = ()  # counters, the values of variables, or the Carried of each signal
-    threads: tuple[tuple[Statement, int, Point], ...] = ()  # a parallel's live branches, with their codes
+    threads: tuple[tuple[Statement, int, ControlPoint], ...] = ()  # a parallel's live branches, with their codes
     # The rest is set only in the middle of an instant.
     first: bool = False  # the statement is in its first instant
     passed: int = 0  # how many of its own tests or entry actions are behind it; for a parallel, when it began
     code: int = UNFINISHED  # of the body, for a statement that tests after it
-    before: Point | None = None  # where a weakly suspended body goes back to
+    before: ControlPoint | None = None  # where a weakly suspended body goes back to
     answers: Mapping[Holds, bool] = MappingProxyType({})  # the data tests already made for a blocked condition
 
 
 # Any statement that is about to start, and so all its children too.
-START = Point(None, None, first=True)  # type: ignore[arg-type]
+START = ControlPoint(None, None, first=True)  # type: ignore[arg-type]
 START.inner = START
 
 
-def walk(root: Point) -> Iterator[Point]:
+def walk(root: ControlPoint) -> Iterator[ControlPoint]:
     """The points of the statements that have started, parents first, in the order of the text."""
     stack = [root]
     while stack:
@@ -62,10 +62,10 @@ def walk(root: Point) -> Iterator[Point]:
             stack += [inner for _, _, inner in reversed(point.threads)]
 
 
-class State:
+class InterpreterState:
     """Between two instants. It never changes. Two are equal if they differ only in what the program cannot see."""
 
-    def __init__(self, uses: Uses, control: Point | None = START, memories: tuple[Carried, ...] = ()) -> None:
+    def __init__(self, uses: Uses, control: ControlPoint | None = START, memories: tuple[Carried, ...] = ()) -> None:
         self._uses = uses
         self.control = control  # None once the program has ended
         self.memories = memories  # of the interface, from the second instant on
@@ -97,7 +97,7 @@ class State:
                 yield _comparable(value)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, State) and self._key == other._key
+        return isinstance(other, InterpreterState) and self._key == other._key
 
     def __hash__(self) -> int:
         return hash(self._key)
@@ -136,7 +136,7 @@ class Observation:
             if incarnation.status or signal not in self.signals or not self.signals[signal].status:
                 self.signals[signal] = SignalView(incarnation.status, incarnation.value)
 
-    def note_rest(self, control: Point) -> None:
+    def note_rest(self, control: ControlPoint) -> None:
         """Adds the data of frozen statements."""
         for point in walk(control):
             if isinstance(point.statement, k.DeclareVariables):

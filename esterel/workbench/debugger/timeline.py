@@ -16,7 +16,7 @@ from esterel.ir.kernel import terms as k
 from esterel.ir.stimulus import Stimulus
 from esterel.simulate.interface import Interface
 from esterel.simulate.interpreter import Interpreter
-from esterel.simulate.interpreter.state import START, Observation, State, walk
+from esterel.simulate.interpreter.state import START, InterpreterState, Observation, walk
 from esterel.simulate.machine import Machine, Snapshot
 from esterel.simulate.script import Instant, Item, Reset, ScriptError, ScriptParser, numbered, resolve
 from esterel.simulate.tasks import Task
@@ -53,7 +53,7 @@ class TimelineFrame(NamedTuple):
     @property
     def pauses(self) -> list[k.Statement]:
         state = self.snapshot.state if self.snapshot else None
-        return state.pauses() if isinstance(state, State) else []
+        return state.pauses() if isinstance(state, InterpreterState) else []
 
 
 RESET = ScriptEntry("!reset;", None)

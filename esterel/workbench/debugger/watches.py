@@ -12,7 +12,7 @@ from esterel.ir.kernel.data import Role, Signal, Variable
 from esterel.ir.stimulus import format_value
 from esterel.ir.types import Kind, Type
 from esterel.simulate.interface import Interface
-from esterel.simulate.interpreter.state import BODY, Observation, Point
+from esterel.simulate.interpreter.state import BODY, ControlPoint, Observation
 from esterel.source import Place
 from esterel.workbench.project import InstanceNode
 from esterel.workbench.text import clipped
@@ -75,7 +75,7 @@ class Watches:
     def _add(self, subject: Subject, name: str, kind: str, type_: Type | None, place: Place) -> None:
         self.of[subject] = Watch(len(self.of), name, kind, type_, place)
 
-    def record(self, time: int, observation: Observation, rest: Iterable[Point]) -> int:
+    def record(self, time: int, observation: Observation, rest: Iterable[ControlPoint]) -> int:
         """Adds the instant at `time`, after which control rests at these points. Gives the number of changes."""
         readings: dict[Watch, Reading | None] = dict.fromkeys(self._in_scope)
         for subject, status, value in _facts(observation, rest):
@@ -126,7 +126,7 @@ def _counter_name(subject: k.Case | k.Repeat, place: Place) -> str:
     return f"delay, line {place.line}"
 
 
-def _facts(observation: Observation, rest: Iterable[Point]) -> Iterator[tuple[Subject, str, Any]]:
+def _facts(observation: Observation, rest: Iterable[ControlPoint]) -> Iterator[tuple[Subject, str, Any]]:
     for signal, (status, value) in observation.signals.items():
         word = "unknown" if status is None else "present" if status else "absent"
         yield signal, "held" if signal.role is Role.SENSOR else word, value
