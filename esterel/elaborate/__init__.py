@@ -1,9 +1,9 @@
-"""From syntax trees to one kernel program: names, types, `run`, the static rules, and derived statements.
+"""Elaboration: syntax trees come in, and a kernel program goes out, with one module for each set of generic values.
 
-`linker.py` is the way in, and `analysis.py` serves editors. One walk per instance of a module checks its text and
-builds its kernel terms, so generic types and sizes are always known.
+In the result every name is resolved, every expression is typed, every derived statement is expanded, no loop is
+instantaneous and no variable is shared. `run` is still an instance: `passes/inline.py` flattens it. One walk both
+checks a module's text and builds its terms, so generic types and sizes are always known.
+
+`linker.py` is the way in, and `analysis.py` serves editors. Below them, `modules` uses `statements`, which uses
+`expressions`; all three share `scope.py`.
 """
-
-from esterel.elaborate.linker import link_files, link_sources
-
-__all__ = ["link_files", "link_sources"]

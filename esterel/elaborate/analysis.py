@@ -8,10 +8,9 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from esterel.diagnostics import Diagnostic, ProgramError
-from esterel.elaborate.library import Library, Member, Report
-from esterel.elaborate.linker import Uses, check_alone, link_main
+from esterel.elaborate.library import Library, Member
+from esterel.elaborate.linker import NameUses, check_alone, elaborate_main
 from esterel.source import Place, Source
-from esterel.support.recursion import allow_deep_recursion
 from esterel.syntax import tree as s
 from esterel.syntax.parser import parse
 
@@ -41,10 +40,9 @@ class Analysis:
     """Each module that no other runs is linked as a main module. Syntax errors hide all other diagnostics."""
 
     def __init__(self, sources: list[Source]) -> None:
-        allow_deep_recursion()
         files = [parse(source) for source in sources]
-        library = Library(files, Report())
-        uses: Uses = []
+        library = Library(files)
+        uses: NameUses = []
         warnings = _link_everything(library, uses)
         syntax_errors = [error for file in files for error in file.errors]
         self.diagnostics: list[Diagnostic] = syntax_errors or library.report.sorted() + warnings
@@ -72,7 +70,7 @@ class Analysis:
         return [place for uses in self._uses.values() for place, found in uses if found is definition]
 
 
-def _link_everything(library: Library, uses: Uses) -> list[Diagnostic]:
+def _link_everything(library: Library, uses: NameUses) -> list[Diagnostic]:
     warnings: list[Diagnostic] = []
     visited: set[str] = set()
     with suppress(ProgramError):  # a limit, which is in the report
@@ -80,7 +78,7 @@ def _link_everything(library: Library, uses: Uses) -> list[Diagnostic]:
             library.measure(member)
         for root in library.roots():
             if not _lacks_parameters(root, library):
-                program, used = link_main(library, root, uses)
+                program, used = elaborate_main(library, root, uses)
                 warnings += program.warnings
                 visited |= used
         check_alone(library, [member for name, member in library.members.items() if name not in visited], uses)

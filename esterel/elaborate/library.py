@@ -1,4 +1,4 @@
-"""The units of all the files: which is the main module, and how large it grows."""
+"""The units of all the files: which is the main module, how large it grows, and the errors found in them."""
 
 from __future__ import annotations
 
@@ -13,6 +13,44 @@ from esterel.syntax import tree as s
 LISTED_NAMES = 8
 
 
+class Abandoned(Exception):
+    """The construct at hand cannot be translated. Whatever needs saying has been reported."""
+
+
+class Mistake(Exception):
+    """Raised by code that knows no places. The construct that was being translated takes the blame."""
+
+    def __init__(self, message: str, help: str = "", kind: str = "type") -> None:
+        self.message, self.help, self.kind = message, help, kind
+
+
+class ErrorLog:
+    """Collects the errors of one run."""
+
+    def __init__(self) -> None:
+        self.errors: dict[Hashable, Diagnostic] = {}
+
+    def add(self, error: Diagnostic, cause: Hashable = None) -> None:
+        """Keeps one error per cause, which by default is the place: a module may be run many times."""
+        self.errors.setdefault(cause or (error.place.source, error.place.start), error)
+
+    def stop(self, error: Diagnostic) -> ProgramError:
+        self.add(error)
+        return ProgramError(*self.sorted())
+
+    @property
+    def is_full(self) -> bool:
+        return len(self.errors) >= MAX_ERRORS
+
+    def sorted(self) -> list[Diagnostic]:
+        errors = list(self.errors.values())[:MAX_ERRORS]
+        return sorted(errors, key=lambda error: (error.place.source.name, error.place.start))
+
+    def check(self) -> None:
+        if self.errors:
+            raise ProgramError(*self.sorted())
+
+
 class Member(NamedTuple):
     file: s.File
     unit: s.Unit
@@ -23,8 +61,8 @@ class Member(NamedTuple):
 
 
 class Library:
-    def __init__(self, files: list[s.File], report: Report) -> None:
-        self.report = report
+    def __init__(self, files: list[s.File]) -> None:
+        self.report = ErrorLog()
         self.members: dict[str, Member] = {}
         self.recursive: set[s.Run] = set()
         self._sizes: dict[str, int | None] = {}  # None while the module is being measured
@@ -125,42 +163,3 @@ def too_deep(place: Place) -> Diagnostic:
 def _listed(names: list[str]) -> str:
     rest = [f"{len(names) - LISTED_NAMES} more"] if len(names) > LISTED_NAMES else []
     return alternatives([f"`{name}`" for name in names[:LISTED_NAMES]] + rest, "and")
-
-
-# Collects the diagnostics of one run.
-
-
-class Abandoned(Exception):
-    """The construct at hand cannot be translated. Whatever needs saying has been reported."""
-
-
-class Mistake(Exception):
-    """Raised by code that knows no places. The construct that was being translated takes the blame."""
-
-    def __init__(self, message: str, help: str = "", kind: str = "type") -> None:
-        self.message, self.help, self.kind = message, help, kind
-
-
-class Report:
-    def __init__(self) -> None:
-        self.errors: dict[Hashable, Diagnostic] = {}
-
-    def add(self, error: Diagnostic, cause: Hashable = None) -> None:
-        """Keeps one error per cause, which by default is the place: a module may be run many times."""
-        self.errors.setdefault(cause or (error.place.source, error.place.start), error)
-
-    def stop(self, error: Diagnostic) -> ProgramError:
-        self.add(error)
-        return ProgramError(*self.sorted())
-
-    @property
-    def is_full(self) -> bool:
-        return len(self.errors) >= MAX_ERRORS
-
-    def sorted(self) -> list[Diagnostic]:
-        errors = list(self.errors.values())[:MAX_ERRORS]
-        return sorted(errors, key=lambda error: (error.place.source.name, error.place.start))
-
-    def check(self) -> None:
-        if self.errors:
-            raise ProgramError(*self.sorted())

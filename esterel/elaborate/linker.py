@@ -1,4 +1,4 @@
-"""Links source files into one program."""
+"""The way in: from source files to a kernel program in which each `run` is still an instance."""
 
 from __future__ import annotations
 
@@ -6,21 +6,18 @@ import os
 from collections.abc import Iterable
 
 from esterel.diagnostics import Diagnostic, ProgramError, UsageError, alternatives
-from esterel.elaborate import formulas, statements
-from esterel.elaborate.entries import ConstantEntry, FunctionEntry, ProcedureEntry, TypeEntry
-from esterel.elaborate.library import Library, Member, Report
-from esterel.elaborate.loops import check_loops
-from esterel.elaborate.scope import Linkage, Ports, Scope
-from esterel.elaborate.traps import number_labels
+from esterel.elaborate.library import Library, Member
+from esterel.elaborate.modules.instances import ModuleTable, root_module
+from esterel.elaborate.rules import check_loops
+from esterel.elaborate.scope import ConstantEntry, FunctionEntry, Linkage, ProcedureEntry, Scope, TypeEntry
 from esterel.files import StrPath, read_text
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.data import Function, HostConstant, Role
 from esterel.ir.types import INTEGER, INTEGER_WIDTHS, Type, integer_type
 from esterel.source import MAX_ERRORS, Place, Source
-from esterel.support.recursion import allow_deep_recursion
 from esterel.syntax.parser import parse
 
-Uses = list[tuple[Place, Place]]
+NameUses = list[tuple[Place, Place]]
 
 
 def read_sources(paths: Iterable[StrPath]) -> list[Source]:
@@ -29,30 +26,25 @@ def read_sources(paths: Iterable[StrPath]) -> list[Source]:
     return [Source(name, read_text(name)) for name in names.values()]
 
 
-def link_files(paths: Iterable[StrPath], main: str | None = None, *, integer_bits: int | None = 32) -> k.Program:
-    return link_sources(read_sources(paths), main, integer_bits=integer_bits)
-
-
-def link_sources(
-    sources: list[Source], main: str | None = None, ports: Ports | None = None, *, integer_bits: int | None = 32
+def elaborate(
+    sources: list[Source], main: str | None = None, *, integer_bits: int | None = 32, every_signal: bool = False
 ) -> k.Program:
     """Raises ProgramError with the errors of all the sources, or UsageError if `main` names no module.
 
-    `ports` is for tools that look inside: it gets each instance's signals, and no signal is left out as unread.
+    `every_signal` is for tools that look inside: no signal is left out for being unread.
     `integer_bits` is 16 or 32, or None for C's `int`: then nothing is computed here that depends on its width.
     """
     if integer_bits not in (*INTEGER_WIDTHS, None):
         raise UsageError(f"an integer has {alternatives(list(map(str, INTEGER_WIDTHS)))} bits, not {integer_bits!r}")
     if not sources:
         raise UsageError("no source file is given")
-    allow_deep_recursion()
     files = [parse(source) for source in sources]
     if errors := [error for file in files for error in file.errors]:
         raise ProgramError(*errors[:MAX_ERRORS])
-    library = Library(files, Report())
+    library = Library(files)
     root = library.main(main)
     program, visited = (
-        link_main(library, root, ports=ports, integer=integer_type(integer_bits)) if root else (None, set())
+        elaborate_main(library, root, None, every_signal, integer_type(integer_bits)) if root else (None, set())
     )
     check_alone(library, [member for name, member in library.members.items() if name not in visited])
     library.report.check()
@@ -60,21 +52,21 @@ def link_sources(
     return program
 
 
-def link_main(
-    library: Library, root: Member, uses: Uses | None = None, ports: Ports | None = None, integer: Type = INTEGER
+def elaborate_main(
+    library: Library, root: Member, uses: NameUses | None = None, every_signal: bool = False, integer: Type = INTEGER
 ) -> tuple[k.Program, set[str]]:
     """The program, which means nothing if the report has errors, and the units that went into it."""
     library.measure(root)
-    linkage = Linkage(library, statements.lower, formulas.translate, expands=True, integer=integer)
-    linkage.uses, linkage.ports = uses, ports
+    table = ModuleTable()
+    linkage = Linkage(library, table.lowerings, expands=True, integer=integer)
+    linkage.uses, linkage.every_signal = uses, every_signal
     scope = Scope(linkage, root, None, None)
     scope.spend(root.file.tokens_in(root.unit), root.unit.name)
-    header, body = statements.module(scope)
+    header, module = root_module(scope)
     for wire in header.wires:
         delayed = wire.registered or wire.reg_formal and not wire.emitted_now
         wire.signal.registered = delayed and wire.signal.role is Role.OUTPUT
-    number_labels(body)
-    check_loops(body, library.report)
+    check_loops(module.body, library.report)
     host = linkage.host
     values = [entry.values[0] for entry in host.values() if isinstance(entry, ConstantEntry)]
     targets = [entry.target for entry in host.values() if isinstance(entry, FunctionEntry)]
@@ -83,7 +75,7 @@ def link_main(
         root.unit.name.text,
         root.place(root.unit.name),
         tuple(wire.signal for wire in header.wires),
-        body,
+        module.body,
         tuple(header.exclusions),
         tuple(header.implications),
         types=tuple(entry.shape.element for entry in host.values() if isinstance(entry, TypeEntry)),
@@ -91,21 +83,21 @@ def link_main(
         functions=tuple(target for target in targets if isinstance(target, Function)),
         procedures=tuple(procedure for space, procedure in procedures if space == "procedure"),
         tasks=tuple(procedure for space, procedure in procedures if space == "task"),
-        launches=tuple(linkage.launches.values()),
-        instances=tuple(linkage.instances),
+        launches=tuple(launch for launch, _ in scope.launches.values()),
+        modules=(*table.modules, module),
         warnings=_overflow_warnings(linkage),
         integer=integer,
     )
     return program, linkage.visited
 
 
-def check_alone(library: Library, members: list[Member], uses: Uses | None = None) -> None:
+def check_alone(library: Library, members: list[Member], uses: NameUses | None = None) -> None:
     """Checks the names and types of units that the program does not use."""
     spent = 0
     for member in members:
-        linkage = Linkage(library, statements.lower, formulas.translate, expands=False, integer=INTEGER)
+        linkage = Linkage(library, ModuleTable().lowerings, expands=False, integer=INTEGER)
         linkage.uses, linkage.tokens = uses, spent
-        statements.module(Scope(linkage, member, None, None))
+        root_module(Scope(linkage, member, None, None))
         spent = linkage.tokens
 
 

@@ -1,29 +1,178 @@
-"""The state of the walk: what all instances share, and the names that one of them sees."""
+"""The state of the walk: what a name can stand for, the names that one module sees, and what all modules share."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from typing import NoReturn, TypeVar
+from typing import Any, NamedTuple, NoReturn, TypeVar
 
 from esterel.diagnostics import Diagnostic, nearest
-from esterel.elaborate.entries import Entry, SignalEntry
 from esterel.elaborate.library import Abandoned, Library, Member, Mistake, too_deep, too_large
-from esterel.elaborate.sharing import Sharing
+from esterel.elaborate.rules import Sharing
 from esterel.ir.kernel import terms as k
-from esterel.ir.kernel.conditions import Condition
-from esterel.ir.kernel.data import Expression, Literal, Role, Signal, Variable
-from esterel.ir.types import Type
-from esterel.source import MAX_TOKENS, Instance, Place
+from esterel.ir.kernel.conditions import Condition, Pre, Present
+from esterel.ir.kernel.data import Expression, Function, Literal, Procedure, Role, Signal, Value, Variable
+from esterel.ir.kernel.terms import Label
+from esterel.ir.operators import Op
+from esterel.ir.types import BOOLEAN, Type
+from esterel.source import MAX_NESTING, MAX_TOKENS, Instance, Place
 from esterel.support.record import record
 from esterel.syntax import tree as s
 
+# What a name can stand for
+
+
+class DeclaredType(NamedTuple):
+    """A type, or with dimensions (outermost first) an array of it."""
+
+    element: Type
+    dimensions: tuple[int, ...] = ()
+
+    def __str__(self) -> str:
+        name, bracket, width = str(self.element).partition("[")
+        return name + "".join(f"[{size}]" for size in self.dimensions) + bracket + width
+
+
+@record
+class Entry:
+    """A plain Entry stands for a declaration that was wrong: its uses are passed over in silence."""
+
+    place: Place
+
+
+@record
+class TypeEntry(Entry):
+    shape: DeclaredType
+
+
+@record
+class ConstantEntry(Entry):
+    """`fixed` says whether a constant in v5's spelling has a value; it is None for those of v7."""
+
+    values: list[Expression]
+    dimensions: tuple[int, ...] = ()
+    fixed: bool | None = None
+
+
+@record
+class VariableEntry(Entry):
+    variable: Variable
+    shape: DeclaredType
+
+
+@record
+class FunctionEntry(Entry):
+    target: Function | str  # or an operator, after a renaming
+    parameters: tuple[Type, ...]
+    result: Type
+
+
+@record
+class ProcedureEntry(Entry):
+    procedure: Procedure
+
+
+@record
+class Wire:
+    """One signal, with the hidden ones that v7's forms add to it. The relays of `signals.py` tie them together.
+
+    - `emit next S` emits a hidden `S_next`, and a relay runs `present pre(S_next) then emit S(pre(?S_next)) end` in
+      every instant. If S is `reg`, its readers look at `pre(S_next)` themselves: only `pre` and outputs need the relay.
+    - A sized signal that is combined with `+` is emitted as a wider `S_total`, whose sum a relay checks and passes on.
+    - `emit ?V[3] <= b` emits a hidden `V[3]`. A relay puts the bits that are present into the last value, and emits V.
+    - For `pre(?I)` on a `value` input, which is a sensor, a relay copies it to a hidden `I_copy`.
+    """
+
+    signal: Signal
+    bits: dict[Signal, dict[int, Signal]]  # take the emissions of single bits of `signal` and of `following`
+    combine: Op | Function | None = None
+    registered: bool = False
+    following: Signal | None = None  # takes `emit next`
+    total: Signal | None = None  # takes the emissions, if their sum may not fit
+    copy: Signal | None = None  # remembers a sensor, for `pre`
+    default: Expression | None = None  # the value of a `temp` signal that is absent
+    actual: Wire | None = None  # of a formal, in the instance that was met first
+    reg_formal: bool = False  # an instance declares it `reg`
+    emitted_now: bool = False  # by something else than `emit next`
+    observed: bool = False  # a registered signal is itself emitted only if something needs that
+
+    def next_signal(self) -> Signal:
+        if self.following is None:
+            self.following = _hidden(self.total or self.signal, "next")
+            self.following.initial = self.signal.initial if self.registered else None
+        return self.following
+
+    def sensor_copy(self) -> Signal:
+        self.copy = self.copy or _hidden(self.signal, "copy")
+        return self.copy
+
+    def status(self, place: Place) -> Condition:
+        return Pre(self.next_signal()) if self.registered else Present(self.signal, place)
+
+    def previous_status(self, absent: bool) -> Condition:
+        self.observed = True
+        return Pre(self.signal, absent)
+
+    def value(self, place: Place, previous: bool) -> Expression:
+        assert self.signal.type
+        if previous and self.signal.role is Role.SENSOR:
+            return Value(self.signal.type, self.sensor_copy(), place, True)
+        if self.registered and not previous and not self.total:
+            return Value(self.signal.type, self.next_signal(), place, True)
+        self.observed = True
+        return Value(self.signal.type, self.signal, place, previous)
+
+    def emitted(self, delayed: bool) -> Signal:
+        self.emitted_now |= not delayed
+        return self.next_signal() if delayed else self.total or self.signal
+
+    def initialise(self, initial: Expression) -> None:
+        """For a signal that is declared without an initial value."""
+        self.signal.initial = self.signal.initial or initial
+        if self.registered and self.following:
+            self.following.initial = self.signal.initial
+
+    def emitted_bit(self, delayed: bool, position: int) -> Signal:
+        """Since the other bits are kept, the vector starts with all of them false."""
+        vector = self.emitted(delayed)
+        assert vector.type
+        self.initialise(Literal(vector.type, 0))
+        bit = Signal(f"{self.signal.name}[{position}]", Role.LOCAL, BOOLEAN, vector.place, None, None, True)
+        return self.bits.setdefault(vector, {}).setdefault(position, bit)
+
+    def is_needed(self) -> bool:
+        return not self.registered or self.observed or self.signal.is_output
+
+
+def _hidden(model: Signal, suffix: str) -> Signal:
+    return Signal(f"{model.name}_{suffix}", Role.LOCAL, model.type, model.place, None, model.combine, True)
+
+
+@record
+class SignalEntry(Entry):
+    """`role` is the one that this module declares. `tick` has no wire."""
+
+    role: Role
+    type: Type | None
+    wires: list[Wire]
+    dimensions: tuple[int, ...] = ()
+    has_past: bool = True  # False for a `sensor`, but not for a `value` input
+    has_one_status: bool = False  # `S : T[4]`, unlike `S[4] : T`, can be tested as a whole
+    default: Expression | None = None  # as a Wire's, where only this module declares the signal `temp`
+
+
+@record
+class TrapEntry(Entry):
+    label: Label
+    signal: Signal | None  # if a value or a handler needs one
+
+
+# The state of the walk
+
 E = TypeVar("E", bound=Entry)
 Key = tuple[str, str]  # a name space and a name
-Ports = dict[Instance, dict[str, SignalEntry]]  # the formal signals of each instance
-# The two dispatchers are passed in, since the modules that they call come back to them.
-Lower = Callable[["Scope", s.Node], k.Statement]
-Translate = Callable[["Scope", s.Node, bool, Type | None], Expression]
+# How to lower each class of statement. It is passed in, since the modules that it names come back for the parts.
+Lowerings = Mapping[type[s.Node], Callable[["Scope", Any], k.Statement]]
 
 # Constants and variables share a name space, as do signals and sensors.
 DATA, SIGNAL, TYPE, FUNCTION, TRAP, TRAP_VALUE = "constant", "signal", "type", "function", "trap", "trap value"
@@ -42,29 +191,27 @@ class Actual:
 
 
 class Linkage:
-    """What the instances of one program share. Unless it `expands`, it only checks a unit on its own."""
+    """What the modules of one program share. Unless it `expands`, it only checks a unit on its own."""
 
-    def __init__(self, library: Library, lower: Lower, translate: Translate, expands: bool, integer: Type) -> None:
+    def __init__(self, library: Library, lowerings: Lowerings, expands: bool, integer: Type) -> None:
         self.library = library
         self.integer = integer
         self.report = library.report
-        self.lower = lower
-        self.translate = translate
+        self.lowerings = lowerings
         self.expands = expands
         self.sharing = Sharing(self.report)
         self.offers: dict[Key, list[Actual | Entry]] = defaultdict(list)  # to a formal data object, innermost last
         self.host: dict[Key, Entry] = {}  # the data objects that no renaming has caught
-        self.launches: dict[Signal, k.Launch] = {}
-        self.instances: list[Instance] = []
         self.visited: set[str] = set()
         self.exact: dict[Expression, int] = {}  # of the constant integers that wrap, or may
         self.overflows: dict[Literal, Place] = {}  # those whose exact value has found no use
         self.oversized: set[Expression] = set()  # those that are, or come from, a numeral too large for `integer`
         self.uses: list[tuple[Place, Place]] | None = None  # each with its declaration, if an editor wants them
-        self.ports: Ports | None = None
+        self.every_signal = False  # none is left out for being unread
         self.tokens = 0
         self.repetitions = 1  # of the text at hand that the open `for` statements are sure to make from here on
         self.nesting = 0
+        self.deepest = 0  # the greatest nesting in the module at hand
 
     def offer(self, bindings: Mapping[Key, Actual | Entry]) -> None:
         for key, binding in bindings.items():
@@ -76,7 +223,7 @@ class Linkage:
 
 
 class Scope:
-    """One instance of a module."""
+    """One module, as it is elaborated for `instance`."""
 
     def __init__(self, linkage: Linkage, member: Member, instance: Instance | None, caller: Scope | None) -> None:
         self.linkage = linkage
@@ -87,9 +234,12 @@ class Scope:
         self.names: dict[str, dict[str, Entry]] = defaultdict(dict)
         self.header: dict[Key, Entry] = {}  # its data objects, whatever hides them
         self.renamed: dict[Key, Actual] = {}
+        self.asked: set[Key] = set()  # the data objects of its header that a caller may bind
+        self.passed_up: set[Key] = set()  # those of the modules that it runs, unless it binds them itself
+        self.launches: dict[Signal, tuple[k.Launch, Place]] = {}  # by return signal, with the place that names it
         self.unbound: list[tuple[Place, str]] = []  # formal signals that found no actual
         self.incomplete = False  # it extends a missing unit, which may declare any name
-        self.statuses: dict[Variable, Condition] = {}  # see `expressions.py`
+        self.statuses: dict[Variable, Condition] = {}  # see `expressions/translation.py`
         self.static_reads = 0  # counts the uses of v7 constants: only they decide a test at compile time
         self.has_sizes = False  # then it is no v5 module, and every constant counts as one of v7
         self.siblings: dict[str, int] = {}  # the names of the instances that it runs, each with its last ordinal
@@ -100,8 +250,31 @@ class Scope:
         return _new_tuple(Place, (self.file.source, node.start, node.end, self.instance))
 
     def lower(self, node: s.Node | None, around: s.Node) -> k.Statement:
-        """The kernel term of a statement. One that is left out is `nothing`."""
-        return self.linkage.lower(self, node) if node else k.Nothing(self.place(around))
+        """The kernel term of a statement. One that is left out is `nothing`.
+
+        One that is wrong becomes `halt`, which makes no loop around it look instantaneous.
+        """
+        if node is None:
+            return k.Nothing(self.place(around))
+        linkage = self.linkage
+        linkage.nesting += 1
+        if linkage.nesting > linkage.deepest:
+            self.reach(linkage.nesting, node)
+        try:
+            return linkage.lowerings[type(node)](self, node)
+        except Mistake as mistake:
+            self.error(mistake.kind, mistake.message, node, help=mistake.help)
+        except Abandoned:
+            self.statuses.clear()
+        finally:
+            linkage.nesting -= 1
+        return k.Halt(self.place(node))
+
+    def note_launch(self, launch: k.Launch, named: Place) -> None:
+        first, _ = self.launches.setdefault(launch.signal, (launch, named))
+        if first is not launch:
+            message = f"return signal `{launch.signal.name}` serves two `exec` statements"
+            self.linkage.report.add(Diagnostic("module", message, named, f"the first is at {first.place}"))
 
     def instance_name(self, label: str) -> str:
         name = label
@@ -149,8 +322,11 @@ class Scope:
         if self.linkage.tokens + still_to_come > MAX_TOKENS:
             raise self.linkage.report.stop(too_large(self.place(node)))
 
-    def too_deep(self, node: s.Node) -> Exception:
-        return self.linkage.report.stop(too_deep(self.place(node)))
+    def reach(self, depth: int, node: s.Node) -> None:
+        """Accounts for text that is nested."""
+        self.linkage.deepest = max(self.linkage.deepest, depth)
+        if depth > MAX_NESTING:
+            raise self.linkage.report.stop(too_deep(self.place(node)))
 
     # Names
 

@@ -123,6 +123,15 @@ class Table(Node):
     items: list[Node]
 
 
+def split_selectors(node: Node) -> tuple[Node, list[Index | Slice]]:
+    """Takes `a[i][j]` apart."""
+    found: list[Index | Slice] = []
+    while isinstance(node, (Index, Slice)):
+        found.append(node)
+        node = node.base
+    return node, found[::-1]
+
+
 # Declarations
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from esterel.diagnostics import UsageError
-from esterel.elaborate import link_files
+from esterel.pipeline import link_files
 from esterel.source import MAX_ERRORS
 from tests.elaborate.support import assert_one_error, errors, linked
 

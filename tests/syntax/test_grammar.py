@@ -31,8 +31,8 @@ def test_tokens_are_those_of_plys_own_lexer():
 
 def test_linking_needs_neither_docstrings_nor_slow_imports():
     script = (
-        "import sys; from esterel.elaborate import link_sources; from esterel.source import Source;"
-        "print(link_sources([Source('a', 'module M: halt.')]).name, {'ply', 'inspect', 'difflib'} & set(sys.modules))"
+        "import sys; from esterel.pipeline import link; from esterel.source import Source;"
+        "print(link([Source('a', 'module M: halt.')]).name, {'ply', 'inspect', 'difflib'} & set(sys.modules))"
     )
     done = subprocess.run([sys.executable, "-OO", "-S", "-c", script], cwd=ROOT, capture_output=True, text=True)
     assert done.stdout == "M set()\n", done.stderr

@@ -26,11 +26,33 @@ from esterel.ir.types import BOOLEAN, KINDS, MAX_WIDTH, Kind, Type, sized
 
 
 def check_program(program: k.Program) -> None:
-    _Checker(program).statement(program.body)
+    """Before or after inlining."""
+    for group in (program.types, program.constants, program.functions, program.procedures, program.tasks):
+        assert len({each.name for each in group}) == len(group), "two host objects share a name"
+    for signal in program.interface:
+        assert signal.role is not Role.LOCAL, f"{signal.name} is local"
+        parts = subexpressions(signal.initial) if signal.initial else ()
+        assert all(isinstance(part, (Literal, HostConstant, Apply)) for part in parts), "a computed initial value"
+    related = [signal for exclusion in program.exclusions for signal in exclusion.signals]
+    related += [signal for each in program.implications for signal in (each.premise, each.conclusion)]
+    assert set(related) <= set(program.inputs), "a relation is not about inputs"
+    terms = k.statements(program.body, through_instances=True)
+    launches = [launch for term in terms if isinstance(term, k.Exec) for launch in term.launches]
+    assert len(launches) == len(program.launches), "launches differ"
+    assert not program.instances or set(launches) == set(program.launches), "launches are not inlined"
+    assert len({launch.signal for launch in program.launches}) == len(launches), "a return signal serves twice"
+    assert len({(each.place.instance, each.name) for each in program.instances}) == len(program.instances), "same path"
+    earlier: set[k.Module] = set()
+    for module in program.modules:
+        if module.body is not program.body:
+            _Checker(program, [formal.signal for formal in module.formals], earlier).statement(module.body)
+        earlier.add(module)
+    _Checker(program, program.interface, set() if program.instances else earlier).statement(program.body)
 
 
 class _Checker:
-    def __init__(self, program: k.Program) -> None:
+    def __init__(self, program: k.Program, interface: Sequence[Signal], callees: set[k.Module]) -> None:
+        self.callees = callees
         self.host: set[object] = {*program.constants, *program.functions, *program.procedures, *program.tasks}
         self.types = set(program.types)
         self.seen: set[object] = set()
@@ -38,19 +60,7 @@ class _Checker:
         self.integer = program.integer
         self.traps = 0
         self.weak_suspensions = 0
-        for group in (program.types, program.constants, program.functions, program.procedures, program.tasks):
-            assert len({each.name for each in group}) == len(group), "two host objects share a name"
-        self.declare(program.interface)
-        for signal in program.interface:
-            assert signal.role is not Role.LOCAL, f"{signal.name} is local"
-            parts = subexpressions(signal.initial) if signal.initial else ()
-            assert all(isinstance(part, (Literal, HostConstant, Apply)) for part in parts), "a computed initial value"
-        related = [signal for exclusion in program.exclusions for signal in exclusion.signals]
-        related += [signal for each in program.implications for signal in (each.premise, each.conclusion)]
-        assert all(signal.is_input and signal in self.visible for signal in related), "a relation is not about inputs"
-        launches = [each for s in k.statements(program.body) if isinstance(s, k.Exec) for each in s.launches]
-        assert len(launches) == len(program.launches) and set(launches) == set(program.launches), "launches differ"
-        assert len({launch.signal for launch in launches}) == len(launches), "a return signal serves twice"
+        self.declare(interface)
 
     def once(self, item: object) -> None:
         assert item not in self.seen, f"{type(item).__name__} occurs twice"
@@ -130,6 +140,12 @@ class _Checker:
                     assert not (case.count and case.immediate), f"{s.place}: a delay is immediate and counted"
                     plain = not case.count and not tests_data(case.condition)
                     assert plain or isinstance(s, k.Abort), f"{s.place}: a weak abortion involves data"
+            case k.Run():
+                assert s.module in self.callees, f"{s.place}: module {s.module.name} cannot be run here"
+                for (name, _, formal), actual in zip(s.module.formals, s.actuals, strict=True):
+                    self.use(actual)
+                    kinds = [(each.type, each.combine, each.role is Role.SENSOR) for each in (formal, actual)]
+                    assert kinds[0] == kinds[1], f"{s.place}: {actual.name} is not of the kind of {name}"
             case k.DeclareSignals():
                 assert all(signal.role is Role.LOCAL for signal in s.signals), f"{s.place}: a signal is not local"
 

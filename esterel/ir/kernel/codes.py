@@ -34,13 +34,17 @@ class CodeTable:
     """`first[s]` holds the codes of the instant in which s starts, `later[s]` those of any later one.
 
     `later[s]` is empty if s never pauses. Both branches of a test count, unless `tick` decides it.
-    `cut_off` holds the statements that their parent never resumes, though they may pause.
+    `cut_off` holds the statements that their parent never resumes, though they may pause. The tables also cover
+    the modules that the root runs.
     """
 
     def __init__(self, root: k.Statement) -> None:
         self.first: dict[k.Statement, Codes] = {}
         self.later: dict[k.Statement, Codes] = {}
         self.cut_off: set[k.Statement] = set()
+        self._add(root)
+
+    def _add(self, root: k.Statement) -> None:
         for statement in reversed(list(k.statements(root))):
             self.first[statement], self.later[statement] = self._codes(statement)
 
@@ -93,6 +97,10 @@ class CodeTable:
                 return first[s.body], later[s.body] | _PAUSES if later[s.body] else _NONE
             case k.DeclareSignals() | k.DeclareVariables():
                 return first[s.body], later[s.body]
+            case k.Run():
+                if s.module.body not in first:
+                    self._add(s.module.body)
+                return first[s.module.body], later[s.module.body]
         return _ENDS, _NONE
 
     def _followed(self, codes: tuple[Codes, Codes], code: int, follower: k.Statement) -> tuple[Codes, Codes]:

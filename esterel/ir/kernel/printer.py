@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import assert_never
 
 from esterel.ir.kernel import terms as k
+from esterel.ir.kernel.codes import ENDED
 from esterel.ir.kernel.conditions import ALWAYS, NEVER, All, Condition, Holds, Not, Pre, Present
 from esterel.ir.kernel.data import (
     Apply,
@@ -20,12 +21,13 @@ from esterel.ir.kernel.data import (
     Value,
     Variable,
 )
+from esterel.ir.kernel.summary import InstantSummary, summarise
 from esterel.ir.operators import OPERATORS, Notation
-from esterel.ir.types import Kind
+from esterel.ir.types import Kind, Type
 
 MAX_INDENT = 40  # deeper text stays at this level, so that its size is linear
 
-Named = Signal | Variable | k.Label
+Named = Signal | Variable | k.Label | k.Module
 
 
 class Names:
@@ -132,14 +134,32 @@ def _literal(literal: Literal) -> str:
 
 
 def format_program(program: k.Program) -> str:
-    return _Printer().program(program)
+    printer = _KernelPrinter(Names())
+    return printer.text(printer.header(program), program.body)
 
 
-class _Printer:
-    def __init__(self) -> None:
+def format_modules(program: k.Program) -> str:
+    """The program before inlining: each module with its generic values, its summary and its instances."""
+    titles, texts = Names(), []
+    for module, summary in summarise(program).items():
+        printer = _KernelPrinter(titles)
+        lines = [f"module {titles(module)}:"]
+        for name, given in module.generics.items():
+            lines.append(
+                f"type {name} = {given};" if isinstance(given, Type) else f"constant {name} = {printer.data(given)};"
+            )
+        lines += [f"{role.value} {printer.declaration(signal)};" for _, role, signal in module.formals]
+        lines += printer.summary("first instant", summary.first) + printer.summary("later instants", summary.later)
+        texts.append(printer.text(lines, module.body))
+    return "\n".join(texts)
+
+
+class _KernelPrinter:
+    def __init__(self, titles: Names) -> None:
+        self.titles = titles  # of modules
         self.names = Names()
 
-    def program(self, program: k.Program) -> str:
+    def header(self, program: k.Program) -> list[str]:
         name = self.names
         lines = [f"module {program.name}:", *(f"type {type_};" for type_ in program.types)]
         lines += [f"constant {constant.name} : {constant.type};" for constant in program.constants]
@@ -148,8 +168,18 @@ class _Printer:
             lines += [f"{word} {each.name}({_commas(each.references)})({_commas(each.parameters)});" for each in group]
         lines += [f"{signal.role.value} {self.declaration(signal)};" for signal in program.interface]
         lines += [f"relation {' # '.join(map(name, exclusion.signals))};" for exclusion in program.exclusions]
-        lines += [f"relation {name(each.premise)} => {name(each.conclusion)};" for each in program.implications]
-        pending: list[tuple[int, str | k.Statement]] = [(0, program.body)]
+        return lines + [f"relation {name(each.premise)} => {name(each.conclusion)};" for each in program.implications]
+
+    def summary(self, when: str, summary: InstantSummary) -> list[str]:
+        effects = [(f"emit {self.names(signal)}", causes) for signal, causes in summary.emissions.items()]
+        effects += [("end" if code == ENDED else "pause", causes) for code, causes in summary.completions.items()]
+        return [
+            f"% {when}: can {effect}" + f", depending on {_commas(map(self.names, causes))}" * bool(causes)
+            for effect, causes in effects
+        ]
+
+    def text(self, lines: list[str], body: k.Statement) -> str:
+        pending: list[tuple[int, str | k.Statement]] = [(0, body)]
         while pending:
             level, item = pending.pop()
             if item == ";":
@@ -234,6 +264,10 @@ class _Printer:
                 ]
             case k.Collect():
                 return [f"collect {name(s.launch.signal)}"]
+            case k.Run():
+                pairs = zip(s.actuals, s.module.formals, strict=True)
+                renamings = _commas(f"{name(actual)} / {formal.name}" for actual, formal in pairs)
+                return [f"run {s.instance.name} / {self.titles(s.module)} [{renamings}]"]
         return [type(s).__name__.lower()]
 
 

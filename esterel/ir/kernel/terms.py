@@ -1,15 +1,18 @@
-"""Kernel statements and whole programs. A statement occurs once in a program, so it can key a table."""
+"""Kernel statements, modules and whole programs. A statement occurs once in a program, so it can key a table."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple, TypeVar, cast
 
 from esterel.diagnostics import Diagnostic
-from esterel.ir.kernel.conditions import Condition
-from esterel.ir.kernel.data import Constant, Expression, Function, Procedure, Role, Signal, Variable
+from esterel.ir.kernel.conditions import ALWAYS, Condition
+from esterel.ir.kernel.data import Constant, Expression, Function, Literal, Procedure, Role, Signal, Variable
 from esterel.ir.types import INTEGER, STRING_CAPACITY, Type
 from esterel.source import Instance, Place
 from esterel.support.record import record
+
+T = TypeVar("T")
 
 
 @record
@@ -103,7 +106,7 @@ class Label:
     """A trap. Of two that are exited together, the one of smaller `depth` (the outer one) wins."""
 
     name: str
-    depth: int
+    depth: int = 0  # set once the whole module is built
 
 
 @record
@@ -218,6 +221,56 @@ class Collect(Statement):
     launch: Launch
 
 
+class FormalSignal(NamedTuple):
+    """An interface signal as its module declares it. Each element of an array is one."""
+
+    name: str
+    role: Role
+    signal: Signal
+
+
+@record
+class Module:
+    """A module of the source, elaborated for one set of data bindings and one kind of actual for each signal.
+
+    The kind of an actual is what changes the code that uses it: being `tick`, a sensor, `reg`, `temp` or combined. The
+    hidden signals that v7's forms add to a formal are formals too. Places name the instance that was met first.
+    """
+
+    name: str
+    instance: Instance | None
+    generics: Mapping[str, Type | Expression]  # the types and constants that a caller may give
+    formals: tuple[FormalSignal, ...]
+    body: Statement  # it exits no trap outside itself, and counts the depth of its own from 0
+
+
+@record
+class Run(Statement):
+    """An instance: the body of `module`, on these signals and with fresh copies of its local objects."""
+
+    instance: Instance
+    module: Module
+    actuals: tuple[Signal, ...]  # one for each formal
+
+
+@record
+class Expansion:
+    """What inlining made of one instance."""
+
+    module: Module
+    copies: dict[object, object]
+
+    def copy_of(self, original: T) -> T:
+        """Of a signal, variable, expression or statement of the module. A formal gives its actual."""
+        return cast(T, self.copies.get(original, original))
+
+    @property
+    def interface(self) -> list[FormalSignal]:
+        """The signals that the source declares, each with its actual."""
+        declared = [formal for formal in self.module.formals if not formal.signal.hidden]
+        return [formal._replace(signal=self.copy_of(formal.signal)) for formal in declared]
+
+
 @record
 class Exclusion:
     signals: tuple[Signal, ...]
@@ -231,7 +284,11 @@ class Implication:
 
 @record
 class Program:
-    """The main module with every `run` expanded. Host objects have one entry per name, used or not."""
+    """The main module and what it needs. Host objects have one entry per name, used or not.
+
+    Once `passes/inline.py` has run, `body` holds no Run. The un-inlined form stays in `modules`, each place names its
+    own instance, and `instances` tells what each became.
+    """
 
     name: str
     place: Place
@@ -245,10 +302,11 @@ class Program:
     procedures: tuple[Procedure, ...] = ()
     tasks: tuple[Procedure, ...] = ()
     launches: tuple[Launch, ...] = ()  # in the order of the text
-    instances: tuple[Instance, ...] = ()  # callers first
+    instances: Mapping[Instance, Expansion] = {}  # callers first
     warnings: tuple[Diagnostic, ...] = ()
     integer: Type = INTEGER  # what `integer` means in this program
     string_capacity: int = STRING_CAPACITY  # bytes: the host's STRLEN - 1
+    modules: tuple[Module, ...] = ()  # callees first, so the main module is the last
 
     @property
     def inputs(self) -> list[Signal]:
@@ -284,10 +342,103 @@ def children(statement: Statement) -> tuple[Statement, ...]:
     return ()
 
 
-def statements(root: Statement) -> Iterator[Statement]:
+def statements(root: Statement, through_instances: bool = False) -> Iterator[Statement]:
     """Every statement of a term, parents first, in the order of the text."""
     stack = [root]
     while stack:
         statement = stack.pop()
         yield statement
         stack += reversed(children(statement))
+        if through_instances and isinstance(statement, Run):
+            stack.append(statement.module.body)
+
+
+def number_labels(root: Statement) -> None:
+    """Sets the depth of each trap."""
+    pending = [(root, 0)]
+    while pending:
+        term, depth = pending.pop()
+        if isinstance(term, Trap):
+            term.label.depth = depth
+            pending += (term.body, depth + 1), (term.handler, depth)
+        else:
+            for child in children(term):
+                pending.append((child, depth))
+
+
+# Constructors that keep terms lean: each needless parallel, trap or signal costs registers and time.
+
+# Without these bounds, deep nesting would take quadratic time.
+MAX_FLATTENED = 64
+MAX_LOOKED_AT = 64
+
+
+def sequence(place: Place, parts: Iterable[Statement]) -> Statement:
+    kept: list[Statement] = []
+    for part in parts:
+        if type(part) is Sequence and len(part.parts) <= MAX_FLATTENED:
+            kept += part.parts
+        elif type(part) is not Nothing:
+            kept.append(part)
+    return Sequence(place, tuple(kept)) if len(kept) > 1 else kept[0] if kept else Nothing(place)
+
+
+def parallel(place: Place, branches: Iterable[Statement]) -> Statement:
+    kept = [branch for branch in branches if type(branch) is not Nothing]
+    if len(kept) < 2 or all(map(_waits_for_nothing, kept)):
+        return sequence(place, kept)
+    return Parallel(place, tuple(kept))
+
+
+def _waits_for_nothing(term: Statement) -> bool:
+    return isinstance(term, Emit) and (term.value is None or isinstance(term.value, Literal))
+
+
+def forever(place: Place, action: Statement) -> Statement:
+    """`loop action; pause end`"""
+    return Loop(place, sequence(place, [action, Pause(place)]))
+
+
+def never_ends(term: Statement) -> bool:
+    """Is that plain from a look at the term's outer layers?"""
+    pending = [term]
+    for _ in range(MAX_LOOKED_AT):
+        if not pending:
+            break
+        term = pending.pop()
+        if isinstance(term, (Loop, Halt, Exit)):
+            return True
+        if isinstance(term, Sequence):
+            pending.append(term.parts[-1])
+        elif isinstance(term, Run):
+            pending.append(term.module.body)
+        elif isinstance(term, (Parallel, DeclareSignals, DeclareVariables, Suspend, WeakSuspend)):
+            pending += children(term)[:MAX_LOOKED_AT]
+    return False
+
+
+def then_halt(place: Place, body: Statement) -> Statement:
+    return body if never_ends(body) else sequence(place, [body, Halt(place)])
+
+
+def awaiting(place: Place, cases: list[Case]) -> Statement:
+    """`abort halt when cases`"""
+    if len(cases) == 1 and cases[0].condition is ALWAYS and not cases[0].immediate and cases[0].count is None:
+        return sequence(place, [Pause(place), cases[0].handler])
+    return Abort(place, Halt(place), tuple(cases))
+
+
+def accompanied(place: Place, body: Statement, actions: list[Statement]) -> Statement:
+    """Runs some instantaneous actions in each instant of the body's life.
+
+    trap Over in  body; exit Over  ||  loop [action || ...]; pause end  end
+    """
+    if not actions:
+        return body
+    point = place._replace(end=place.start)  # no text stands for it, so a debugger colours none
+    companion = forever(point, parallel(point, actions))
+    if never_ends(body):
+        return Parallel(place, (body, companion))
+    over = Label("over")
+    ending = sequence(place, [body, Exit(place, over)])
+    return Trap(place, over, Parallel(place, (ending, companion)), Nothing(place))

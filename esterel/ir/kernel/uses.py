@@ -32,9 +32,9 @@ class Uses:
                 self._note_combination(statement.signal)
             elif isinstance(statement, k.Call):
                 self.host_objects[statement.procedure] = None
-            for expression in _expressions(statement):
+            for expression in expressions_of(statement):
                 self._note_expression(expression)
-            for condition in _conditions(statement):
+            for condition in conditions_of(statement):
                 self._note_condition(condition)
         self.pre_tested = {signal for signal, _ in self.pre_tests}
 
@@ -63,13 +63,13 @@ class Uses:
                 self.comparisons[e.operands[0].type, e.op] = None
 
 
-def _conditions(s: k.Statement) -> list[c.Condition]:
+def conditions_of(s: k.Statement) -> list[c.Condition]:
     if isinstance(s, (k.If, k.Assert, k.Suspend, k.WeakSuspend)):
         return [s.condition]
     return [case.condition for case in s.cases] if isinstance(s, (k.Abort, k.WeakAbort)) else []
 
 
-def _expressions(s: k.Statement) -> Iterable[d.Expression | None]:
+def expressions_of(s: k.Statement) -> Iterable[d.Expression | None]:
     match s:
         case k.Emit():
             return [s.value]

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from itertools import product
 from math import prod
 from typing import NamedTuple
 
-from esterel.elaborate import build, numbers, shapes, wires
-from esterel.elaborate.entries import Entry, FunctionEntry, SignalEntry, Wire
+from esterel.elaborate.expressions import operators, typenames
+from esterel.elaborate.expressions.operators import number
+from esterel.elaborate.expressions.statuses import Operands
 from esterel.elaborate.library import Abandoned
-from esterel.elaborate.scope import FUNCTION, SIGNAL, TYPE, Scope
-from esterel.elaborate.statuses import Operands
+from esterel.elaborate.scope import FUNCTION, SIGNAL, TYPE, Entry, FunctionEntry, Scope, SignalEntry, Wire
 from esterel.ir.kernel import terms as k
-from esterel.ir.kernel.data import Expression, Function, Literal, Role, Signal
+from esterel.ir.kernel.conditions import Condition, Pre, Present, disjunction
+from esterel.ir.kernel.data import Apply, Expression, Function, Literal, Read, Role, Signal, Value, Variable
 from esterel.ir.operators import SPELLED, Op
-from esterel.ir.types import MAX_WIDTH, Kind, Type, of_width
+from esterel.ir.types import BOOLEAN, MAX_WIDTH, Kind, Type, of_width
 from esterel.source import MAX_SIGNAL_ELEMENTS, Place
 from esterel.syntax import tree as s
 
@@ -23,7 +23,7 @@ _COMBINERS = ("+", "*", "and", "or", "xor", "&", "|", "^")
 _QUALIFIERS = ("reg", "temp", "mem")
 
 
-class Description(NamedTuple):
+class SignalDescription(NamedTuple):
     """What a declaration says of a signal."""
 
     role: Role
@@ -38,22 +38,24 @@ class Description(NamedTuple):
         return SignalEntry(place, self.role, self.type, wires, self.dimensions, has_past, self.has_one_status)
 
 
-def describe(scope: Scope, item: s.SignalItem, role: Role) -> Description:
-    dimensions = shapes.sizes(scope, item.dimensions, MAX_SIGNAL_ELEMENTS) if item.dimensions else ()
+def describe(scope: Scope, item: s.SignalItem, role: Role) -> SignalDescription:
+    dimensions = typenames.sizes(scope, item.dimensions, MAX_SIGNAL_ELEMENTS) if item.dimensions else ()
     channel = item.channel
     if channel is None:
-        described = Description(role, None, dimensions)
+        described = SignalDescription(role, None, dimensions)
     elif channel.type is None or _is_qualifier(scope, channel.type):
         qualifiers = channel.qualifiers | ({channel.type.name.text} if channel.type else set())
-        described = Description(role, None, dimensions, None, qualifiers)
+        described = SignalDescription(role, None, dimensions, None, qualifiers)
         if channel.initial or channel.combine:
             scope.fail("type", "a pure signal has no value to initialise or combine", channel)
     else:
-        type_, carried = shapes.carried(scope, channel.type, dimensions)
+        type_, carried = typenames.carried(scope, channel.type, dimensions)
         if role is Role.INPUT and "value" in channel.qualifiers and not channel.initial and not channel.combine:
             role = Role.SENSOR
         combine = _combiner(scope, channel.combine, type_) if channel.combine else None
-        described = Description(role, type_, carried, combine, channel.qualifiers, bool(carried) and not dimensions)
+        described = SignalDescription(
+            role, type_, carried, combine, channel.qualifiers, bool(carried) and not dimensions
+        )
     if role is Role.SENSOR and (not channel or not described.type or channel.initial or channel.combine):
         scope.fail("syntax", "a sensor has a type and nothing else", item, f"write `{item.name.text} : integer`")
     return described
@@ -86,20 +88,25 @@ def _combiner(scope: Scope, name: s.Name, type_: Type) -> Op | Function:
 
 def _combines_sized(op: Op, type_: Type) -> bool:
     """Is the result checked, or sure to stay in range?"""
-    return op is Op.ADD or op in (Op.BIT_AND, Op.BIT_OR, Op.BIT_XOR) and numbers.fills_its_bits(type_)
+    return op is Op.ADD or op in (Op.BIT_AND, Op.BIT_OR, Op.BIT_XOR) and operators.fills_its_bits(type_)
 
 
-def create(scope: Scope, item: s.SignalItem, described: Description, initial: Expression | None) -> SignalEntry:
+def element_names(name: str, dimensions: tuple[int, ...]) -> list[str]:
+    names = [name]
+    for size in dimensions:
+        names = [f"{outer}[{index}]" for outer in names for index in range(size)]
+    return names
+
+
+def create(scope: Scope, item: s.SignalItem, described: SignalDescription, initial: Expression | None) -> SignalEntry:
     role, type_, dimensions, combine, qualifiers, _ = described
     place = scope.place(item.name)
     if dimensions:
         scope.spend(prod(dimensions) * (1 if initial is None else scope.file.tokens_in(item)), item)
-    created = []
-    for indices in product(*map(range, dimensions)):
-        name = item.name.text + "".join([f"[{index}]" for index in indices])
-        created.append(Wire(Signal(name, role, type_, place, initial, combine), {}, combine))
+    names = element_names(item.name.text, dimensions)
+    created = [Wire(Signal(name, role, type_, place, initial, combine), {}, combine) for name in names]
     for wire in created:
-        wire.observed = scope.linkage.ports is not None
+        wire.observed = scope.linkage.every_signal
         wire.registered = "reg" in qualifiers and not wire.signal.is_input and role is not Role.SENSOR
         if "temp" in qualifiers and initial:
             if not isinstance(initial, Literal):
@@ -147,6 +154,62 @@ def local_signals(scope: Scope, node: s.LocalSignals) -> k.Statement:
     entries = declare_locals(scope, node.signals, operands)
     body = scope.lower_with(SIGNAL, entries, node.body, node)
     own = wires_of(entries)
-    declared = [wire.signal for wire in own if wires.is_needed(wire)] + wires.hidden_signals(own)
-    body = build.accompanied(place, body, wires.relays(own))
+    declared = [wire.signal for wire in own if wire.is_needed()] + hidden_signals(own)
+    body = k.accompanied(place, body, relays(own))
     return operands.before(k.DeclareSignals(place, tuple(declared), body) if declared else body)
+
+
+# Relays: see `Wire`
+
+
+def hidden_signals(wires: list[Wire]) -> list[Signal]:
+    companions = [signal for wire in wires for signal in (wire.following, wire.total, wire.copy) if signal]
+    return companions + [bit for wire in wires for bits in wire.bits.values() for bit in bits.values()]
+
+
+def relays(wires: list[Wire]) -> list[k.Statement]:
+    """What must run in every instant for these signals to follow their hidden ones."""
+    found = [_gathering(wire, vector) for wire in wires for vector in wire.bits]
+    for wire in filter(Wire.is_needed, wires):
+        place = wire.signal.place
+        if wire.following:
+            found.append(_relay(Pre(wire.following), wire.following, True, wire.total or wire.signal))
+        if wire.total:
+            found.append(_relay(Present(wire.total, place), wire.total, False, wire.signal))
+        if wire.copy and wire.signal.type:
+            found.append(k.Emit(place, wire.copy, Value(wire.signal.type, wire.signal, place)))
+    return found
+
+
+def _relay(condition: Condition, source: Signal, previous: bool, target: Signal) -> k.Statement:
+    place = target.place
+    carried: Expression | None = Value(source.type, source, place, previous) if source.type else None
+    if carried and target.type and target.type != source.type:
+        carried = Apply(target.type, Op.NARROW, (carried,), place)
+    return k.If(place, condition, k.Emit(place, target, carried), k.Nothing(place))
+
+
+def _gathering(wire: Wire, vector: Signal) -> k.Statement:
+    """`present V[0] or V[1] then var v := pre(?V) in present V[0] then v[0] := ?V[0] end; ...; emit V(v) end end`"""
+    place, type_, bits = vector.place, vector.type, wire.bits[vector]
+    assert type_
+    also_emitted_now = vector is wire.following and not wire.registered
+    last = wire.default or (Value(type_, wire.signal, place) if also_emitted_now else Value(type_, vector, place, True))
+    variable = Variable("bits", type_, place, last, True)
+    steps: list[k.Statement] = []
+    for position, bit in bits.items():
+        updated = operators.with_field(
+            Read(type_, variable, place), number(position), Value(BOOLEAN, bit, place), place
+        )
+        steps.append(k.If(place, Present(bit, place), k.Assign(place, variable, updated), k.Nothing(place)))
+    steps.append(k.Emit(place, vector, Read(type_, variable, place)))
+    gathered = k.DeclareVariables(place, (variable,), k.sequence(place, steps))
+    return k.If(place, disjunction([Present(bit, place) for bit in bits.values()]), gathered, k.Nothing(place))
+
+
+def delivered(place: Place, body: k.Statement, wires: list[Wire]) -> k.Statement:
+    """Lets a program that ends live one more instant if it has just emitted an output for that instant."""
+    due = [Present(wire.following, place) for wire in wires if wire.following and wire.signal.is_output]
+    if not due or k.never_ends(body):
+        return body
+    return k.sequence(place, [body, k.If(place, disjunction(due), k.Pause(place), k.Nothing(place))])

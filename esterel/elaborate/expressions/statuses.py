@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from esterel.elaborate import arrays, build, numbers
-from esterel.elaborate.expressions import expression, typed
+from esterel.elaborate.expressions import operators
+from esterel.elaborate.expressions.translation import expression, status, typed
 from esterel.elaborate.library import Abandoned
-from esterel.elaborate.references import status
 from esterel.elaborate.scope import DATA, SIGNAL, Scope
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.conditions import (
@@ -73,7 +72,7 @@ class Operands:
             k.If(place, test, k.Assign(place, variable, Literal(BOOLEAN, True)), k.Nothing(place))
             for variable, test in self.sampled.items()
         ]
-        return k.DeclareVariables(place, tuple(self.sampled), build.sequence(place, [*settings, action]))
+        return k.DeclareVariables(place, tuple(self.sampled), k.sequence(place, [*settings, action]))
 
 
 def without_statuses(scope: Scope, value: Expression, node: s.Node, role: str) -> Expression:
@@ -147,7 +146,7 @@ class _Splitter:
         test, cases = self._status(read[0]), []
         pivots: set[Expression] = {part for part in parts if isinstance(part, Read) and part.variable is read[0]}
         if tests_data(test) and (guard := self._guard_of_first_status(value)):  # its index may be wrong elsewhere
-            arrays.duplicate(self.scope, guard, 2, self.node)
+            operators.duplicate(self.scope, guard, 2, self.node)
             test, pivots = self.condition(guard), {guard}
         for case, truth in ((test, True), (negation(test), False)):
             rest = self._assuming(value, pivots, truth)
@@ -177,7 +176,7 @@ class _Splitter:
                 return operands[1] if first.value else operands[2]
             if value.op in (Op.AND, Op.OR):
                 return first if bool(first.value) == (value.op is Op.OR) else operands[1]
-        return numbers.apply(value.type, value.op, value.place, *operands)
+        return operators.apply(value.type, value.op, value.place, *operands)
 
     def sampled(self, value: Expression, variables: dict[Variable, Condition]) -> Expression:
         if value not in self.mixed:

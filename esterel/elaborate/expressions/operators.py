@@ -1,0 +1,499 @@
+"""Applies operators and predefined functions to operands that are already translated, and converts between types.
+
+`integer` with `integer` wraps, as in v5. As soon as one operand is sized, the result is exact. A literal goes
+along with whatever it meets, so one that wrapped keeps its exact value in `Linkage.exact` for that case.
+"""
+
+from __future__ import annotations
+
+import re
+
+from esterel.elaborate.library import Mistake
+from esterel.elaborate.scope import Scope
+from esterel.ir.kernel.data import Apply, Expression, HostCall, Literal, subexpressions
+from esterel.ir.operators import (
+    COMPARISONS,
+    OPERATORS,
+    SPELLED,
+    Notation,
+    Op,
+    Typing,
+    compute,
+    fails,
+    share_a_machine_type,
+)
+from esterel.ir.ranges import exact_range, hull
+from esterel.ir.types import BOOLEAN, MAX_WIDTH, Kind, Type, bits, of_width, sized
+from esterel.source import MAX_NUMBER_BITS, Place
+from esterel.syntax import tree as s
+
+# Whole numbers: the exact range of each result, and conversions between ranges
+
+
+def number(value: int) -> Literal:
+    """An exact literal. It may be too wide for any machine type, until it meets something that is computed."""
+    if value.bit_length() > MAX_NUMBER_BITS:
+        raise too_wide(MAX_NUMBER_BITS)
+    return Literal(sized(value, value), value)
+
+
+def literal_value(expression: Expression) -> int | None:
+    return int(expression.value) if isinstance(expression, Literal) and expression.type.is_whole else None
+
+
+def too_wide(limit: int = MAX_WIDTH) -> Mistake:
+    help = "narrow an operand first, or keep the low bits with `trunc<[64]>(...)`" if limit == MAX_WIDTH else ""
+    return Mistake(f"this needs more than {limit} bits", help, "limit")
+
+
+def check_width(*types: Type) -> None:
+    """Refuses types that no one machine type holds together."""
+    if not share_a_machine_type(*types):
+        raise too_wide()
+
+
+def apply(type_: Type, op: Op, place: Place, *operands: Expression) -> Expression:
+    """Computes at once what needs no run-time check and no host's arithmetic."""
+    values = [operand.value for operand in operands if isinstance(operand, Literal)]
+    if len(values) == len(operands) and (not type_.is_real or op is Op.NEG) and not fails(op, type_, *values):
+        result = compute(op, type_, *values)
+        return number(int(result)) if type_.kind is Kind.SIZED else Literal(type_, result)
+    for each in (type_, *[operand.type for operand in operands]):
+        if each.kind is Kind.SIZED:
+            check_width(each)
+    return Apply(type_, op, operands, place)
+
+
+def exact_result(op: Op, place: Place, left: Expression, right: Expression) -> Expression:
+    """An operation on numbers whose result type holds every possible result."""
+    a, b = left.type, right.type
+    result = BOOLEAN if op in COMPARISONS else _range(op, a, b)
+    in_one_type = op in COMPARISONS or not OPERATORS[op].modular and OPERATORS[op].typing is not Typing.SHIFT
+    if in_one_type and not (isinstance(left, Literal) and isinstance(right, Literal)):
+        check_width(a, b, result)
+    return apply(result, op, place, left, right)
+
+
+def wrapping(op: Op, place: Place, left: Expression, right: Expression) -> Expression:
+    """A sum, difference or product of which only the low bits matter. It is exact unless that takes too many."""
+    result = _range(op, left.type, right.type)
+    if result.width <= MAX_WIDTH:
+        return exact_result(op, place, left, right)
+    return apply(of_width(MAX_WIDTH, result.signed), op, place, left, right)
+
+
+def _range(op: Op, a: Type, b: Type) -> Type:
+    result = exact_range(op, a, b)
+    if result is None:
+        raise too_wide()
+    return result
+
+
+def fills_its_bits(type_: Type) -> bool:
+    return type_.kind is Kind.INTEGER or type_ == of_width(type_.width, type_.signed)
+
+
+def of_bound(bound: int, signed: bool) -> Type:
+    return sized(-bound if signed else 0, bound - 1)
+
+
+def narrowed(value: Expression, target: Type, place: Place) -> Expression:
+    """The same number within a range, checked at run time unless its own range proves it."""
+    if (known := literal_value(value)) is not None:
+        if not target.low <= known <= target.high:
+            raise Mistake(f"{known} is outside `{target}`, which holds {target.low} to {target.high}")
+        return Literal(target, known)
+    return value if target.holds(value.type) else Apply(target, Op.NARROW, (value,), place)
+
+
+def saturated(value: Expression, target: Type, place: Place) -> Expression:
+    return value if target.holds(value.type) else apply(target, Op.SATURATE, place, value)
+
+
+def truncated(value: Expression, target: Type, place: Place) -> Expression:
+    """The number of the target's range that is congruent to the value."""
+    if target.holds(value.type):
+        return value
+    if fills_its_bits(target):
+        return apply(target, Op.WRAP, place, value)
+    modulus = target.high - target.low + 1
+    lift = -target.low + max(0, -((value.type.low - target.low) // modulus)) * modulus  # so that no operand is negative
+    lifted = exact_result(Op.ADD, place, value, number(lift)) if lift else value
+    remainder = exact_result(Op.MOD, place, lifted, number(modulus))
+    return exact_result(Op.ADD, place, remainder, number(target.low)) if target.low else remainder
+
+
+# Bit vectors, in terms of shifts and masks. Element 0 is the least significant bit
+
+_DIGIT_BITS = {"b": 1, "o": 3, "x": 4}
+
+
+def vector_type(width: int) -> Type:
+    if width > MAX_WIDTH:
+        raise too_wide()
+    return bits(width)
+
+
+def vector_literal(text: str) -> Literal:
+    if text in ("'0", "'1"):
+        return Literal(BOOLEAN, text == "'1")
+    spelling = text.replace("_", "").lower()
+    if not re.fullmatch("'(b[01]+|o[0-7]+|x[0-9a-f]+)", spelling):
+        raise Mistake("this is not a bit vector", "write `'b0110`, `'o17` or `'xFF`", "syntax")
+    each, digits = _DIGIT_BITS[spelling[1]], spelling[2:]
+    return Literal(vector_type(each * len(digits)), int(digits, 1 << each))
+
+
+def retyped(value: Expression, type_: Type, place: Place) -> Expression:
+    return value if value.type == type_ else apply(type_, Op.WRAP, place, value)
+
+
+def as_vector(value: Expression, place: Place) -> Expression:
+    if value.type == BOOLEAN:
+        return apply(bits(1), Op.CHOOSE, place, value, Literal(bits(1), 1), Literal(bits(1), 0))
+    if value.type.kind is not Kind.BITS:
+        raise Mistake(f"expected a bit vector, found `{value.type}`", "`u2bin(x, width)` gives the bits of a number")
+    return value
+
+
+def field(vector: Expression, low: Expression, width: int, place: Place) -> Expression:
+    vector = retyped(vector, bits(vector.type.width), place)
+    shifted = vector if literal_value(low) == 0 else apply(vector.type, Op.SHIFT_RIGHT, place, vector, low)
+    return retyped(shifted, bits(width), place)
+
+
+def bit(vector: Expression, index: Expression, place: Place) -> Expression:
+    return apply(BOOLEAN, Op.NE, place, field(vector, index, 1, place), Literal(bits(1), 0))
+
+
+def concatenated(first: Expression, second: Expression, place: Place) -> Expression:
+    """`first` keeps its indices, and `second` follows it."""
+    first, second = as_vector(first, place), as_vector(second, place)
+    whole = vector_type(first.type.width + second.type.width)
+    return apply(
+        whole, Op.BIT_OR, place, retyped(first, whole, place), _at(second, number(first.type.width), whole, place)
+    )
+
+
+def with_field(vector: Expression, low: Expression, part: Expression, place: Place) -> Expression:
+    """The vector with the elements from `low` on replaced."""
+    whole, part = vector.type, as_vector(part, place)
+    mask = _at(Literal(part.type, part.type.high), low, whole, place)
+    rest = apply(whole, Op.BIT_AND, place, vector, apply(whole, Op.BIT_NOT, place, mask))
+    return apply(whole, Op.BIT_OR, place, rest, _at(part, low, whole, place))
+
+
+def _at(part: Expression, low: Expression, whole: Type, place: Place) -> Expression:
+    widened = retyped(part, whole, place)
+    return widened if literal_value(low) == 0 else apply(whole, Op.SHIFT_LEFT, place, widened, low)
+
+
+# Typing
+
+_WIDTH_KEEPING = (Op.WRAP, Op.SATURATE, Op.NARROW, Op.INDEX, Op.BIT_NOT, Op.BIT_OR, Op.BIT_XOR)
+_CONVERSIONS = "`bin2u(v)` and `u2bin(x, width)` convert between vectors and numbers"
+_ON_BITS_OF_NUMBERS = "compare it, as in `x <> 0`, or work on its bits with `&`, `|` and `^`"
+
+
+def numeral(scope: Scope, value: int, place: Place) -> Literal:
+    literal = _integer_literal(scope, value, place)
+    if literal.value != value:
+        scope.linkage.oversized.add(literal)
+    return literal
+
+
+def _integer_literal(scope: Scope, value: int, place: Place, exact: int | None = None) -> Literal:
+    integer = scope.linkage.integer
+    literal = Literal(integer, integer.wrap(value))
+    exact = value if exact is None else exact
+    if exact != literal.value:
+        scope.linkage.exact[literal], scope.linkage.overflows[literal] = exact, place
+    return literal
+
+
+def _is_constant(scope: Scope, value: Expression) -> bool:
+    return isinstance(value, Literal) or value in scope.linkage.exact
+
+
+def folded(scope: Scope, value: Expression) -> Expression:
+    """Where v7 needs a constant, even one that was left to the C compiler becomes a literal."""
+    if isinstance(value, Apply) and value in scope.linkage.exact:
+        return _integer_literal(scope, scope.linkage.exact[value], value.place)
+    return value
+
+
+def exactly(scope: Scope, value: Expression) -> Expression:
+    """Gives a literal number its exact value and range."""
+    value = folded(scope, value)
+    if not isinstance(value, Literal) or not value.type.is_whole_number:
+        return value
+    scope.linkage.overflows.pop(value, None)
+    return number(scope.linkage.exact.get(value, int(value.value)))
+
+
+def converted(scope: Scope, value: Expression, target: Type, place: Place) -> Expression:
+    found = value.type
+    if found == target:
+        return value
+    if found.is_whole_number and (target.is_whole_number or target.kind is Kind.BITS and isinstance(value, Literal)):
+        return narrowed(exactly(scope, value), target, place)
+    raise Mistake(f"expected `{target}`, found `{found}`", _advice(found, target))
+
+
+def _advice(a: Type, b: Type) -> str:
+    if (a.is_real or b.is_real) and all(each.is_real or each.is_whole for each in (a, b)):
+        return "numbers are never converted: `1` is an integer, `1.0` a double and `1.0f` a float"
+    return _CONVERSIONS if a.is_whole and b.is_whole and (a.kind is Kind.BITS) != (b.kind is Kind.BITS) else ""
+
+
+def unary(scope: Scope, operator: str, operand: Expression, place: Place) -> Expression:
+    type_ = operand.type
+    op = SPELLED.get((operator, 1, type_.kind))
+    if op is None:
+        raise Mistake(f"`{operator}` does not apply to `{type_}`")
+    if op is Op.NEG and type_.kind is Kind.INTEGER and _is_constant(scope, operand):
+        return _integer_arithmetic(scope, Op.SUB, Literal(type_, 0), operand, place)
+    if op is Op.BIT_NOT and type_.kind is Kind.SIZED:
+        if not type_.signed and (type_.low or not _has_stated_width(operand)):
+            raise Mistake("`~` needs to know how many bits there are", "state it with `trunc<[bits]>(...)`")
+        type_ = of_width(type_.width, type_.signed)
+    elif type_.kind is Kind.SIZED:
+        type_ = exact_range(op, type_) or type_
+    return apply(type_, op, place, operand)
+
+
+def _has_stated_width(value: Expression) -> bool:
+    """A choice has if its arms have: that is how a `temp` signal, or an array of signals, is read."""
+    pending = [value]
+    while pending:
+        part = pending.pop()
+        if part.type != value.type:
+            return False
+        if isinstance(part, Apply) and part.op is Op.CHOOSE:
+            pending += part.operands[1:]
+        elif isinstance(part, Apply) and part.op not in _WIDTH_KEEPING:
+            return False
+    return True
+
+
+def binary(scope: Scope, operator: str, left: Expression, right: Expression, place: Place) -> Expression:
+    if operator == "@":
+        return concatenated(left, right, place)
+    if operator == "**":
+        return _power(scope, left, right, place)
+    if operator == "=>" and left.type == right.type == BOOLEAN:
+        return apply(BOOLEAN, Op.OR, place, apply(BOOLEAN, Op.NOT, place, left), right)
+    op = SPELLED.get((operator, 2, left.type.kind))
+    if op and OPERATORS[op].typing is Typing.SHIFT and right.type.is_whole_number:
+        return _shift(scope, op, left, right, place)
+    if left.type != right.type:
+        left, right = harmonised(scope, left, right, place, f"`{operator}`")
+    type_ = left.type
+    op = SPELLED.get((operator, 2, type_.kind))
+    if op is None or OPERATORS[op].typing is Typing.SHIFT:
+        help = _CONVERSIONS if type_.kind is Kind.BITS else _ON_BITS_OF_NUMBERS if type_.is_whole_number else ""
+        raise Mistake(f"`{operator}` does not apply to `{type_}`", help)
+    if Kind.SIZED in (type_.kind, right.type.kind):
+        return exact_result(op, place, exactly(scope, left), exactly(scope, right))
+    if op in COMPARISONS:
+        return apply(BOOLEAN, op, place, left, right)
+    if type_.kind is Kind.INTEGER and _is_constant(scope, left) and _is_constant(scope, right):
+        return _integer_arithmetic(scope, op, left, right, place)
+    return apply(type_, op, place, left, right)
+
+
+def harmonised(scope: Scope, a: Expression, b: Expression, place: Place, user: str) -> tuple[Expression, Expression]:
+    """Two operands of one type, or two numbers of which one is sized."""
+    if a.type == b.type:
+        return a, b
+    if _goes_along(a, b):
+        return converted(scope, a, b.type, place), b
+    if _goes_along(b, a):
+        return a, converted(scope, b, a.type, place)
+    if a.type.is_whole_number and b.type.is_whole_number:
+        return exactly(scope, a), exactly(scope, b)
+    raise Mistake(f"{user} cannot mix `{a.type}` and `{b.type}`", _advice(a.type, b.type))
+
+
+def _goes_along(literal: Expression, other: Expression) -> bool:
+    if not isinstance(literal, Literal) or not literal.type.is_whole_number:
+        return False
+    if other.type.kind is Kind.INTEGER:
+        return not isinstance(other, Literal) and other.type.low <= int(literal.value) <= other.type.high
+    return other.type.kind is Kind.BITS
+
+
+def _integer_arithmetic(scope: Scope, op: Op, left: Expression, right: Expression, place: Place) -> Expression:
+    """On two constants. Where `integer` is C's `int`, a result that depends on its width is left to the C compiler."""
+    linkage, integer = scope.linkage, left.type
+    wrapped = apply(integer, op, place, left, right)
+    try:
+        exact = literal_value(exact_result(op, place, exactly(scope, left), exactly(scope, right)))
+    except Mistake:  # too large to be of use, but v5 just wraps
+        exact = None
+    if not isinstance(wrapped, Literal):
+        if exact is not None:
+            linkage.exact[wrapped] = exact
+        return wrapped
+    if integer.least_width and exact == wrapped.value:
+        *operands_fit, result_fits = (integer.holds(exactly(scope, each).type) for each in (left, right, wrapped))
+        if all(operands_fit) and not result_fits:
+            kept = Apply(integer, op, (left, right), place)
+            linkage.exact[kept] = int(wrapped.value)
+            return kept
+    result = _integer_literal(scope, int(wrapped.value), place, exact)
+    if left in linkage.oversized or right in linkage.oversized:
+        linkage.oversized.add(result)
+    return result
+
+
+def _shift(scope: Scope, op: Op, value: Expression, distance: Expression, place: Place) -> Expression:
+    distance = exactly(scope, distance)
+    distance = narrowed(distance, sized(max(distance.type.low, 0), max(distance.type.high, 0)), place)
+    if value.type.kind is Kind.BITS or value.type.kind is Kind.INTEGER and not isinstance(value, Literal):
+        return apply(value.type, op, place, value, distance)
+    if value.type.kind is Kind.INTEGER and distance.type.high >= value.type.high:  # `1 << n` among integers
+        return apply(value.type, op, place, value, distance)
+    return exact_result(op, place, exactly(scope, value), distance)
+
+
+def _power(scope: Scope, left: Expression, right: Expression, place: Place) -> Expression:
+    base, exponent = literal_value(exactly(scope, left)), literal_value(exactly(scope, right))
+    if exponent is None and base == 2 and right.type.is_whole_number:
+        return _shift(scope, Op.SHIFT_LEFT, Literal(scope.linkage.integer, 1), right, place)
+    if base is None or exponent is None or exponent < 0:
+        raise Mistake(
+            "`**` needs a constant base, and an exponent that is not negative and is constant unless the base is 2"
+        )
+    if abs(base) > 1 and exponent > MAX_NUMBER_BITS:
+        raise too_wide(MAX_NUMBER_BITS)
+    return number(base**exponent)
+
+
+def chosen(scope: Scope, test: Expression, yes: Expression, no: Expression, place: Place) -> Expression:
+    if isinstance(yes, Literal) and isinstance(no, Literal):
+        yes, no = exactly(scope, yes), exactly(scope, no)
+    yes, no = harmonised(scope, yes, no, place, "`mux`")
+    return apply(hull(yes.type, no.type), Op.CHOOSE, place, test, yes, no)
+
+
+def applied(scope: Scope, operator: str, operands: list[Expression], place: Place) -> Expression:
+    """An operator that is written as a function, or that a renaming has put in the place of one."""
+    if len(operands) == 1:
+        return unary(scope, operator, operands[0], place)
+    if len(operands) != 2:
+        raise Mistake(f"`{operator}` does not take {len(operands)} operands")
+    return binary(scope, operator, operands[0], operands[1], place)
+
+
+# The predefined functions of v7. A function that the program declares hides the one of the same name
+
+_RESIZERS = {"sat": saturated, "trunc": truncated, "assert": narrowed}
+TOKENS_PER_CHOICE = 4  # what a test on an index adds to the size of a program
+SIGNATURES = {
+    "mux": ["test, any, any"],
+    "abs": ["number"],
+    "min": ["number, number"],
+    "max": ["number, number"],
+    "sat": ["number"],
+    "trunc": ["number"],
+    "binsize": ["constant"],
+    "u2bin": ["number", "number, constant"],
+    "s2bin": ["number", "number, constant"],
+    "bin2u": ["vector"],
+    "bin2s": ["vector"],
+}
+_FROM_THE_TABLE = {
+    spelling: [", ".join(["any"] * row.arity)]
+    for row in OPERATORS.values()
+    for spelling in row.spellings
+    if row.notation is Notation.CALL
+}
+SIGNATURES |= _FROM_THE_TABLE
+
+
+def duplicate(scope: Scope, value: Expression, copies: int, node: s.Node) -> None:
+    """Accounts for an operand that the translation evaluates several times."""
+    parts = list(subexpressions(value))
+    if any(isinstance(part, HostCall) for part in parts):
+        scope.fail("type", "a host function cannot be called here", node, help="keep its result in a variable")
+    scope.spend(copies * (len(parts) + TOKENS_PER_CHOICE), node)
+
+
+def predefined(scope: Scope, node: s.Application, values: list[Expression], destination: Type | None) -> Expression:
+    name, place = node.name.text, scope.place(node)
+    if not any(_matches(values, signature.split(", ")) for signature in SIGNATURES[name]):
+        wanted = " or ".join(f"`({signature})`" for signature in SIGNATURES[name])
+        raise Mistake(f"`{name}` takes {wanted}, but is given `({', '.join(str(value.type) for value in values)})`")
+    if name in _FROM_THE_TABLE:
+        return applied(scope, name, values, place)
+    if name == "mux":
+        return chosen(scope, values[0], values[1], values[2], place)
+    first, *rest = [exactly(scope, value) for value in values]
+    if name in ("abs", "min", "max"):
+        for value in values:
+            duplicate(scope, value, 2, node)
+        return _extreme(scope, name, first, rest[0] if rest else unary(scope, "-", first, place), place)
+    if name in _RESIZERS:
+        if not destination or not destination.is_whole_number:
+            raise Mistake(f"nothing here tells `{name}` its size", f"write `{name}<N>(...)` or `{name}<[bits]>(...)`")
+        return resized(name, first, destination, place)
+    if name == "binsize":
+        return number(max(1, (first.type.high - 1).bit_length()))
+    if name in ("bin2u", "bin2s"):
+        vector = as_vector(first, place)
+        return retyped(vector, of_width(vector.type.width, name == "bin2s"), place)
+    return _to_vector(first, name == "s2bin", rest[0].type.high if rest else None, destination, place)
+
+
+def resized(name: str, value: Expression, target: Type, place: Place) -> Expression:
+    result = _RESIZERS[name](value, target, place)
+    return Literal(target, result.value) if isinstance(result, Literal) else retyped(result, target, place)
+
+
+def _matches(values: list[Expression], parameters: list[str]) -> bool:
+    return len(values) == len(parameters) and all(map(_suits, values, parameters))
+
+
+def _suits(value: Expression, parameter: str) -> bool:
+    return {
+        "test": value.type == BOOLEAN,
+        "number": value.type.is_whole_number,
+        "constant": value.type.is_whole_number and (literal_value(value) or 0) > 0,
+        "vector": value.type.kind in (Kind.BITS, Kind.BOOLEAN),
+    }.get(parameter, True)
+
+
+def _extreme(scope: Scope, name: str, a: Expression, b: Expression, place: Place) -> Expression:
+    pick = min if name == "min" else max
+    test = binary(scope, "<=" if name == "min" else ">=", a, b, place)
+    result = chosen(scope, test, a, b, place)
+    if result.type.kind is Kind.INTEGER or isinstance(result, Literal):
+        return result
+    low = max(a.type.low, b.type.low, 0) if name == "abs" else pick(a.type.low, b.type.low)
+    return Apply(sized(low, pick(a.type.high, b.type.high)), Op.WRAP, (result,), place)  # it only states the range
+
+
+def _to_vector(
+    value: Expression, signed: bool, width: int | None, destination: Type | None, place: Place
+) -> Expression:
+    if width is None and destination and destination.kind is Kind.BITS:
+        width = destination.width
+    type_ = vector_type(width or sized(min(value.type.low, -1) if signed else 0, max(value.type.high, 0)).width)
+    return retyped(narrowed(value, of_width(type_.width, signed), place), type_, place)
+
+
+def resizes_as_signed(value: Expression, destination: Type | None) -> bool:
+    """`sat<N>(a - b)` on unsigned operands stops at 0, as does one whose result must be unsigned."""
+    if destination and destination.kind is Kind.SIZED and not destination.signed:
+        return False
+    if destination and destination.kind is Kind.SIZED and value.type.signed:
+        return True
+    pending = [value]
+    while pending:
+        part = pending.pop()
+        if isinstance(part, Apply) and part.op in (Op.ADD, Op.SUB, Op.MUL, Op.DIV, Op.MOD, Op.CHOOSE):
+            pending += part.operands
+        elif (literal_value(part) or 0) < 0 or part.type.signed and not isinstance(part, Literal):
+            return True
+    return False

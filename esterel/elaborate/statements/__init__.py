@@ -1,0 +1,1 @@
+"""From syntax trees to kernel statements. Each derived statement is expanded here."""

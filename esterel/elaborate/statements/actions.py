@@ -1,0 +1,391 @@
+"""The statements that act on signals and data: emissions, assertions, assignments, calls and tasks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from itertools import product
+from math import prod
+from typing import TypeVar
+
+from esterel.elaborate.expressions import operators, translation, typenames
+from esterel.elaborate.expressions.operators import number
+from esterel.elaborate.expressions.statuses import Operands, condition
+from esterel.elaborate.expressions.translation import bit_range, signal_element
+from esterel.elaborate.library import Abandoned
+from esterel.elaborate.scope import (
+    DATA,
+    SIGNAL,
+    ConstantEntry,
+    DeclaredType,
+    Entry,
+    ProcedureEntry,
+    Scope,
+    SignalEntry,
+    VariableEntry,
+    Wire,
+)
+from esterel.ir.kernel import terms as k
+from esterel.ir.kernel.conditions import NEVER, Holds
+from esterel.ir.kernel.data import Apply, Expression, Literal, Procedure, Read, Role, Variable, subexpressions
+from esterel.ir.operators import Op
+from esterel.ir.types import BOOLEAN, Kind, Type, array, bits
+from esterel.support.record import replace
+from esterel.syntax import tree as s
+
+# Emissions and assertions
+
+T = TypeVar("T")
+_CONNECTIVES = ("and", "or", "xor", "#", "=>", "<=>")
+_OTHER_TESTS = ("not", "=", "<>", "<", "<=", ">", ">=")
+
+
+def emit(scope: Scope, node: s.Emit) -> k.Statement:
+    name, selectors = s.split_selectors(node.target)
+    assert isinstance(name, s.Name)
+    if name.text == "assert" and node.value and name.text not in scope.names[SIGNAL]:  # `assert (c)` reads like `S(c)`
+        return assertion(scope, s.Assert(node.start, node.end, None, node.value))
+    entry, place = scope.find(SIGNAL, name, SignalEntry), scope.place(node)
+    if entry.role is Role.RETURN:
+        scope.fail("type", f"`{name.text}` is a return signal: only its task can emit it", name, see=[entry.place])
+    if dimensions := entry.dimensions[len(selectors) :]:
+        return _emit_array(scope, node, dimensions)
+    if node.value and node.equation and not entry.type:
+        static_reads = scope.static_reads
+        guard = condition(scope, node.value, False)
+        if guard is NEVER and scope.static_reads > static_reads:
+            return k.Nothing(place)
+        return k.If(place, guard, emit(scope, replace(node, value=None)), k.Nothing(place))
+    check_value(scope, "signal", name, entry, entry.type, node.value)
+    if len(selectors) > len(entry.dimensions) and entry.type and entry.type.kind is Kind.BITS:
+        return _emit_bits(scope, node, selectors[-1], entry.type)
+    operands = Operands(scope)
+    index = operands.take(signal_element(scope, node.target)[2], node.target)
+    value = operands.typed(node.value, entry.type) if node.value and entry.type else None
+    if not entry.wires:
+        return k.Nothing(place)
+
+    def one(wire: Wire) -> k.Statement:
+        _check_timing(scope, wire, name)
+        return k.Emit(place, wire.emitted(scope.delayed), value)
+
+    return operands.before(_chosen(scope, entry.wires, index, node, one))
+
+
+def _emit_array(scope: Scope, node: s.Emit, dimensions: tuple[int, ...]) -> k.Statement:
+    """`emit ?O <= ?I` is `emit { ?O[0] <= ?I[0], ?O[1] <= ?I[1] }`."""
+    scope.spend(prod(dimensions) * scope.file.tokens_in(node.target), node)
+    targets = indexed(node.target, dimensions)
+    values = pointwise(scope, node.value, dimensions) if node.value else [None] * len(targets)
+    each = [replace(node, target=target, value=value) for target, value in zip(targets, values, strict=True)]
+    return k.parallel(scope.place(node), [emit(scope, element) for element in each])
+
+
+def _emit_bits(scope: Scope, node: s.Emit, selector: s.Index | s.Slice, vector: Type) -> k.Statement:
+    assert node.value
+    name, entry, index = signal_element(scope, selector.base)
+    if entry.wires[0].combine:
+        scope.fail("type", f"`{name.text}` is combined, so it is emitted as a whole", node.target, see=[entry.place])
+    place, operands = scope.place(node), Operands(scope)
+    low, width = bit_range(scope, vector, selector)
+    index, low = operands.take(index, node.target), operands.take(low, node.target)
+    value = operands.typed(node.value, bits(width) if width else BOOLEAN)
+    if width:
+        operators.duplicate(scope, value, width, node.value)
+
+    def into(wire: Wire) -> k.Statement:
+        def one(position: int, bit: Expression = value) -> k.Statement:
+            return k.Emit(place, wire.emitted_bit(scope.delayed, position), bit)
+
+        _check_timing(scope, wire, name)
+        if not width:
+            return _chosen(scope, range(vector.width), low, node, one)
+        parts = [one(low.type.low + offset, operators.bit(value, number(offset), place)) for offset in range(width)]
+        return k.sequence(place, parts)
+
+    return operands.before(_chosen(scope, entry.wires, index, node, into))
+
+
+def _chosen(
+    scope: Scope, items: Sequence[T], index: Expression, node: s.Emit, leaf: Callable[[T], k.Statement]
+) -> k.Statement:
+    place = scope.place(node)
+    return translation.choose(
+        scope, items, index, node.target, leaf, lambda test, a, b: k.If(place, Holds(test, place), a, b)
+    )
+
+
+def _check_timing(scope: Scope, wire: Wire, name: s.Name) -> None:
+    if wire.registered and not scope.delayed:
+        while wire.actual:
+            wire = wire.actual
+        scope.fail("type", f"`{wire.signal.name}` is registered", name, "write `emit next`", see=[wire.signal.place])
+
+
+def check_value(scope: Scope, noun: str, name: s.Name, entry: Entry, type_: Type | None, value: s.Node | None) -> None:
+    if value and not type_:
+        scope.fail("type", f"{noun} `{name.text}` is pure: it takes no value", value, see=[entry.place])
+    if type_ and not value:
+        example = "true" if type_ == BOOLEAN else "..."
+        message = f"{noun} `{name.text}` needs a value of `{type_}`"
+        scope.fail("type", message, name, f"write `{name.text}({example})`", see=[entry.place])
+
+
+def emit_next(scope: Scope, node: s.Next) -> k.Statement:
+    outer, scope.delayed = scope.delayed, True
+    term = scope.lower(node.body, node)
+    scope.delayed = outer
+    return term
+
+
+def _as_comparison(scope: Scope, name: s.Name, test: s.Node) -> s.Node | None:
+    """`assert x = 1 and A` has been parsed as an assertion named x. If x is no boolean, `1` cannot be its test."""
+    entry = scope.names[DATA].get(name.text)
+    if not isinstance(entry, VariableEntry) or entry.variable.type == BOOLEAN:
+        return None
+    spine = []
+    while isinstance(test, s.Binary) and test.operator in _CONNECTIVES:
+        spine.append(test)
+        test = test.left
+    if isinstance(test, (s.Unary, s.Binary)) and test.operator in _OTHER_TESTS:
+        return None
+    test = s.Binary(name.start, test.end, name, "=", test)
+    for above in reversed(spine):
+        test = replace(above, start=name.start, left=test)
+    return test
+
+
+def assertion(scope: Scope, node: s.Assert) -> k.Statement:
+    place, name = scope.place(node), node.name
+    if name and (comparison := _as_comparison(scope, name, node.test)):
+        return assertion(scope, replace(node, name=None, test=comparison))
+    if name and (name.text in scope.names[DATA] or name.text in scope.names[SIGNAL]):
+        help = f"to compare it, write `assert ({name.text} = ...)`"
+        scope.error("name", f"`{name.text}` is already in use, so it cannot name an assertion", name, help=help)
+        return k.Nothing(place)
+    return k.Assert(place, name.text if name else f"line_{place.line}", condition(scope, node.test, False))
+
+
+# Variables, procedures and tasks
+
+
+def local_variables(scope: Scope, node: s.LocalVariables) -> k.Statement:
+    place, operands = scope.place(node), Operands(scope)
+    entries: dict[str, Entry] = {}
+    stores: list[k.Statement] = []
+    for item in node.variables:
+        entry = Entry(scope.place(item.name))
+        try:
+            shape = typenames.item_type(scope, item)
+            type_ = array(shape.element, prod(shape.dimensions)) if shape.dimensions else shape.element
+            variable = Variable(item.name.text, type_, entry.place)
+            entry = VariableEntry(entry.place, variable, shape)
+            if item.value and _is_stored_by_element(scope, item.value, shape):
+                stores += _store_elements(scope, entry, item.value, operands)
+            elif item.value:
+                variable.initial = _whole_value(scope, entry, item.value, operands)
+        except Abandoned:
+            pass
+        scope.declare(DATA, item.name, entry, entries)
+    body = scope.lower_with(DATA, entries, node.body, node)
+    variables = tuple(entry.variable for entry in entries.values() if isinstance(entry, VariableEntry))
+    return operands.before(k.DeclareVariables(place, variables, k.sequence(place, [*stores, body]) if stores else body))
+
+
+def _array_variable(scope: Scope, node: s.Node) -> VariableEntry | None:
+    entry = scope.names[DATA].get(node.text) if isinstance(node, s.Name) else None
+    return entry if isinstance(entry, VariableEntry) and entry.shape.dimensions else None
+
+
+def _is_stored_by_element(scope: Scope, node: s.Node, shape: DeclaredType) -> bool:
+    """A list is, and so is an array of constants or signals, or a row."""
+    if not shape.dimensions or _array_variable(scope, node):
+        return False
+    return isinstance(node, s.Table) or bool(open_dimensions(scope, node))
+
+
+def _store_elements(scope: Scope, entry: VariableEntry, node: s.Node, operands: Operands) -> list[k.Statement]:
+    stores: list[k.Statement] = []
+    for index, item in enumerate(pointwise(scope, node, entry.shape.dimensions)):
+        value = operands.typed(item, entry.shape.element)
+        if any(isinstance(part, Read) and part.variable is entry.variable for part in subexpressions(value)):
+            message = f"this reads `{entry.variable.name}` while its elements are being replaced"
+            scope.fail("type", message, item, help="read a copy of the array")
+        stores.append(k.Assign(scope.place(item), entry.variable, value, operators.number(index)))
+    return stores
+
+
+def _whole_value(scope: Scope, entry: VariableEntry, node: s.Node, operands: Operands) -> Expression:
+    """An array takes a copy of another, or one value for all its elements."""
+    type_, shape, place = entry.variable.type, entry.shape, scope.place(node)
+    source = _array_variable(scope, node) if shape.dimensions else None
+    if source is None:
+        value = operands.typed(node, shape.element)
+        return Apply(type_, Op.FILL, (value,), place) if shape.dimensions else value
+    assert isinstance(node, s.Name)
+    if source.shape != shape:
+        scope.fail("type", f"expected `{shape}`, found `{source.shape}`", node, see=[source.place])
+    scope.note_use(node, source.place)
+    scope.linkage.sharing.read(source.variable, place)
+    return Read(type_, source.variable, place)
+
+
+def _variable(scope: Scope, name: s.Name) -> VariableEntry:
+    entry = scope.find(DATA, name, Entry)
+    if not isinstance(entry, VariableEntry):
+        scope.fail("type", f"`{name.text}` is a constant", name, "only a variable can be written", see=[entry.place])
+    return entry
+
+
+def assign(scope: Scope, node: s.Assign) -> k.Statement:
+    name, selectors = s.split_selectors(node.target)
+    assert isinstance(name, s.Name)
+    entry, place, operands = _variable(scope, name), scope.place(node), Operands(scope)
+    variable, shape = entry.variable, entry.shape
+    index = element = None
+    if shape.dimensions and selectors:
+        index = element = operands.take(translation.position(scope, name, shape.dimensions, selectors), node.target)
+    if rest := selectors[len(shape.dimensions) :]:
+        value, bit = _with_bits(scope, entry, index, rest, node, operands)
+        element = index or bit
+    elif index:
+        value = operands.typed(node.value, shape.element)
+    elif _is_stored_by_element(scope, node.value, shape):
+        stores = _store_elements(scope, entry, node.value, operands)
+        scope.linkage.sharing.write(variable, scope.place(name))
+        return operands.before(k.sequence(place, stores))
+    else:
+        value = _whole_value(scope, entry, node.value, operands)
+    scope.linkage.sharing.write(variable, scope.place(name), operators.literal_value(element) if element else None)
+    return operands.before(k.Assign(place, variable, value, index))
+
+
+def _with_bits(
+    scope: Scope,
+    entry: VariableEntry,
+    index: Expression | None,
+    selectors: translation.Selectors,
+    node: s.Assign,
+    operands: Operands,
+) -> tuple[Expression, Expression | None]:
+    """The new value of the whole vector, and the index if one bit is assigned.
+
+    `v[i] := b` is `v := v and not (1 << i) or b << i`. Since that reads v, v starts with all bits false.
+    """
+    variable, type_, place = entry.variable, entry.shape.element, scope.place(node.target)
+    if type_.kind is not Kind.BITS or len(selectors) > 1:
+        help = "only the bits of a vector, such as `bool[8]`, can be assigned" if type_.is_whole_number else ""
+        scope.fail(
+            "type", f"`{type_}` has no elements to assign in this way", node.target, help=help, see=[entry.place]
+        )
+    low, width = translation.bit_range(scope, type_, selectors[0])
+    low = operands.take(low, node.target)
+    operators.duplicate(scope, low, 2, node.target)
+    old: Expression = Read(variable.type, variable, place)
+    cleared: Expression = Literal(type_, 0)
+    if index:
+        operators.duplicate(scope, index, 2, node.target)
+        old, cleared = Apply(type_, Op.INDEX, (old, index), place), Apply(variable.type, Op.FILL, (cleared,), place)
+    variable.initial = variable.initial or cleared
+    part = operands.typed(node.value, bits(width) if width else BOOLEAN)
+    return operators.with_field(old, low, part, place), None if width else low
+
+
+def _invocation(
+    scope: Scope, space: str, node: s.Invocation, operands: Operands
+) -> tuple[Procedure, tuple[Variable, ...], tuple[Expression, ...]]:
+    entry = scope.find(space, node.name, ProcedureEntry)
+    procedure = entry.procedure
+    translation.check_count(
+        scope, "reference argument", len(node.references), len(procedure.references), node.name, entry
+    )
+    written = tuple(_reference(scope, *pair) for pair in zip(node.references, procedure.references, strict=True))
+    values = translation.arguments(scope, node.arguments, procedure.parameters, node.name, entry)
+    return procedure, written, tuple(operands.take(value, node) for value in values)
+
+
+def _reference(scope: Scope, name: s.Name, type_: Type) -> Variable:
+    entry = _variable(scope, name)
+    scope.linkage.sharing.write(entry.variable, scope.place(name))
+    if entry.variable.type != type_:
+        scope.fail("type", f"expected `{type_}`, found `{entry.shape}`", name, see=[entry.place])
+    return entry.variable
+
+
+def call(scope: Scope, node: s.Invocation) -> k.Statement:
+    operands = Operands(scope)
+    return operands.before(k.Call(scope.place(node), *_invocation(scope, "procedure", node, operands)))
+
+
+def execute(scope: Scope, node: s.Exec) -> k.Statement:
+    """`exec T return R do q` is `abort Exec(T) when R do Collect(T); q`."""
+    place, operands = scope.place(node), Operands(scope)
+    launches, cases = [], []
+    for case in node.cases:
+        assert case.signal
+        name, entry, index = translation.signal_element(scope, case.signal)
+        if entry.role is not Role.RETURN or not isinstance(index, Literal):
+            scope.fail("type", f"`{name.text}` is not one return signal", name, see=[entry.place])
+        wire = entry.wires[int(index.value)]
+        launch = k.Launch(*_invocation(scope, "task", case, operands), wire.signal, scope.place(case))
+        scope.note_launch(launch, scope.place(name))
+        launches.append(launch)
+        handler = k.sequence(place, [k.Collect(launch.place, launch), scope.lower(case.body, case)])
+        cases.append(k.Case(wire.status(scope.place(case.signal)), handler))
+    return operands.before(k.Abort(place, k.Exec(place, tuple(launches)), tuple(cases)))
+
+
+# Arrays that are named as a whole, rewritten as the text of each element: `I and not J` is `I[0] and not J[0]`
+
+
+def open_dimensions(scope: Scope, node: s.Node) -> tuple[int, ...]:
+    """Those that a name has left after its indices. Any other expression has none."""
+    root, selectors = s.split_selectors(node.operand if isinstance(node, s.Pre) else node)
+    entry = None
+    if isinstance(root, s.ValueOf):
+        entry = scope.names[SIGNAL].get(root.name.text)
+    elif isinstance(root, s.Name):
+        entry = scope.names[DATA].get(root.text) or scope.names[SIGNAL].get(root.text)
+        if isinstance(entry, SignalEntry) and entry.has_one_status:
+            return ()
+    if isinstance(entry, VariableEntry):
+        return entry.shape.dimensions[len(selectors) :]
+    return entry.dimensions[len(selectors) :] if isinstance(entry, (ConstantEntry, SignalEntry)) else ()
+
+
+def indexed(node: s.Node, dimensions: tuple[int, ...]) -> list[s.Node]:
+    """`T[0][0]`, `T[0][1]`..."""
+    found = []
+    for indices in product(*map(range, dimensions)):
+        element = node
+        for index in indices:
+            element = s.Index(node.start, node.end, element, s.Number(node.start, node.end, str(index)))
+        found.append(element)
+    return found
+
+
+def pointwise(scope: Scope, node: s.Node, dimensions: tuple[int, ...]) -> list[s.Node]:
+    """The value of each element of an array of these dimensions. What is no array is the same for all."""
+    if isinstance(node, s.Table):
+        return typenames.table_items(scope, node, dimensions)
+    scope.spend(prod(dimensions) * scope.file.tokens_in(node), node)
+    return _spread(scope, node, dimensions, scope.linkage.nesting)
+
+
+def _spread(scope: Scope, node: s.Node, dimensions: tuple[int, ...], depth: int) -> list[s.Node]:
+    def spread(operand: s.Node) -> list[s.Node]:
+        return _spread(scope, operand, dimensions, depth + 1)
+
+    scope.reach(depth, node)
+    match node:
+        case s.Unary() | s.Bracketed() | s.Pre() | s.Resize():
+            return [replace(node, operand=operand) for operand in spread(node.operand)]
+        case s.Binary():
+            return [replace(node, left=a, right=b) for a, b in zip(spread(node.left), spread(node.right), strict=True)]
+        case s.Application() if node.arguments:
+            columns = [spread(argument) for argument in node.arguments]
+            return [replace(node, arguments=list(row)) for row in zip(*columns, strict=True)]
+    found = open_dimensions(scope, node)
+    if found and found != dimensions:
+        wanted, given = (" by ".join(map(str, each)) for each in (dimensions, found))
+        scope.fail("type", f"expected an array of {wanted} elements, found one of {given}", node)
+    return indexed(node, dimensions) if found else [node] * prod(dimensions)

@@ -1,0 +1,449 @@
+"""The statements that hold other statements, and the table of all lowerings but that of `run`."""
+
+from __future__ import annotations
+
+from esterel.diagnostics import alternatives
+from esterel.elaborate.expressions.operators import literal_value, number
+from esterel.elaborate.expressions.statuses import Operands, condition, without_statuses
+from esterel.elaborate.expressions.translation import expression, static, typed
+from esterel.elaborate.library import Abandoned, ErrorLog
+from esterel.elaborate.rules import ElementSharing, Sharing
+from esterel.elaborate.scope import (
+    DATA,
+    SIGNAL,
+    TRAP,
+    TRAP_VALUE,
+    ConstantEntry,
+    Entry,
+    Lowerings,
+    Scope,
+    SignalEntry,
+    TrapEntry,
+)
+from esterel.elaborate.statements import actions, signals
+from esterel.ir.kernel import terms as k
+from esterel.ir.kernel.conditions import (
+    ALWAYS,
+    NEVER,
+    Condition,
+    Present,
+    conjunction,
+    disjunction,
+    negation,
+    tests_data,
+)
+from esterel.ir.kernel.data import Expression, Literal, Read, Signal, Variable, subexpressions
+from esterel.source import Place
+from esterel.support.record import replace
+from esterel.syntax import tree as s
+
+# Waiting, abortion and suspension
+
+_PAUSING = (k.Pause, k.Halt, k.Exec, k.Loop, k.WeakSuspend)
+_ARITHMETIC = ("+", "-", "*", "/", "mod")
+
+
+def count_of(scope: Scope, node: s.Node) -> Expression:
+    """An integer, or a sized number that fits one."""
+    try:
+        return without_statuses(scope, typed(scope, node, scope.linkage.integer), node, "a count")
+    except Abandoned:
+        return Literal(scope.linkage.integer, 1)
+
+
+def _parts(scope: Scope, delay: s.Delay) -> tuple[s.Node | None, s.Node]:
+    """The count and the event. `N + M [A]` has been parsed as if `M[A]` were an element of an array."""
+    if delay.count or isinstance(delay.event, (s.Name, s.Bracketed)):
+        return delay.count, delay.event
+    spine, last = [], delay.event
+    while isinstance(last, (s.Binary, s.Unary)) and last.operator in _ARITHMETIC:
+        spine.append(last)
+        last = last.right if isinstance(last, s.Binary) else last.operand
+    if not isinstance(last, s.Index) or not _is_counted(scope, last):
+        return None, delay.event
+    counted = last.base
+    for above in reversed(spine):
+        counted = replace(above, end=counted.end, **{"right" if isinstance(above, s.Binary) else "operand": counted})
+    if delay.immediate:
+        scope.error("syntax", "a delay cannot be both immediate and counted", delay)
+    return counted, last.index
+
+
+def _is_counted(scope: Scope, node: s.Index) -> bool:
+    root, _ = s.split_selectors(node)
+    if isinstance(node.index, s.Number) or isinstance(node.index, s.Name) and _is_only_data(scope, node.index):
+        return False  # a bit of a number
+    if isinstance(root, s.Name):
+        entry = scope.names[SIGNAL].get(root.text)
+        if isinstance(entry, SignalEntry) and entry.dimensions or root.text not in scope.names[DATA]:
+            return False
+    linkage = scope.linkage
+    report, linkage.report = linkage.report, ErrorLog()  # only a trial
+    try:
+        return expression(scope, node.base).type.is_whole_number
+    except Abandoned:
+        return False
+    finally:
+        linkage.report = report
+
+
+def _is_only_data(scope: Scope, name: s.Name) -> bool:
+    return name.text in scope.names[DATA] and name.text not in scope.names[SIGNAL]
+
+
+def _event(scope: Scope, node: s.Node) -> Condition:
+    if isinstance(node, s.Number):
+        scope.error("syntax", "expected a signal after the count", node, f"as in `{node.text[:20]} tick`")
+    return condition(scope, node)
+
+
+def _case(scope: Scope, delay: s.Delay, body: s.Node | None = None) -> k.Case:
+    counted, event = _parts(scope, delay)
+    times = count_of(scope, counted) if counted else None
+    return k.Case(_event(scope, event), scope.lower(body, delay), delay.immediate, times)
+
+
+def _cases(scope: Scope, nodes: list[s.Case]) -> list[k.Case]:
+    return [_case(scope, node.delay, node.body) for node in nodes]
+
+
+def await_(scope: Scope, node: s.Await) -> k.Statement:
+    return k.awaiting(scope.place(node), _cases(scope, node.cases))
+
+
+def loop(scope: Scope, node: s.Loop) -> k.Statement:
+    place, body = scope.place(node), scope.lower(node.body, node)
+    return _each(place, body, _case(scope, node.each)) if node.each else k.Loop(place, body)
+
+
+def _each(place: Place, body: k.Statement, case: k.Case) -> k.Statement:
+    """`loop p each D` is `loop abort p; halt when D end`, where D is never immediate."""
+    if case.condition is ALWAYS and not case.count and _never_pauses(body):
+        return k.forever(place, body)
+    restart = k.Case(case.condition, k.Nothing(place), False, case.count)
+    return k.Loop(place, k.Abort(place, k.then_halt(place, body), (restart,)))
+
+
+def every(scope: Scope, node: s.Every) -> k.Statement:
+    """`every D do p end` is `await D; loop p each D`. If p takes no time, one pause is enough:
+
+    loop await D; p end       or, if D is immediate,       loop present D then p end; pause end
+    """
+    place, case, body = scope.place(node), _case(scope, node.delay), scope.lower(node.body, node)
+    if (not case.count or isinstance(case.count, Literal)) and _never_pauses(body):
+        if case.immediate:
+            return k.forever(place, k.If(place, case.condition, body, case.handler))
+        return k.Loop(place, k.sequence(place, [k.awaiting(place, [case]), body]))
+    return k.sequence(place, [k.awaiting(place, [case]), _each(place, body, case)])
+
+
+def _never_pauses(body: k.Statement) -> bool:
+    """It stops at the first loop, so nested calls take linear time."""
+    return not any(isinstance(term, _PAUSING) for term in k.statements(body, through_instances=True))
+
+
+def abort(scope: Scope, node: s.Abort) -> k.Statement:
+    if node.keyword == "weak":
+        return _weak_abort(scope, node)
+    place, body = scope.place(node), scope.lower(node.body, node)
+    body = k.then_halt(place, body) if node.keyword == "upto" else body
+    return k.Abort(place, body, tuple(_cases(scope, node.cases)))
+
+
+def _weak_abort(scope: Scope, node: s.Abort) -> k.Statement:
+    place, sharing = scope.place(node), scope.linkage.sharing
+    delays = [_parts(scope, case.delay) for case in node.cases]
+    counts = [count_of(scope, counted) if counted else None for counted, _ in delays]
+    started = sharing.date
+    sharing.open("note: the test of a weak abortion runs in parallel with its body")
+    body = scope.lower(node.body, node)
+    sharing.next_branch()
+    events = [_event(scope, event) for _, event in delays]
+    sharing.close()
+    sampled = []
+    for index, times in enumerate(counts):
+        reads = [part for part in subexpressions(times) if isinstance(part, Read)] if times else []
+        if any(sharing.written_since(read.variable, started) for read in reads):
+            sampled.append(Variable("count", scope.linkage.integer, place, times, True))
+            counts[index] = Read(scope.linkage.integer, sampled[-1], place)
+    cases = [
+        k.Case(event, scope.lower(case.body, case), case.delay.immediate, times)
+        for case, event, times in zip(node.cases, events, counts, strict=True)
+    ]
+    if not any(counts) and not any(map(tests_data, events)):
+        return k.WeakAbort(place, body, tuple(cases))
+    term = _watched(place, body, cases)
+    return k.DeclareVariables(place, tuple(sampled), term) if sampled else term
+
+
+def _watched(place: Place, body: k.Statement, cases: list[k.Case]) -> k.Statement:
+    """`weak abort p when D do q end`, with a trap H for each case that has a handler:
+
+    trap H in  trap N in  p; exit N  ||  await D; exit H  end  handle H do q end
+    """
+    ended = k.Label("ended")
+    labels = [ended if isinstance(case.handler, k.Nothing) else k.Label("aborted") for case in cases]
+    exits = [replace(case, handler=k.Exit(place, label)) for case, label in zip(cases, labels, strict=True)]
+    both = k.Parallel(place, (k.sequence(place, [body, k.Exit(place, ended)]), k.awaiting(place, exits)))
+    term = k.Trap(place, ended, both, k.Nothing(place))
+    for case, label in zip(cases, labels, strict=True):
+        if label is not ended:
+            term = k.Trap(place, label, term, case.handler)
+    return term
+
+
+def suspend(scope: Scope, node: s.Suspend) -> k.Statement:
+    """`suspend p when immediate E` is `await immediate [not E]; suspend p when E`."""
+    place, launches = scope.place(node), scope.launches
+    launched = len(launches)
+    body, case = scope.lower(node.body, node), _case(scope, node.delay)
+    if node.keyword == "weak":
+        if case.count:
+            scope.error("syntax", "`weak suspend` takes no count", node.delay)
+        if len(launches) > launched:
+            label = f"the `exec` is at {next(reversed(launches.values()))[0].place}"
+            scope.error("type", "a task cannot be weakly suspended", node.delay, label)
+        return k.WeakSuspend(place, body, case.condition, case.immediate)
+    term = k.Suspend(place, body, case.condition, case.count)
+    if not case.immediate:
+        return term
+    return k.sequence(place, [k.awaiting(place, [k.Case(negation(case.condition), case.handler, True)]), term])
+
+
+# Traps
+
+
+def trap(scope: Scope, node: s.Trap) -> k.Statement:
+    place, operands = scope.place(node), Operands(scope)
+    label = k.Label(node.traps[0].name.text)
+    named = [_names(handler.test) for handler in node.handlers]
+    tested = {name.text for names in named for name in names} if len(node.traps) > 1 else set()
+    entries = signals.declare_locals(scope, node.traps, operands, TRAP)
+    for item in node.traps:
+        if isinstance(entry := entries[item.name.text], SignalEntry):
+            signal = _hidden_signal(scope, item, entry)
+            entries[item.name.text] = TrapEntry(
+                entry.place, label, signal if signal.type or signal.name in tested else None
+            )
+    body = scope.lower_with(TRAP, entries, node.body, node)
+    handlers, sharing = [], scope.linkage.sharing
+    sharing.open("note: the handlers of a trap run in parallel")
+    for handler, names in zip(node.handlers, named, strict=True):
+        sharing.next_branch()
+        handlers.append(_handler(scope, handler, entries, names))
+    sharing.close()
+    term = k.Trap(place, label, body, k.parallel(place, handlers))
+    hidden = tuple(entry.signal for entry in entries.values() if isinstance(entry, TrapEntry) and entry.signal)
+    return operands.before(k.DeclareSignals(place, hidden, term) if hidden else term)
+
+
+def _hidden_signal(scope: Scope, item: s.SignalItem, entry: SignalEntry) -> Signal:
+    wire = entry.wires[0]
+    if entry.dimensions or wire.registered or wire.total or wire.default:
+        scope.error("type", "a trap cannot be an array, `reg`, `temp` or a sum of sized numbers", item)
+    wire.signal.hidden = True
+    return wire.signal
+
+
+def _names(test: s.Node) -> list[s.Name]:
+    found, pending = [], [test]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, s.Name):
+            found.append(node)
+        elif isinstance(node, s.Binary):
+            pending += node.right, node.left
+        elif isinstance(node, (s.Unary, s.Bracketed)):
+            pending.append(node.operand)
+    return found
+
+
+def _handler(scope: Scope, handler: s.Arm, entries: dict[str, Entry], names: list[s.Name]) -> k.Statement:
+    place, readable = scope.place(handler), {}
+    for name in names:
+        if entry := entries.get(name.text):
+            scope.note_use(name, entry.place)
+        else:
+            label = f"expected {alternatives([f'`{known}`' for known in list(entries)[:8]])}"
+            scope.error("name", f"`{name.text}` is not a trap of this statement", name, label)
+        readable[name.text] = entry or Entry(place)
+    body = scope.lower_with(TRAP_VALUE, readable, handler.body, handler)
+    if len(entries) == 1:
+        if not isinstance(handler.test, s.Name):
+            scope.error("type", "with a single trap, a handler's condition is just its name", handler.test)
+        return body
+    try:
+        return k.If(place, _condition(scope, handler.test, entries, 0), body, k.Nothing(place))
+    except Abandoned:
+        return body
+
+
+def _condition(scope: Scope, node: s.Node, entries: dict[str, Entry], depth: int) -> Condition:
+    scope.reach(depth, node)
+    if isinstance(node, s.Name):
+        entry = entries.get(node.text)
+        if not isinstance(entry, TrapEntry) or not entry.signal:
+            raise Abandoned
+        return Present(entry.signal, scope.place(node))
+    if isinstance(node, s.Bracketed) or isinstance(node, s.Unary) and node.operator == "not":
+        inner = _condition(scope, node.operand, entries, depth + 1)
+        return negation(inner) if isinstance(node, s.Unary) else inner
+    if not isinstance(node, s.Binary) or node.operator not in ("and", "or"):
+        scope.fail("syntax", "a handler's condition joins traps with `and`, `or` and `not`", node)
+    sides = [_condition(scope, node.left, entries, depth + 1), _condition(scope, node.right, entries, depth + 1)]
+    return conjunction(sides) if node.operator == "and" else disjunction(sides)
+
+
+def exit_(scope: Scope, node: s.Exit) -> k.Statement:
+    if node.name.text in scope.names[TRAP_VALUE] and node.name.text not in scope.names[TRAP]:
+        scope.unknown(TRAP, node.name, label="a handler is outside its own trap")
+    entry, place, operands = scope.find(TRAP, node.name, TrapEntry), scope.place(node), Operands(scope)
+    type_ = entry.signal.type if entry.signal else None
+    actions.check_value(scope, "trap", node.name, entry, type_, node.value)
+    if not entry.signal:
+        return k.Exit(place, entry.label)
+    value = operands.typed(node.value, type_) if node.value and type_ else None
+    return k.sequence(place, [operands.before(k.Emit(place, entry.signal, value)), k.Exit(place, entry.label)])
+
+
+# Replication
+
+
+def for_(scope: Scope, node: s.For) -> k.Statement:
+    """Parallel branches that only assign may share an array, each with its own elements. They run in sequence."""
+    place, indices, sharing = scope.place(node), _indices(scope, node), scope.linkage.sharing
+    if node.keyword == "do":
+        return k.sequence(place, _copies(scope, node, indices, None))
+    in_sequence = len(indices[:2]) > 1 and _only_assigns(node.body)
+    rule = ElementSharing(sharing) if in_sequence else sharing
+    rule.open("note: each value of the index makes a parallel branch")
+    branches = _copies(scope, node, indices, rule)
+    rule.close()
+    return (k.sequence if in_sequence else k.parallel)(place, branches)
+
+
+def _indices(scope: Scope, node: s.For) -> range:
+    where = scope.place(node.index)
+    scope.note_use(node.index, where)
+    try:
+        if node.low:
+            return range(static(scope, node.low), static(scope, node.high) + 1)
+        return range(static(scope, node.high))
+    except Abandoned:
+        scope.lower_with(DATA, {node.index.text: Entry(where)}, node.body, node)  # for its own errors
+        raise
+
+
+def _copies(scope: Scope, node: s.For, indices: range, rule: Sharing | ElementSharing | None) -> list[k.Statement]:
+    """Refuses as soon as the copies that are still to come are sure to pass the limit."""
+    linkage, where = scope.linkage, scope.place(node.index)
+    size, spent_before, repetitions = scope.file.tokens_in(node.body), linkage.tokens, linkage.repetitions
+    alike = len(indices[:2]) > 1 and _copies_are_alike(node)
+    copies: list[k.Statement] = []
+    for index in indices:
+        remaining = repetitions * (indices.stop - index)
+        each = (linkage.tokens - spent_before) // len(copies) if alike and copies else size
+        scope.spend(size if copies else 0, node.high, still_to_come=each * (remaining - 1))
+        linkage.repetitions = remaining if alike else repetitions
+        if rule:
+            rule.next_branch()
+        copies.append(scope.lower_with(DATA, {node.index.text: ConstantEntry(where, [number(index)])}, node.body, node))
+    linkage.repetitions = repetitions
+    return copies
+
+
+def _copies_are_alike(loop: s.For) -> bool:
+    """An index that only picks elements cannot make one copy larger than another."""
+    pending = [loop.body]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, s.Name) and node.text == loop.index.text:
+            return False
+        pending += [node.base] if isinstance(node, s.Index) else s.children(node)
+    return True
+
+
+def _only_assigns(body: s.Node) -> bool:
+    pending: list[s.Node | None] = [body]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, s.Block) and len(node.branches) == 1:
+            pending += node.branches[0]
+        elif isinstance(node, s.Choice):
+            pending += [node.otherwise, *(arm.body for arm in node.arms)]
+        elif isinstance(node, s.For):
+            pending.append(node.body)
+        elif node and not isinstance(node, s.Assign):
+            return False
+    return True
+
+
+# Blocks and tests
+
+_BASIC = {"nothing": k.Nothing, "pause": k.Pause, "halt": k.Halt}
+
+
+def _block(scope: Scope, node: s.Block) -> k.Statement:
+    place, sharing = scope.place(node), scope.linkage.sharing
+    if len(node.branches) == 1:
+        return k.sequence(place, [scope.lower(part, node) for part in node.branches[0]])
+    branches = []
+    sharing.open()
+    for parts in node.branches:
+        sharing.next_branch()
+        extent = scope.place(s.Node(parts[0].start, parts[-1].end))
+        branches.append(k.sequence(extent, [scope.lower(part, node) for part in parts]))
+    sharing.close()
+    return k.parallel(place, branches)
+
+
+def _choice(scope: Scope, node: s.Choice) -> k.Statement:
+    """Nests the cases. A test that v7 constants decide keeps only its chosen branch."""
+    linkage, last = scope.linkage, node.otherwise
+    arms: list[tuple[s.Arm, Condition, k.Statement]] = []
+    for arm in node.arms:
+        static_reads = scope.static_reads
+        test = condition(scope, arm.test, node.keyword == "present")
+        if scope.static_reads == static_reads or test not in (ALWAYS, NEVER):
+            arms.append((arm, test, scope.lower(arm.body, arm)))
+            linkage.nesting += 1
+            scope.reach(linkage.nesting, arm)
+        elif test is ALWAYS:
+            last = arm.body
+            break
+    term = scope.lower(last, node)
+    linkage.nesting -= len(arms)
+    for arm, test, body in reversed(arms):
+        term = k.If(scope.place(node if arm is node.arms[0] else arm), test, body, term)
+    return term
+
+
+def _repeat(scope: Scope, node: s.Repeat) -> k.Statement:
+    count = count_of(scope, node.count)
+    positive = node.keyword == "positive" or (literal_value(count) or scope.linkage.exact.get(count, 0)) > 0
+    return k.Repeat(scope.place(node), count, scope.lower(node.body, node), positive)
+
+
+LOWERINGS: Lowerings = {
+    s.Block: _block,
+    s.Basic: lambda scope, node: _BASIC[node.keyword](scope.place(node)),
+    s.Emit: actions.emit,
+    s.Next: actions.emit_next,
+    s.Sustain: lambda scope, node: k.forever(scope.place(node), scope.lower(node.body, node)),
+    s.Assert: actions.assertion,
+    s.Assign: actions.assign,
+    s.Invocation: actions.call,
+    s.Exec: actions.execute,
+    s.Choice: _choice,
+    s.Loop: loop,
+    s.Repeat: _repeat,
+    s.Every: every,
+    s.Await: await_,
+    s.Abort: abort,
+    s.Suspend: suspend,
+    s.Trap: trap,
+    s.Exit: exit_,
+    s.LocalSignals: signals.local_signals,
+    s.LocalVariables: actions.local_variables,
+    s.For: for_,
+}
