@@ -7,9 +7,10 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from esterel.diagnostics import Diagnostic, UsageError
-from esterel.elaborate.linker import link_sources, read_sources
+from esterel.elaborate.linker import read_sources
 from esterel.files import StrPath
 from esterel.ir.kernel.data import Signal
+from esterel.pipeline import link
 from esterel.simulate.machine import Machine, choose_host
 from esterel.source import Source
 from esterel.support.recursion import deep_recursion
@@ -28,7 +29,7 @@ class Design:
     """A linked program. `inputs`, `outputs` and `sensors` map names to the names of types, or to None if pure."""
 
     def __init__(self, sources: list[Source], main: str | None = None, first_source: str | None = None) -> None:
-        self.program = program = link_sources(sources, main)
+        self.program = program = link(sources, main)
         self.name = program.name
         self.inputs = _types(program.inputs)
         self.outputs = _types(program.outputs)

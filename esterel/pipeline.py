@@ -6,13 +6,13 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from esterel.diagnostics import ProgramError, Undecided
-from esterel.elaborate.linker import link_sources, read_sources
-from esterel.elaborate.scope import Ports
+from esterel.elaborate.linker import elaborate, read_sources
 from esterel.files import StrPath
 from esterel.ir.grc.dependencies import all_dependencies, channels_of, is_acyclic
 from esterel.ir.grc.graph import Graph, in_control_order
 from esterel.ir.kernel.terms import Program
 from esterel.passes.grc.build import build_graph
+from esterel.passes.inline import inline
 from esterel.source import Source
 from esterel.support.record import replace
 
@@ -24,10 +24,10 @@ if TYPE_CHECKING:
 
 
 def link(
-    sources: list[Source], main: str | None = None, *, integer_bits: int | None = 32, ports: Ports | None = None
+    sources: list[Source], main: str | None = None, *, integer_bits: int | None = 32, every_signal: bool = False
 ) -> Program:
-    """One flat program. `ports` is for tools that look inside: it gets each instance's signals, read or not."""
-    return link_sources(sources, main, ports, integer_bits=integer_bits)
+    """One flat program. `every_signal` is for tools that look inside: no signal is left out for being unread."""
+    return inline(elaborate(sources, main, integer_bits=integer_bits, every_signal=every_signal))
 
 
 def link_files(paths: Iterable[StrPath], main: str | None = None, *, integer_bits: int | None = 32) -> Program:

@@ -49,7 +49,7 @@ def add_level(parser: ArgumentParser) -> None:
 def load_program(options: Namespace, every_signal: bool = False) -> Program:
     """`every_signal` keeps those that nothing reads."""
     sources = read_sources(options.files)
-    program = link(sources, options.main, integer_bits=options.integer_bits, ports={} if every_signal else None)
+    program = link(sources, options.main, integer_bits=options.integer_bits, every_signal=every_signal)
     for warning in program.warnings:
         print(warning, file=sys.stderr)
     return program

@@ -11,9 +11,9 @@ from esterel import pipeline
 from esterel.cli.arguments import header_base
 from esterel.cli.main import COMMANDS
 from esterel.diagnostics import Diagnostic, UsageError
-from esterel.elaborate import link_files
 from esterel.files import write_files
 from esterel.ir.kernel.terms import Program
+from esterel.pipeline import link_files
 from esterel.support.version import VERSION
 
 HELP = """usage: esterel [options] FILES

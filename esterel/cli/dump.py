@@ -12,7 +12,7 @@ from esterel.files import write_files
 from esterel.ir.circuit.printer import format_circuit
 from esterel.ir.grc.graph import Graph
 from esterel.ir.grc.printer import format_graph
-from esterel.ir.kernel.printer import format_program
+from esterel.ir.kernel.printer import format_modules, format_program
 from esterel.ir.kernel.terms import Program
 from esterel.passes.circuit import translate
 from esterel.passes.grc.build import build_graph
@@ -26,12 +26,17 @@ def configure(parser: ArgumentParser) -> None:
     add_level(parser)
     parser.add_argument("-o", "--output", metavar="OUT", default="-", help="default: standard output")
     parser.add_argument("--dot", action="store_true", help="write the GRC or the circuit for Graphviz")
+    parser.add_argument(
+        "--modules", action="store_true", help="the kernel before inlining, with a summary of each module"
+    )
     parser.add_argument("--raw", action="store_true", help="the circuit as translated, with its cycles and no proof")
 
 
 def execute(options: Namespace) -> int:
     if options.dot and options.stage == "kernel":
         raise UsageError("--dot applies to --stage grc and --stage circuit")
+    if options.modules and options.stage != "kernel":
+        raise UsageError("--modules applies to --stage kernel")
     if options.raw and options.stage != "circuit":
         raise UsageError("--raw applies to --stage circuit")
     text = _text(load_program(options), options)
@@ -44,7 +49,7 @@ def execute(options: Namespace) -> int:
 
 def _text(program: Program, options: Namespace) -> str:
     if options.stage == "kernel":
-        return format_program(program)
+        return format_modules(program) if options.modules else format_program(program)
     if options.stage == "grc":
         return (graph_dot if options.dot else format_graph)(_graph(program, options.level))
     circuit = translate(build_graph(program)) if options.raw else pipeline.build_circuit(program, options.level)

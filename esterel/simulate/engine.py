@@ -12,8 +12,9 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from esterel.diagnostics import Diagnostic, ProgramError, UsageError
-from esterel.ir.kernel.data import Failure, Fault
+from esterel.ir.kernel.data import Failure
 from esterel.ir.kernel.terms import Launch, Program
+from esterel.ir.operators import Fault
 from esterel.ir.types import STRING_CAPACITY
 from esterel.source import Place
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
-from esterel.ir.kernel.data import Failure, Fault
+from esterel.ir.kernel.data import Failure
+from esterel.ir.operators import Fault
 from esterel.logic.aig import FALSE, Literal
 from esterel.verify.product import Rig
 from esterel.verify.replay import Run

@@ -5,8 +5,9 @@ from __future__ import annotations
 from enum import Enum
 from typing import NamedTuple
 
-from esterel.ir.kernel.data import Failure, Fault
+from esterel.ir.kernel.data import Failure
 from esterel.ir.kernel.terms import Program
+from esterel.ir.operators import Fault
 from esterel.simulate.host import Host
 
 

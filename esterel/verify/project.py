@@ -6,11 +6,12 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from esterel.diagnostics import Diagnostic, ProgramError, nearest
-from esterel.elaborate.library import Library, Report
-from esterel.elaborate.linker import link_sources, read_sources
+from esterel.elaborate.library import Library
+from esterel.elaborate.linker import read_sources
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.data import Role, Signal
 from esterel.ir.kernel.uses import Uses
+from esterel.pipeline import link
 from esterel.source import Place, Source
 from esterel.syntax.parser import parse
 from esterel.verify.hosts import HostCode
@@ -30,10 +31,10 @@ class Project(NamedTuple):
         """A new copy. The observers are no candidates for the main module."""
         main, excluded = self.main, set(observers)
         if main is None and excluded:
-            roots = [root.unit.name.text for root in Library(list(map(parse, self.sources)), Report()).roots()]
+            roots = [root.unit.name.text for root in Library(list(map(parse, self.sources))).roots()]
             others = [name for name in roots if name not in excluded]
             main = others[0] if len(others) == 1 else None
-        return link_sources(self.sources, main, ports={} if keep_unread else None)
+        return link(self.sources, main, every_signal=keep_unread)
 
     def part(self, program: k.Program, duty: Duty = Duty.SUBJECT) -> Part:
         return Part(program, self.host.host_for(program), duty)
@@ -47,7 +48,7 @@ class Project(NamedTuple):
 
         An input of the program that it also emits becomes an inputoutput, so that the observer sees that.
         """
-        observer = link_sources(self.sources, name)
+        observer = link(self.sources, name)
         actuals, emitted = {signal.name: signal for signal in program.interface}, Uses(program).emitted
         problems = [
             Diagnostic("module", problem, signal.place, related=_declaration(actuals.get(signal.name)))

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from esterel.diagnostics import UsageError
 from esterel.formal.effort import Effort
 from esterel.ir.kernel import terms as k
-from esterel.ir.kernel.data import Failure, Fault, Role
+from esterel.ir.kernel.data import Failure, Role
+from esterel.ir.operators import Fault
 from esterel.logic import words
 from esterel.logic.aig import FALSE, TRUE, Literal
 from esterel.simulate.engine import describe

@@ -6,8 +6,8 @@ from typing import Literal
 
 from esterel.diagnostics import Diagnostic, ProgramError, Undecided
 from esterel.formal.effort import FIRST_TURNS, Effort
-from esterel.ir.kernel.data import Fault
 from esterel.ir.kernel.terms import Program
+from esterel.ir.operators import Fault
 from esterel.ir.stimulus import Stimulus, format_script
 from esterel.logic.aig import TooLarge
 from esterel.simulate.engine import ReactionError, describe

@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter
-from itertools import product
-from typing import NamedTuple
 
 from esterel.diagnostics import ProgramError
-from esterel.elaborate.entries import SignalEntry
-from esterel.elaborate.library import Library, Member, Report
-from esterel.elaborate.linker import link_main
-from esterel.elaborate.scope import Ports
+from esterel.elaborate.library import Library, Member
+from esterel.elaborate.linker import elaborate_main
 from esterel.ir.kernel import terms as k
-from esterel.ir.kernel.data import Role, Signal, Variable
+from esterel.ir.kernel.data import Signal, Variable
 from esterel.ir.kernel.terms import Program, statements
 from esterel.passes.causality.deadlock import NotConstructive
 from esterel.passes.grc.build import build_graph
+from esterel.passes.inline import inline
 from esterel.pipeline import prove_constructive
 from esterel.source import Instance, Place, Source
 from esterel.syntax import tree as s
@@ -26,16 +23,16 @@ class ModuleSet:
     """The sources must have no error."""
 
     def __init__(self, sources: list[Source]) -> None:
-        self.library = Library([parse(source) for source in sources], Report())
+        self.library = Library([parse(source) for source in sources])
 
-    def link(self, module: Member, ports: Ports | None = None) -> Program | None:
+    def link(self, module: Member) -> Program | None:
         """None if the module cannot stand alone, as when it lacks a generic size."""
         self.library.report.errors.clear()
         try:
-            program, _ = link_main(self.library, module, ports=ports)
+            program, _ = elaborate_main(self.library, module, every_signal=True)
         except ProgramError:
             return None
-        return None if self.library.report.errors else program
+        return None if self.library.report.errors else inline(program)
 
 
 def needed_units(units: list[s.Unit], runs: list[s.Run]) -> list[s.Name]:
@@ -59,18 +56,10 @@ def find_deadlock(program: Program) -> NotConstructive | None:
     return None
 
 
-class BoundSignal(NamedTuple):
-    """A signal as a module declares it, and the one that it stands for. Each element of an array is a port."""
-
-    name: str
-    role: Role
-    signal: Signal
-
-
 class InstanceNode:
     """The main module or one instance, with what it declares."""
 
-    def __init__(self, module: str, place: Place, parent: InstanceNode | None, ports: list[BoundSignal]) -> None:
+    def __init__(self, module: str, place: Place, parent: InstanceNode | None, ports: list[k.FormalSignal]) -> None:
         self.module = module
         self.label = module  # unlike those of its siblings
         self.place = place  # of its `run`
@@ -82,15 +71,15 @@ class InstanceNode:
         self.variables: list[Variable] = []
 
 
-def instance_tree(program: k.Program, formals: Ports) -> dict[Instance | None, InstanceNode]:
-    """Each before its children, in the order of the text. `formals` is what the linker filled."""
-    interface = [BoundSignal(signal.name, signal.role, signal) for signal in program.interface]
+def instance_tree(program: k.Program) -> dict[Instance | None, InstanceNode]:
+    """Each before its children, in the order of the text."""
+    interface = [k.FormalSignal(signal.name, signal.role, signal) for signal in program.interface]
     parts: dict[Instance | None, InstanceNode] = {None: InstanceNode(program.name, program.place, None, interface)}
     copies = Counter((instance.place.instance, instance.label) for instance in program.instances)
     seen: Counter[tuple[Instance | None, str]] = Counter()
-    for instance in program.instances:
+    for instance, expansion in program.instances.items():
         parent, key = parts[instance.place.instance], (instance.place.instance, instance.label)
-        part = parts[instance] = InstanceNode(instance.module, instance.place, parent, _ports(formals[instance]))
+        part = parts[instance] = InstanceNode(instance.module, instance.place, parent, expansion.interface)
         seen[key] += 1
         part.label = instance.label + f" #{seen[key]}" * (copies[key] > 1)
         parent.children.append(part)
@@ -101,12 +90,3 @@ def instance_tree(program: k.Program, formals: Ports) -> dict[Instance | None, I
         elif isinstance(statement, k.DeclareVariables):
             part.variables += [variable for variable in statement.variables if not variable.hidden]
     return parts
-
-
-def _ports(formals: dict[str, SignalEntry]) -> list[BoundSignal]:
-    """A signal that is bound to `tick` has no wire, and makes no port."""
-    return [
-        BoundSignal(name + "".join([f"[{index}]" for index in indices]), entry.role, wire.signal)
-        for name, entry in formals.items()
-        for indices, wire in zip(product(*map(range, entry.dimensions)), entry.wires, strict=False)
-    ]

@@ -3,9 +3,9 @@
 import math
 from typing import NamedTuple
 
-from esterel.elaborate import link_sources
-from esterel.ir.kernel.data import Fault
+from esterel import pipeline
 from esterel.ir.kernel.terms import Program
+from esterel.ir.operators import Fault
 from esterel.ir.types import Kind
 from esterel.simulate.engine import ReactionError, create_engine
 from esterel.source import Source
@@ -39,7 +39,7 @@ class Step(NamedTuple):
 
 
 def link(text):
-    return link_sources([Source("random.strl", text)], MAIN)
+    return pipeline.link([Source("random.strl", text)], MAIN)
 
 
 def make_trial(text, seed):

@@ -3,7 +3,7 @@
 import pytest
 
 from esterel.ir.kernel import terms as k
-from esterel.ir.kernel.data import Fault
+from esterel.ir.operators import Fault
 from esterel.simulate.engine import ReactionError
 from esterel.simulate.host import PythonHost
 from esterel.simulate.interpreter import Interpreter

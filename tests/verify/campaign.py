@@ -10,7 +10,8 @@ from collections import Counter
 
 from esterel.diagnostics import ProgramError
 from esterel.formal.effort import ENGINES, Effort
-from esterel.ir.kernel.data import Failure, Fault, Role
+from esterel.ir.kernel.data import Failure, Role
+from esterel.ir.operators import Fault
 from esterel.logic.abc import find_abc
 from esterel.simulate.engine import ReactionError
 from esterel.simulate.interpreter import Interpreter

@@ -10,9 +10,9 @@ from esterel.backends.c.support import call
 from esterel.backends.c.unit import WORD, CProgram, Reaction, Unit, function
 from esterel.ir.grc.actions import Action, Cell, Store, read
 from esterel.ir.grc.graph import Act, TaskSite
-from esterel.ir.kernel.data import Apply, Expression, Failure, Fault, Function, HostCall, Signal, Value
+from esterel.ir.kernel.data import Apply, Expression, Failure, Function, HostCall, Signal, Value
 from esterel.ir.kernel.terms import Program
-from esterel.ir.operators import Op
+from esterel.ir.operators import Fault, Op
 from esterel.ir.types import STRING
 
 

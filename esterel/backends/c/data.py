@@ -15,7 +15,6 @@ from esterel.ir.kernel.data import (
     Apply,
     Expression,
     Failure,
-    Fault,
     HostCall,
     HostConstant,
     Literal,
@@ -24,7 +23,7 @@ from esterel.ir.kernel.data import (
     Value,
     subexpressions,
 )
-from esterel.ir.operators import Op
+from esterel.ir.operators import Fault, Op
 from esterel.ir.types import BOOLEAN, INTEGER, STRING, Kind, Type
 
 _COMPARISONS = {Op.EQ: "==", Op.NE: "!=", Op.LT: "<", Op.LE: "<=", Op.GT: ">", Op.GE: ">="}

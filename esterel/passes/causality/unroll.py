@@ -6,7 +6,8 @@ from collections.abc import Iterable
 
 from esterel.ir.circuit.netlist import FALSE, TRUE, After, Circuit, Gate, Input, Label, Register, Step, Wire, fanin
 from esterel.ir.grc.actions import Action, Require
-from esterel.ir.kernel.data import Failure, Fault, Literal
+from esterel.ir.kernel.data import Failure, Literal
+from esterel.ir.operators import Fault
 from esterel.ir.types import BOOLEAN
 from esterel.passes.causality.cycles import Cycle, Move
 from esterel.passes.sweep import GateBuilder, tidy

@@ -17,7 +17,8 @@ from esterel.ir.flow.steps import Back, Builder, Cube, Head, Step, Var, in_order
 from esterel.ir.grc import graph as g
 from esterel.ir.grc.actions import Require
 from esterel.ir.grc.dependencies import all_dependencies, channels_of, count_predecessors
-from esterel.ir.kernel.data import Failure, Fault
+from esterel.ir.kernel.data import Failure
+from esterel.ir.operators import Fault
 from esterel.passes.flow.nodes import Nodes
 from esterel.passes.grc.schedule import Island
 from esterel.passes.grc.storage import FALSE

@@ -26,7 +26,8 @@ from esterel.ir.grc.selection import Selection, SelectionTree, Thread
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.codes import ENDED, PAUSED, Codes, CodeTable, exit_code, synchronise
 from esterel.ir.kernel.conditions import ALWAYS, NEVER
-from esterel.ir.kernel.data import Expression, Failure, Fault
+from esterel.ir.kernel.data import Expression, Failure
+from esterel.ir.operators import Fault
 from esterel.passes.grc.signals import Signals
 from esterel.passes.grc.storage import Storage
 

@@ -13,8 +13,9 @@ from __future__ import annotations
 
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.conditions import Present
-from esterel.ir.kernel.data import Failure, Fault
+from esterel.ir.kernel.data import Failure
 from esterel.ir.kernel.uses import Uses
+from esterel.ir.operators import Fault
 from esterel.simulate.engine import NO_RESULTS, Inputs, Reaction, ReactionError, Results
 from esterel.simulate.host import Host, PythonHost
 from esterel.simulate.interpreter.can import Can

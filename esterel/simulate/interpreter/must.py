@@ -7,7 +7,8 @@ from itertools import count
 from typing import Any
 
 from esterel.ir.kernel import terms as k
-from esterel.ir.kernel.data import Expression, Failure, Fault, Signal
+from esterel.ir.kernel.data import Expression, Failure, Signal
+from esterel.ir.operators import Fault
 from esterel.simulate.engine import ReactionError, Results, Start
 from esterel.simulate.interpreter.state import (
     BODY,

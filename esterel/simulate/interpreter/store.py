@@ -9,8 +9,8 @@ from typing import Any, assert_never
 from esterel.files import encode
 from esterel.ir.kernel import conditions as c
 from esterel.ir.kernel import data as d
-from esterel.ir.kernel.data import Expression, Failure, Fault, Signal, Variable
-from esterel.ir.operators import OPERATORS, Op, compute, fails
+from esterel.ir.kernel.data import Expression, Failure, Signal, Variable
+from esterel.ir.operators import OPERATORS, Fault, Op, compute, fails
 from esterel.ir.types import STRING, Kind, Type
 from esterel.simulate.engine import ReactionError
 from esterel.simulate.host import Host

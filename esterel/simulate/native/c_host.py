@@ -10,8 +10,9 @@ from esterel.backends.c.host import v5_environment
 from esterel.backends.ffi import host as glue
 from esterel.backends.ffi.host import Operation, Service
 from esterel.diagnostics import UsageError
-from esterel.ir.kernel.data import Constant, Failure, Fault, Function
+from esterel.ir.kernel.data import Constant, Failure, Function
 from esterel.ir.kernel.terms import Call, Program
+from esterel.ir.operators import Fault
 from esterel.ir.types import BOOLEAN, INTEGER, STRING, Kind, Type
 from esterel.simulate.engine import ReactionError
 from esterel.simulate.host import HostError

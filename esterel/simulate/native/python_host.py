@@ -8,9 +8,10 @@ from typing import Any
 from esterel.backends.ffi import host as glue
 from esterel.diagnostics import UsageError
 from esterel.files import encode
-from esterel.ir.kernel.data import Constant, Failure, Fault, Function, Procedure
+from esterel.ir.kernel.data import Constant, Failure, Function, Procedure
 from esterel.ir.kernel.terms import Call, Program
 from esterel.ir.kernel.uses import Uses
+from esterel.ir.operators import Fault
 from esterel.ir.types import Kind, Type
 from esterel.simulate.engine import ReactionError
 from esterel.simulate.host import Host

@@ -9,7 +9,6 @@ from typing import Any
 
 from esterel.diagnostics import EsterelError
 from esterel.elaborate.linker import read_sources
-from esterel.elaborate.scope import Ports
 from esterel.files import decode, encode
 from esterel.pipeline import link
 from esterel.simulate.machine import Machine, choose_host
@@ -26,12 +25,11 @@ class BadRequest(Exception):
 
 class DebugSession:
     def __init__(self, paths: list[str], main: str | None, host_files: list[str], integer_bits: int = 32) -> None:
-        ports: Ports = {}
         sources = read_sources(paths)
-        self.program = link(sources, main, integer_bits=integer_bits, ports=ports)
+        self.program = link(sources, main, integer_bits=integer_bits, every_signal=True)
         machine = Machine(self.program, "interpreter", host=choose_host(self.program, paths[0], host_files))
         self._interface = machine.interface
-        self.layout = ProgramLayout(machine.interface, sources, ports)
+        self.layout = ProgramLayout(machine.interface, sources)
         self.timeline = Timeline(machine, self.layout.watches)
         self.notice = ""  # for the next answer
         self._watch_breaks: dict[int, None] = {}

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from esterel.diagnostics import EsterelError, ProgramError
-from esterel.elaborate.scope import Ports
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.data import Signal
 from esterel.simulate.interface import Interface
@@ -22,9 +21,9 @@ ROW_PIECES = 400  # a longer line is folded, so that the page never draws much m
 
 
 class ProgramLayout:
-    def __init__(self, interface: Interface, sources: list[Source], ports: Ports) -> None:
+    def __init__(self, interface: Interface, sources: list[Source]) -> None:
         self._interface = interface
-        self.part_of = instance_tree(interface.program, ports)
+        self.part_of = instance_tree(interface.program)
         self.parts = list(self.part_of.values())
         self.part_numbers = {part: number for number, part in enumerate(self.parts)}
         self.files = {source: number for number, source in enumerate(sources)}

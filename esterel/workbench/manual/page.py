@@ -9,7 +9,6 @@ from os.path import basename
 from textwrap import dedent
 
 from esterel.elaborate.library import Member
-from esterel.elaborate.scope import Ports
 from esterel.files import runtime_text
 from esterel.source import Place, Source
 from esterel.syntax import tree as s
@@ -88,9 +87,8 @@ class _Page:
         self._files = {source: _File(source) for source in sources}
         self._parts: dict[str, InstanceNode] = {}  # the first instance of each module
         for root in roots:
-            ports: Ports = {}
-            if program := project.link(root, ports):
-                for part in instance_tree(program, ports).values():
+            if program := project.link(root):
+                for part in instance_tree(program).values():
                     self._parts.setdefault(part.module, part)
         self._users: dict[str, list[str]] = {}
         for name, member in self._members.items():

@@ -4,8 +4,7 @@ import ast
 
 import pytest
 
-from esterel.elaborate import link_files
-from esterel.pipeline import compile_c
+from esterel.pipeline import compile_c, link_files
 from esterel.simulate.engine import create_engine
 from tests.backends.c.support import STRICT, write_c
 from tests.random.stimuli import stimuli

@@ -5,7 +5,7 @@ from functools import cache
 import pytest
 
 from esterel.backends.hdl.settings import Settings
-from esterel.elaborate import link_files, link_sources
+from esterel.pipeline import link, link_files
 from esterel.simulate.script import read_script
 from esterel.source import Source
 from tests.backends.hdl.simulators import compile_design
@@ -93,7 +93,7 @@ def test_plain_verilog_behaves_the_same_and_is_hardly_smaller(name):
 )
 def test_other_sizes(name, ours, theirs):
     folder = EXAMPLES / name
-    linked = link_sources([Source(name, (folder / f"{name}.strl").read_text().replace(*ours))], None)
+    linked = link([Source(name, (folder / f"{name}.strl").read_text().replace(*ours))], None)
     runs = random_runs(linked, 6, 200)
     expected, built = interpreted(linked, runs), compile_design(linked, "verilog", Settings())
     assert_traces(built, runs, expected)

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from esterel.backends.hdl.settings import Settings
-from esterel.elaborate import link_sources
+from esterel.pipeline import link
 from esterel.source import Source
 from tests.backends.hdl.simulators import compile_design
 from tests.backends.hdl.support import TARGETS, assert_agrees, assert_clean, design, run_bench, synthesised
@@ -102,7 +102,7 @@ def test_any_name_is_safe(target):
 @pytest.mark.parametrize("target", TARGETS)
 def test_a_file_name_stays_a_comment(target):
     name = "folder/verilator x */\nendmodule `y \\ \udcff é\r.strl"
-    linked = link_sources([Source(name, "module M: input A; output O; await A; emit O end module")], None)
+    linked = link([Source(name, "module M: input A; output O; await A; emit O end module")], None)
     built = compile_design(linked, target, Settings())
     assert built.text.isascii() and "endmodule??y" in built.text
     assert_clean(built)

@@ -1,10 +1,10 @@
 """Programs. Whatever links must be a sound kernel program, and the editor's analysis must survive anything."""
 
-from esterel.elaborate import link_sources
 from esterel.elaborate.analysis import Analysis
-from esterel.elaborate.builtins import SIGNATURES
+from esterel.elaborate.expressions.operators import SIGNATURES
 from esterel.ir.kernel.checker import check_program
 from esterel.ir.kernel.printer import format_program
+from esterel.pipeline import link
 from esterel.source import Source
 from esterel.syntax.grammar import CONTEXTUAL, RESERVED
 from tests.elaborate import test_numbers, test_v5, test_v7
@@ -27,6 +27,6 @@ def read(text):
     source = Source("mutant.strl", text)
     if len(text) % ANALYSED_SHARE == 0:
         Analysis([source]).name_at(source, len(text) // 2)
-    program = link_sources([source])
+    program = link([source])
     check_program(program)
     format_program(program)

@@ -10,7 +10,7 @@ import pytest
 from esterel.diagnostics import ProgramError, Undecided
 from esterel.ir.circuit.checker import check_circuit
 from esterel.ir.circuit.netlist import statistics
-from esterel.ir.kernel.data import Fault
+from esterel.ir.operators import Fault
 from esterel.passes.causality.levelise import BUDGET, check_causality, levelise
 from esterel.simulate.circuit_engine import CircuitSimulator
 from esterel.simulate.engine import ReactionError, create_engine

@@ -7,11 +7,10 @@ from functools import cache
 import pytest
 
 from esterel.backends.netlist.blif import format_blif
-from esterel.elaborate import link_files
 from esterel.ir.circuit.netlist import statistics
 from esterel.passes.sequential import driver, optimise
 from esterel.passes.sequential.passes import RECIPES
-from esterel.pipeline import build_circuit
+from esterel.pipeline import build_circuit, link_files
 from tests.passes.causality.families import sequence
 from tests.passes.sequential.support import assert_same_control, plain
 from tests.random.generator import generate
