@@ -7,7 +7,7 @@ import pytest
 
 from esterel.ir.grc.checker import check_graph
 from esterel.ir.grc.graph import Node
-from esterel.ir.grc.printer import Description, format_graph
+from esterel.ir.grc.printer import GraphText, format_graph
 from esterel.passes.grc.build import build_graph
 from esterel.passes.grc.schedule import Island, schedule
 from esterel.passes.grc.simplify import simplify
@@ -58,5 +58,5 @@ def lines_of(piece, description, indent=""):
 @programs("schedule")
 def test_schedule(path, golden):
     graph = graph_of(path, simplified=True)
-    description = Description(graph)
+    description = GraphText(graph)
     golden(path.with_suffix(".schedule"), "\n".join([*lines_of(schedule(graph.root, True).main, description), ""]))
