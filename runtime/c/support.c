@@ -1,5 +1,93 @@
-/* Each section is copied into the programs that call its function. They come before the user's header, whose
-   macros might otherwise change them. A section may call only those before it. */
+/* Each section is copied into the programs that use it. They come before the user's header, whose macros might
+   otherwise change them. A section's first line has its name, then the earlier sections that it needs. */
+
+/* --- flash */
+/* An AVR copies constant data to RAM unless it is placed in flash, which only the instruction LPM can read. */
+#if defined __AVR__ && defined __GNUC__ && !defined __AVR_TINY__ && !defined __AVR_PM_BASE_ADDRESS__
+#ifdef __clang__
+#define ESTEREL_FLASH __attribute__((__section__(".progmem.data")))
+#else
+#define ESTEREL_FLASH __attribute__((__progmem__))
+#endif
+ESTEREL_INLINE void esterel_load(void *to, const void *from, unsigned char size) {
+  unsigned char *byte = (unsigned char *)to;
+#ifdef __AVR_HAVE_LPMX__
+  unsigned two;
+  unsigned long four;
+  if (size == 1) {
+    __asm__("lpm %0, Z" : "=r"(*byte) : "z"(from));
+    return;
+  }
+  if (size == 2) {
+    __asm__("lpm %A0, Z+\n\tlpm %B0, Z" : "=&r"(two), "+z"(from));
+    __builtin_memcpy(to, &two, 2);
+    return;
+  }
+  if (size == 4) {
+    __asm__("lpm %A0, Z+\n\tlpm %B0, Z+\n\tlpm %C0, Z+\n\tlpm %D0, Z" : "=&r"(four), "+z"(from));
+    __builtin_memcpy(to, &four, 4);
+    return;
+  }
+#endif
+  for (; size--; from = (const char *)from + 1) __asm__("lpm\n\tmov %0, r0" : "=r"(*byte++) : "z"(from) : "r0");
+}
+#define ESTEREL_LOAD(type, entry) \
+  (__extension__({ type esterel_loaded; esterel_load(&esterel_loaded, &(entry), sizeof(type)); esterel_loaded; }))
+#else
+#define ESTEREL_FLASH
+#define ESTEREL_LOAD(type, entry) (entry)
+#endif
+
+/* --- inputs */
+/* Input n is pending while given[n], which is 0 or 1 << n % 8, differs from bit n of `taken`. Only its function
+   writes the byte, and only the reaction writes the bit, so that neither can undo what an interrupt has done. */
+#ifdef __GNUC__
+#define ESTEREL_BARRIER __asm__ __volatile__("" ::: "memory")
+#else
+#define ESTEREL_BARRIER ((void)0)
+#endif
+#define ESTEREL_SHARED(byte) (*(volatile unsigned char *)&(byte))
+#if defined __GNUC__ && defined __SSE2__
+#define ESTEREL_GROUP 16
+ESTEREL_INLINE esterel_word esterel_take_group(unsigned char *given, unsigned char *taken, int count) {
+  typedef char bytes __attribute__((__vector_size__(16), __may_alias__, __aligned__(1)));
+  typedef unsigned short bits __attribute__((__may_alias__, __aligned__(1)));
+  const bytes zero = {0}, seen = *(volatile bytes *)given;
+  const unsigned now = (unsigned)__builtin_ia32_pmovmskb128((bytes)(seen == zero)) ^ 0xffffu, before = *(bits *)taken;
+  (void)count;
+  *(volatile bits *)taken = (unsigned short)now;
+  return now ^ before;
+}
+#else
+#define ESTEREL_GROUP 8
+ESTEREL_INLINE esterel_word esterel_take_group(volatile unsigned char *given, unsigned char *taken, int count) {
+  const unsigned char before = *taken;
+  unsigned char now = given[0];
+  if (count > 1) now |= given[1];
+  if (count > 2) now |= given[2];
+  if (count > 3) now |= given[3];
+  if (count > 4) now |= given[4];
+  if (count > 5) now |= given[5];
+  if (count > 6) now |= given[6];
+  if (count > 7) now |= given[7];
+  ESTEREL_SHARED(*taken) = now;
+  return (unsigned char)(now ^ before);
+}
+#endif
+#define ESTEREL_GIVEN(count) (ESTEREL_GROUP == 16 ? ((count) + 15) / 16 * 16 : (count))
+#define ESTEREL_TAKEN(count) ((ESTEREL_GIVEN(count) + 7) / 8)
+/* The mask of those that are pending among `count` inputs, at most 32. They are then pending no more. */
+ESTEREL_INLINE esterel_word esterel_take(unsigned char *given, unsigned char *taken, int count) {
+  esterel_word mask = esterel_take_group(given, taken, count);
+  if (ESTEREL_GROUP == 8 && count > 8) mask |= esterel_take_group(given + 8, taken + 1, count - 8) << 8;
+  if (count > 16) mask |= esterel_take_group(given + 16, taken + 2, count - 16) << 16;
+  if (ESTEREL_GROUP == 8 && count > 24) mask |= esterel_take_group(given + 24, taken + 3, count - 24) << 24;
+  ESTEREL_BARRIER;
+  return mask;
+}
+
+/* --- int_max */
+#define ESTEREL_INT_MAX ((long long)(~0u >> 1))
 
 /* --- fail */
 static void esterel_fail(int *error, int code) {
@@ -12,22 +100,37 @@ static void esterel_clear(void *start, unsigned long size) {
   while (size--) *byte++ = 0;
 }
 
-/* --- divide */
+/* --- divide fail */
 static esterel_integer esterel_divide(esterel_integer a, esterel_integer b, int *error, int code) {
-  if (b == -1) return (esterel_integer)(0 - (esterel_word)a);
+  if (b == -1) return (esterel_integer)(0 - (esterel_unsigned)a);
   if (b) return a / b;
   esterel_fail(error, code);
   return 0;
 }
 
-/* --- modulo */
+/* --- modulo fail */
 static esterel_integer esterel_modulo(esterel_integer a, esterel_integer b, int *error, int code) {
   if (b && b != -1) return a % b;
   if (!b) esterel_fail(error, code);
   return 0;
 }
 
-/* --- divide_long */
+/* --- divide_32 fail */
+static esterel_int32 esterel_divide_32(esterel_int32 a, esterel_int32 b, int *error, int code) {
+  if (b == -1) return (esterel_int32)(0 - (esterel_word)a);
+  if (b) return a / b;
+  esterel_fail(error, code);
+  return 0;
+}
+
+/* --- modulo_32 fail */
+static esterel_int32 esterel_modulo_32(esterel_int32 a, esterel_int32 b, int *error, int code) {
+  if (b && b != -1) return a % b;
+  if (!b) esterel_fail(error, code);
+  return 0;
+}
+
+/* --- divide_long fail */
 static long long esterel_divide_long(long long a, long long b, int *error, int code) {
   if (b == -1) return (long long)(0 - (unsigned long long)a);
   if (b) return a / b;
@@ -35,25 +138,44 @@ static long long esterel_divide_long(long long a, long long b, int *error, int c
   return 0;
 }
 
-/* --- modulo_long */
+/* --- modulo_long fail */
 static long long esterel_modulo_long(long long a, long long b, int *error, int code) {
   if (b && b != -1) return a % b;
   if (!b) esterel_fail(error, code);
   return 0;
 }
 
-/* --- divide_unsigned */
+/* --- divide_unsigned fail */
 static unsigned long long esterel_divide_unsigned(unsigned long long a, unsigned long long b, int *error, int code) {
   if (b) return a / b;
   esterel_fail(error, code);
   return 0;
 }
 
-/* --- modulo_unsigned */
+/* --- modulo_unsigned fail */
 static unsigned long long esterel_modulo_unsigned(unsigned long long a, unsigned long long b, int *error, int code) {
   if (b) return a % b;
   esterel_fail(error, code);
   return 0;
+}
+
+/* --- multiply_float */
+/* The product is rounded: no compiler may fuse it with an addition, which would change the result. */
+static float esterel_multiply_float(float a, float b) {
+#ifdef __FP_FAST_FMAF
+  volatile
+#endif
+  float product = a * b;
+  return product;
+}
+
+/* --- multiply_double */
+static double esterel_multiply_double(double a, double b) {
+#ifdef __FP_FAST_FMA
+  volatile
+#endif
+  double product = a * b;
+  return product;
 }
 
 /* --- shift_left */
@@ -83,7 +205,7 @@ static unsigned long long esterel_saturate_unsigned(unsigned long long a, unsign
   return a < low ? low : a > high ? high : a;
 }
 
-/* --- narrow */
+/* --- narrow fail */
 /* `span` numbers from `low` on are in range; `harmless` replaces any other. */
 static unsigned long long esterel_narrow(unsigned long long a, unsigned long long low, unsigned long long span,
                                          unsigned long long harmless, int *error, int code) {
@@ -92,7 +214,15 @@ static unsigned long long esterel_narrow(unsigned long long a, unsigned long lon
   return harmless;
 }
 
-/* --- defined_index */
+/* --- narrow_16 fail */
+/* It costs nothing where `int` has 16 bits. */
+ESTEREL_INLINE int esterel_narrow_16(int a, int *error, int code) {
+  if ((unsigned)a + 0x8000u <= 0xffffu) return a;
+  esterel_fail(error, code);
+  return -32767 - 1;
+}
+
+/* --- defined_index fail */
 static unsigned long esterel_defined_index(const unsigned char *defined, unsigned long index, int *error, int code) {
   if (!defined[index]) esterel_fail(error, code);
   return index;
@@ -104,7 +234,7 @@ static int esterel_all_defined(const unsigned char *defined, unsigned long lengt
   return !length;
 }
 
-/* --- fit */
+/* --- fit fail */
 static char *esterel_fit(const char *text, unsigned long size, int *error, int code) {
   unsigned long length = 0;
   while (length < size && text[length]) length++;
@@ -118,12 +248,38 @@ static void esterel_copy_text(char *to, const char *from, unsigned long size) {
   *to = 0;
 }
 
+/* --- copy_literal flash */
+static void esterel_copy_literal(char *to, const char *literal, unsigned long size) {
+  while (--size && (*to = ESTEREL_LOAD(char, *literal)) != 0) to++, literal++;
+  *to = 0;
+}
+
 /* --- keep_text */
 /* Gives a copy, unless the text is too long for one. */
 static char *esterel_keep_text(char *room, const char *text, unsigned long size) {
   unsigned long length = 0;
   while (length < size && (room[length] = text[length]) != 0) length++;
   return length < size ? room : (char *)text;
+}
+
+/* --- digest */
+static esterel_word esterel_digest(const char *text) {
+  esterel_word digest = 0x811c9dc5u; /* FNV-1a */
+  while (*text) digest = (digest ^ (unsigned char)*text++) * 0x1000193u;
+  return digest;
+}
+
+/* --- unchanged digest fail */
+/* A text that was too long to copy is lost if the host has used its buffer again. */
+static char *esterel_unchanged(char *text, esterel_word digest, int *error, int code) {
+  if (esterel_digest(text) != digest) esterel_fail(error, code);
+  return text;
+}
+
+/* --- same_as_literal flash */
+static int esterel_same_as_literal(const char *text, const char *literal) {
+  while (*text && *text == ESTEREL_LOAD(char, *literal)) text++, literal++;
+  return *text == ESTEREL_LOAD(char, *literal);
 }
 
 /* --- same_text */

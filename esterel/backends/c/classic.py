@@ -1,52 +1,68 @@
-"""The classic interface: a function for each input, a callback for each output, and one global state."""
+"""The classic interface: a function for each input, a callback for each output, and one global state.
+
+An input function may interrupt a reaction, or the function of another input: `inputs` in runtime/c/support.c says how.
+A valued input has two buffers. The reaction reads the one that the input's bit of `taken` names, and the input's
+function writes the other, so taking the input hands its value over without a copy.
+"""
 
 from __future__ import annotations
 
 from collections import defaultdict
 
 from esterel.backends.c.data import Data
-from esterel.backends.c.host import reference_type, stored_type, value_type
-from esterel.backends.c.support import call
-from esterel.backends.c.unit import WORD, CProgram, Reaction, Unit, function
-from esterel.ir.grc.actions import Action, Cell, Store, read
+from esterel.backends.c.host import TEXT, reference_type, stored_type, value_type
+from esterel.backends.c.unit import WORD, CProgram, Reaction, Unit, function, is_zero
+from esterel.ir.grc.actions import Cell, Effect, Store, read
 from esterel.ir.grc.graph import Act, TaskSite
 from esterel.ir.kernel.data import Apply, Expression, Failure, Function, HostCall, Signal, Value
-from esterel.ir.kernel.terms import Program
 from esterel.ir.operators import Fault, Op
-from esterel.ir.types import STRING
+from esterel.ir.types import STRING, Type, array
 
 
 class ClassicUnit(Unit):
-    def __init__(self, program: Program, base: str, spilled: bool, checks: bool, latched_sensors: bool) -> None:
-        super().__init__(program, base, spilled, checks, latched_sensors)
-        self._present = [self.frame.kept("esterel_word", "inputs") for _ in range(self.input_words)]
-        self._receptions: dict[Signal, Action] = {}
-        self._exported: list[str] = []  # prototypes
-        self._port_cells: dict[Signal, Cell] = {}
-        self._sensor_readers = {
-            s: self.names.private(f"read_{s.name}") for s in program.sensors if s not in self.inputs
-        }
+    def _prepare(self) -> None:
+        self._numbers = {signal: number for number, signal in enumerate(self.inputs)}
+        self._buffers: dict[Signal, str] = {}
+        self._receptions: dict[Signal, tuple[Effect, ...]] = {}  # what else to do when a value comes
+        self._sensor_readers: dict[Signal, str] = {}
+        self._prototypes: list[str] = []
+        self._overloads: list[str] = []
+        self._value_name, self._side_name = self.names.private("value"), self.names.private("side")
+        if count := len(self.inputs):
+            self.frame.support.add("inputs")
+            self._given = self.frame.kept("unsigned char", "given", f"[ESTEREL_GIVEN({count})]")
+            self._taken = self.frame.kept("unsigned char", "taken", f"[ESTEREL_TAKEN({count})]")
+
+    def _public(self, role: str, signal: Signal) -> str:
+        return self.names.public(f"{role}_{self.names.signal(signal)}")
 
     def _port(self, signal: Signal) -> str:
-        if signal in self._sensor_readers:
+        if signal not in self._numbers:
+            if signal not in self._sensor_readers:
+                self._sensor_readers[signal] = self.names.private("read", signal.name)
             return f"{self._sensor_readers[signal]}()"
         assert signal.type
-        cell = self._port_cells.setdefault(signal, Cell(f"{signal.name}_port", signal.type, signal.place))
-        return self.frame.cell(cell)
+        if signal not in self._buffers:
+            self._buffers[signal] = self.frame.cell(Cell(f"{signal.name}_port", array(signal.type, 2), signal.place))
+        byte, bit = divmod(self._numbers[signal], 8)
+        return f"{self._buffers[signal]}[{self._taken}[{byte}] >> {bit} & 1]"
 
     def take_receptions(self, receptions: dict[Signal, Act]) -> list[Act]:
-        self._receptions = {signal: node.action for signal, node in receptions.items() if not signal.combine}
-        self._early = {cell: signal for signal, action in self._receptions.items() for cell in action.written()}
+        """Such a signal needs no cell, for its value is always in its buffer. Only reset gives that a value."""
+        for signal, node in receptions.items():
+            store, *rest = node.action.effects
+            if isinstance(store, Store) and not signal.combine and (not signal.initial or is_zero(signal.initial)):
+                self.frame.cells[store.cell] = self._port(signal)
+                self._receptions[signal] = tuple(rest)
         return [receptions[signal] for signal in self._receptions]
 
     def input_word(self, number: int) -> str:
-        return self._present[number]
-
-    def _inputs_taken(self) -> list[str]:
-        return [f"{word} = 0;" for word in self._present]
+        first = number * WORD
+        count = min(WORD, len(self.inputs) - first)
+        return f"esterel_take({self._given} + {first}, {self._taken} + {first // 8}, {count})" if count else "0"
 
     def deliver(self, signal: Signal, value: Cell | None) -> str:
-        name = self.names.public(f"O_{self.names.signal(signal)}")
+        name = self._public("O", signal)
         self.host.declare("void", name, [value_type(value.type)] if value else [], "OUTPUT_FUNCTION")
         return f"{name}({self._value(value) if value else ''});"
 
@@ -57,127 +73,158 @@ class ClassicUnit(Unit):
     def finish(self, reaction: Reaction) -> CProgram:
         frame, names = self.frame, self.names
         sensors, forgetting = self._sensor_functions("".join(reaction.definitions + reaction.body))
-        receivers = [self._input_function(number, signal) for number, signal in enumerate(self.inputs)]
+        receivers = [self._input_function(signal) for signal in self.inputs]
         tasks = self._task_interface() if self.program.tasks else []
         body = self._reaction_body(reaction._replace(opening=forgetting + reaction.opening))
-        run = names.public("run")
-        reactions = [self._export(f"int {names.reaction() or run}(void)", body)]
-        if names.reaction():
-            reactions.append(self._export(f"int {run}(void)", [f"  return {names.reaction()}();"]))
-        resets = [call("clear", f"&{frame.state}", f"sizeof {frame.state}")]
-        resets += [call("reset_task", f"&{self.task_status(site)}") for site in self.sites]
+        resets = [frame.call("clear", f"&{frame.state}", f"sizeof {frame.state}")]
+        resets += [frame.call("reset_task", f"&{self.task_status(site)}") for site in self.sites]
+        error = frame.error() if frame.failures else 0
         controls = [
+            self._reaction_functions(body),
             self._export(f"int {names.public('reset')}(void)", [*(f"  {reset};" for reset in resets), "  return 0;"]),
-            self._export(
-                f"int {names.public('getError')}(void)", [f"  return {frame.error() if frame.failures else 0};"]
-            ),
+            self._export(f"int {names.public('getError')}(void)", [f"  return {error};"]),
         ]
-        state = ["static struct {", *frame.struct_members(), f"}} {frame.state};\n"]
-        declarations = [*self.host.inclusion(), *self.host.declarations(), ""]
-        code = [*state, *sensors, *receivers, *tasks, *reaction.definitions, *reactions, *controls]
-        return self._program([*declarations, *code], self._header())
+        self._declare_callbacks()
+        state = ["static struct {", *(f"  {member}" for member in frame.members()), f"}} {frame.state};\n"]
+        code = [*state, *sensors, *receivers, *tasks, *reaction.definitions, *controls]
+        return CProgram(self, [], self._prototypes, self._overloads, code, bool(self.program.types))
 
     def _export(self, signature: str, body: list[str]) -> str:
-        self._exported.append(f"{signature};")
+        self._prototypes.append(f"{signature};")
         return function(signature, body)
 
-    def _header(self) -> list[str]:
-        guard = self.names.public("INTERFACE_H")
-        inclusion = self.host.inclusion() if self.program.types else []
-        lines = [
-            self._banner(),
-            f"#ifndef {guard}\n#define {guard}",
-            *self.host.basic_types(),
-            *inclusion,
-            *self._exported,
-        ]
-        lines.append("\n/* The host defines these. */")
-        for signal in self.program.outputs:
-            parameter = value_type(signal.type) if signal.type else "void"
-            lines.append(f"void {self.names.public(f'O_{self.names.signal(signal)}')}({parameter});")
-        for signal in self.program.sensors:
-            assert signal.type
-            lines.append(f"{value_type(signal.type)} {self.names.public(f'S_{self.names.signal(signal)}')}(void);")
-        return [*lines, "#endif"]
+    def _reaction_functions(self, body: list[str]) -> str:
+        """Some compilers predefine names such as AVR or WIN32 as macros, which leaves only M_run."""
+        name, run = self.names.reaction(), f"int {self.names.public('run')}(void)"
+        if not name:
+            return self._export(run, body)
+        own = f"int {name}(void)"
+        self._prototypes.append(f"#ifndef {name}\n{own};\n#endif")
+        alias = self._export(run, [f"  return {name}();"])
+        return "\n".join([f"#ifndef {name}\n{own};", alias, f"{own}\n#else\n{run}\n#endif\n{{", *body, "}\n"])
+
+    def _declare_callbacks(self) -> None:
+        self._prototypes.append("\n/* The host defines these. */")
+        for signal in self.program.outputs + self.program.sensors:
+            type_ = value_type(signal.type) if signal.type else "void"
+            name = self._public("O" if signal.is_output else "S", signal)
+            prototype = f"void {name}({type_});" if signal.is_output else f"{type_} {name}(void);"
+            if signal.is_output and type_ == TEXT:  # an overload with the same symbol, for a host that prefers it
+                overload = f'extern "C++" void {name}(const char *) ESTEREL_SYMBOL({name});'
+                prototype += f"\n#ifdef ESTEREL_SYMBOL\n{overload}\n#endif"
+            self._prototypes.append(f"#ifndef {name}\n{prototype}\n#endif")
 
     def _sensor_functions(self, code: str) -> tuple[list[str], list[str]]:
         """Functions that read each sensor at most once, and the statements that allow it again."""
-        functions, forgetting = [], []
+        frame, functions, forgetting = self.frame, [], []
         for signal, reader in self._sensor_readers.items():
-            if signal.type and f"{reader}()" in code:
-                type_, dimensions = stored_type(signal.type)
-                value = self.frame.kept(type_, signal.name, dimensions)
-                known = self.frame.kept("unsigned char", f"{signal.name}_known")
-                source = self.host.declare(
-                    value_type(signal.type), self.names.public(f"S_{self.names.signal(signal)}"), []
-                )
-                reading = f"{source}()"
-                if signal.type == STRING and self.frame.checks:
-                    failure = Failure(Fault.STRING_LENGTH, signal.place, signal.name)
-                    reading = call("fit", reading, "STRLEN", self.frame.reporting(failure))
-                body = [f"  if (!{known}) {{ {self.data.copy(signal.type, value, reading)} }}", f"  {known} = 1;"]
-                functions.append(
-                    function(f"static {value_type(signal.type)} {reader}(void)", [*body, f"  return {value};"])
-                )
-                forgetting.append(f"{known} = 0;")
+            if f"{reader}()" not in code:
+                continue
+            assert signal.type
+            type_, dimensions = stored_type(signal.type)
+            value = frame.kept(type_, signal.name, dimensions)
+            known = frame.kept("unsigned char", f"{signal.name}_known")
+            reading = self.host.declare(value_type(signal.type), self._public("S", signal), []) + "()"
+            if signal.type == STRING and frame.checks:
+                failure = Failure(Fault.STRING_LENGTH, signal.place, signal.name)
+                reading = frame.call("fit", reading, "STRLEN", frame.reporting(failure))
+            body = [f"  if (!{known}) {{ {self.data.copy(signal.type, value, reading)} }}", f"  {known} = 1;"]
+            functions.append(
+                function(f"static {value_type(signal.type)} {reader}(void)", [*body, f"  return {value};"])
+            )
+            forgetting.append(f"{known} = 0;")
         return functions, forgetting
 
-    def _input_function(self, number: int, signal: Signal) -> str:
-        word, mask = self._present[number // WORD], f"{1 << number % WORD:#x}u"
-        name = self.names.public(f"I_{self.names.signal(signal)}")
-        body = [f"  {word} |= {mask};"]
+    def _input_function(self, signal: Signal) -> str:
+        number, name, value, side = self._numbers[signal], self._public("I", signal), self._value_name, self._side_name
+        given, mask = f"ESTEREL_SHARED({self._given}[{number}])", f"{1 << number % 8:#x}"
+        pending = f"(unsigned char)(~ESTEREL_SHARED({self._taken}[{number // 8}]) & {mask})"  # what `given` then holds
         if not signal.type:
-            return self._export(f"void {name}(void)", body)
-        parameter = self.names.private("value")
-        giving = Data(self.frame, self.host, lambda _: parameter)
-        if signal in self._receptions:
-            copy = giving.effects(self._receptions[signal].effects)
-        elif signal in self._port_cells:
-            copy = self._keep_at_port(giving, signal, self._port_cells[signal], f"{word} & {mask}")
+            return self._export(f"void {name}(void)", [f"  {given} = {pending};"])
+        if signal not in self._buffers:
+            body = [f"(void){value};", f"{given} = {pending};"]
         else:
-            copy = ""
-        return self._export(
-            f"void {name}({value_type(signal.type)} {parameter})", [f"  {copy or f'(void){parameter};'}", *body]
-        )
+            buffer = Cell(signal.name, signal.type, signal.place)
+            self.frame.cells[buffer] = f"{self._buffers[signal]}[{side} != 0]"
+            writing = f"{side} = {pending}; {self._write_buffer(signal, buffer, f'{given} == {side}')} ESTEREL_BARRIER;"
+            if not signal.combine:  # a reaction that interrupts this may take an earlier value, and with it the buffer
+                writing = f"do {{ {writing} }} while ({side} != {pending});"
+            body = [f"unsigned char {side};", writing, f"{given} = {side};"]
+        if signal.type == STRING:  # C++ does not let a literal be a `char *`
+            self._overloads.append(f"void {name}({TEXT});")
+            overload = f'extern "C++" inline void {name}(const char *{value})'
+            self._overloads.append(function(overload, [f"  {name}(const_cast<{TEXT}>({value}));"]))
+        return self._export(f"void {name}({value_type(signal.type)} {value})", [f"  {line}" for line in body])
 
-    def _keep_at_port(self, giving: Data, signal: Signal, port: Cell, present: str) -> str:
+    def _write_buffer(self, signal: Signal, buffer: Cell, is_pending: str) -> str:
+        type_, place = buffer.type, signal.place
+        giving = Data(self.frame, self.host, lambda _: self._value_name)
+
         def store(value: Expression) -> str:
-            if port.type == STRING and self.frame.checks:
-                value = Apply(
-                    STRING, Op.FIT, (value,), port.place, Failure(Fault.STRING_LENGTH, port.place, signal.name)
-                )
-            return giving.effects([Store(port, value)])
+            if type_ == STRING and self.frame.checks:
+                value = Apply(STRING, Op.FIT, (value,), place, Failure(Fault.STRING_LENGTH, place, signal.name))
+            return giving.effects([Store(buffer, value), *self._receptions.get(signal, ())])
 
-        given = Value(port.type, signal, port.place)
+        given = Value(type_, signal, place)
         if not signal.combine:
             return store(given)
-        operands = read(port), given
         if isinstance(signal.combine, Function):
-            combined: Expression = HostCall(port.type, signal.combine, operands, port.place)
+            combined: Expression = HostCall(type_, signal.combine, (read(buffer), given), place)
         else:
-            combined = Apply(port.type, signal.combine, operands, port.place)
-        return f"if ({present}) {{ {store(combined)} }} else {{ {store(given)} }}"
+            combined = Apply(type_, signal.combine, (read(buffer), given), place)
+        return f"if ({is_pending}) {{ {store(combined)} }} else {{ {store(given)} }}"
 
     def _task_interface(self) -> list[str]:
-        parts = []
+        parts = ["#ifdef ESTEREL_C23\n#include <stdarg.h>\n#endif"]
         by_task: dict[str, list[str]] = defaultdict(list, {task.name: [] for task in self.program.tasks})
         for number, site in enumerate(self.sites):
-            status, starter = self.task_status(site), self.names.private("start_task")
-            task, callee = site.launch.task, self.names.private("function")
-            types = [*map(reference_type, task.references), *map(value_type, task.parameters), "__ExecStatus *"]
-            arguments = [*map(self.data.address, site.references), *map(self._value, site.arguments), f"&{status}"]
-            start = f"  ((void (*)({', '.join(types)})){callee})({', '.join(arguments)});"
-            returns = self.names.public(f"I_{self.names.signal(site.launch.signal)}")
-            fields = f"0, 0, 0, 0, 0, 0, {number}, {len(by_task[task.name])}, {starter}, (void (*)(void)){returns}"
-            self._exported.append(f"extern __ExecStatus {status};")
-            parts += [self._exported[-1], function(f"static void {starter}(void (*{callee})(void))", [start])]
-            parts.append(f"__ExecStatus {status} = {{{fields}}};\n")
-            by_task[task.name].append(f"&{status}")
+            siblings = by_task[site.launch.task.name]
+            parts += self._status_record(site, number, len(siblings))
+            siblings.append(f"&{self.task_status(site)}")
         groups = {"": [f"&{self.task_status(site)}" for site in self.sites]}
         for suffix, statuses in (groups | {f"_of_{name}": found for name, found in by_task.items()}).items():
-            array = self.names.public(f"exec_status_array{suffix}")
-            self._exported.append(f"extern __ExecStatus *{array}[];")
-            parts.append(f"__ExecStatus *{array}[] = {{{', '.join([*statuses, '0'])}}};")
+            listing = self.names.public(f"exec_status_array{suffix}")
+            self._prototypes.append(f"extern __ExecStatus *{listing}[];")
+            parts.append(f"__ExecStatus *{listing}[] = {{{', '.join([*statuses, '0'])}}};")
             counter = self.names.public(f"number_of_execs{suffix}")
             parts.append(self._export(f"int {counter}(void)", [f"  return {len(statuses)};"]))
         return parts
+
+    def _status_record(self, site: TaskSite, number: int, number_in_task: int) -> list[str]:
+        """In C23 its two functions take `...`, which only functions that are defined so can receive on every chip."""
+        task, signal, status = site.launch.task, site.launch.signal, self.task_status(site)
+        start, callee, rest = [self.names.private(signal.name, hint) for hint in ("start", "task", "arguments")]
+        types = [*map(reference_type, task.references), *map(value_type, task.parameters), "__ExecStatus *"]
+        arguments = [*map(self.data.address, site.references), *map(self._value, site.arguments), f"&{status}"]
+        starting = f"  ((void (*)({', '.join(types)})){callee})({', '.join(arguments)});"
+        returning = self._public("I", signal)
+
+        def variadic(name: str, body: list[str]) -> str:
+            return function(
+                f"static void {name}(...)", [f"  va_list {rest}; va_start({rest});", *body, f"  va_end({rest});"]
+            )
+
+        def record(start: str, returns: str) -> str:
+            return f"__ExecStatus {status} = {{0, 0, 0, 0, 0, 0, {number}, {number_in_task}, {start}, {returns}}};"
+
+        any_start, any_return = [self.names.private(signal.name, hint) for hint in ("any_start", "any_return")]
+        value = f"va_arg({rest}, {_promoted_type(signal.type)})" if signal.type else ""
+        self._prototypes.append(f"extern __ExecStatus {status};")
+        return [
+            self._prototypes[-1],
+            function(f"static void {start}(void (*{callee})(void))", [starting]),
+            "#ifdef ESTEREL_C23",
+            variadic(any_start, [f"  {start}(va_arg({rest}, typeof(void (*)(void))));"]),
+            variadic(any_return, [f"  {returning}({value});"]),
+            record(any_start, any_return),
+            "#else",
+            record(start, f"(void (*)(void)){returning}"),
+            "#endif\n",
+        ]
+
+
+def _promoted_type(type_: Type) -> str:
+    """The type in which `...` passes a value. The user's header may give a name to a type of any size."""
+    name = value_type(type_)
+    small = "bool: 0, char: 0, signed char: 0, unsigned char: 0, short: 0, unsigned short: 0u"
+    return f"typeof(_Generic(({name}){{}}, {small}, float: 0.0, default: ({name}){{}}))"

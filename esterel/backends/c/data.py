@@ -1,16 +1,25 @@
-"""Expressions and actions as C. Every expression is written so that it needs no parentheses as an operand."""
+"""Expressions and actions as C. Every expression is written so that it needs no parentheses as an operand.
+
+Whole numbers are computed in an unsigned type, where C defines overflow, and then converted to the result's type.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from typing import assert_never
 
-from esterel.backends.c.arithmetic import Arithmetic, carrier, narrowed
 from esterel.backends.c.frame import Frame
-from esterel.backends.c.host import Host, is_passed_as_pointer, literal, passed_width, value_type, whole_literal
-from esterel.backends.c.lookup import as_table
-from esterel.backends.c.ordering import in_order, shallow
-from esterel.backends.c.support import call
-from esterel.ir.grc.actions import Cell, Effect, Invoke, Store, cell_of, operands, read
+from esterel.backends.c.host import (
+    Host,
+    is_narrower_than_c,
+    is_passed_as_pointer,
+    literal,
+    quoted,
+    value_type,
+    whole_literal,
+)
+from esterel.files import encode
+from esterel.ir.grc.actions import Cell, Effect, Invoke, Require, Store, cell_of, operands, read
 from esterel.ir.kernel.data import (
     Apply,
     Expression,
@@ -23,11 +32,44 @@ from esterel.ir.kernel.data import (
     Value,
     subexpressions,
 )
-from esterel.ir.operators import Fault, Op
-from esterel.ir.types import BOOLEAN, INTEGER, STRING, Kind, Type
+from esterel.ir.operators import OPERATORS, Fault, Notation, Op
+from esterel.ir.types import BOOLEAN, STRING, Kind, Type, of_width, sized
+from esterel.passes.expressions import as_table, with_limited_depth, with_ordered_calls
 
-_COMPARISONS = {Op.EQ: "==", Op.NE: "!=", Op.LT: "<", Op.LE: "<=", Op.GT: ">", Op.GE: ">="}
-_CONNECTIVES = {Op.AND: " && ", Op.OR: " || "}
+# The operators that C has too. `Data._apply` says how each operator is printed.
+_SIGNS = {
+    Op.AND: "&&", Op.OR: "||",
+    Op.EQ: "==", Op.NE: "!=", Op.LT: "<", Op.LE: "<=", Op.GT: ">", Op.GE: ">=",
+    Op.ADD: "+", Op.SUB: "-", Op.MUL: "*", Op.DIV: "/", Op.MOD: "%",
+    Op.BIT_AND: "&", Op.BIT_OR: "|", Op.BIT_XOR: "^",
+}  # fmt: skip
+
+_INT32 = of_width(32, True)
+_UNSIGNED_64 = "unsigned long long"
+_CARRIERS = {"esterel_int32": _INT32, "esterel_word": of_width(32, False), "long long": of_width(64, True)}
+_DIVISION_SUFFIXES = {"esterel_integer": "", "esterel_int32": "_32", "long long": "_long"}
+
+
+def _carrier(*types: Type) -> str:
+    """The C type in which values of all these types are compared and divided."""
+    if all(type_.kind is Kind.INTEGER for type_ in types):
+        return "esterel_integer"
+    return next((name for name, range_ in _CARRIERS.items() if all(map(range_.holds, types))), _UNSIGNED_64)
+
+
+def _modular(type_: Type) -> str:
+    """The unsigned C type in which a result of this type is computed."""
+    return "esterel_unsigned" if type_.kind is Kind.INTEGER else "esterel_word" if type_.width <= 32 else _UNSIGNED_64
+
+
+def _wrapped(type_: Type, bits: str) -> str:
+    """The number whose low bits are those of the unsigned expression `bits`."""
+    if type_.width not in (32, 64):
+        mask, sign = (1 << type_.width) - 1, 1 << type_.width - 1
+        bits = f"(({bits}) & {mask:#x}u)"
+        if type_.signed:
+            bits = f"({bits} ^ {sign:#x}u) - {sign:#x}u"  # copies the sign to the higher bits
+    return f"({_carrier(type_)})({bits})"
 
 
 class Data:
@@ -40,9 +82,11 @@ class Data:
         self.host = host
         self.port = port  # what `Value` reads
         self._literal = literals
-        self._arithmetic = Arithmetic(frame, self._text)
-        self._saved: dict[Cell, str] = {}  # what is computed ahead, and where each is kept
-        self._index = frame.names.private("i")
+        self._saved: dict[Cell, str] = {}  # what is computed ahead, and how each is read
+        self._widened: dict[Expression, bool] = {}
+        self._index = frame.names.prefix + "i"
+
+    # Expressions
 
     def expression(self, e: Expression) -> str:
         calls, (rest,) = self._calls_first([e])
@@ -50,21 +94,25 @@ class Data:
 
     def _calls_first(self, expressions: Sequence[Expression]) -> tuple[list[str], Sequence[Expression]]:
         """Assignments that make the host calls in the right order, and what is then left of the expressions."""
-        calls = []
+        frame, calls = self.frame, []
 
         def save(e: Apply | HostCall) -> Expression:
-            text, cell = self._text(e), Cell("result", e.type, e.place)
-            if e.type == STRING:  # the host may use its buffer again
-                text = self._string_copy(text)
-            declare = self.frame.kept if e.type.kind is Kind.ABSTRACT else self.frame.temporary
-            self._saved[cell] = declare(value_type(e.type), "result")
-            calls.append(f"{self._saved[cell]} = {text}")
+            type_ = self._computed_type(e)
+            text, cell = self._text(e), Cell("result", type_, e.place)
+            declare = frame.kept if type_.kind is Kind.ABSTRACT else frame.temporary
+            result = self._saved[cell] = declare(value_type(type_), "result")
+            calls.append(f"{result} = {self._string_copy(text) if type_ == STRING else text}")
+            if type_ == STRING and frame.checks:
+                digest, failure = frame.temporary("esterel_word", "digest"), Failure(Fault.STRING_LENGTH, e.place)
+                calls.append(f"{digest} = {frame.call('digest', result)}")
+                self._saved[cell] = frame.call("unchanged", result, digest, frame.reporting(failure))
             return read(cell)
 
-        return calls, [shallow(e, save) for e in in_order(expressions, save)]
+        return calls, [with_limited_depth(e, save) for e in with_ordered_calls(expressions, save)]
 
     def _string_copy(self, string: str) -> str:
-        return call("keep_text", self.frame.kept("char", "text", "[STRLEN]"), string, "STRLEN")
+        """For a string that may change before it is used: the host may use its buffer again."""
+        return self.frame.call("keep_text", self.frame.kept("char", "text", "[STRLEN]"), string, "STRLEN")
 
     def _text(self, e: Expression) -> str:
         match e:
@@ -82,17 +130,20 @@ class Data:
                 return self._admitted(e, _declared_as(e.type, text))
             case HostConstant():
                 return self._admitted(e, _declared_as(e.type, self.host.constant(e.constant)))
-        assert isinstance(e, Value)
-        return self._admitted(e, self.port(e.signal))
+            case Value():
+                return self._admitted(e, self.port(e.signal))
+            case _:
+                assert_never(e)
 
     def _admitted(self, e: Read | HostCall | HostConstant | Value, text: str) -> str:
         """The host may give anything that its C type holds, whereas indices rely on the declared range."""
-        if not _is_narrower_than_c(e.type):
+        if not is_narrower_than_c(e.type):
             return _from_host(e.type, text)
         failure = Failure(Fault.RANGE, e.constant.place if isinstance(e, HostConstant) else e.place)
-        return narrowed(
-            e.type, e.type.low, e.type.high, text, self.frame.reporting(failure if self.frame.checks else None)
-        )
+        reporting = self.frame.reporting(failure if self.frame.checks else None)
+        if e.type.kind is Kind.INTEGER:
+            return self.frame.call("narrow_16", text, reporting)
+        return self._narrowed(e.type, e.type, text, reporting)
 
     def _arguments(self, arguments: Iterable[Expression]) -> list[str]:
         """Whole numbers are cast, since the function may have no prototype."""
@@ -100,72 +151,199 @@ class Data:
         for e in arguments:
             if isinstance(e, Read) and e.type.kind is Kind.ARRAY:
                 self.frame.shared.add(cell_of(e))
-            texts.append(f"({value_type(e.type)})" * (e.type == INTEGER) + self._text(e))
+            texts.append("(integer)" * (e.type.kind is Kind.INTEGER) + self._text(e))
         return texts
 
     def _apply(self, e: Apply) -> str:
-        first, last = e.operands[0], e.operands[-1]
-        if e.op in _COMPARISONS:
-            return self._comparison(e.op, first, last)
-        if e.op in _CONNECTIVES:
-            parts = [self.expression(last)]
-            while isinstance(first, Apply) and first.op is e.op:
-                parts.append(self.expression(first.operands[1]))
-                first = first.operands[0]
-            return f"({_CONNECTIVES[e.op].join([self.expression(first), *reversed(parts)])})"
-        if e.op not in (Op.CHOOSE, Op.INDEX, Op.REQUIRE) and e.type.is_whole:
-            return self._arithmetic.result(e)
-        if e.op is Op.CHOOSE and (table := as_table(e)):
-            return self._looked_up(e.type, *table)
-        text = self.expression if e.op is Op.CHOOSE else self._text
-        texts = [text(operand) for operand in e.operands]
-        match e.op:
+        op, first, last, frame = e.op, e.operands[0], e.operands[-1], self.frame
+        match op:
             case Op.NOT:
-                return f"(!{texts[0]})"
+                return f"(!{self._text(first)})"
+            case Op.AND | Op.OR:
+                return self._connective(e)
             case Op.CHOOSE:
-                cast = f"({carrier(e.type)})" if e.type.is_whole else ""
-                return f"({texts[0]} ? {cast}{texts[1]} : {cast}{texts[2]})"
+                return self._choice(e)
+            case Op.EQ | Op.NE | Op.LT | Op.LE | Op.GT | Op.GE:
+                return self._comparison(op, first, last)
+            case Op.NEG if e.type.is_real:
+                return f"({e.type.name})(-{self._text(first)})"
+            case Op.MUL if e.type.is_real:
+                return frame.call(f"multiply_{e.type.name}", self._text(first), self._text(last))
+            case Op.ADD | Op.SUB | Op.DIV if e.type.is_real:
+                return f"({e.type.name})({self._text(first)} {_SIGNS[op]} {self._text(last)})"
+            case Op.ADD | Op.SUB | Op.MUL | Op.BIT_AND | Op.BIT_OR | Op.BIT_XOR:
+                return self._chain(e)
+            case Op.NEG:
+                return self._modulo_width(e, self._text(first), "0u - ")
+            case Op.BIT_NOT:
+                return self._modulo_width(e, self._text(first), "~")
+            case Op.WRAP:
+                return self._modulo_width(e, self._text(first))
+            case Op.DIV | Op.MOD:
+                return self._division(e)
+            case Op.SHIFT_LEFT:
+                return self._shift_left(e)
+            case Op.SHIFT_RIGHT if not first.type.signed and last.type.high < first.type.width:
+                return self._modulo_width(e, f"(({_modular(first.type)}){self._text(first)} >> {self._text(last)})")
+            case Op.SHIFT_RIGHT:
+                function = "shift_right" if first.type.signed else "shift_right_unsigned"
+                return self._modulo_width(e, frame.call(function, self._text(first), self._text(last)))
+            case Op.SATURATE | Op.NARROW:
+                return f"({_carrier(e.type)}){self._restricted(e)}"
             case Op.INDEX:
-                index = texts[1]
+                array, index = self._text(first), self._text(e.operands[1])
                 if e.failure:
-                    index = call("defined_index", texts[2], index, self.frame.reporting(e.failure))
-                return _from_host(e.type, f"{texts[0]}[+{index}]")
+                    index = frame.call("defined_index", self._text(last), index, frame.reporting(e.failure))
+                return _from_host(e.type, f"{array}[+{index}]")
             case Op.REQUIRE:
-                defined = call("all_defined", texts[0], str(first.type.length)) if first.type.element else texts[0]
-                return f"({defined} ? (void)0 : {call('fail', self.frame.reporting(e.failure))}, {texts[1]})"
+                defined = self._text(first)
+                if first.type.element:
+                    defined = frame.call("all_defined", defined, str(first.type.length))
+                return f"({defined} ? (void)0 : {frame.call('fail', frame.reporting(e.failure))}, {self._text(last)})"
             case Op.FIT:
-                return call("fit", texts[0], "STRLEN", self.frame.reporting(e.failure))
-        operation = f"-{texts[0]}" if e.op is Op.NEG else f" {e.op.value} ".join(texts)
-        return f"({e.type.name})({operation})"
+                return frame.call("fit", self._text(first), "STRLEN", frame.reporting(e.failure))
+            case Op.FILL:
+                raise AssertionError("a filled array is only ever stored")
+            case _:
+                assert_never(op)
 
-    def _looked_up(self, type_: Type, index: Expression, entries: list[Literal]) -> str:
-        stored = "unsigned char" if type_ == BOOLEAN else value_type(type_)
-        table = self.frame.table(stored, [literal(entry) for entry in entries])
-        offset = f" - {whole_literal(index.type.low)}" if index.type.low else ""
-        return f"{table}[+{self.expression(index)}{offset}]"
+    def _connective(self, e: Apply) -> str:
+        """A chain such as `a && b && c` stays flat, since compilers limit nesting."""
+        first, parts = e.operands[0], [self.expression(e.operands[1])]
+        while isinstance(first, Apply) and first.op is e.op:
+            parts.append(self.expression(first.operands[1]))
+            first = first.operands[0]
+        return f"({f' {_SIGNS[e.op]} '.join([self.expression(first), *reversed(parts)])})"
+
+    def _choice(self, e: Apply) -> str:
+        if found := as_table(e):
+            index, entries = found
+            stored = "unsigned char" if e.type == BOOLEAN else value_type(e.type)
+            offset = f" - {whole_literal(index.type.low)}" if index.type.low else ""
+            table = self.frame.table(stored, map(literal, entries))
+            return self.frame.entry(table, f"+{self.expression(index)}{offset}")
+        test, yes, no = [self.expression(operand) for operand in e.operands]
+        cast = f"({_carrier(self._computed_type(e))})" if e.type.is_whole else ""
+        return f"({test} ? {cast}{yes} : {cast}{no})"
 
     def _comparison(self, op: Op, left: Expression, right: Expression) -> str:
-        a, b, type_ = self._text(left), self._text(right), left.type
+        type_ = left.type
         if type_ == STRING:
-            return f"({'!' * (op is Op.NE)}{call('same_text', a, b)})"
+            left, right = (right, left) if isinstance(left, Literal) else (left, right)
+            if isinstance(right, Literal):
+                same = self.frame.call("same_as_literal", self._text(left), self._constant_string(right))
+            else:
+                same = self.frame.call("same_text", self._text(left), self._text(right))
+            return f"({'!' * (op is Op.NE)}{same})"
+        a, b = self._text(left), self._text(right)
         if type_.kind is Kind.ABSTRACT:
             return f"(({self.host.comparison(type_, op is Op.EQ)}({a}, {b})) != 0)"
-        cast = f"({carrier(type_, right.type)})" if type_.is_whole and not type_ == right.type == INTEGER else ""
-        return f"({cast}{a} {_COMPARISONS[op]} {cast}{b})"
+        mixed = type_.is_whole and not type_.kind is right.type.kind is Kind.INTEGER
+        cast = f"({_carrier(type_, right.type)})" if mixed else ""
+        return f"({cast}{a} {_SIGNS[op]} {cast}{b})"
+
+    def _constant_string(self, string: Literal) -> str:
+        """It may lie in flash, so it is not for the host, which expects RAM and may keep the pointer."""
+        return self.frame.table("char", [quoted(str(string.value))])
+
+    # Arithmetic on whole types
+
+    def _computed_type(self, e: Expression) -> Type:
+        """Where `integer` is C's `int`, C's rule holds, as in v5: `x * 40000` has 32 bits even if `x` has 16."""
+        return _INT32 if e.type.least_width and self._needs_more_than_int(e, e.type) else e.type
+
+    def _needs_more_than_int(self, e: Expression, integer: Type) -> bool:
+        if isinstance(e, Literal):
+            return not integer.holds(sized(int(e.value), int(e.value)))
+        if e.type != integer:
+            return not integer.holds(e.type)
+        if not isinstance(e, Apply) or OPERATORS[e.op].notation in (Notation.CAST, Notation.SUBSCRIPT):
+            return False
+        if e not in self._widened:
+            numbers = [operand for operand in e.operands if operand.type.is_whole_number]
+            self._widened[e] = True in [self._needs_more_than_int(operand, integer) for operand in numbers]
+        return self._widened[e]
+
+    def _modulo_width(self, e: Apply, operand: str, before: str = "", after: str = "") -> str:
+        type_ = self._computed_type(e)
+        return _wrapped(type_, f"{before}({_modular(type_)}){operand}{after}")
+
+    def _chain(self, e: Apply) -> str:
+        """A chain such as `a + b - c` stays flat, since compilers limit nesting."""
+        type_, rest = self._computed_type(e), []
+        level = (Op.ADD, Op.SUB) if e.op in (Op.ADD, Op.SUB) else (e.op,)
+        first: Expression = e
+        while isinstance(first, Apply) and first.op in level and self._computed_type(first) == type_:
+            rest.append(f" {_SIGNS[first.op]} ({_modular(type_)}){self._text(first.operands[1])}")
+            first = first.operands[0]
+        return self._modulo_width(e, self._text(first), after="".join(reversed(rest)))
+
+    def _shift_left(self, e: Apply) -> str:
+        number, distance = e.operands
+        type_ = self._computed_type(e)
+        sure_width = (type_.least_width or type_.width) if type_.kind is Kind.INTEGER else 32  # of its modular type
+        if distance.type.high < sure_width:
+            return self._modulo_width(e, self._text(number), after=f" << {self._text(distance)}")
+        return self._modulo_width(e, self.frame.call("shift_left", self._text(number), self._text(distance)))
+
+    def _division(self, e: Apply) -> str:
+        dividend, divisor = e.operands
+        result, types = self._computed_type(e), [self._computed_type(operand) for operand in e.operands]
+        a, b = [f"({_carrier(*types)}){self._text(operand)}" for operand in (dividend, divisor)]
+        if isinstance(divisor, Literal) and divisor.value not in (0, -1):
+            return f"({_carrier(result)})({a} {_SIGNS[e.op]} {b})"
+        suffix = _DIVISION_SUFFIXES.get(_carrier(*types, result), "_unsigned")
+        function = ("divide" if e.op is Op.DIV else "modulo") + suffix
+        exact = self.frame.call(function, a, b, self.frame.reporting(e.failure))
+        # -32768 / -1 wraps in a 16-bit integer, but not in the `int` that holds it.
+        return self._modulo_width(e, exact) if result.kind is Kind.INTEGER else f"({_carrier(result)}){exact}"
+
+    def _restricted(self, e: Apply) -> str:
+        source, text = e.operands[0].type, self._text(e.operands[0])
+        if e.type.holds(source):
+            return text
+        if e.op is Op.NARROW:
+            return self._narrowed(e.type, source, text, self.frame.reporting(e.failure))
+        if source.high < e.type.low or e.type.high < source.low:
+            return f"((void){text}, {self._bounds(e.type, e.type)[source.low > e.type.high]})"
+        function = "saturate" if source.signed else "saturate_unsigned"
+        return self.frame.call(function, text, *self._bounds(e.type, source))
+
+    def _narrowed(self, type_: Type, source: Type, number: str, reporting: str) -> str:
+        """The number if the type holds it, and else the lowest of the type."""
+        low, high = self._bounds(type_, source)
+        overlaps = type_.low <= source.high and source.low <= type_.high
+        span = f"({_UNSIGNED_64}){high} - ({_UNSIGNED_64}){low} + 1" if overlaps else "0"
+        number, low, lowest = [f"({_UNSIGNED_64}){text}" for text in (number, low, self._bounds(type_, type_)[0])]
+        return f"({value_type(type_)}){self.frame.call('narrow', number, low, span, lowest, reporting)}"
+
+    def _bounds(self, type_: Type, source: Type) -> tuple[str, str]:
+        """The lowest and the highest value of the type, or those of `source` where they are nearer."""
+        if type_.least_width:
+            self.frame.support.add("int_max")
+            return "(-ESTEREL_INT_MAX - 1)" if source.signed else "0", "ESTEREL_INT_MAX"
+        return whole_literal(max(type_.low, source.low)), whole_literal(min(type_.high, source.high))
+
+    # Effects
 
     def effects(self, effects: Iterable[Effect]) -> str:
         return " ".join([self._effect(effect) for effect in effects])
 
     def _effect(self, effect: Effect) -> str:
         calls, rest = self._calls_first(operands(effect))
-        if isinstance(effect, Store):
-            statement = self._store(effect.cell, rest[-1], rest[0] if effect.index else None)
-        elif isinstance(effect, Invoke):
-            statement = self._invoke(effect, rest)
-        else:
-            report = call("fail", self.frame.reporting(effect.failure))
-            statement = f"if (!{self._text(rest[0])}) {{ {report}; }}"
+        match effect:
+            case Store():
+                statement = self._store(effect.cell, rest[-1], rest[0] if effect.index else None)
+            case Invoke():
+                statement = self._invoke(effect, rest)
+            case Require():
+                statement = self._fail_if(f"!{self._text(rest[0])}", effect.failure)
+            case _:
+                assert_never(effect)
         return "; ".join([*calls, statement])
+
+    def _fail_if(self, condition: str, failure: Failure | None) -> str:
+        return f"if ({condition}) {{ {self.frame.call('fail', self.frame.reporting(failure))}; }}"
 
     def _invoke(self, invoke: Invoke, arguments: Sequence[Expression]) -> str:
         """A string is a value even if it is also a reference, and each reference is brought back into its type."""
@@ -174,7 +352,7 @@ class Data:
             cells = (cell_of(e) for e in subexpressions(argument) if isinstance(e, Read))
             aliased = argument.type == STRING and any(cell in invoke.references for cell in cells)
             passed.append(self._string_copy(text) if aliased else text)
-        loose = [cell for cell in invoke.references if cell.type == BOOLEAN or _is_narrower_than_c(cell.type)]
+        loose = [cell for cell in invoke.references if cell.type == BOOLEAN or is_narrower_than_c(cell.type)]
         statement = f"{self.host.procedure(invoke.procedure)}({', '.join(passed)});"
         return " ".join([statement, *(self._store(cell, read(cell), None) for cell in loose)])
 
@@ -185,11 +363,11 @@ class Data:
     def _store(self, cell: Cell, value: Expression, index: Expression | None) -> str:
         type_, target = cell.type, self.frame.cell(cell)
         if not type_.element:
-            return self.copy(type_, target, self._text(value))
+            return self._assignment(type_, target, value)
         if index:
-            return self.copy(type_.element, f"{target}[+{self._text(index)}]", self._text(value))
+            return self._assignment(type_.element, f"{target}[+{self._text(index)}]", value)
         if isinstance(value, Apply) and value.op is Op.FILL:
-            first = self.copy(type_.element, f"{target}[0]", self._text(value.operands[0]))
+            first = self._assignment(type_.element, f"{target}[0]", value.operands[0])
             return f"{first} {self._for_each(type_.element, target, 1, type_.length, f'{target}[0]')}"
         check = ""
         if isinstance(value, Apply):  # all of it must be defined
@@ -201,10 +379,19 @@ class Data:
         i = self._index
         return f"for (long {i} = {start}; {i} < {end}; {i}++) {{ {self.copy(element, f'{target}[{i}]', source)} }}"
 
+    def _assignment(self, type_: Type, target: str, value: Expression) -> str:
+        match value:
+            case Apply(_, Op.FIT, (Literal() as string,)):  # the C compiler settles this check
+                check = self._fail_if(f"STRLEN <= {len(encode(str(string.value)))}", value.failure)
+                return f"{check} {self._assignment(type_, target, string)}"
+            case Literal() if type_ == STRING:
+                return self.frame.call("copy_literal", target, self._constant_string(value), "STRLEN") + ";"
+        return self.copy(type_, target, self._text(value))
+
     def copy(self, type_: Type, target: str, source: str) -> str:
         """The statement that assigns one value."""
         if type_ == STRING:
-            return call("copy_text", target, source, "STRLEN") + ";"
+            return self.frame.call("copy_text", target, source, "STRLEN") + ";"
         if type_.kind is Kind.ABSTRACT:
             return f"{self.host.assignment(type_)}(&{target}, {source});"
         return f"{target} = {f'({value_type(type_)})' * (type_.kind in (Kind.SIZED, Kind.BITS))}{source};"
@@ -214,10 +401,6 @@ def _declared_as(type_: Type, text: str) -> str:
     """A macro has whatever type its text has: `#define Half 1` is no float. It may also lack parentheses."""
     text = f"({text})"
     return f"({value_type(type_)}){text}" if type_.is_whole or type_.is_real else text
-
-
-def _is_narrower_than_c(type_: Type) -> bool:
-    return type_.kind in (Kind.SIZED, Kind.BITS) and type_.high - type_.low < (1 << passed_width(type_)) - 1
 
 
 def _from_host(type_: Type, text: str) -> str:

@@ -1,14 +1,29 @@
-"""Where the variables of the generated C live, and the error codes that it uses."""
+"""What the code of one program draws on: its variables, constant tables, error codes and support functions."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from typing import NamedTuple
+
 from esterel.backends.c.host import stored_type
 from esterel.backends.c.names import Names
+from esterel.files import runtime_text
 from esterel.ir.grc.actions import Cell, Lifetime
+from esterel.ir.grc.selection import stable_name
 from esterel.ir.kernel.data import Failure
 from esterel.ir.types import BOOLEAN, Kind, array
 
-_RANKS = {"unsigned char": 0, "signed char": 0, "unsigned short": 1, "short": 1}
+ENTRIES_PER_LINE = 16
+_SMALL_TYPES = {"unsigned char": 1, "signed char": 1, "unsigned short": 2, "short": 2}  # and their bytes
+
+
+class Declaration(NamedTuple):
+    type: str
+    name: str
+    dimensions: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.type} {self.name}{self.dimensions};"
 
 
 class Frame:
@@ -26,14 +41,16 @@ class Frame:
         self.failures: dict[Failure, int] = {}
         self.cells: dict[Cell, str] = {}
         self.shared: set[Cell] = set()  # cells whose address the host gets
+        self.support: set[str] = set()  # the sections of runtime/c/support.c that are used
         self._access = f"{self.state}->" if reentrant else f"{self.state}."
-        self._members: dict[str, tuple[str, str] | Cell] = {}
-        self._locals: dict[str, tuple[str, str] | Cell] = {}
-        self._tables: dict[tuple[str, str], str] = {}
+        self._members: dict[str, Declaration | Cell] = {}
+        self._locals: dict[str, Declaration | Cell] = {}
+        self._tables: dict[tuple[str, tuple[str, ...]], str] = {}
+        self._entry_types: dict[str, str] = {}  # of each table
         self._error = ""
 
     def member(self, type_: str, name: str, dimensions: str = "") -> str:
-        self._members[name] = type_, dimensions
+        self._members[name] = Declaration(type_, name, dimensions)
         return self._access + name
 
     def kept(self, type_: str, hint: str, dimensions: str = "") -> str:
@@ -44,28 +61,44 @@ class Frame:
         if self.spilled:
             return self.kept(type_, hint)
         name = self.names.private(hint)
-        self._locals[name] = type_, ""
+        self._locals[name] = Declaration(type_, name)
         return name
 
     def cell(self, cell: Cell, public: bool = False) -> str:
         if cell not in self.cells:
-            name = self.names.unique(cell.name) if public else self.names.private(cell.name)
+            name = self.names.unique(cell.name) if public else self.names.private(stable_name(cell.name, cell.place))
             scalar = cell.type.kind not in (Kind.STRING, Kind.ABSTRACT, Kind.ARRAY)
             local = scalar and cell.lifetime is not Lifetime.KEPT and not self.spilled
             (self._locals if local else self._members)[name] = cell
             self.cells[cell] = name if local else self._access + name
         return self.cells[cell]
 
-    def table(self, type_: str, entries: list[str]) -> str:
-        rows = ",\n  ".join(", ".join(entries[start : start + 16]) for start in range(0, len(entries), 16))
-        if (type_, rows) not in self._tables:
-            self._tables[type_, rows] = self.names.private("constants")
-        return self._tables[type_, rows]
+    def table(self, type_: str, entries: Iterable[str]) -> str:
+        """The name of a constant array. It may lie in flash, so only `entry` can read it."""
+        key = type_, tuple(entries)
+        if key not in self._tables:
+            self.support.add("flash")
+            self._tables[key] = self.names.private("table")
+            self._entry_types[self._tables[key]] = type_
+        return self._tables[key]
 
-    def table_definitions(self, code: str) -> list[str]:
-        """Some tables serve only code that was found dead."""
-        used = [(type_, name, rows) for (type_, rows), name in self._tables.items() if f"{name}[" in code]
-        return [f"static const {type_} {name}[] = {{\n  {rows}\n}};\n" for type_, name, rows in used]
+    def entry(self, table: str, index: str) -> str:
+        return f"ESTEREL_LOAD({self._entry_types[table]}, {table}[{index}])"
+
+    def function_table(self, type_: str, functions: list[str]) -> tuple[str, str]:
+        """The name and the definition of a table for `entry`, which must follow those of its functions and type."""
+        self.support.add("flash")
+        name = self.names.private("functions")
+        self._entry_types[name] = type_
+        return name, _table_definition(type_, name, tuple(functions))
+
+    def table_definitions(self) -> list[str]:
+        return [_table_definition(type_, name, entries) for (type_, entries), name in self._tables.items()]
+
+    def call(self, function: str, *arguments: str) -> str:
+        """A call of a support function."""
+        self.support.add(function)
+        return f"esterel_{function}({', '.join(arguments)})"
 
     def error(self) -> str:
         self._error = self._error or self.kept("int", "error")
@@ -76,19 +109,36 @@ class Frame:
         code = self.failures.setdefault(failure, len(self.failures) + 1) if failure else 0
         return f"&{self.error()}, {code}"
 
-    def struct_members(self) -> list[str]:
-        """Small members first, where short instructions reach them."""
-        declared = [(*self._type(item), name) for name, item in self._members.items()]
-        declared.sort(key=lambda member: 3 if member[1] else _RANKS.get(member[0], 2))
-        return [f"  {type_} {name}{dimensions};" for type_, dimensions, name in declared] or ["  char unused;"]
+    def members(self) -> list[Declaration]:
+        """Small ones first, where short instructions reach them."""
+        declared = [self._declaration(name, item) for name, item in self._members.items()]
+        declared.sort(key=lambda member: (bool(member.dimensions), _SMALL_TYPES.get(member.type, 4)))
+        return declared or [Declaration("char", self.names.prefix + "unused")]
 
     def local_declarations(self) -> list[str]:
-        lines = [f"{self._type(item)[0]} {name} = 0;" for name, item in self._locals.items()]
+        lines = [f"{self._declaration(name, item).type} {name} = 0;" for name, item in self._locals.items()]
         return lines + [f"(void){name};" for name in self._locals]
 
-    def _type(self, item: tuple[str, str] | Cell) -> tuple[str, str]:
+    def _declaration(self, name: str, item: Declaration | Cell) -> Declaration:
         if not isinstance(item, Cell):
             return item
         type_, dimensions = stored_type(item.type)
         private_flag = item.type in (BOOLEAN, array(BOOLEAN, item.type.length)) and item not in self.shared
-        return "unsigned char" if private_flag else type_, dimensions
+        return Declaration("unsigned char" if private_flag else type_, name, dimensions)
+
+
+def _table_definition(type_: str, name: str, entries: tuple[str, ...]) -> str:
+    rows = [",".join(entries[start : start + ENTRIES_PER_LINE]) for start in range(0, len(entries), ENTRIES_PER_LINE)]
+    return f"static const {type_} {name}[] ESTEREL_FLASH = {{\n  " + ",\n  ".join(rows) + "\n};\n"
+
+
+def support_sections(wanted: Iterable[str]) -> list[str]:
+    """These sections of runtime/c/support.c and those that they need, in the order of that file."""
+    needed, sections = set(wanted), []
+    for section in reversed(runtime_text("c/support.c").split("/* --- ")[1:]):
+        heading, _, text = section.partition(" */\n")
+        name, *needs = heading.split()
+        if name in needed:
+            sections.append(text.rstrip() + "\n")
+            needed.update(needs)
+    return sections[::-1]

@@ -5,22 +5,23 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Sequence
+from typing import assert_never
 
-from esterel.backends.c.names import KEYWORDS, Names
+from esterel.backends.c.names import KEYWORDS, Names, host_names
 from esterel.diagnostics import UsageError
 from esterel.files import encode, runtime_text
 from esterel.ir.kernel.data import Constant, Function, Literal, Procedure
 from esterel.ir.kernel.terms import Program
-from esterel.ir.kernel.uses import HostObject
 from esterel.ir.types import STRING, Kind, Type
 
-_WHOLE = (
+_WHOLE = (  # the bits, the unsigned type and the signed one
     (8, "unsigned char", "signed char"),
     (16, "unsigned short", "short"),
-    (32, "esterel_word", "esterel_integer"),
+    (32, "esterel_word", "esterel_int32"),
     (64, "unsigned long long", "long long"),
 )
-_PROMOTED_AS_THEY_ARE = {"integer", "double", "char *"}
+TEXT = "char *"
+_PASSED_UNPROMOTED = ("integer", "double")  # beside pointers: a function without a prototype can take these
 
 
 def unsigned_type(width: int) -> str:
@@ -29,16 +30,25 @@ def unsigned_type(width: int) -> str:
 
 def value_type(type_: Type) -> str:
     """How a value is passed and returned."""
-    if type_.kind in (Kind.SIZED, Kind.BITS):
-        return next(names[type_.signed] for bits, *names in _WHOLE if type_.width <= bits)
-    if type_.element:
-        return f"{stored_type(type_.element)[0]} *"
-    return "char *" if type_ == STRING else type_.name
+    match type_.kind:
+        case Kind.BOOLEAN | Kind.INTEGER | Kind.FLOAT | Kind.DOUBLE | Kind.ABSTRACT:
+            return type_.name
+        case Kind.SIZED | Kind.BITS:
+            return next(names[type_.signed] for bits, *names in _WHOLE if type_.width <= bits)
+        case Kind.STRING:
+            return TEXT
+        case Kind.ARRAY:
+            assert type_.element
+            return f"{stored_type(type_.element)[0]} *"
+        case _:
+            assert_never(type_.kind)
 
 
-def passed_width(type_: Type) -> int:
-    """The bits of the C type of a sized number or a vector."""
-    return next(bits for bits, *_ in _WHOLE if type_.width <= bits)
+def is_narrower_than_c(type_: Type) -> bool:
+    """Can its C type hold a number that it cannot? A 16-bit `integer` is an `int`, so that a host fits every chip."""
+    if type_.kind is Kind.INTEGER:
+        return type_.width < 32
+    return type_.is_whole and all(type_.high - type_.low + 1 != 1 << bits for bits, *_ in _WHOLE)
 
 
 def stored_type(type_: Type) -> tuple[str, str]:
@@ -58,17 +68,20 @@ def reference_type(type_: Type) -> str:
 
 
 def whole_literal(value: int) -> str:
-    if value in (-1 << 31, -1 << 63):
+    if value in (-1 << 31, -1 << 63):  # C would negate a number that is too large for the type
         return f"({whole_literal(value + 1)} - 1)"
     suffix = "ULL" if value >= 1 << 63 else "LL" if abs(value) >= 1 << 31 else ""
     return f"({value}{suffix})" if value < 0 else f"{value}{suffix}"
 
 
+def quoted(text: str) -> str:
+    return '"' + "".join(chr(b) if 32 <= b < 127 and chr(b) not in '"\\?' else f"\\{b:03o}" for b in encode(text)) + '"'
+
+
 def literal(constant: Literal) -> str:
     value = constant.value
     if isinstance(value, str):
-        escaped = "".join(chr(b) if 32 <= b < 127 and chr(b) not in '"\\?' else f"\\{b:03o}" for b in encode(value))
-        return f'(char *)"{escaped}"'
+        return f"({TEXT}){quoted(value)}"
     if not constant.type.is_real:
         return whole_literal(int(value))
     suffix = "f" if constant.type.kind is Kind.FLOAT else ""
@@ -77,27 +90,27 @@ def literal(constant: Literal) -> str:
     return f"({float(value)!r}{suffix})"
 
 
-def v5_environment(program: Program, own_code: str = "") -> str:
+def v5_environment(program: Program, own_code: str = "", others: Sequence[Program] = ()) -> str:
     """What a header written for v5 takes for granted. It opens a file, whose `own_code` may use the C library.
 
     The library's functions must not take the names of the user's. Its macros and types may be what the user means.
     """
-    objects: list[Type | HostObject] = [*program.types, *program.constants, *program.functions, *program.procedures]
     used = re.findall(r"\w+(?=\()|\bstd\w+", own_code)  # functions and streams
-    names = {program.name, *(item.name for item in objects)}.difference(KEYWORDS, used)
+    names = {name for each in (program, *others) for name in (each.name, *host_names(each))}.difference(KEYWORDS, used)
     hidden = sorted(name for name in names if name.islower() and not name.endswith("_t"))
     hiding = "".join(f"#define {name} esterel_library_{name}\n" for name in hidden)
     return hiding + runtime_text("c/v5_environment.h") + "".join(f"#undef {name}\n" for name in hidden)
 
 
 class Host:
-    """Gives the C name of each host object, and remembers to declare it."""
+    """Gives the C name of each host object, and remembers to declare it. The user's header is `base`.h, if any."""
 
     def __init__(self, program: Program, names: Names, base: str) -> None:
         self._program = program
         self._names = names
-        self._base = base
+        self._base = base or program.name * bool(program.types)
         self._declared: dict[str, str] = {}
+        self._takes_text = False
         for type_ in program.types:
             names.host(type_.name, type_, program.place)
 
@@ -123,12 +136,11 @@ class Host:
         return self.declare("boolean", name, [type_.name, type_.name], "FUNCTION")
 
     def declare(self, result: str, name: str, parameters: Sequence[str], group: str = "") -> str:
-        text = f"extern {result} {name}({', '.join(parameters) or 'void'});"
-        if "char *" in parameters and all(p in _PROMOTED_AS_THEY_ARE or p.endswith("*") for p in parameters):
-            # The user's header may say `const char *`, which only a declaration without a prototype agrees with.
-            modern = "#if defined(__cplusplus) || __STDC_VERSION__ > 201710L"
-            text = f"{modern}\n{text}\n#else\nextern {result} {name}();\n#endif"
-        self._declare(name, text, group)
+        if TEXT in parameters:
+            self._takes_text = True
+            self._declare(name, _tolerant_declaration(result, name, parameters), group)
+        else:
+            self._declare(name, f"extern {result} {name}({', '.join(parameters) or 'void'});", group)
         return name
 
     def _declare(self, name: str, text: str, group: str) -> None:
@@ -138,25 +150,59 @@ class Host:
         self._declared[name] = f"#if {wanted}\n{text}\n#endif"
 
     def declarations(self) -> list[str]:
-        return list(self._declared.values())
+        return [*[runtime_text("c/text_argument.h")] * self._takes_text, *self._declared.values()]
 
     def basic_types(self) -> list[str]:
+        integer = self._program.integer
+        is_int = integer.least_width or integer.width < 32
+        kind, signed, unsigned = ("INT", "int", "unsigned") if is_int else ("32", "esterel_int32", "esterel_word")
+        prelude = runtime_text("c/prelude.h").replace("@KIND", kind)
         tasks = [runtime_text("c/exec_status.h")] if self._program.tasks else []
-        return [runtime_text("c/prelude.h"), *tasks]
+        return [prelude.replace("@SIGNED", signed).replace("@UNSIGNED", unsigned), *tasks]
 
     def inclusion(self) -> list[str]:
-        """The user's header. Only abstract types cannot do without it."""
-        if not self._program.needs_host:
-            return []
-        if re.search(r'["\\\x00-\x1f]', self._base):
+        """The user's header, if it exists. Only abstract types cannot do without it."""
+        unspellable = re.search(r'["\\\x00-\x1f]', self._base)
+        if unspellable and self._program.needs_host:
             raise UsageError(f"C cannot include a header called {self._base + '.h'!r}: choose another file name")
-        quoted = '"' + self._base.replace("?", "?\\\n") + '.h"'  # a line splice keeps `??/` from being a trigraph
-        lines = [
+        if unspellable or not self._base:
+            return []
+        header = '"' + self._base.replace("?", "?\\\n") + '.h"'  # a line splice keeps `??/` from being a trigraph
+        include = f"#include {header}"
+        if not self._program.types:
+            guess = f"{include}\n" * self._program.needs_host  # for a compiler that cannot look
+            include = f"#ifndef __has_include\n{guess}#elif __has_include({header})\n{include}\n#endif"
+        return [
             "#ifdef __GNUC__\n#pragma GCC diagnostic push",
             '#pragma GCC diagnostic ignored "-Wpedantic"\n#endif',
-            f"#include {quoted}",
+            include,
             "#ifdef __GNUC__\n#pragma GCC diagnostic pop\n#endif",
         ]
-        if not self._program.types:
-            lines[2] = f"#ifndef __has_include\n{lines[2]}\n#elif __has_include({quoted})\n{lines[2]}\n#endif"
-        return lines
+
+
+def _tolerant_declaration(result: str, name: str, parameters: Sequence[str]) -> str:
+    """Declares a function that takes a string, which the user may have declared as `const char *`.
+
+    In C++ a plain declaration would be a better overload than the user's. So ours is the worst possible match, and
+    calls a function that only its own body declares. In C, a declaration without a prototype agrees with both, where
+    there still is such a thing; otherwise see runtime/c/text_argument.h.
+    """
+
+    def listed(text: str, named: bool = False) -> str:
+        types = [text if type_ == TEXT else type_ for type_ in parameters]
+        return ", ".join(type_ + f" esterel_{n}" * named for n, type_ in enumerate(types))
+
+    arguments = ", ".join(f"({TEXT})" * (type_ == TEXT) + f"esterel_{n}" for n, type_ in enumerate(parameters))
+    lines = [
+        "#ifdef __cplusplus",
+        f"inline {result} esterel_call_{name}({listed(TEXT, True)}) {{",
+        f"  extern {result} {name}({listed(TEXT)});",
+        f"  return {name}({arguments});\n}}",
+        f'extern "C++" inline {result} {name}({listed("const volatile char *", True)}) {{',
+        f"  return esterel_call_{name}({arguments});\n}}",
+    ]
+    if all(type_ in _PASSED_UNPROMOTED or type_.endswith("*") for type_ in parameters):
+        lines.append(f"#elif __STDC_VERSION__ <= 201710L\nextern {result} {name}();")
+    return "\n".join(
+        [*lines, f"#else\nESTEREL_TOLERANT\nextern {result} {name}({listed('esterel_text_argument')});\n#endif"]
+    )

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
 from esterel.diagnostics import Diagnostic, ProgramError
 from esterel.ir.kernel.data import Constant, Function, Procedure, Signal
 from esterel.ir.kernel.terms import Program
 from esterel.source import Place
+from esterel.support import names
 
 KEYWORDS = frozenset(
     """alignas alignof and and_eq asm auto bitand bitor bool break case catch char char16_t char32_t char8_t class
@@ -17,8 +19,9 @@ KEYWORDS = frozenset(
     reinterpret_cast requires restrict return short signed sizeof static static_assert static_cast struct switch
     template this thread_local throw true try typedef typeid typename typeof typeof_unqual union unsigned using virtual
     void volatile wchar_t while xor xor_eq linux unix
-    boolean integer string STRLEN ESTEREL_TYPES ESTEREL_EXPECT BASIC_TYPES_DEFINED""".split()  # noqa: SIM905
+    boolean integer string STRLEN BASIC_TYPES_DEFINED""".split()  # noqa: SIM905
 )
+OWN_PREFIXES = ("esterel_", "ESTEREL_")
 # A host function may well be one of these, but a module must not replace it.
 _LIBRARY = re.compile(
     r"""(a?(cos|sin|tan)h?|atan2|cbrt|ceil|copysign|erfc?|exp(2|m1)?|fabs|fdim|floor|fma|fmax|fmin|fmod|frexp|hypot
@@ -35,16 +38,27 @@ _LIBRARY = re.compile(
 )
 
 
+def host_names(program: Program) -> set[str]:
+    objects: list[Constant | Function | Procedure] = [*program.constants, *program.functions, *program.procedures]
+    return {type_.name for type_ in program.types} | {item.name for item in objects}
+
+
+def private_prefix(programs: Sequence[Program], number: int = 0) -> str:
+    """What begins the private names of one of the programs of a file. The user's macros must not reach those."""
+    prefix = f"e{number or ''}_"
+    taken = [name for program in programs for name in (*host_names(program), f"{program.name}_")]
+    while any(name.startswith(prefix) for name in taken):
+        prefix = f"e{prefix}"
+    return prefix
+
+
 class Names:
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, prefix: str = "") -> None:
         self._program = program
-        objects: list[Constant | Function | Procedure] = [*program.constants, *program.functions, *program.procedures]
-        self._host = {type_.name for type_ in program.types} | {item.name for item in objects}
+        self._host = host_names(program)
         self._owners: dict[str, object] = {}
-        self.prefix = "e_"  # of what is private to the file: the user's macros must not reach it
-        while any(name.startswith(self.prefix) for name in (*self._host, f"{program.name}_")):
-            self.prefix = f"e{self.prefix}"
-        self._taken: dict[str, int] = {}
+        self.prefix = prefix or private_prefix([program])
+        self.unique = names.Names([*self._host, f"{self.prefix}i"], legal=_identifier).fresh  # `i` is for loops
         self._signals = {s: s.name for s in program.interface if s.name.isidentifier()}
         used = set(self._signals.values())
         for signal in program.interface:
@@ -55,16 +69,8 @@ class Names:
                 used.add(name)
                 self._signals[signal] = name
 
-    def private(self, hint: str) -> str:
-        return self.unique(self.prefix + _identifier(hint))
-
-    def unique(self, stem: str) -> str:
-        name = stem = _identifier(stem)
-        while name in self._taken or name in self._host:
-            self._taken[stem] = self._taken.get(stem, 1) + 1
-            name = f"{stem}_{self._taken[stem]}"
-        self._taken[name] = 1
-        return name
+    def private(self, *hints: str) -> str:
+        return self.unique(self.prefix + "_".join(map(_identifier, hints)))
 
     def signal(self, signal: Signal) -> str:
         """Its own name. An element `T[1]` is `T_1`, with more underscores after it if that is taken."""
@@ -79,7 +85,7 @@ class Names:
     def reaction(self) -> str | None:
         """The module's own name, unless C or the host has it."""
         name = self._program.name
-        taken = name in KEYWORDS or name in self._host or name.startswith("esterel_") or _LIBRARY.fullmatch(name)
+        taken = name in KEYWORDS or name in self._host or name.startswith(OWN_PREFIXES) or _LIBRARY.fullmatch(name)
         return None if taken else name
 
     def is_free(self, name: str) -> bool:
@@ -87,7 +93,7 @@ class Names:
         return name not in self._host and not name.startswith(self.prefix) or name.endswith("_")
 
     def host(self, name: str, owner: object, place: Place) -> str:
-        if name in KEYWORDS or name.startswith("esterel_"):
+        if name in KEYWORDS or name.startswith(OWN_PREFIXES):
             raise _refusal(f"C reserves the name `{name}`, so the host cannot define it", place)
         if self._owners.setdefault(name, owner) != owner:
             raise _refusal(f"two host objects are called `{name}`, which C does not allow", place)

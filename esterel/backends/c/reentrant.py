@@ -2,28 +2,22 @@
 
 from __future__ import annotations
 
-import re
-
 from esterel.backends.c.host import stored_type
-from esterel.backends.c.support import call
 from esterel.backends.c.unit import WORD, CProgram, Reaction, Unit, function
 from esterel.ir.grc.actions import Cell
 from esterel.ir.grc.graph import TaskSite
 from esterel.ir.kernel.data import Signal
-from esterel.ir.kernel.terms import Program
-from esterel.ir.types import STRING
+from esterel.ir.types import BOOLEAN, STRING
 
 
 class ReentrantUnit(Unit):
     reentrant = True
 
-    def __init__(self, program: Program, base: str, spilled: bool, checks: bool, latched_sensors: bool) -> None:
-        super().__init__(program, base, spilled, checks, latched_sensors)
-        names = self.names
+    def _prepare(self) -> None:
+        names, program = self.names, self.program
         self._in, self._out = names.private("in"), names.private("out")
         self.fields = {s: names.unique(f"{names.signal(s)}_value") for s in program.interface if s.type}
         self.statuses = {launch: names.unique(f"{launch.signal.name}_status") for launch in program.launches}
-        self.signatures: list[str] = []  # of the public functions, once finished
         self._state_type = names.public("state")
         self.parameters = (
             f"{self._state_type} *{self.frame.state}, const {names.public('inputs')} *{self._in}, "
@@ -37,9 +31,6 @@ class ReentrantUnit(Unit):
     def input_word(self, number: int) -> str:
         used = min(WORD, len(self.inputs) - number * WORD)
         return f"({self._in}->present[{number}] & {(1 << used) - 1:#x}u)"
-
-    def _inputs_taken(self) -> list[str]:
-        return []
 
     def deliver(self, signal: Signal, value: Cell | None) -> str:
         return self.data.copy(value.type, f"{self._out}->{self.fields[signal]}", self._value(value)) if value else ""
@@ -55,30 +46,25 @@ class ReentrantUnit(Unit):
         body = self._reaction_body(reaction._replace(opening=[f"(void){state}; (void){self._in};", *reaction.opening]))
         functions = {
             f"void {names.public('reset')}({self._state_type} *{state})": [
-                f"  {call('clear', state, f'sizeof *{state}')};"
+                f"  {frame.call('clear', state, f'sizeof *{state}')};"
             ],
             f"int {names.public('react')}({self.parameters})": body,
             f"int {names.public('getError')}(const {self._state_type} *{state})": [f"  return {frame.error()};"],
         }
-        self.signatures = list(functions)
-        inclusion = self.host.inclusion()
+        program, members = self.program, frame.members()
         types = [
-            *self._ports("INPUT", "inputs", self.inputs, self.input_words, self.program.inputs + self.program.sensors),
-            *self._ports("OUTPUT", "outputs", self.program.outputs, self.output_words, self.program.outputs),
+            *self._ports("INPUT", "inputs", self.inputs, self.input_words, program.inputs + program.sensors),
+            *self._ports("OUTPUT", "outputs", program.outputs, self.output_words, program.outputs),
             "/* All zeros is the initial state. */\ntypedef struct {",
-            *frame.struct_members(),
+            *(f"  {member}" for member in members),
             f"}} {self._state_type};\n",
-            '#ifdef __cplusplus\nextern "C" {\n#endif',
-            *(f"{signature};" for signature in functions),
-            "#ifdef __cplusplus\n}\n#endif\n",
         ]
-        code = [*self.host.declarations(), *reaction.definitions, *(function(*item) for item in functions.items())]
-        guard = names.public("INTERFACE_H")
-        header = [self._banner(), f"#ifndef {guard}\n#define {guard}", *self.host.basic_types()]
-        # The user's header may define functions, so it is included only where it can change the layout.
-        needed = self.program.types or re.search(r"^  boolean |\[STRLEN\]", "\n".join(types), re.MULTILINE)
-        header += [*(inclusion if needed else []), *types, "#endif"]
-        return self._program([*inclusion, f"#define {guard}", *types, *code], header)
+        # The user's header may change the size of a boolean or a string, and so the layout of the structs.
+        adjustable = any(signal.type in (BOOLEAN, STRING) for signal in program.interface)
+        adjustable |= any(member.type == "boolean" or "STRLEN" in member.dimensions for member in members)
+        code = [*reaction.definitions, *(function(*item) for item in functions.items())]
+        prototypes = [f"{signature};" for signature in functions]
+        return CProgram(self, types, prototypes, [], code, adjustable or bool(program.types))
 
     def _ports(self, kind: str, struct: str, numbered: list[Signal], words: int, valued: list[Signal]) -> list[str]:
         lines = [f"/* Signal n is bit n % {WORD} of present[n / {WORD}]. */"]

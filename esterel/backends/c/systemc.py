@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from esterel.backends.c.host import value_type
-from esterel.backends.c.names import KEYWORDS
+from esterel.backends.c.names import KEYWORDS, OWN_PREFIXES
 from esterel.backends.c.reentrant import ReentrantUnit
-from esterel.backends.c.unit import WORD, CProgram
+from esterel.backends.c.unit import WORD, CProgram, banner
 from esterel.files import runtime_text
 from esterel.ir.kernel.data import Role, Signal
 from esterel.ir.types import BOOLEAN, STRING, Type
@@ -19,7 +19,7 @@ _TAKEN = KEYWORDS | frozenset(
     EDOM ERANGE INFINITY NAN DOMAIN OVERFLOW UNDERFLOW SING EXIT_SUCCESS EXIT_FAILURE RAND_MAX INT_MAX INT_MIN
     LONG_MAX LONG_MIN EIO EPERM EBUSY EEXIST EINVAL EAGAIN EFAULT EPIPE ETIME ETIMEDOUT""".split()  # noqa: SIM905
 )
-_TAKEN_PREFIXES = ("SC_", "esterel_")
+_TAKEN_PREFIXES = ("SC_", *OWN_PREFIXES)
 
 
 def format_systemc(compiled: CProgram) -> str:
@@ -27,16 +27,15 @@ def format_systemc(compiled: CProgram) -> str:
     assert isinstance(unit, ReentrantUnit)
     module = _Module(unit)
     guard = unit.names.public("SYSTEMC_H")
-    source = compiled.source
-    for signature in unit.signatures:  # several files may include the header
-        source = source.replace(f"\n{signature}", f"\nstatic inline {signature}")
+    internal = [f"static inline {prototype}" for prototype in compiled.prototypes]  # several files may include this
     lines = [
+        banner(unit.program),
         f"#ifndef {guard}",
         f"#define {guard}",
         "#include <systemc>",
         runtime_text("c/systemc_text.h"),
         'extern "C" {',
-        source,
+        compiled._replace(prototypes=internal).source,
         "}",
         "",
     ]

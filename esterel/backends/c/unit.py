@@ -1,17 +1,16 @@
-"""One C file under construction: what the two interfaces share, and what a reaction's code may ask of them."""
+"""One program's C under construction, what a reaction's code may ask of it, and how its parts make a file."""
 
 from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from esterel.backends.c.data import Data
-from esterel.backends.c.frame import Frame
-from esterel.backends.c.host import Host
+from esterel.backends.c.frame import Frame, support_sections
+from esterel.backends.c.host import Host, v5_environment
 from esterel.backends.c.names import Names
-from esterel.backends.c.support import call, functions_for
 from esterel.files import runtime_text
 from esterel.ir.grc.actions import Cell, Lifetime, Store, read
 from esterel.ir.grc.graph import Act, TaskSite
@@ -20,13 +19,13 @@ from esterel.ir.kernel.terms import Program
 from esterel.ir.operators import Op
 from esterel.support.version import VERSION
 
-WORD = 32
+WORD = 32  # the bits of `esterel_word`
 
 
 class Reaction(NamedTuple):
     """The code of one instant, and expressions that hold at its end."""
 
-    definitions: list[str]  # tables and functions
+    definitions: list[str]  # the functions of a split reaction
     opening: list[str]
     first: str  # a statement to run between the opening and the body, in the first instant
     body: list[str]
@@ -35,10 +34,25 @@ class Reaction(NamedTuple):
 
 
 class CProgram(NamedTuple):
-    source: str
-    header: str  # declares the interface; the source does not need it
-    failures: list[Failure]  # the error code of each is its position, from 1
     unit: Unit
+    types: list[str]  # of the interface
+    prototypes: list[str]  # of the interface; they have C linkage if there is a header
+    overloads: list[str]  # for C++ hosts
+    code: list[str]
+    header_needs_host: bool
+
+    @property
+    def source(self) -> str:
+        return source_file([self], header=self.unit.reentrant)
+
+    @property
+    def header(self) -> str:
+        return header_file([self])
+
+    @property
+    def failures(self) -> list[Failure]:
+        """The error code of each is its position, from 1."""
+        return list(self.unit.frame.failures)
 
 
 class Unit(ABC):
@@ -48,9 +62,11 @@ class Unit(ABC):
     parameters = ""  # of a function that holds part of the reaction
     arguments = ""
 
-    def __init__(self, program: Program, base: str, spilled: bool, checks: bool, latched_sensors: bool) -> None:
+    def __init__(
+        self, program: Program, base: str, spilled: bool, checks: bool, latched_sensors: bool, prefix: str = ""
+    ) -> None:
         self.program = program
-        self.names = Names(program)
+        self.names = Names(program, prefix)
         self.frame = Frame(self.names, self.reentrant, spilled, checks)
         self.host = Host(program, self.names, base)
         self.data = Data(self.frame, self.host, self._port)
@@ -58,7 +74,7 @@ class Unit(ABC):
         self.input_words = max(1, math.ceil(len(self.inputs) / WORD))
         self.output_words = max(1, math.ceil(len(program.outputs) / WORD))
         self.sites: list[TaskSite] = []
-        self._early: dict[Cell, Signal] = {}  # cells that are written before the instant, when this input is present
+        self._prepare()
 
     def share_tasks(self, sites: Iterable[TaskSite]) -> None:
         self.sites = list(sites)
@@ -74,16 +90,16 @@ class Unit(ABC):
         return []
 
     @abstractmethod
+    def _prepare(self) -> None:
+        """Names what the interface needs, before the reaction's code takes any name."""
+
+    @abstractmethod
     def _port(self, signal: Signal) -> str:
         """The value of a sensor, or of an input that is present."""
 
     @abstractmethod
     def input_word(self, number: int) -> str:
-        """Only for the opening of the reaction. Its unused bits are zero."""
-
-    @abstractmethod
-    def _inputs_taken(self) -> list[str]:
-        """Statements that make ready for the inputs of the next instant."""
+        """Takes the inputs: the opening of the reaction must evaluate it exactly once. Its unused bits are zero."""
 
     @abstractmethod
     def deliver(self, signal: Signal, value: Cell | None) -> str:
@@ -111,45 +127,84 @@ class Unit(ABC):
         frame, reports = self.frame, []
         for site, (active, returned) in reaction.tasks.items():
             flags = [frame.cell(site.started), frame.cell(site.resumed)]
-            reports.append(call("report_task", f"&{self.task_status(site)}", active, *flags, returned) + ";")
-        opening, initial = reaction.opening, self._initial_values()
+            reports.append(frame.call("report_task", f"&{self.task_status(site)}", active, *flags, returned) + ";")
+        kept = [cell for cell in frame.cells if cell.lifetime is Lifetime.KEPT]
+        initial = self.data.effects([Store(c, c.initial) for c in kept if c.initial and not is_zero(c.initial)])
+        opening = reaction.opening
         if initial or reaction.first:
             started = frame.kept("unsigned char", "started")
-            opening = [*opening, f"if (!{started}) {{ {started} = 1; {reaction.first} {' '.join(initial)} }}"]
-        opening = opening + self._inputs_taken()
+            opening = [*opening, f"if (!{started}) {{ {started} = 1; {reaction.first} {initial} }}"]
         lines = [*frame.local_declarations(), *opening, *reaction.body, *reports, f"return {reaction.alive};"]
-        return [line if line.endswith(":;") else f"  {line}" for line in lines]
-
-    def _initial_values(self) -> list[str]:
-        lines = []
-        for cell in list(self.frame.cells):
-            if cell.initial and cell.lifetime is Lifetime.KEPT and not _is_zero(cell.initial):
-                line = self.data.effects([Store(cell, cell.initial)])
-                if cell in self._early:
-                    word, bit = divmod(self.inputs.index(self._early[cell]), WORD)
-                    line = f"if (!({self.input_word(word)} >> {bit} & 1)) {{ {line} }}"
-                lines.append(line)
-        return lines
+        return [line if line.endswith(":;") else f"  {line}" for line in lines]  # labels stand at the margin
 
     def _value(self, cell: Cell) -> str:
         return self.data.expression(read(cell))
-
-    def _banner(self) -> str:
-        return f"/* Module {self.program.name}, compiled by esterel {VERSION}. Do not edit. */\n"
-
-    def _program(self, code: list[str], header: list[str]) -> CProgram:
-        text = "\n".join(code) + "\n"
-        preamble = [self._banner(), runtime_text("c/tolerance.h"), *self.host.basic_types(), *functions_for(text)]
-        preamble += self.frame.table_definitions(text)
-        return CProgram("\n".join([*preamble, text]), "\n".join(header) + "\n", list(self.frame.failures), self)
 
 
 def function(signature: str, body: list[str]) -> str:
     return "\n".join([f"{signature} {{", *body, "}\n"])
 
 
-def _is_zero(value: Expression) -> bool:
+def is_zero(value: Expression) -> bool:
     """Is its representation all zeros? That of -0.0 is not."""
     if isinstance(value, Apply) and value.op is Op.FILL:
         value = value.operands[0]
     return isinstance(value, Literal) and not value.value and str(value.value) != "-0.0"
+
+
+def banner(program: Program) -> str:
+    """The first line of every file, by which the compiler knows that it may replace it."""
+    return f"/* Module {program.name}, compiled by esterel {VERSION}. Do not edit. */\n"
+
+
+def source_file(compiled: Sequence[CProgram], *, header: bool = False, v5: bool = False) -> str:
+    """One C file. Each program must have private names of its own: see `private_prefix`.
+
+    With a `header`, the interface has C linkage in C++ too, as there. Without one, it is as the host declares it.
+    """
+    first, *others = [each.unit.program for each in compiled]
+    lines = [banner(first), *[v5_environment(first, others=others)] * v5, runtime_text("c/tolerance.h")]
+    code = "\n".join(line for each in compiled for line in each.code)
+    support = {name for each in compiled for name in each.unit.frame.support}
+    support = {name for name in support if f"esterel_{name}(" in code or name in ("flash", "inputs", "int_max")}
+    lines += [*_basic_types(compiled), *support_sections(support), *_inclusion(compiled)]
+    for each in compiled:
+        unit, in_cxx = each.unit, [*_with_c_linkage(each.prototypes * header), *each.overloads]
+        lines += _guarded(unit, [*each.types, *(["#ifdef __cplusplus", *in_cxx, "#endif"] if in_cxx else [])])
+    lines += dict.fromkeys(line for each in compiled for line in each.unit.host.declarations())
+    for each in compiled:
+        tables = [text for text in each.unit.frame.table_definitions() if text.split("[]")[0].split()[-1] in code]
+        lines += ["", *tables, *each.code]
+    return "\n".join([*lines, "#if defined __GNUC__ || defined __clang__\n#pragma GCC diagnostic pop\n#endif\n"])
+
+
+def header_file(compiled: Sequence[CProgram]) -> str:
+    """The user's header may define functions, so it is included only where the interface depends on it."""
+    lines = [banner(compiled[0].unit.program), *_basic_types(compiled)]
+    if any(each.header_needs_host for each in compiled):
+        guard = compiled[0].unit.names.public("INTERFACE_H")
+        lines += [f"#ifndef {guard}", *_inclusion(compiled), "#endif"]
+    for each in compiled:
+        overloads = ["#ifdef __cplusplus", *each.overloads, "#endif"] if each.overloads else []
+        lines += _guarded(each.unit, [*each.types, *_with_c_linkage(each.prototypes), *overloads])
+    return "\n".join(lines) + "\n"
+
+
+def _basic_types(compiled: Sequence[CProgram]) -> Iterable[str]:
+    return dict.fromkeys(text for each in compiled for text in each.unit.host.basic_types())
+
+
+def _inclusion(compiled: Sequence[CProgram]) -> list[str]:
+    """The programs share the user's header, which may have no guard. The one that needs it most includes it."""
+    units = [each.unit for each in compiled]
+    return max(units, key=lambda unit: (bool(unit.program.types), unit.program.needs_host)).host.inclusion()
+
+
+def _guarded(unit: Unit, lines: list[str]) -> list[str]:
+    guard = unit.names.public("INTERFACE_H")
+    return [f"#ifndef {guard}\n#define {guard}", *lines, "#endif"] if lines else []
+
+
+def _with_c_linkage(prototypes: list[str]) -> list[str]:
+    opening, closing = '#ifdef __cplusplus\nextern "C" {\n#endif', "#ifdef __cplusplus\n}\n#endif"
+    return [opening, *prototypes, closing] if prototypes else []

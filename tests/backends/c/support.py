@@ -1,5 +1,6 @@
 """Builds generated C with a host of the test's own."""
 
+from esterel.backends.c.unit import source_file
 from esterel.pipeline import compile_c
 from tests.support import call, program, require
 
@@ -9,7 +10,7 @@ COMPILERS = {"gcc": ["gcc", "-std=c99"], "clang": ["clang", "-std=c99"], "g++": 
 
 def write_c(folder, text, target="c", level="1", base="prog", **options):
     compiled = compile_c(program(text), target, level, base=base, **options)
-    (folder / f"{base}.c").write_text(compiled.source, errors="surrogateescape")
+    (folder / f"{base}.c").write_text(source_file([compiled], header=True), errors="surrogateescape")
     (folder / f"{base}_interface.h").write_text(compiled.header)
     return compiled
 

@@ -63,7 +63,7 @@ def test_strings_stay_text(tmp_path, compiler):
     text = '" \\ %s */ /* ??/ </script> é \x017\x01 \\n'
     quoted = text.replace('"', '""')
     write_c(tmp_path, f'module M: output O : string; emit O("{quoted}") end module')
-    main = "int M(void); void M_O_O(char *v) { fputs(v, stdout); } int main(void) { return M(); }"
+    main = '#include "prog_interface.h"\nvoid M_O_O(char *v) { fputs(v, stdout); } int main(void) { return M(); }'
     assert run_c(tmp_path, main, compiler) == text
 
 
