@@ -1,205 +1,200 @@
-"""Prints a flow as labels and jumps. A large one is split into functions, which a small loop calls in turn."""
+"""Prints a lowered flow as labels and jumps. A split one becomes several functions, which a loop calls in turn."""
 
 from __future__ import annotations
 
-from bisect import bisect_left
-from collections import Counter
-from itertools import accumulate
+from collections import Counter, defaultdict
+from typing import assert_never
 
-from esterel.backends.c.flow_layout import Layout
-from esterel.backends.c.host import unsigned_type
-from esterel.backends.c.unit import Unit
-from esterel.ir.flow.steps import Back, Branch, Code, Copy, Decide, Do, End, Head, Put, Step, Switch, Var, Wake
-from esterel.passes.flow.constants import unmarked
+from esterel.backends.c.host import unsigned_type, value_type
+from esterel.backends.c.unit import Reaction, Unit
+from esterel.ir.flow import words as w
+from esterel.ir.grc.actions import Cell
+from esterel.ir.operators import Op
+from esterel.ir.types import BOOLEAN, sized
 
-STEPS_PER_FUNCTION = 256
-CODE_STEPS = 12  # what a Code counts for: gcc takes quadratic time on a long stretch without jumps
-LIKELY = 0.7
-FAR_TARGETS = 16  # with more in other functions, a `switch` becomes a table of addresses
-MIN_SHARE = 0.015  # of the visits: targets that together have less are left to a `switch`
-DENSITY = 4  # a `switch` lists at most this many values per target
+MAX_NAMED = 6  # signals in the comment on a block
+SHORT_VALUES = 1 << 16  # that `unsigned` is sure to hold
+
+_COMPARISONS = {Op.EQ: "==", Op.NE: "!=", Op.LT: "<"}
+_SYMBOLS = {op: op.value for op in w.WORD_OPERATORS} | _COMPARISONS
+_ON_MASKS = (Op.BIT_AND, Op.BIT_OR, Op.BIT_XOR, Op.EQ, Op.NE)  # their constants read best in hexadecimal
+_WIDENING = (Op.ADD, Op.SUB, Op.SHIFT_LEFT)  # C computes these in `int`, which may have 16 bits, unless told otherwise
 
 
-class Printer:
-    def __init__(self, order: list[Step], layout: Layout, unit: Unit, odds: dict[Step, float]) -> None:
-        self._layout = layout
+def print_routine(routine: w.Routine, unit: Unit) -> Reaction:
+    return _RoutinePrinter(routine, unit).reaction()
+
+
+class _RoutinePrinter:
+    def __init__(self, routine: w.Routine, unit: Unit) -> None:
+        self._routine = routine
         self._unit = unit
-        self._odds = odds  # that a decision takes its first target, where that is known
-        self.definitions: list[str] = []
-        self._tables: dict[tuple[int, ...], str] = {}
-        self._heads = {step.token: step for step in order if isinstance(step, Head)}
-        self._order = order
-        self._numbers = {step: number for number, step in enumerate(self._order)}
-        self._size = STEPS_PER_FUNCTION
-        self._functions = [0] * len(order)  # of each step
-        if unit.frame.spilled:
-            weights = accumulate([min(CODE_STEPS, self._size) if isinstance(s, Code) else 1 for s in order], initial=0)
-            self._functions = [weight // self._size for weight in weights][:-1]
-        self._labelled: set[Step] = set()
-        self._entries: dict[int, dict[Step, int]] = {0: {self._order[0]: 0}}  # of each function
+        self._frame = unit.frame
+        self._blocks = routine.blocks
+        self._names: dict[w.Var, str] = {}
+        self._commands: dict[w.Command, str] = {}  # printed once, since that may declare temporaries
+        self._labelled: set[int] = set()
         self._current = 0
+        # The address of a block is its function times the stride, plus its position among that function's entries.
+        self._entries: dict[int, dict[int, int]] = defaultdict(dict, {0: {0: 0}})
+        self._stride = 1 << (max(Counter(block.function for block in self._blocks).values()) - 1).bit_length()
 
-    def body(self) -> list[str]:
-        texts = []
-        for number, step in enumerate(self._order):
-            self._current = number
-            texts.append(unmarked(self._text(step)))
-        if not self._functions[-1]:
-            return self._lines(self._order, texts)
-        unit, at = self._unit, self._unit.names.private("at")
-        names = []
-        for number in range(self._functions[-1] + 1):
-            own = slice(bisect_left(self._functions, number), bisect_left(self._functions, number + 1))
-            names.append(unit.names.private("part"))
-            cases = [
-                f"case {entry}: goto {self._label(step)};" for step, entry in self._entries.get(number, {}).items()
-            ]
-            lines = [f"switch ({at}) {{", *cases, "}"]
-            lines += self._lines(self._order[own], texts[own])
-            lines += ["return -1;"] * (number == self._functions[-1])
-            self.definitions.append(unit.part_function("long", names[-1], lines, f"int {at}"))
-        parts, arguments = unit.names.private("parts"), f"{unit.arguments}, " * bool(unit.arguments)
-        parameters = f"{unit.parameters}, " * bool(unit.parameters)
-        self.definitions.append(f"static long (*const {parts}[])({parameters}int) = {{{', '.join(names)}}};\n")
-        call = f"{parts}[(unsigned long){at} / {self._size}]({arguments}(int)((unsigned long){at} % {self._size}))"
-        return [f"for (long {at} = 0; {at} >= 0;) {at} = {call};"]
+    def reaction(self) -> Reaction:
+        routine, unit = self._routine, self._unit
+        opening = [f"{self._var(word)} = {unit.input_word(number)};" for number, word in enumerate(routine.inputs)]
+        definitions, body = self._code()
+        for number, word in enumerate(routine.outputs or [0]):
+            body += unit.export_word(number, self._term(word))
+        used = [item for item in routine.stale if not isinstance(item, Cell) or item in self._frame.cells]
+        opening += [f"{self._target(item)} = 0;" for item in used]
+        first = self._command(routine.first) if routine.first else ""
+        tasks = {site: (self._int(active), self._int(returned)) for site, (active, returned) in routine.tasks.items()}
+        return Reaction(definitions, opening, first, body, f"!{self._int(routine.ended)}", tasks)
 
-    def table(self, values: list[int]) -> str:
-        key = tuple(values)
-        if key not in self._tables:
-            name = self._tables[key] = self._unit.names.private("table")
-            rows = [",".join(map(str, values[start : start + 32])) for start in range(0, len(values), 32)]
-            type_ = unsigned_type(max(values).bit_length())
-            self.definitions.append(f"static const {type_} {name}[] = {{\n" + ",\n".join(rows) + "};\n")
-        return self._tables[key]
+    def _code(self) -> tuple[list[str], list[str]]:
+        """The definitions that the reaction needs, and its body."""
+        unit, names = self._unit, self._unit.names
+        texts = [self._block(number) for number in range(len(self._blocks))]
+        at = names.private("at")
+        bodies: dict[int, list[str]] = defaultdict(list)
+        for number, (block, text) in enumerate(zip(self._blocks, texts, strict=True)):
+            bodies[block.function] += [f"{self._label(number)}:;"] * (number in self._labelled) + [text] * bool(text)
+        if len(bodies) == 1:
+            return [], bodies[0]
+        bodies[len(bodies) - 1].append("return -1;")
+        parts = {}
+        for function, lines in bodies.items():
+            cases = [f"case {entry}: goto {self._label(number)};" for number, entry in self._entries[function].items()]
+            name = names.private("part")
+            parts[name] = unit.part_function("long", name, [f"switch ({at}) {{", *cases, "}", *lines], f"int {at}")
+        pointer, comma = names.private("part_pointer"), ", " * bool(unit.parameters)
+        table = names.private("functions")
+        definition = f"static const {pointer} {table}[] = {{{', '.join(parts)}}};\n"
+        part = f"{table}[(unsigned long){at} / {self._stride}]"
+        call = f"{part}({unit.arguments}{comma}(int)((unsigned long){at} % {self._stride}))"
+        definitions = [*parts.values(), f"typedef long (*{pointer})({unit.parameters}{comma}int);", definition]
+        return definitions, [f"for (long {at} = 0; {at} >= 0;) {at} = {call};"]
 
-    def _lines(self, steps: list[Step], texts: list[str]) -> list[str]:
-        lines = []
-        for step, text in zip(steps, texts, strict=True):
-            if step in self._labelled:
-                lines.append(f"{self._label(step)}:;")
-            if text:
-                lines.append(text)
-        return lines
+    def _block(self, number: int) -> str:
+        block, self._current = self._blocks[number], number
+        if not number and self._blocks[-1].function:
+            self._labelled.add(number)
+        text = " ".join(map(self._command, block.commands))
+        if any(isinstance(command, w.SetWord) and command.defines for command in block.commands):
+            text = f"{{ {text} }}"
+        jump = "" if block.jump is None else self._jump(block.jump, may_fall=True)
+        comment = f"/* {' '.join([var.name for var in block.bits[:MAX_NAMED]])} */" if block.bits else ""
+        return " ".join(filter(None, [text, jump, comment]))
 
     # Jumps
 
-    def _label(self, step: Step) -> str:
-        self._labelled.add(step)
-        return f"{self._unit.names.prefix}{self._numbers[step]}"
+    def _label(self, number: int) -> str:
+        return f"{self._unit.names.prefix}{number}"
 
-    def _is_near(self, step: Step) -> bool:
-        return self._functions[self._numbers[step]] == self._functions[self._current]
+    def _address(self, number: int) -> int:
+        function = self._blocks[number].function
+        entries = self._entries[function]
+        self._labelled.add(number)
+        return function * self._stride + entries.setdefault(number, len(entries))
 
-    def _address(self, step: Step) -> int:
-        function = self._functions[self._numbers[step]]
-        entries = self._entries.setdefault(function, {})
-        self._labelled.add(step)
-        return function * self._size + entries.setdefault(step, len(entries))
-
-    def _jump(self, step: Step) -> str:
-        return f"goto {self._label(step)};" if self._is_near(step) else f"return {self._address(step)};"
-
-    def _follows(self, step: Step) -> bool:
-        return self._numbers[step] == self._current + 1 and self._is_near(step)
-
-    def _go_on(self, step: Step) -> str:
-        return "" if self._follows(step) else f" {self._jump(step)}"
-
-    def _either(self, step: Step, holds: str, fails: str) -> str:
-        (yes, no), odds = step.targets, self._odds.get(step, 0.5)
-        if self._follows(yes):
-            yes, no, holds, odds = no, yes, fails, 1 - odds
-        if not 1 - LIKELY < odds < LIKELY:
-            holds = f"ESTEREL_EXPECT({holds}, {int(odds > 0.5)})"
-        return f"if ({holds}) {{ {self._jump(yes)} }}{self._go_on(no)}"
-
-    # Steps
-
-    def _text(self, step: Step) -> str:
-        layout = self._layout
-        match step:
-            case Put():
-                return layout.assignment(step.var, step.value) + self._go_on(step.targets[0]) + _comment([step.var])
-            case Branch():
-                text = self._either(step, layout.condition(step.cube), layout.condition(step.cube, False))
-                return text + _comment([var for var, _ in step.cube])
-            case Do():
-                return step.code + self._go_on(step.targets[0])
-            case Decide():
-                return f"{step.code} {self._either(step, f'!!{step.condition}', f'!{step.condition}')}".lstrip()
-            case Switch():
-                return self._weighed_switch(step)
-            case Copy():
-                return layout.copies(step.pairs) + self._go_on(step.targets[0])
-            case Wake():
-                awake = self._wake(step)
-                return self._either(step, f"({awake}) != 0", f"({awake}) == 0")
-            case Code():
-                return step.code(layout, self.table) + self._go_on(step.targets[0])
-            case Back():
-                return self._jump(self._heads[step.token])
-            case End():
+    def _jump(self, jump: w.Jump, may_fall: bool = False) -> str:
+        """With `may_fall`, the next block follows this text."""
+        match jump:
+            case int() if self._blocks[jump].function != self._blocks[self._current].function:
+                return f"return {self._address(jump)};"
+            case int() if may_fall and jump == self._current + 1:
                 return ""
-        return self._go_on(step.targets[0]).lstrip()
+            case int():
+                self._labelled.add(jump)
+                return f"goto {self._label(jump)};"
+            case w.JumpIf():
+                condition = self._term(jump.condition)
+                if jump.usually is not None:
+                    condition = f"ESTEREL_EXPECT({condition}, {int(jump.usually)})"
+                separator = " " if isinstance(jump.no, int) else "\n  "
+                yes, no = self._jump(jump.yes), self._jump(jump.no, may_fall)
+                return f"if ({condition}) {{ {yes} }}{separator}{no}".rstrip()
+            case w.JumpTable():
+                return self._jump_table(jump)
+        assert_never(jump)
 
-    def _weighed_switch(self, step: Switch) -> str:
-        """Reaches the frequent targets by comparisons, which processors predict better than a jump through a table."""
-        name, runs = self._layout.scalar(step.var), list(step.runs())
-        weights = [0] * len(runs)
-        for value, count in (step.var.counts or {}).items():
-            weights[step.side(value)] += count * (step.starts[0] <= value <= step.last)
-        before = [0, *accumulate(weights)]
-
-        def tree(low: int, high: int) -> str:
-            share = (before[high] - before[low]) / max(1, before[-1])
-            if high - low <= 2 or share < MIN_SHARE:
-                return self._switch(name, runs[low:high])
-            middle = (before[low] + before[high]) / 2
-            cuts = [n for n in range(low + 1, high) if weights[n - 1] or weights[n]]
-            cut = min(cuts, key=lambda n: abs(before[n] - middle))
-            return f"if ({name} < {runs[cut][0].start}) {{ {tree(low, cut)} }}\n  {tree(cut, high)}"
-
-        return tree(0, len(runs))
-
-    def _switch(self, name: str, runs: list[tuple[range, Step]]) -> str:
-        """Long runs are told apart by comparisons, and the rest by a `switch` or a table of addresses."""
-        if len(runs) == 1:
-            return self._jump(runs[0][1])
-        if len(runs) == 2:
-            bound = runs[1][0].start
-            return f"if ({name} < {bound}) {{ {self._jump(runs[0][1])} }} {self._jump(runs[1][1])}"
-        low = runs[0][0].start
-        if sum(not self._is_near(target) for _, target in runs) > FAR_TARGETS:
-            addresses = [self._address(target) for values, target in runs for _ in values]
-            return f"return (long){self.table(addresses)}[{name} - {low}];"
-        weights: Counter[Step] = Counter()
-        for values, target in runs:
-            weights[target] += len(values)
-        default, covered = weights.most_common(1)[0]
-        if runs[-1][0].stop - low - covered > DENSITY * len(runs) + 16:
-            half = len(runs) // 2
-            below, above = self._switch(name, runs[:half]), self._switch(name, runs[half:])
-            return f"if ({name} < {runs[half][0].start}) {{ {below} }} {above}"
+    def _jump_table(self, jump: w.JumpTable) -> str:
+        if jump.default is None:
+            addresses = tuple([self._address(target) for values, target in jump.runs for _ in values])
+            return f"return (long){self._load(addresses, f'{self._var(jump.var)} - {jump.runs[0][0].start}')};"
         cases = [
-            f"{''.join(f'case {v}: ' for v in values)}{self._jump(target)}"
-            for values, target in runs
-            if target is not default
+            "".join([f"case {value}: " for value in values]) + self._jump(target)
+            for values, target in jump.runs
+            if target != jump.default
         ]
-        return "\n    ".join([f"switch ({name}) {{", *cases, f"default: {self._jump(default)}"]) + "\n  }"
+        lines = [f"switch ({self._var(jump.var)}) {{", *cases, f"default: {self._jump(jump.default)}"]
+        return "\n    ".join(lines) + "\n  }"
 
-    def _wake(self, step: Wake) -> str:
-        masks = [None if mask is None else self._layout.masks(mask) for mask in step.masks]
-        words = list(dict.fromkeys(word for mask in masks for word in mask or ()))
-        if not step.var:
-            return " | ".join(f"({word} & {mask[word]:#x}u)" for mask in masks if mask for word in words) or "0"
-        index = self._layout.scalar(step.var)
-        terms = [f"({word} & {self.table([(mask or {}).get(word, 0) for mask in masks])}[{index}])" for word in words]
-        if None in masks:
-            terms.append(f"{self.table([int(mask is None) for mask in masks])}[{index}]")
-        return " | ".join(terms) or "0"
+    # Commands and terms
 
+    def _command(self, command: w.Command) -> str:
+        if command not in self._commands:
+            if isinstance(command, w.SetWord):
+                self._commands[command] = self._assignment(command.target, command.value, command.defines)
+            elif isinstance(command, w.Delivery):
+                self._commands[command] = self._unit.deliver(command.signal, command.value)
+            else:
+                self._commands[command] = self._unit.data.effects([command])
+        return self._commands[command]
 
-def _comment(variables: list[Var]) -> str:
-    names = [var.name for var in variables[:6] if var.packed]
-    return f" /* {' '.join(names)} */" if names else ""
+    def _assignment(self, target: w.Var | Cell, value: w.WordTerm, defines: bool) -> str:
+        if isinstance(target, Cell):
+            return f"{self._frame.cell(target)} = ({value_type(target.type)}){self._operand(value)};"
+        if defines:
+            name = self._names[target] = self._names.get(target) or self._unit.names.private(target.name)
+            return f"const esterel_word {name} = {self._term(value)}; (void){name};"
+        match value:
+            case w.Combine(op, (first, second)) if first is target and op not in _COMPARISONS:
+                return f"{self._var(target)} {_SYMBOLS[op]}= {self._operand(second, op)};"
+        return f"{self._var(target)} = {self._term(value)};"
+
+    def _target(self, target: w.Var | Cell) -> str:
+        return self._frame.cell(target) if isinstance(target, Cell) else self._var(target)
+
+    def _var(self, var: w.Var) -> str:
+        """What lies in the state is as narrow as it can be. A local variable is quicker as a whole register."""
+        if var not in self._names:
+            if var.kept or self._routine.split:
+                self._names[var] = self._frame.kept(unsigned_type(var.width), var.name)
+            else:
+                type_ = "unsigned" if var.size <= SHORT_VALUES else "esterel_word"
+                self._names[var] = self._frame.temporary(type_, var.name)
+        return self._names[var]
+
+    def _load(self, table: w.ConstantTable, index: str) -> str:
+        name = self._frame.table(value_type(sized(min(table), max(table))), list(map(str, table)))
+        return f"{name}[{index}]"
+
+    def _int(self, term: w.WordTerm) -> str:
+        return f"(int){self._operand(term)}"
+
+    def _operand(self, term: w.WordTerm, op: Op | None = None) -> str:
+        if isinstance(term, int) and term and op in _ON_MASKS:
+            return f"{term:#x}u"
+        return f"({self._term(term)})" if isinstance(term, w.Combine) else self._term(term)
+
+    def _term(self, term: w.WordTerm) -> str:
+        match term:
+            case int():
+                return str(term)
+            case w.Var():
+                return self._var(term)
+            case w.Combine(op, operands):
+                first = operands[0]
+                is_wide = isinstance(first, Cell) or isinstance(first, w.Var) and first.width == w.WORD
+                cast = "(esterel_word)" * (op in _WIDENING and not is_wide)
+                return cast + f" {_SYMBOLS[op]} ".join([self._operand(operand, op) for operand in operands])
+            case w.Datum(expression):
+                return "(esterel_word)" * (expression.type != BOOLEAN) + self._unit.data.expression(expression)
+            case Cell():
+                return f"(esterel_word){self._frame.cell(term)}"
+            case w.Load():
+                return self._load(term.table, self._term(term.index))
+            case w.Packing():
+                raise AssertionError("a routine has no packed variables")
+        assert_never(term)

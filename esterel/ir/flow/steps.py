@@ -1,53 +1,62 @@
-"""The flow: one instant as sequential code over small control variables. Data is opaque C text.
-
-It is an acyclic graph, apart from the hidden edge of `Back`, and equal nodes are shared.
-"""
+"""The steps of a flow, and the builder that shares equal ones. The graph is acyclic but for the hidden edge of Back."""
 
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from operator import attrgetter
+from typing import assert_never
 
+from esterel.ir.flow.words import ConstantTable, Delivery, Var, WordTerm
+from esterel.ir.grc.actions import Cell, Effect, Invoke, Require, Store, operands
+from esterel.ir.grc.graph import TaskSite
+from esterel.ir.kernel.data import Apply, Expression, HostCall, HostConstant, Literal, Read, Value
+from esterel.ir.operators import Op
+from esterel.ir.types import Kind, Type, of_width
+from esterel.source import Place
 from esterel.support.graphs import topological_order
 from esterel.support.record import fields, record
 
-MERGED_COPIES = 32
-
-
-@record
-class Var:
-    """Holds 0 to size - 1. If `kept`, it is zero after reset; otherwise it is zero until the instant writes it."""
-
-    name: str
-    size: int = 2
-    kept: bool = False
-    packed: bool = False  # one bit of a word
-    owner: tuple[Var, int] | None = None  # it is dead unless this variable has this value
-    counts: Counter[int] | None = None  # how often the cost model has seen a Switch on each value
-
+MERGED_COPIES = 32  # bits in one Copy: a word's worth
+TABLE_OPERAND = of_width(32, signed=True)  # the literals that a table can supply
 
 Cube = tuple[tuple[Var, bool], ...]  # all these variables are 1, or 0
+Implications = dict[tuple[Var, bool], list[tuple[Var, bool]]]  # what the value of one input tells of the others
 
 
 @record
-class Step:
-    targets: tuple[Step, ...]
+class DataAction:
+    """Evaluates the test, if there is one, then has the effects in order. Equal actions are one object.
+
+    Actions with the same `pattern` differ only in whole literals, which a table could supply.
+    """
+
+    place: Place  # of the first one that was made
+    effects: tuple[Effect | Delivery, ...]
+    test: Expression | None
+    pattern: int
 
 
 @record
-class End(Step):
+class FlowStep:
+    targets: tuple[FlowStep, ...]
+    place: Place  # where equal steps are shared, that of the first one that was made
+
+
+@record
+class End(FlowStep):
     pass
 
 
 @record
-class Branch(Step):
+class Branch(FlowStep):
+    """Goes to the first target if the cube holds, and otherwise to the second."""
+
     cube: Cube
 
 
 @record
-class Switch(Step):
+class Switch(FlowStep):
     """Target n is for the values from `starts[n]` up to the next start. The variable is at most `last`."""
 
     var: Var
@@ -57,50 +66,47 @@ class Switch(Step):
     def side(self, value: int) -> int:
         return max(0, bisect_right(self.starts, value) - 1)
 
-    def runs(self) -> Iterator[tuple[range, Step]]:
+    def runs(self) -> Iterator[tuple[range, FlowStep]]:
         return zip(map(range, self.starts, (*self.starts[1:], self.last + 1)), self.targets, strict=True)
 
 
 @record
-class Put(Step):
+class Put(FlowStep):
     var: Var
     value: int
 
 
 @record
-class Copy(Step):
+class Copy(FlowStep):
     """Copies the second variable of each pair to the first. No variable is on both sides."""
 
     pairs: tuple[tuple[Var, Var], ...]
 
 
 @record
-class Do(Step):
-    """`masked`, if not empty, does the same under a guard and without a jump (see `predication`)."""
+class Do(FlowStep):
+    """Runs a data action. With a test it has two targets, and goes to the first if the test holds."""
 
-    code: str
-    masked: str
-
-
-@record
-class Decide(Step):
-    """Runs `code`, then goes to the first target if `condition` holds, which it does with roughly these `odds`."""
-
-    code: str
-    condition: str
-    masked: str  # if not empty, the condition in a form that is harmless when its guard is 0
-    odds: float
+    action: DataAction
 
 
 @record
-class Head(Step):
+class Tally(FlowStep):
+    """Runs a data action, and adds 1 to the cell if its test holds: an automaton's way to decide without a jump."""
+
+    action: DataAction
+    cell: Cell
+
+
+@record
+class Head(FlowStep):
     """Where a Back returns to."""
 
     token: object
 
 
 @record
-class Back(Step):
+class Back(FlowStep):
     """Returns to the Head with the same token. Its target is only there to keep the graph in one piece."""
 
     token: object
@@ -108,16 +114,7 @@ class Back(Step):
 
 
 @record
-class Code(Step):
-    """Straight-line C on control variables. It is written last, given the layout and a way to define a table."""
-
-    reads: tuple[Var, ...]
-    writes: tuple[Var, ...]
-    code: Callable[..., str]
-
-
-@record
-class Wake(Step):
+class Wake(FlowStep):
     """Skips to the second target unless one of `masks[value of var]` is set. A mask of None never skips.
 
     It changes nothing: the first target leads to the second, with no effect, whenever it skips.
@@ -127,117 +124,72 @@ class Wake(Step):
     masks: tuple[tuple[Var, ...] | None, ...]
 
 
-class Builder:
-    def __init__(self) -> None:
-        self.end = End(())
-        self._known: dict[tuple[object, ...], Step] = {}
+@record
+class LookUp(FlowStep):
+    """Sets the target of each column to its entry at `index`, and raises `raised[n]` if that of `masks` has bit n."""
 
-    def _shared(self, kind: type[Step], targets: tuple[Step, ...], *fields: object) -> Step:
-        key = (kind, targets, *fields)
-        if not (step := self._known.get(key)):
-            step = self._known[key] = kind(targets, *fields)
-        return step
-
-    def branch(self, cube: Cube, yes: Step, no: Step) -> Step:
-        if yes is no or not cube:
-            return yes
-        if len(cube) > 1:
-            values = dict(cube)
-            if any(values[var] != value for var, value in cube):
-                return no
-            cube = tuple(values.items())
-        if len(cube) == 1 and not cube[0][1]:
-            cube, yes, no = ((cube[0][0], True),), no, yes
-        return self._shared(Branch, (yes, no), cube)
-
-    def switch(self, var: Var, runs: Iterable[tuple[int, Step]], last: int) -> Step:
-        starts: list[int] = []
-        targets: list[Step] = []
-        for start, target in runs:
-            if not targets or target is not targets[-1]:
-                starts.append(start)
-                targets.append(target)
-        if len(targets) == 1:
-            return targets[0]
-        if var.size == 2:
-            return self.branch(((var, True),), targets[1], targets[0])
-        return self._shared(Switch, tuple(targets), var, tuple(starts), last)
-
-    def put(self, var: Var, value: int, then: Step) -> Step:
-        """Skips a decision that the new value settles, and gives way to a later write."""
-        if isinstance(then, Switch) and then.var is var:
-            return self.put(var, value, then.targets[then.side(value)])
-        if isinstance(then, Branch) and len(then.cube) == 1 and then.cube[0][0] is var:
-            return self.put(var, value, then.targets[not value])
-        if isinstance(then, Put) and then.var is var:
-            return then
-        return self._shared(Put, (then,), var, value)
-
-    def copy(self, var: Var, source: Var, then: Step) -> Step:
-        """Neighbouring copies to different variables of the state merge, so that whole words can move at once."""
-        pairs = ((var, source), *then.pairs) if isinstance(then, Copy) else ()
-        if (
-            0 < len(pairs) <= MERGED_COPIES
-            and len(dict(pairs)) == len(pairs)
-            and all(a.kept > b.kept for a, b in pairs)
-        ):
-            return self._shared(Copy, then.targets, pairs)
-        return self._shared(Copy, (then,), ((var, source),))
-
-    def do(self, code: str, then: Step, masked: str = "") -> Step:
-        return self._shared(Do, (then,), code, masked) if code else then
-
-    def decide(self, code: str, condition: str, yes: Step, no: Step, masked: str = "", odds: float = 0.5) -> Step:
-        return self._shared(Decide, (yes, no), code, condition, masked, odds)
-
-    def wake(self, var: Var | None, masks: tuple[tuple[Var, ...] | None, ...], awake: Step, idle: Step) -> Step:
-        return self._shared(Wake, (awake, idle), var, masks)
-
-    def retargeted(self, step: Step, targets: tuple[Step, ...]) -> Step:
-        if targets == step.targets:
-            return step
-        if isinstance(step, Branch):
-            return self.branch(step.cube, *targets)
-        if isinstance(step, Switch):
-            return self.switch(step.var, zip(step.starts, targets, strict=True), step.last)
-        if isinstance(step, Put):
-            return self.put(step.var, step.value, targets[0])
-        return self._shared(type(step), targets, *[getattr(step, field) for field in fields(step)[1:]])
+    index: WordTerm
+    given: tuple[Var, ...]  # the variables in the index
+    columns: tuple[tuple[Var | Cell, ConstantTable], ...]
+    raised: tuple[Var, ...]
+    masks: ConstantTable
 
 
-def in_order(root: Step, stop: Step | None = None) -> list[Step]:
-    return topological_order(root, attrgetter("targets"), stop)
+@record
+class Masked(FlowStep):
+    """Runs every step of a region, in order and without a jump, under a mask that says whether control reaches it.
+
+    The region is entered at its first step. Targets outside it stand for the target of this step.
+    """
+
+    region: tuple[FlowStep, ...]
 
 
-def is_like(step: Step, other: Step) -> bool:
-    """Do they differ in their targets alone?"""
-    return type(step) is type(other) and all(getattr(step, name) == getattr(other, name) for name in fields(step)[1:])
+def details(step: FlowStep) -> tuple[object, ...]:
+    """What a step does: all its fields but its targets and its place."""
+    return tuple([getattr(step, name) for name in fields(step)[2:]])
 
 
-def reads(step: Step) -> Iterable[Var]:
+def reads(step: FlowStep) -> Iterable[Var]:
     if isinstance(step, Branch):
         return [var for var, _ in step.cube]
     if isinstance(step, Switch):
         return (step.var,)
-    if isinstance(step, (Code, Back)):
-        return step.reads
-    if isinstance(step, Wake):
-        return [var for mask in ([step.var] if step.var else [], *step.masks) for var in mask or ()]
-    return [source for _, source in step.pairs] if isinstance(step, Copy) else ()
+    if isinstance(step, (Put, Do)):  # the commonest of the rest
+        return ()
+    match step:
+        case Copy():
+            return [source for _, source in step.pairs]
+        case Back():
+            return step.reads
+        case Wake():
+            return [var for mask in ([step.var] if step.var else [], *step.masks) for var in mask or ()]
+        case LookUp():
+            return step.given
+        case Masked():
+            return [var for inner in step.region for var in reads(inner)]
+    return ()
 
 
-def writes(step: Step) -> Iterable[Var]:
+def writes(step: FlowStep) -> Iterable[Var]:
+    """A LookUp or a Masked step may also leave a variable as it was."""
     if isinstance(step, Put):
         return (step.var,)
     if isinstance(step, Copy):
         return [var for var, _ in step.pairs]
-    return step.writes if isinstance(step, Code) else ()
+    if isinstance(step, LookUp):
+        return [*(target for target, _ in step.columns if isinstance(target, Var)), *step.raised]
+    return [var for inner in step.region for var in writes(inner)] if isinstance(step, Masked) else ()
 
 
-def post_dominators(order: list[Step]) -> dict[Step, Step]:
+def in_order(root: FlowStep, stop: FlowStep | None = None) -> list[FlowStep]:
+    return topological_order(root, attrgetter("targets"), stop)
+
+
+def post_dominators(order: list[FlowStep]) -> dict[FlowStep, FlowStep]:
     """For each step of a whole flow but the last, the first one that all its paths go through."""
     position = {step: number for number, step in enumerate(order)}
-    after: dict[Step, Step] = {}
+    after: dict[FlowStep, FlowStep] = {}
     for step in reversed(order[:-1]):
         meeting = step.targets[0]
         for other in step.targets[1:]:
@@ -250,15 +202,184 @@ def post_dominators(order: list[Step]) -> dict[Step, Step]:
     return after
 
 
+class FlowBuilder:
+    """Builds a flow from its end. What it makes gets the `place` that was set last."""
+
+    def __init__(self, place: Place) -> None:
+        self.place = place
+        self.end = End((), place)
+        self._steps: dict[tuple[object, ...], FlowStep] = {}
+        self._patterns: dict[tuple[object, ...], int] = {}
+        self._actions: dict[tuple[object, ...], DataAction] = {}
+
+    def step(self, kind: type[FlowStep], targets: tuple[FlowStep, ...], *details: object) -> FlowStep:
+        key = (kind, targets, *details)
+        if not (step := self._steps.get(key)):
+            step = self._steps[key] = kind(targets, self.place, *details)
+        return step
+
+    def branch(self, cube: Cube, yes: FlowStep, no: FlowStep) -> FlowStep:
+        if yes is no or not cube:
+            return yes
+        if len(cube) > 1:
+            values = dict(cube)
+            if any(values[var] != value for var, value in cube):
+                return no
+            cube = tuple(values.items())
+        if len(cube) == 1 and not cube[0][1]:
+            cube, yes, no = ((cube[0][0], True),), no, yes
+        return self.step(Branch, (yes, no), cube)
+
+    def if_set(self, var: Var, yes: FlowStep, no: FlowStep) -> FlowStep:
+        return self.branch(((var, True),), yes, no)
+
+    def switch(self, var: Var, runs: Iterable[tuple[int, FlowStep]], last: int) -> FlowStep:
+        starts: list[int] = []
+        targets: list[FlowStep] = []
+        for start, target in runs:
+            if not targets or target is not targets[-1]:
+                starts.append(start)
+                targets.append(target)
+        if len(targets) == 1:
+            return targets[0]
+        if var.size == 2:
+            return self.if_set(var, targets[1], targets[0])
+        return self.step(Switch, tuple(targets), var, tuple(starts), last)
+
+    def put(self, var: Var, value: int, then: FlowStep) -> FlowStep:
+        """Skips a decision that the new value settles, and gives way to a later write."""
+        if isinstance(then, Switch) and then.var is var:
+            return self.put(var, value, then.targets[then.side(value)])
+        if isinstance(then, Branch) and len(then.cube) == 1 and then.cube[0][0] is var:
+            return self.put(var, value, then.targets[not value])
+        if isinstance(then, Put) and then.var is var:
+            return then
+        return self.step(Put, (then,), var, value)
+
+    def copy(self, var: Var, source: Var, then: FlowStep) -> FlowStep:
+        """Neighbouring copies to different variables of the state merge, so that whole words can move at once."""
+        pairs = ((var, source), *then.pairs) if isinstance(then, Copy) else ()
+        are_independent = len(dict(pairs)) == len(pairs) and all(a.kept and not b.kept for a, b in pairs)
+        if are_independent and 0 < len(pairs) <= MERGED_COPIES:
+            return self.step(Copy, then.targets, pairs)
+        return self.step(Copy, (then,), ((var, source),))
+
+    def action(self, effects: Iterable[Effect | Delivery], test: Expression | None = None) -> DataAction:
+        effects, key = tuple(effects), _ActionKey()
+        for effect in effects:
+            key.add_effect(effect)
+        if test:
+            key.add(test)
+        pattern = self._patterns.setdefault(tuple(key.pattern), len(self._patterns))
+        return self._actions.setdefault((pattern, *key.rest), DataAction(self.place, effects, test, pattern))
+
+    def do(self, effects: Iterable[Effect | Delivery], then: FlowStep) -> FlowStep:
+        action = self.action(effects)
+        return self.step(Do, (then,), action) if action.effects else then
+
+    def retargeted(self, step: FlowStep, targets: tuple[FlowStep, ...]) -> FlowStep:
+        if targets == step.targets:
+            return step
+        if isinstance(step, Branch):
+            return self.branch(step.cube, *targets)
+        if isinstance(step, Switch):
+            return self.switch(step.var, zip(step.starts, targets, strict=True), step.last)
+        if isinstance(step, Put):
+            return self.put(step.var, step.value, targets[0])
+        return self.step(type(step), targets, *details(step))
+
+
+class _ActionKey:
+    """What makes two actions equal, in prefix order. `rest` has the literals that may vary, and the ranges."""
+
+    def __init__(self) -> None:
+        self.pattern: list[object] = []
+        self.rest: list[object] = []
+
+    def add_effect(self, effect: Effect | Delivery) -> None:
+        match effect:
+            case Delivery():
+                self.pattern.append(effect)
+                return
+            case Store():
+                self.pattern.append((Store, effect.cell, bool(effect.index)))
+            case Invoke():
+                self.pattern.append((effect.procedure, effect.references))
+            case Require():
+                self.pattern.append(effect.failure)
+            case _:
+                assert_never(effect)
+        for operand in operands(effect):
+            self.add(operand)
+
+    def add(self, e: Expression, may_vary: bool = True) -> None:
+        match e:
+            case Literal() if may_vary and e.type.is_whole and TABLE_OPERAND.low <= int(e.value) <= TABLE_OPERAND.high:
+                self.pattern.append(Kind.SIZED if e.type.kind is Kind.SIZED else e.type)
+                self.rest.append((e.type, e.value))
+            case Literal():
+                self.pattern.append((e.type, repr(e.value)))  # 0.0 == -0.0
+            case Read():
+                self.pattern.append((e.type, e.variable))
+            case HostConstant():
+                self.pattern.append(e.constant)
+            case Value():
+                self.pattern.append((e.signal, is_range_checked(e.type) and e.place))
+            case HostCall():
+                self.pattern.append((e.function, is_range_checked(e.type) and e.place))
+                for operand in e.operands:
+                    self.add(operand, may_vary)
+            case Apply():
+                # A sized result depends on its width alone, unless the operator holds it to the range.
+                only_wraps = e.type.kind is Kind.SIZED and e.op not in (Op.SATURATE, Op.NARROW)
+                type_ = (e.type.signed, e.type.width) if only_wraps else e.type
+                self.pattern.append((e.op, len(e.operands), e.failure, type_))
+                self.rest.append(e.type)
+                for operand in e.operands:  # a choice among literals may be an array of constants, and so a table
+                    self.add(operand, may_vary and e.op is not Op.CHOOSE)
+            case _:
+                assert_never(e)
+
+
+def is_range_checked(type_: Type) -> bool:
+    """May a value of this type that comes from the host be out of range, which is an error at its place?"""
+    return type_.kind in (Kind.SIZED, Kind.BITS)
+
+
+Images = dict[FlowStep, FlowStep]  # what a pass has made of each step
+
+
 @record
 class Flow:
-    """`inputs` and `first` (is this the first instant?) are given. `results` are read once the flow has ended."""
+    """`inputs` and `first` (is this the first instant?) are given. The `results` are read once the flow has ended."""
 
-    builder: Builder
-    root: Step
+    builder: FlowBuilder
+    root: FlowStep
     inputs: list[Var]
-    outputs: list[Var]
+    implied: Implications
     first: Var
-    results: list[Var]
+    outputs: list[Var]
     exports: bool  # are the outputs read at the end too?
-    cleared: set[Var]  # the flow clears these itself, when nothing else does
+    ended: Var
+    tasks: dict[TaskSite, tuple[Var, Var]]  # is it active, and is its return signal present?
+    split: bool  # is it too large for one function? Then no variable is zero unless something clears it
+    cleared: set[Var]  # those that the steps of a split flow clear themselves
+    stale_flags: list[Cell]  # the cells that must be false at the start of an instant, and that they do not clear
+    odds: dict[FlowStep, float]  # that a decision goes to its first target, where the cost model has seen it
+
+    @property
+    def results(self) -> list[Var]:
+        return [self.ended, *(active for active, _ in self.tasks.values())]
+
+    def rewrite(self, order: list[FlowStep], image: Callable[[FlowStep, Images], FlowStep]) -> Images:
+        """Replaces each step by its `image`, which is given those of all later steps."""
+        images: Images = {}
+        for step in reversed(order):
+            self.builder.place = step.place
+            images[step] = image(step, images)
+        self.root = images[self.root]
+        return images
+
+    def rebuilt(self, step: FlowStep, images: Images) -> FlowStep:
+        """The image of a step that stays as it is."""
+        return self.builder.retargeted(step, tuple([images[target] for target in step.targets]))

@@ -1,1 +1,146 @@
-"""C whose cost follows the active code: the scheduled GRC as one sequential flow, tuned and printed."""
+"""The passes of the fast C, whose cost follows the active code. A GRC graph comes in, and a `Routine` goes out.
+
+`build_flow` schedules the graph as one sequential flow, each of PASSES rewrites that, and `lower.lower` gives its
+variables their places in words. Every pass keeps the outputs, and the order of the data actions, for all inputs that
+obey the relations. None of them knows the language that will be printed.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from typing import NamedTuple
+
+from esterel.diagnostics import Diagnostic, ProgramError
+from esterel.ir.flow.checker import check_flow
+from esterel.ir.flow.steps import Flow
+from esterel.ir.grc.graph import Act, Graph, in_control_order
+from esterel.passes.flow.groups import MAX_DIAGRAM, AutomatonLimits, ThreadGroups
+from esterel.passes.flow.profile import Profile
+from esterel.passes.flow.regions import reshape_regions
+from esterel.passes.flow.sequence import sequential_flow
+from esterel.passes.flow.specialise import remove_dead_variables, specialise
+from esterel.passes.grc.simplify import simplify
+
+
+class Strategy(NamedTuple):
+    """Which techniques to use. A level is one such choice; tests force others."""
+
+    simplify: bool = True
+    tables: bool = True  # automata for groups of threads
+    prune: bool = False  # explore the other groups too, to drop what no reachable state does
+    guards: bool = True  # one test that skips idle threads
+    masks: bool = True  # small regions without jumps
+    look_ups: bool = True  # tables for regions without data
+    paths: bool = True  # copies of the code for frequent paths
+    weighed: bool = True  # use a technique where the cost model favours it, rather than wherever it can be used
+    automaton: bool = False  # one automaton for the whole program, or an error
+    split: bool = False  # as if the program were too large for one function
+    limits: AutomatonLimits = AutomatonLimits(work=150_000, entries=1 << 15)
+
+
+PLAIN = Strategy(tables=False, guards=False, masks=False, look_ups=False, paths=False, weighed=False)
+LEVELS = {
+    "0": PLAIN._replace(simplify=False),
+    "1": Strategy(),
+    "area": PLAIN._replace(prune=True, limits=AutomatonLimits(work=1_500_000, entries=0)),
+    "speed": Strategy(prune=True, limits=AutomatonLimits(work=3_000_000, entries=1 << 17)),
+}
+ONE_AUTOMATON = AutomatonLimits(work=20_000_000, entries=1 << 20)
+LARGEST_UNSPLIT = 5_000  # GRC nodes; on a larger function, C compilers take more than linear time
+
+
+def is_split(graph: Graph, strategy: Strategy) -> bool:
+    return strategy.split or len(in_control_order(graph.root)) > LARGEST_UNSPLIT
+
+
+def build_flow(
+    graph: Graph,
+    strategy: Strategy,
+    *,
+    split: bool = False,
+    callbacks: bool = True,
+    received: Collection[Act] = (),
+    constructive: bool = True,
+    verify_passes: bool = False,
+) -> Flow:
+    """The flow after all the passes of the strategy, which may also simplify the graph.
+
+    With `callbacks` each present output is delivered; otherwise only values are, and the host reads a mask. The host's
+    interface performs the `received` actions itself. If the program is not known to be `constructive`, the flow finds
+    out as it runs.
+    """
+    if strategy.simplify and constructive:
+        simplify(graph, set(received))
+    flow = sequential_flow(graph, split, callbacks, constructive)
+    profile = None
+    for name in ("sweep", "one-automaton") if strategy.automaton else PASSES:
+        profile = PASSES[name](flow, strategy, profile)
+        if verify_passes:
+            check_flow(flow)
+    return flow
+
+
+def _sweep(flow: Flow, strategy: Strategy, profile: Profile | None) -> None:
+    if strategy.simplify:
+        remove_dead_variables(flow)
+
+
+def _one_automaton(flow: Flow, strategy: Strategy, profile: Profile | None) -> None:
+    if not strategy.automaton:
+        return
+    groups = ThreadGroups(flow, ONE_AUTOMATON)
+    if not groups.make_one_automaton():
+        work, entries = ONE_AUTOMATON
+        notes = (
+            f"note: the limits are {work:,} steps to find it, then {entries:,} table entries or {MAX_DIAGRAM:,} nodes",
+            "help: without -A, the parts that are small still become automata",
+        )
+        message = "the automaton of this module is too large for -A"
+        raise ProgramError(Diagnostic("limit", message, flow.builder.end.place, notes=notes))
+    groups.apply()
+
+
+def _measure(flow: Flow, strategy: Strategy, profile: Profile | None) -> Profile | None:
+    return Profile(flow) if strategy.weighed else None
+
+
+def _automata(flow: Flow, strategy: Strategy, profile: Profile | None) -> Profile | None:
+    if not strategy.tables and not strategy.prune:
+        return profile
+    groups = ThreadGroups(flow, strategy.limits)
+    if strategy.tables and not (profile and groups.make_one_automaton_if_faster(profile)):
+        groups.tabulate_parts(profile)
+    if strategy.prune:
+        groups.explore_the_rest()
+    images = groups.apply()
+    if groups.is_written_out:
+        return Profile(flow)
+    if profile:
+        profile.follow(images)
+    elif strategy.prune:
+        remove_dead_variables(flow)
+    return profile
+
+
+def _regions(flow: Flow, strategy: Strategy, profile: Profile | None) -> Profile | None:
+    if strategy.guards or strategy.masks or strategy.look_ups:
+        reshape_regions(flow, profile, guards=strategy.guards, masks=strategy.masks, look_ups=strategy.look_ups)
+    return profile
+
+
+def _paths(flow: Flow, strategy: Strategy, profile: Profile | None) -> None:
+    if strategy.paths and not flow.split:
+        specialise(flow, profile)
+    elif profile:
+        flow.odds = profile.odds()
+
+
+# In their order. Each takes the cost model's profile of the flow, if there is one, and returns that of the new flow.
+PASSES: dict[str, Callable[[Flow, Strategy, Profile | None], Profile | None]] = {
+    "sweep": _sweep,
+    "one-automaton": _one_automaton,
+    "profile": _measure,
+    "automata": _automata,
+    "regions": _regions,
+    "paths": _paths,
+}

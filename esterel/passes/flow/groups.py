@@ -7,77 +7,46 @@ run of segments that shares only signals with the rest.
 from __future__ import annotations
 
 import math
-from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
-from esterel.backends.c.unit import Unit
-from esterel.ir.flow.steps import (
-    Branch,
-    Builder,
-    Decide,
-    Do,
-    Flow,
-    Step,
-    Switch,
-    Var,
-    in_order,
-    post_dominators,
-    reads,
-    writes,
-)
-from esterel.passes.flow.automaton import Automaton
-from esterel.passes.flow.diagram import diagram_steps
-from esterel.passes.flow.events import Events
-from esterel.passes.flow.explore import Implications, Machine, NoMachine, explore
-from esterel.passes.flow.minimise import minimised
+from esterel.ir.flow.steps import Branch, Do, Flow, FlowStep, Images, Switch, in_order, post_dominators, reads, writes
+from esterel.ir.flow.words import Var
+from esterel.passes.flow.automata import TransitionTable, diagram_steps, table_steps
+from esterel.passes.flow.explore import Automaton, explore, minimised
 from esterel.passes.flow.profile import Profile
-from esterel.passes.flow.tables import Tables
+from esterel.support.budget import Budget, OutOfBudget
 
 WORK_PER_STEP = 40  # budgets grow with the program, so that a long sequence is treated like a short one
 ENTRIES_PER_STEP = 8
+SHARE_FOR_PART = 8  # one group of several gets this fraction of the work
 CAUTION = 1.9  # the cost model flatters tables, whose rare blocks it never meets
 # Next to plain code, a look-up also hides from the predictor what later jumps depend on.
 CAUTION_FOR_PART = 3
 GREAT_PROMISE = 4  # if one automaton would be this many times faster, the search for it gets more work
-PERSISTENCE = 4
+PERSISTENCE = 4  # this many times as much
 DIAGRAM_GROWTH = 8  # an automaton in code may have this many times the steps of the flow
-MAX_DIAGRAM = 5_000
+MAX_DIAGRAM = 5_000  # nodes, past which it would be too large for one function
 MAX_MERGED = 12  # of the smallest groups, in one automaton that is not the whole program
 SMALL_GROUP_BITS = 11  # of state, asked signals and data tests: such a group is certain to be small
 
 
-class Budget(NamedTuple):
+class AutomatonLimits(NamedTuple):
     work: int  # steps that exploration may run
     entries: int  # in the tables of one automaton
 
 
-def implications(flow: Flow, unit: Unit) -> Implications:
-    """What the relations tell of the other inputs, once one is known."""
-    bits = dict(zip(unit.inputs, flow.inputs, strict=True))
-    implied: Implications = defaultdict(list)
-    for exclusion in unit.program.exclusions:
-        for signal in exclusion.signals:
-            implied[bits[signal], True] += [(bits[other], False) for other in exclusion.signals if other is not signal]
-    for implication in unit.program.implications:
-        implied[bits[implication.premise], True].append((bits[implication.conclusion], True))
-        implied[bits[implication.conclusion], False].append((bits[implication.premise], False))
-    return implied
+class ThreadGroups:
+    """A group is a range of segments. Nothing changes in the flow before `apply`."""
 
-
-class Groups:
-    """A group is a range of segments."""
-
-    def __init__(self, flow: Flow, unit: Unit, implied: Implications, budget: Budget) -> None:
+    def __init__(self, flow: Flow, limits: AutomatonLimits) -> None:
         self._flow = flow
-        self._unit = unit
-        self._implied = implied
-        self._budget = budget
-        self._work_for_whole = budget.work
+        self._limits = limits
+        self._work_for_whole = limits.work
         self._order = in_order(flow.root)
-        self._remaining = 2 * (budget.work + WORK_PER_STEP * len(self._order))
+        self._budget = Budget(2 * (limits.work + WORK_PER_STEP * len(self._order)))  # for the whole, then for parts
         after = post_dominators(self._order)
         self._bounds = [flow.root]
         while self._bounds[-1] in after:
@@ -95,11 +64,11 @@ class Groups:
                 self._spans[var] = range(self._spans[var].start if var in self._spans else number, number + 1)
             for var in written:
                 self._first_write.setdefault(var, number)
-        self._automata: dict[Step, tuple[Step, Callable[[Builder, Step], Step]]] = {}
+        self._automata: dict[FlowStep, tuple[FlowStep, Callable[[FlowStep], FlowStep]]] = {}  # by the first step
         self.is_written_out = False
-        self._taken: dict[Step, set[Step]] = {}
+        self._taken: dict[FlowStep, set[FlowStep]] = {}
 
-    def _steps(self, group: range) -> list[Step]:
+    def _steps(self, group: range) -> list[FlowStep]:
         return [step for number in group for step in self._segments[number]]
 
     def _variables(self, group: range) -> tuple[set[Var], set[Var]]:
@@ -118,61 +87,55 @@ class Groups:
                 start = stop
         return groups
 
-    def _explored(self, group: range) -> Machine | None:
+    def _explored(self, group: range) -> Automaton | None:
         steps = self._steps(group)
-        budget = min(
-            self._remaining,
-            (self._work_for_whole if group == self.whole else self._budget.work // 8) + WORK_PER_STEP * len(steps),
-        )
-        try:
-            machine = explore(self._flow, steps, *self._variables(group), self._implied, budget)
-        except NoMachine as excess:
-            self._remaining -= excess.work
-            return None
-        self._remaining -= machine.work
-        for step, target in machine.taken:
+        work = self._work_for_whole if group == self.whole else self._limits.work // SHARE_FOR_PART
+        work = min(self._budget.remaining, work + WORK_PER_STEP * len(steps))
+        share = Budget(work)
+        automaton = explore(self._flow, steps, *self._variables(group), share)
+        self._budget.charge(work - share.remaining)
+        for step, target in automaton.taken if automaton else ():
             self._taken.setdefault(step, set()).add(target)
-        return machine
+        return automaton
 
-    def _machine(self, group: range) -> Machine | None:
-        machine = self._explored(group)
-        return machine and minimised(machine)
+    def _automaton(self, group: range) -> Automaton | None:
+        automaton = self._explored(group)
+        return automaton and minimised(automaton)
 
-    def _tabulated(self, group: range, machine: Machine | None) -> bool:
+    def _tabulated(self, group: range, automaton: Automaton | None) -> bool:
         """Makes the group an automaton in tables, if it is small enough."""
-        if not machine:
+        if not automaton:
             return False
         try:
-            automaton = Automaton(machine, self._budget.entries + ENTRIES_PER_STEP * len(self._steps(group)))
-        except NoMachine:
+            table = TransitionTable(automaton, self._limits.entries + ENTRIES_PER_STEP * len(self._steps(group)))
+        except OutOfBudget:
             return False
-        tables = partial(Tables(automaton, self._unit.frame).steps, Events(automaton.asked, self._implied))
-        self._automata[self._bounds[group.start]] = self._bounds[group.stop], tables
+        self._automata[self._bounds[group.start]] = self._bounds[group.stop], partial(table_steps, self._flow, table)
         return True
 
-    def _written_out(self, machine: Machine | None, most_steps: int) -> bool:
+    def _written_out(self, automaton: Automaton | None, most_steps: int) -> bool:
         """Makes the whole program an automaton in code, if it is small enough."""
-        if not machine or len(machine.nodes) > most_steps:
+        if not automaton or len(automaton.nodes) > most_steps:
             return False
-        self._automata[self._bounds[0]] = self._bounds[-1], partial(diagram_steps, machine)
+        self._automata[self._bounds[0]] = self._bounds[-1], partial(diagram_steps, self._flow.builder, automaton)
         self.is_written_out = True
         return True
 
     def make_one_automaton(self) -> bool:
-        machine = self._machine(self.whole)
-        return self._tabulated(self.whole, machine) or self._written_out(machine, MAX_DIAGRAM)
+        automaton = self._automaton(self.whole)
+        return self._tabulated(self.whole, automaton) or self._written_out(automaton, MAX_DIAGRAM)
 
     def make_one_automaton_if_faster(self, profile: Profile) -> bool:
         promise = profile.cost_as_code(self._order) / profile.cost_as_tables(self._order)
         if promise <= CAUTION and len(self._order) * DIAGRAM_GROWTH > 2 * MAX_DIAGRAM:
             return False
         if promise > GREAT_PROMISE:
-            self._remaining += (PERSISTENCE - 1) * self._budget.work
+            self._budget.remaining += (PERSISTENCE - 1) * self._limits.work
             self._work_for_whole *= PERSISTENCE
-        machine = self._machine(self.whole)
-        if promise > CAUTION and self._tabulated(self.whole, machine):
+        automaton = self._automaton(self.whole)
+        if promise > CAUTION and self._tabulated(self.whole, automaton):
             return True
-        return self._written_out(machine, min(MAX_DIAGRAM, DIAGRAM_GROWTH * len(self._order)))
+        return self._written_out(automaton, min(MAX_DIAGRAM, DIAGRAM_GROWTH * len(self._order)))
 
     def tabulate_parts(self, profile: Profile | None) -> None:
         """Without a profile, wherever it can be done."""
@@ -180,13 +143,13 @@ class Groups:
         def gain(group: range) -> float:
             steps = self._steps(group)
             # Data rules out a look-up, and a split reaction has no copies for paths: the rival is then plain code.
-            is_plain = self._unit.frame.spilled and any(isinstance(step, Do) for step in steps)
+            is_plain = self._flow.split and any(isinstance(step, Do) and not step.action.test for step in steps)
             caution = CAUTION if is_plain else CAUTION_FOR_PART
             return profile.cost_as_code(steps) - caution * profile.cost_as_tables(steps) if profile else 1
 
         smallest = self._smallest_groups()
         position = 0
-        while position < len(smallest) and self._remaining > 0:
+        while position < len(smallest) and self._budget.left:
             start, end = smallest[position].start, position + 1
             best = gain(smallest[position]), end
             last = min(len(smallest), position + MAX_MERGED)
@@ -194,12 +157,12 @@ class Groups:
                 end += 1
                 best = max(best, (gain(larger), end))
             group = range(start, smallest[best[1] - 1].stop)
-            made = best[0] > 0 and self._tabulated(group, self._machine(group))
+            made = best[0] > 0 and self._tabulated(group, self._automaton(group))
             position = best[1] if made else position + 1
 
     def _bits(self, group: range) -> float:
         private, given = self._variables(group)
-        tests = sum(isinstance(step, Decide) for step in self._steps(group))
+        tests = sum(isinstance(step, Do) and bool(step.action.test) for step in self._steps(group))
         return sum(math.log2(var.size) for var in private if var.kept) + len(given) + tests
 
     def explore_the_rest(self) -> None:
@@ -208,22 +171,19 @@ class Groups:
             return
         covered = {step for start, (stop, _) in self._automata.items() for step in in_order(start, stop)}
         for group in self._smallest_groups():
-            if self._remaining > 0 and self._bounds[group.start] not in covered:
+            if self._budget.left and self._bounds[group.start] not in covered:
                 self._explored(group)
 
-    def apply(self) -> dict[Step, Step]:
-        """Rewrites the flow, and returns what has become of each step."""
-        builder = self._flow.builder
-        images: dict[Step, Step] = {}
-        for step in reversed(self._order):
-            targets = step.targets
-            if step in self._automata and targets:  # an empty flow is an automaton already
-                stop, build = self._automata[step]
-                images[step] = build(builder, images[stop])
-                continue
-            if isinstance(step, (Branch, Switch)) and (taken := self._taken.get(step)):
-                substitute = next(target for target in targets if target in taken)
-                targets = tuple([substitute := target if target in taken else substitute for target in targets])
-            images[step] = builder.retargeted(step, tuple([images[target] for target in targets]))
-        self._flow.root = images[self._flow.root]
-        return images
+    def apply(self) -> Images:
+        return self._flow.rewrite(self._order, self._image)
+
+    def _image(self, step: FlowStep, images: Images) -> FlowStep:
+        targets = step.targets
+        if step in self._automata and targets:  # an empty flow is an automaton already
+            stop, build = self._automata[step]
+            return build(images[stop])
+        if isinstance(step, (Branch, Switch)) and (taken := self._taken.get(step)):
+            # A side that is never taken joins its neighbour.
+            neighbour = next(target for target in targets if target in taken)
+            targets = tuple([neighbour := target if target in taken else neighbour for target in targets])
+        return self._flow.builder.retargeted(step, tuple([images[target] for target in targets]))

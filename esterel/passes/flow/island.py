@@ -12,19 +12,18 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from esterel.backends.c.unit import Unit
-from esterel.ir.flow.steps import Back, Builder, Cube, Head, Step, Var, in_order, reads
+from esterel.ir.flow.steps import Back, Cube, FlowStep, Head, in_order, reads
+from esterel.ir.flow.words import Var
 from esterel.ir.grc import graph as g
-from esterel.ir.grc.actions import Require
+from esterel.ir.grc.actions import FALSE, Require
 from esterel.ir.grc.dependencies import all_dependencies, channels_of, count_predecessors
 from esterel.ir.kernel.data import Failure
 from esterel.ir.operators import Fault
-from esterel.passes.flow.nodes import Nodes
+from esterel.passes.flow.nodes import NodeTranslator
 from esterel.passes.grc.schedule import Island
-from esterel.passes.grc.storage import FALSE
 
 Rail = tuple[Var, bool]
-Piece = Callable[[Step], Step]  # some steps, given what follows them
+Piece = Callable[[FlowStep], FlowStep]  # some steps, given what follows them
 
 
 class Fact(NamedTuple):
@@ -35,10 +34,6 @@ class Fact(NamedTuple):
         return Fact(self.no, self.yes)
 
 
-def evaluate_island(island: Island, nodes: Nodes, builder: Builder, monitor: Unit | None, after: Step) -> Step:
-    return _Evaluation(island, nodes, builder).steps(monitor, after)
-
-
 def _certain(var: Var) -> Fact:
     return Fact((var, True), (var, False))
 
@@ -47,7 +42,7 @@ def _failing(rails: list[Rail]) -> Cube:
     return tuple((var, not value) for var, value in rails)
 
 
-def _chained(pieces: list[Piece], step: Step) -> Step:
+def _chained(pieces: list[Piece], step: FlowStep) -> FlowStep:
     for piece in reversed(pieces):
         step = piece(step)
     return step
@@ -84,11 +79,11 @@ def _visiting_order(members: list[g.Node]) -> tuple[list[g.Node], list[g.Node]]:
     return [node for node in order if node in positions], early
 
 
-class _Evaluation:
-    def __init__(self, island: Island, nodes: Nodes, builder: Builder) -> None:
+class IslandEvaluation:
+    def __init__(self, island: Island, nodes: NodeTranslator) -> None:
         self._island = island
         self._nodes = nodes
-        self._builder = builder
+        self._builder = nodes.builder
         self._vars: list[Var] = []
         self._opening: list[Piece] = []  # samples the state, which the loop may overwrite
         self._loop: list[Piece] = []
@@ -108,7 +103,8 @@ class _Evaluation:
             elif isinstance(member, g.Act) and member.writes:
                 self._writers[member.writes].append(member)
 
-    def steps(self, monitor: Unit | None, after: Step) -> Step:
+    def steps(self, constructive: bool, after: FlowStep) -> FlowStep:
+        """Unless the program is known to be `constructive`, a visit that gets stuck reports a causality error."""
         builder, island = self._builder, self._island
         order, early = _visiting_order(island.members)
         decided = {}
@@ -126,14 +122,14 @@ class _Evaluation:
             rails = [self._outcomes[node].yes] if node in self._outcomes else [fact.yes for fact in self._edges[node]]
             leaving.append(partial(self._set_unless, self._nodes.bit(signal), _failing(rails)))
         step = stuck = _chained(leaving, after)
-        if monitor and early:
-            stuck = builder.do(monitor.data.effects([Require(FALSE, Failure(Fault.CAUSALITY, early[0].place))]), step)
+        if early and not constructive:
+            stuck = builder.do([Require(FALSE, Failure(Fault.CAUSALITY, early[0].place))], step)
         if early:
-            back = Back((stuck,), object(), ())
-            retry = builder.branch(((again, True),), builder.put(again, 0, back), stuck)
+            back = Back((stuck,), island.place, object(), ())
+            retry = builder.if_set(again, builder.put(again, 0, back), stuck)
             step = _chained(self._loop, builder.branch(tuple(decided.values()), step, retry))
             back.reads = tuple(dict.fromkeys(var for inner in in_order(step, after) for var in reads(inner)))
-            step = Head((step,), back.token)
+            step = Head((step,), island.place, back.token)
         else:
             step = _chained(self._loop, step)
         step = self._nodes.clear(self._vars, _chained(self._opening, step))
@@ -147,10 +143,10 @@ class _Evaluation:
         self._vars.append(Var("rail"))
         return self._vars[-1]
 
-    def _set_if(self, var: Var, cube: Cube, then: Step) -> Step:
+    def _set_if(self, var: Var, cube: Cube, then: FlowStep) -> FlowStep:
         return self._builder.branch(cube, self._builder.put(var, 1, then), then)
 
-    def _set_unless(self, var: Var, cube: Cube, then: Step) -> Step:
+    def _set_unless(self, var: Var, cube: Cube, then: FlowStep) -> FlowStep:
         return self._builder.branch(cube, then, self._builder.put(var, 1, then))
 
     def _raised_by_all(self, rails: list[Rail]) -> Rail:

@@ -4,28 +4,24 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from esterel.backends.c.data import Data
-from esterel.backends.c.unit import Unit
-from esterel.ir.flow.steps import Builder, Step, Var
+from esterel.ir.flow.steps import Do, FlowBuilder, FlowStep
+from esterel.ir.flow.words import Var
 from esterel.ir.grc import graph as g
-from esterel.ir.grc.actions import Action, Cell, Lifetime, Store, read
-from esterel.ir.grc.selection import Region, Selection, Thread
-from esterel.passes.flow.constants import marked_literal
-from esterel.passes.flow.speculation import Speculation, odds
+from esterel.ir.grc.actions import FALSE, Action, Cell, Lifetime, Store, read
+from esterel.ir.grc.selection import Region, Selection, Thread, stable_name
 
 
-class Nodes:
-    def __init__(self, graph: g.Graph, unit: Unit, builder: Builder) -> None:
-        self._unit = unit
-        self._builder = builder
+class NodeTranslator:
+    """A thread is a variable that holds the number of its stop. A status, or the memory for a `pre`, is a bit."""
+
+    def __init__(self, graph: g.Graph, split: bool) -> None:
+        self.builder = FlowBuilder(graph.program.place)
         self.first = Var("first", packed=True)
         self.ended = Var("ended", packed=True)
         self.cleared: set[Var] = set()
-        self.cleared_cells: set[Cell] = set()
+        self.cleared_flags: set[Cell] = set()
+        self._split = split
         self._bits: dict[g.Incarnation | g.Memory, Var] = {}
-        self._outcome = ""
-        self._data = Data(unit.frame, unit.host, unit.data.port, marked_literal)
-        self._speculation = Speculation(unit.data)
         self._states: dict[Thread, Var] = {}
         self._owners: dict[Thread, tuple[Var, int] | None] = {}
         for thread in graph.threads:
@@ -49,7 +45,8 @@ class Nodes:
             owner = (self._states[stop.thread], stop.low) if stop.thread in self._states else self._owners[stop.thread]
         self._owners[thread] = owner
         if len(thread.stops) > 1 + thread.stops[0].is_start:
-            self._states[thread] = Var(f"line{thread.place.line}", len(thread.stops), kept=True, owner=owner)
+            name = stable_name(thread.name, thread.place)
+            self._states[thread] = Var(name, len(thread.stops), kept=True, owner=owner)
 
     def bit(self, item: g.Incarnation | g.Memory) -> Var:
         if item not in self._bits:
@@ -57,12 +54,17 @@ class Nodes:
             self._bits[item] = Var("pre_" * kept + item.signal.name, kept=kept, packed=True)
         return self._bits[item]
 
-    def test(self, formula: g.Formula, yes: Step, no: Step) -> Step:
+    def test(self, formula: g.Formula, yes: FlowStep, no: FlowStep) -> FlowStep:
+        """The plain operands of a junction are one cube, tested first. An `or` is the failure of the opposite cube.
+
+        test A and not B and (C or D)         if A and not B -> s1, no
+                                          s1: if not C and not D -> no, yes
+        """
         while isinstance(formula, g.Inverse):
             formula, yes, no = formula.operand, no, yes
         if not isinstance(formula, g.Junction):
-            return self._builder.branch(((self._leaf(formula), True),), yes, no)
-        wanted = formula.conjunctive  # an `or` fails if all its operands do
+            return self.builder.if_set(self._leaf(formula), yes, no)
+        wanted = formula.conjunctive
         if not wanted:
             yes, no = no, yes
         cube = []
@@ -72,15 +74,15 @@ class Nodes:
                 cube.append((self._leaf(leaf), wanted == (leaf is operand)))
             else:
                 yes = self.test(operand, yes, no) if wanted else self.test(operand, no, yes)
-        return self._builder.branch(tuple(reversed(cube)), yes, no)
+        return self.builder.branch(tuple(reversed(cube)), yes, no)
 
     def _leaf(self, leaf: g.Status | g.Memory) -> Var:
         return self.bit(leaf.incarnation if isinstance(leaf, g.Status) else leaf)
 
-    def dispatch(self, choices: list[tuple[Selection, Step]]) -> Step:
+    def dispatch(self, choices: list[tuple[Selection, FlowStep]]) -> FlowStep:
         return self._switch(choices[0][0].thread, [(stop.low, step) for stop, step in choices], choices[-1][0].high)
 
-    def sample(self, choices: list[tuple[Selection, Step]], otherwise: Step) -> Step:
+    def sample(self, choices: list[tuple[Selection, FlowStep]], otherwise: FlowStep) -> FlowStep:
         """A dispatch that may also run while its thread rests elsewhere."""
         thread, runs = choices[0][0].thread, [(stop.low, step) for stop, step in choices]
         if thread not in self._states:
@@ -89,70 +91,71 @@ class Nodes:
         runs = [(0, otherwise)] * (runs[0][0] > 0) + runs + [(beyond, otherwise)] * (beyond < size)
         return self._switch(thread, runs, size - 1)
 
-    def _switch(self, thread: Thread, runs: list[tuple[int, Step]], last: int) -> Step:
+    def _switch(self, thread: Thread, runs: list[tuple[int, FlowStep]], last: int) -> FlowStep:
         if thread in self._states:
-            return self._builder.switch(self._states[thread], runs, last)
-        return self._builder.branch(((self.first, True),), runs[0][1], runs[-1][1])
+            return self.builder.switch(self._states[thread], runs, last)
+        return self.builder.if_set(self.first, runs[0][1], runs[-1][1])
 
-    def if_selected(self, stop: Selection | None, yes: Step, no: Step) -> Step:
-        """At the end of an instant."""
+    def if_selected(self, stop: Selection | None, yes: FlowStep, no: FlowStep) -> FlowStep:
+        """At the end of an instant: does the stop's thread rest there, and each enclosing thread at its parallel?"""
         if not stop:
             return no
         while stop:
-            if state := self._states.get(stop.thread):
-                runs = (
-                    [(0, no)] * (stop.low > 0) + [(stop.low, yes)] + [(stop.low + 1, no)] * (stop.low + 1 < state.size)
-                )
-                yes = self._builder.switch(state, runs, state.size - 1)
+            yes = self.sample([(stop, yes)], no)
             stop = stop.thread.parent
         return yes
 
-    def act(self, action: Action, targets: list[Step]) -> Step:
-        data = self._data
+    def act(self, action: Action, targets: list[FlowStep]) -> FlowStep:
         if not action.test:
-            return self._builder.do(data.effects(action.effects), targets[0], self._speculation.effects(action.effects))
-        code, condition, masked = "", data.expression(action.test), ""
-        if action.effects:
-            self._outcome = self._outcome or self._unit.frame.temporary("int", "outcome")
-            code, condition = f"{self._outcome} = {condition}; {data.effects(action.effects)}", self._outcome
-        else:
-            masked = self._speculation.expression(action.test)
-        return self._builder.decide(code, condition, targets[0], targets[1], masked, odds(action.test))
+            return self.builder.do(action.effects, targets[0])
+        return self.builder.step(Do, tuple(targets), self.builder.action(action.effects, action.test))
 
-    def clear(self, variables: list[Var], then: Step) -> Step:
-        """Local variables start as zero anyway."""
-        if self._unit.frame.spilled:
+    def clear(self, variables: list[Var], then: FlowStep) -> FlowStep:
+        """Only a split flow needs it: the local variables of one function start as zero anyway."""
+        if self._split:
             self.cleared.update(variables)
             for var in variables:
-                then = self._builder.put(var, 0, then)
+                then = self.builder.put(var, 0, then)
         return then
 
-    def effect(self, node: g.Node, then: Step) -> Step:
-        """For a node that decides nothing."""
-        builder = self._builder
+    def effect(self, node: g.Node, then: FlowStep) -> FlowStep:
+        """For a node that decides nothing.
+
+        emit S                    S := 1
+        enter t.3                 t := 3
+        open S                    S := 0, if the flow is split
+        remember S as pre(S)      pre_S := S
+        finish for good           ended := 1
+        """
+        builder = self.builder
+        builder.place = node.place
         match node:
             case g.Emit():
                 return builder.put(self.bit(node.incarnation), 1, then)
             case g.Enter() if node.stop.thread in self._states and not node.again:
                 return builder.put(self._states[node.stop.thread], node.stop.low, then)
-            case g.Open() if self._unit.frame.spilled:
+            case g.Open() if self._split:
                 flags = [incarnation.written for incarnation in node.incarnations if incarnation.written]
-                self.cleared_cells.update(flags)
-                then = builder.do(" ".join(f"{self._unit.frame.cell(flag)} = 0;" for flag in flags), then)
+                self.cleared_flags.update(flags)
+                then = builder.do([Store(flag, FALSE) for flag in flags], then)
                 return self.clear([self.bit(incarnation) for incarnation in node.incarnations], then)
             case g.Remember():
                 memory, status = self.bit(node.memory), self.bit(node.incarnation)
                 if not node.memory.absent:
                     return builder.copy(memory, status, then)
-                return builder.branch(((status, False),), builder.put(memory, 1, then), builder.put(memory, 0, then))
+                return builder.if_set(status, builder.put(memory, 0, then), builder.put(memory, 1, then))
             case g.Snapshot() | g.Hold() if node.region.weak:
                 return self._copy_state(node, then)
             case g.Finish() if not node.alive:
                 return builder.put(self.ended, 1, then)
         return then
 
-    def _copy_state(self, node: g.Snapshot | g.Hold, then: Step) -> Step:
-        """A weak suspension saves what its body may change, and copies it back."""
+    def _copy_state(self, node: g.Snapshot | g.Hold, then: FlowStep) -> FlowStep:
+        """A weak suspension saves what its body may change, and copies it back.
+
+        snapshot r                t_saved := t; x_saved := x
+        hold r                    t := t_saved; x := x_saved
+        """
         own = [self._states[node.thread]] if node.thread in self._states else []
         for item in (*own, *self._contents[node.region]):
             if (node.region, item) not in self._shadows:
@@ -167,7 +170,7 @@ class Nodes:
             if isinstance(target, Var) and isinstance(source, Var):
                 if isinstance(node, g.Snapshot):
                     self.cleared.add(target)
-                then = self._builder.copy(target, source, then)
+                then = self.builder.copy(target, source, then)
             elif isinstance(target, Cell) and isinstance(source, Cell):
-                then = self._builder.do(self._unit.data.effects([Store(target, read(source))]), then)
+                then = self.builder.do([Store(target, read(source))], then)
         return then

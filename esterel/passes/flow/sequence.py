@@ -2,35 +2,65 @@
 
 from __future__ import annotations
 
-from esterel.backends.c.unit import Unit
-from esterel.ir.flow.steps import Builder, Flow, Step, Var
+from collections import defaultdict
+
+from esterel.ir.flow.steps import Flow, FlowStep, Implications
+from esterel.ir.flow.words import Delivery, Var
 from esterel.ir.grc import graph as g
+from esterel.ir.grc.actions import Lifetime
 from esterel.ir.grc.selection import Selection
-from esterel.passes.flow.island import evaluate_island
-from esterel.passes.flow.nodes import Nodes
-from esterel.passes.grc.schedule import Island, Part, Schedule, Slice
+from esterel.ir.kernel.data import Signal
+from esterel.ir.kernel.terms import Program
+from esterel.passes.flow.island import IslandEvaluation
+from esterel.passes.flow.nodes import NodeTranslator
+from esterel.passes.grc.schedule import Island, Part, Schedule, Slice, schedule
 from esterel.support.record import record
 
 Item = g.Node | Part
 
 
-def sequential_flow(
-    graph: g.Graph, schedule: Schedule, unit: Unit, nodes: Nodes, builder: Builder, monitor: bool
-) -> Flow:
-    """The flow's results are: has the program ended, then whether each task is active.
+def sequential_flow(graph: g.Graph, split: bool, callbacks: bool, constructive: bool) -> Flow:
+    """The scheduled graph, then a test of whether each task is active, then the delivery of the outputs."""
+    program, nodes = graph.program, NodeTranslator(graph, split)
+    builder = nodes.builder
+    step: FlowStep = builder.end
+    outputs = [nodes.bit(graph.outputs[signal]) for signal in program.outputs]
+    for signal, bit in zip(reversed(program.outputs), reversed(outputs), strict=True):
+        if callbacks or signal in graph.values:
+            builder.place = signal.place
+            step = builder.if_set(bit, builder.do([Delivery(signal, graph.values.get(signal))], step), step)
+    inputs = {s: nodes.bit(graph.inputs[s]) for s in program.inputs + program.sensors if s in graph.inputs}
+    tasks = {site: (Var("active", packed=True), inputs[site.launch.signal]) for site in graph.tasks}
+    for site, (active, _) in tasks.items():
+        builder.place = site.launch.signal.place
+        step = nodes.if_selected(site.stop, builder.put(active, 1, step), step)
+    slices = schedule(graph.root, constructive)
+    return Flow(
+        builder,
+        _Sequencer(slices, nodes, constructive).slice(slices.main, step),
+        inputs=list(inputs.values()),
+        implied=_implications(program, inputs),
+        first=nodes.first,
+        outputs=outputs,
+        exports=not callbacks,
+        ended=nodes.ended,
+        tasks=tasks,
+        split=split,
+        cleared=nodes.cleared,
+        stale_flags=[c for c in graph.cells if c.lifetime is Lifetime.FLAG and c not in nodes.cleared_flags],
+        odds={},
+    )
 
-    With `monitor`, an island that cannot be evaluated reports a causality error.
-    """
-    step: Step = builder.end
-    outputs = [nodes.bit(graph.outputs[signal]) for signal in graph.program.outputs]
-    for signal, bit in zip(reversed(graph.program.outputs), reversed(outputs), strict=True):
-        step = builder.branch(((bit, True),), builder.do(unit.deliver(signal, graph.values.get(signal)), step), step)
-    active = [Var("active", packed=True) for _ in graph.tasks]
-    for site, bit in zip(graph.tasks, active, strict=True):
-        step = nodes.if_selected(site.stop, builder.put(bit, 1, step), step)
-    root = _Sequencer(schedule, unit, nodes, builder, monitor).slice(schedule.main, step)
-    inputs = [nodes.bit(graph.inputs[signal]) for signal in unit.inputs]
-    return Flow(builder, root, inputs, outputs, nodes.first, [nodes.ended, *active], unit.reentrant, nodes.cleared)
+
+def _implications(program: Program, bits: dict[Signal, Var]) -> Implications:
+    implied: Implications = defaultdict(list)
+    for exclusion in program.exclusions:
+        for signal in exclusion.signals:
+            implied[bits[signal], True] += [(bits[other], False) for other in exclusion.signals if other is not signal]
+    for implication in program.implications:
+        implied[bits[implication.premise], True].append((bits[implication.conclusion], True))
+        implied[bits[implication.conclusion], False].append((bits[implication.premise], False))
+    return implied
 
 
 @record
@@ -44,11 +74,21 @@ class _Resumption:
 
 
 class _Sequencer:
-    def __init__(self, schedule: Schedule, unit: Unit, nodes: Nodes, builder: Builder, monitor: bool) -> None:
-        self._unit = unit
+    """Below, the first strand is cut where it has to wait for the second, and resumes there if it got that far.
+
+    present A then                       if A -> s1, s3
+      emit R;                        s1: R := 1
+      present S then p end               resume := 1
+    end                              s3: if R -> s4, s5
+    ||                               s4: S := 1
+    present R then emit S end        s5: if resume -> s6, end
+                                     s6: if S -> p, end
+    """
+
+    def __init__(self, schedule: Schedule, nodes: NodeTranslator, constructive: bool) -> None:
         self._nodes = nodes
-        self._builder = builder
-        self._monitor = monitor
+        self._builder = nodes.builder
+        self._constructive = constructive
         self._codes: dict[g.Node, dict[int, Var]] = {}
         self._next: dict[Item, Item] = {}  # a Fork leads through its parts to its Join
         self._numbers: dict[Item, int] = {}
@@ -92,12 +132,12 @@ class _Sequencer:
             waiting.difference_update(current.items)
         position.packed = position.size == 2
 
-    def slice(self, current: Slice, after: Step) -> Step:
+    def slice(self, current: Slice, after: FlowStep) -> FlowStep:
         builder, resumption = self._builder, self._resumptions[current]
         position = resumption.position
-        steps: dict[Item, Step] = {}
+        steps: dict[Item, FlowStep] = {}
 
-        def go_to(item: Item) -> Step:
+        def go_to(item: Item) -> FlowStep:
             if item in steps:
                 return steps[item]
             assert position
@@ -105,6 +145,7 @@ class _Sequencer:
 
         nested = self._nested_dispatches(current)
         for item in reversed(current.items):
+            builder.place = (item.fork if isinstance(item, Part) else item).place
             if isinstance(item, Part):
                 steps[item] = go_to(self._next[item])
                 for inner in reversed(item.slices):
@@ -139,7 +180,13 @@ class _Sequencer:
             self._codes[join] = {code: Var("code", packed=True) for code in join.codes[1:]}
         return self._codes[join]
 
-    def _step(self, node: g.Node, targets: list[Step]) -> Step:
+    def _step(self, node: g.Node, targets: list[FlowStep]) -> FlowStep:
+        """A branch of a parallel raises the bit of its completion code, and the join tests the highest code first.
+
+        terminate 2                   code'2 := 1
+        join -> 0: a, 1: b, 2: c      if code'2 -> c, s1
+                                  s1: if code -> b, a
+        """
         builder, nodes = self._builder, self._nodes
         match node:
             case g.Test():
@@ -154,10 +201,10 @@ class _Sequencer:
             case g.Join():
                 step = targets[0]
                 for bit, target in zip(self._code_bits(node).values(), targets[1:], strict=True):
-                    step = builder.branch(((bit, True),), target, step)
+                    step = builder.if_set(bit, target, step)
                 return step
             case Island():
-                return evaluate_island(node, nodes, builder, self._unit if self._monitor else None, targets[0])
+                return IslandEvaluation(node, nodes).steps(self._constructive, targets[0])
         return nodes.effect(node, targets[0])
 
 

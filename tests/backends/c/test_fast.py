@@ -6,9 +6,9 @@ import pytest
 
 from benchmarks import families
 from esterel.diagnostics import ProgramError
-from esterel.passes.flow import reaction
-from esterel.passes.flow.groups import Budget
-from esterel.passes.flow.reaction import Shape
+from esterel.passes import flow
+from esterel.passes.flow import PLAIN, Strategy
+from esterel.passes.flow.groups import AutomatonLimits
 from esterel.pipeline import compile_c
 from tests.backends.c.support import run_c, write_c
 from tests.support import call, program, require
@@ -74,7 +74,7 @@ def priority_chain(size):
 
 
 def test_an_automaton_too_wide_for_tables_is_written_out_and_minimal():
-    source = compile_c(program(priority_chain(40)), shape=Shape(automaton=True)).source
+    source = compile_c(program(priority_chain(40)), shape=Strategy(automaton=True)).source
     assert source.count("M_O_O39();") == 1 and "table" not in source and "point" not in source
 
 
@@ -84,22 +84,22 @@ def test_a_frequent_path_skips_the_decisions_that_it_has_settled(tmp_path):
     )
     text = f"""module Main: input A, B, C, D; output O : combine integer with +;
       signal X in loop await 100 A; emit X end || {watchers} end end module"""
-    plain = Shape(tables=False, guards=False, masks=False, look_ups=False, paths=False)
+    plain = PLAIN._replace(weighed=True)
     before = lines_run(tmp_path / "plain", text, shape=plain)
     assert lines_run(tmp_path / "paths", text, shape=plain._replace(paths=True)) < 0.6 * before
 
 
-@pytest.mark.parametrize("shape", [*reaction.LEVELS.values(), Shape(automaton=True)])
+@pytest.mark.parametrize("shape", [*flow.LEVELS.values(), Strategy(automaton=True)])
 def test_a_program_with_nothing_to_do_stays_alive(tmp_path, shape):
     write_c(tmp_path, "module M: loop pause end end module", shape=shape)
     assert run_c(tmp_path, 'int M(void); int main(void) { M(); printf("%d", M()); }') == "1"
 
 
 def test_an_automaton_past_the_limit_is_refused(monkeypatch):
-    monkeypatch.setattr(reaction, "AUTOMATON_LIMIT", Budget(work=1000, entries=1000))
-    assert "table" in compile_c(program(families.parallel(2)), shape=Shape(automaton=True)).source
+    monkeypatch.setattr(flow, "ONE_AUTOMATON", AutomatonLimits(work=1000, entries=1000))
+    assert "e_point" in compile_c(program(families.parallel(2)), shape=Strategy(automaton=True)).source
     with pytest.raises(ProgramError, match=r"test.strl:1:\d+: error\[limit\].*too large for -A"):
-        compile_c(program(families.ring(200)), shape=Shape(automaton=True))
+        compile_c(program(families.ring(200)), shape=Strategy(automaton=True))
 
 
 @pytest.mark.parametrize("target", ["c", "c-eq"])

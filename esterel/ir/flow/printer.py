@@ -1,0 +1,135 @@
+"""Writes a flow, or the routine that it is lowered to, as text. docs/performance.md has the format."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import assert_never
+
+from esterel.ir.flow import steps as f
+from esterel.ir.flow import words as w
+from esterel.ir.grc.actions import Action, Cell
+from esterel.ir.grc.printer import format_action
+from esterel.ir.kernel import printer as kernel
+from esterel.source import Place
+from esterel.support.names import Names
+
+MAX_ENTRIES = 32  # that are shown of a table
+
+
+def format_flow(flow: f.Flow) -> str:
+    text = _FlowText(flow.root.place)
+    numbers = {step: f"s{number}" for number, step in enumerate(f.in_order(flow.root))}
+    lines = []
+    for step, number in numbers.items():
+        lines.append(_located(f"{number}: {text.step(step, numbers)}", step.place))
+        if isinstance(step, f.Masked):
+            inner = {part: f"m{n}" for n, part in enumerate(step.region)}
+            lines += [_located(f"  {inner[part]}: {text.step(part, inner)}", part.place) for part in inner]
+    return text.whole(lines)
+
+
+def format_routine(routine: w.Routine) -> str:
+    text = _FlowText(routine.blocks[0].place)
+    lines = [f"inputs {text.terms(routine.inputs)}", *(f"clear {text.term(item)}" for item in routine.stale)]
+    lines += [f"at first {text.command(routine.first)}"] if routine.first else []
+    for number, block in enumerate(routine.blocks):
+        parts = [*map(text.command, block.commands), "end" if block.jump is None else text.jump(block.jump)]
+        function = f" in f{block.function}" * routine.split
+        lines.append(_located(f"b{number}{function}: {'; '.join(parts)}", block.place))
+    return text.whole([*lines, f"outputs {text.terms(routine.outputs)}", f"ended {text.term(routine.ended)}"])
+
+
+def _located(text: str, place: Place) -> str:
+    return f"{text:<59} % {place}" + f" in {'/'.join(place.path)}" * bool(place.path)
+
+
+class _FlowText:
+    def __init__(self, place: Place) -> None:
+        self._place = place
+        self._data = kernel.Names()
+        self._names = Names(separator="'")
+        self._vars: dict[w.Var, str] = {}
+        self._loops: dict[object, int] = {}
+
+    def whole(self, lines: list[str]) -> str:
+        """Declares the variables that the lines have used."""
+        declared = [f"{'kept' if var.kept else 'local'} {name} : {_values(var)}" for var, name in self._vars.items()]
+        return "".join([line.rstrip() + "\n" for line in (*declared, "", *lines)])
+
+    def step(self, step: f.FlowStep, numbers: dict[f.FlowStep, str]) -> str:
+        targets = [numbers.get(target, "out") for target in step.targets]
+        match step:
+            case f.Branch():
+                text = "if " + " and ".join(["not " * (not value) + self.term(var) for var, value in step.cube])
+            case f.Switch():
+                text = f"switch {self.term(step.var)}"
+                targets = [f"{_range(values)}: {numbers[target]}" for values, target in step.runs()]
+            case f.Put():
+                text = f"{self.term(step.var)} := {step.value}"
+            case f.Copy():
+                text = f"{self.terms(f.writes(step))} := {self.terms(f.reads(step))}"
+            case f.Do() | f.Tally():
+                test = [f"if {self.term(w.Datum(step.action.test))}"] if step.action.test else []
+                tally = f"tally {self.term(step.cell)} " if isinstance(step, f.Tally) else ""
+                text = tally + "; ".join([*test, *map(self.command, step.action.effects)])
+            case f.Head() | f.Back():
+                text = f"{type(step).__name__.lower()} of loop {self._loops.setdefault(step.token, len(self._loops))}"
+            case f.Wake():
+                masks = ["always" if mask is None else f"[{self.terms(mask)}]" for mask in step.masks]
+                text = f"wake {f'by {self.term(step.var)} ' if step.var else ''}on {' '.join(masks)}"
+            case f.LookUp():
+                columns = [f"{self.term(target)} := {_table(column)}" for target, column in step.columns]
+                raised = [f"raise {self.terms(step.raised)} by {_table(step.masks)}"] * bool(step.raised)
+                text = f"look up {self.term(step.index)}: {'; '.join(columns + raised)}"
+            case _:
+                text = type(step).__name__.lower()
+        return text + f" -> {', '.join(targets)}" * bool(targets)
+
+    def command(self, command: w.Command) -> str:
+        if isinstance(command, w.SetWord):
+            return f"{'let ' * command.defines}{self.term(command.target)} := {self.term(command.value)}"
+        if isinstance(command, w.Delivery):
+            return f"deliver {command.signal.name}" + (f"({self.term(command.value)})" if command.value else "")
+        return format_action(Action(self._place, (command,)), self._data)
+
+    def jump(self, jump: w.Jump) -> str:
+        if isinstance(jump, w.JumpIf):
+            usually = "" if jump.usually is None else " usually" if jump.usually else " seldom"
+            return f"if{usually} {self.term(jump.condition)} then {self.jump(jump.yes)} else {self.jump(jump.no)}"
+        if isinstance(jump, w.JumpTable):
+            return f"switch {self.term(jump.var)} ({', '.join([f'{_range(run)}: b{to}' for run, to in jump.runs])})"
+        return f"b{jump}"
+
+    def terms(self, terms: Iterable[w.WordTerm], separator: str = ", ") -> str:
+        return separator.join(map(self.term, terms))
+
+    def term(self, term: w.WordTerm) -> str:
+        match term:
+            case int():
+                return str(term)
+            case w.Var():
+                return self._vars.get(term) or self._vars.setdefault(term, self._names.fresh(term.name))
+            case Cell():
+                return self._data(term)
+            case w.Datum():
+                return f"{{{kernel.format_expression(term.expression, self._data)}}}"
+            case w.Load():
+                return f"{_table(term.table)}[{self.term(term.index)}]"
+            case w.Packing():
+                return f"bits({', '.join([f'{bit}: {self.term(var)}' for bit, var in term.bits])})"
+            case w.Combine():
+                return f"({self.terms(term.operands, f' {term.op.value} ')})"
+        assert_never(term)
+
+
+def _values(var: w.Var) -> str:
+    return "bit" if var.packed else "word" if var.size == w.WORD_VALUES else _range(range(var.size))
+
+
+def _range(values: range) -> str:
+    return str(values.start) + f"..{values[-1]}" * (len(values) > 1)
+
+
+def _table(table: w.ConstantTable) -> str:
+    rest = f" and {len(table) - MAX_ENTRIES} more" * (len(table) > MAX_ENTRIES)
+    return f"<{' '.join(map(str, table[:MAX_ENTRIES]))}{rest}>"

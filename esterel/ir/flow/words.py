@@ -1,0 +1,150 @@
+"""Control variables, arithmetic on machine words, and the basic blocks that a flow is lowered to."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from esterel.ir.grc.actions import Cell, Effect
+from esterel.ir.grc.graph import TaskSite
+from esterel.ir.kernel.data import Expression, Signal
+from esterel.ir.operators import Op
+from esterel.source import Place
+from esterel.support.record import record
+
+WORD = 32  # bits
+WORD_VALUES = 1 << WORD
+
+
+@record
+class Var:
+    """Holds 0 to size - 1. If `kept`, it is zero after reset; otherwise it is zero until the instant writes it."""
+
+    name: str
+    size: int = 2
+    kept: bool = False
+    packed: bool = False  # one bit of a word
+    owner: tuple[Var, int] | None = None  # it is dead unless this variable has this value
+    counts: Counter[int] | None = None  # how often the cost model has seen a Switch on each value
+
+    @property
+    def width(self) -> int:
+        return (self.size - 1).bit_length()
+
+
+# A term is an unsigned word, and has no effect unless it is the Datum of a test. A Cell stands for the bits it holds.
+
+ConstantTable = tuple[int, ...]
+
+
+@record
+class Datum:
+    """The value of a boolean (0 or 1) or of a whole number, in two's complement."""
+
+    expression: Expression
+
+
+@record
+class Load:
+    """An entry may be negative only if it goes straight into a signed cell."""
+
+    table: ConstantTable
+    index: WordTerm
+
+
+@record
+class Packing:
+    """The word that has each packed variable at the bit of its number. Lowering makes it shifts and masks."""
+
+    bits: tuple[tuple[int, Var], ...]
+
+
+@record
+class Combine:
+    """Folds the operands from the left, modulo 2 ** WORD, and evaluates them all. A comparison gives 0 or 1."""
+
+    op: Op  # one of WORD_OPERATORS
+    operands: tuple[WordTerm, ...]
+
+
+WordTerm = int | Var | Cell | Datum | Load | Packing | Combine
+WORD_OPERATORS = (Op.BIT_AND, Op.BIT_OR, Op.BIT_XOR, Op.ADD, Op.SUB, Op.SHIFT_LEFT, Op.SHIFT_RIGHT, Op.EQ, Op.NE, Op.LT)
+
+
+def combine(op: Op, *operands: WordTerm) -> WordTerm:
+    return Combine(op, operands) if len(operands) > 1 else operands[0] if operands else 0
+
+
+def shifted(term: WordTerm, left: int) -> WordTerm:
+    """A negative distance shifts to the right."""
+    return Combine(Op.SHIFT_LEFT if left > 0 else Op.SHIFT_RIGHT, (term, abs(left))) if left else term
+
+
+@record
+class SetWord:
+    """With `defines`, the target is a temporary that lives to the end of its basic block, and is set only here."""
+
+    target: Var | Cell
+    value: WordTerm
+    defines: bool = False
+
+
+@record
+class Delivery:
+    """Hands a present output to the host."""
+
+    signal: Signal
+    value: Cell | None
+
+
+Command = SetWord | Delivery | Effect
+
+
+@record
+class JumpIf:
+    condition: WordTerm  # 0 or 1
+    yes: Jump
+    no: Jump
+    usually: bool | None = None  # the outcome, where the cost model is fairly sure of it
+
+
+@record
+class JumpTable:
+    """The runs of values follow each other without a gap, and the variable lies in one of them.
+
+    Only the runs that do not go to `default` need be listed. Without one, a table of addresses is the better form.
+    """
+
+    var: Var
+    runs: list[tuple[range, int]]
+    default: int | None
+
+
+Jump = int | JumpIf | JumpTable  # a number is that of a basic block
+
+
+@record
+class BasicBlock:
+    place: Place
+    function: int  # its number. It rises with the blocks, and is always 0 unless the routine is split
+    commands: tuple[Command, ...]
+    jump: Jump | None  # only the last block has none
+    bits: list[Var]  # the packed variables that it tests or sets, for a reader of the output
+
+
+@record
+class Routine:
+    """A lowered flow, in which no variable is packed. An instant takes `inputs`, clears `stale`, and runs block 0.
+
+    If it is `split`, all variables but the temporaries of a block must outlive a call, and nothing clears them but
+    `stale` and the blocks. Input and output n is bit n % WORD of word n // WORD.
+    """
+
+    split: bool
+    inputs: list[Var]
+    stale: list[Var | Cell]
+    first: SetWord | None  # runs before block 0, in the first instant only
+    blocks: list[BasicBlock]
+    # These are read after the last block.
+    outputs: list[WordTerm]
+    ended: WordTerm
+    tasks: dict[TaskSite, tuple[WordTerm, WordTerm]]  # is it active, and is its return signal present?

@@ -1,0 +1,260 @@
+"""Gives each remaining decision the form that the cost model prefers: plain, guarded, masked or a look-up.
+
+A *region* runs from a decision to a step where all its paths meet again.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from functools import partial
+from operator import itemgetter
+from typing import NamedTuple
+
+from esterel.ir.flow import steps as f
+from esterel.ir.flow.steps import Branch, Flow, FlowBuilder, FlowStep, Put, Switch, reads, writes
+from esterel.ir.flow.words import WORD, Packing, Var, combine, shifted
+from esterel.ir.grc.actions import Cell, Store
+from esterel.ir.kernel.data import Apply, Expression, HostConstant, Literal, Read, subexpressions
+from esterel.ir.operators import OPERATORS, Op
+from esterel.ir.types import BOOLEAN, Type
+from esterel.passes.flow.profile import Profile
+
+MAX_JOINED = 8  # regions in a row that one look-up or guard may cover
+MAX_MASKED = 7  # steps. More pay only if their tests really are unpredictable, which the cost model cannot know
+MAX_OPERATIONS = 12  # in an expression that is evaluated under a mask, perhaps in vain
+MAX_INDEX_BITS = 9  # of a look-up, whose tables should stay in the first cache
+MAX_LOOKED_UP = 80  # steps, each of which is run for every entry
+MIN_SKIPPED = 3  # decisions that a guard must save
+MAX_SKIPPED = 32  # decisions on one idle path
+MAX_GUARDED_STATES = 256  # each has a mask in a table
+
+
+class _Straight(NamedTuple):
+    """Code without jumps, for the steps up to `stop`."""
+
+    gain: float
+    stop: FlowStep
+    build: Callable[[FlowStep], FlowStep]  # given what follows it
+
+
+def reshape_regions(flow: Flow, profile: Profile | None, *, guards: bool, masks: bool, look_ups: bool) -> None:
+    """Without a profile, each technique is used wherever it can be."""
+    builder, order = flow.builder, f.in_order(flow.root)
+    after = f.post_dominators(order)
+    finder = _LookUpFinder(flow, order)
+    task_cells = {cell for site in flow.tasks for cell in site.references}
+
+    def stops(start: FlowStep) -> Iterator[FlowStep]:
+        """Where all paths meet again, nearest first."""
+        for _ in range(MAX_JOINED):
+            if start in after:
+                yield (start := after[start])
+
+    def straight_forms(start: FlowStep) -> Iterator[_Straight]:
+        if masks and (region := _maskable_region(start, after[start], task_cells)):
+            gain = profile.cost_as_code(region) - profile.cost_as_masks(region) if profile else 1
+            yield _Straight(gain, after[start], lambda then: builder.step(f.Masked, (then,), region))
+        for stop in stops(start) if look_ups else ():
+            if not (found := finder.between(start, stop)):
+                break
+            gain, columns = len(found.steps), len(found.assigned) + bool(found.raised)
+            if profile:
+                gain = profile.cost_as_code(found.steps) - profile.cost_as_look_up(start, found.given, columns)
+            yield _Straight(gain, stop, partial(found.look_up, builder))
+
+    def possible_guards(start: FlowStep) -> Iterator[tuple[float, _Guard]]:
+        for stop in stops(start) if guards else ():
+            if guard := _find_guard(start, stop):
+                yield profile.gain_of_guard(start, guard.edges) if profile else len(guard.edges), guard
+                if guard.rest is not stop:
+                    break
+
+    straight: dict[FlowStep, _Straight] = {}
+    chosen: dict[FlowStep, _Guard] = {}
+    reached = {flow.root}
+    guarded: set[FlowStep] = set()
+    for step in filter(reached.__contains__, order):
+        if len(step.targets) > 1 and (not profile or step in profile.visits):
+            best = max(straight_forms(step), key=lambda form: form.gain, default=None)
+            if best and best.gain > 0:
+                straight[step] = best
+                reached.add(best.stop)
+                continue
+            gain, guard = max(() if step in guarded else possible_guards(step), key=itemgetter(0), default=(0, None))
+            if guard and gain > 0:
+                chosen[step] = guard
+                guarded.update(skipped for skipped, _ in guard.edges)
+        reached.update(step.targets)
+    plain: f.Images = {}
+
+    def image(step: FlowStep, images: f.Images) -> FlowStep:
+        if step in straight:
+            return straight[step].build(images[straight[step].stop])
+        plain[step] = flow.rebuilt(step, images)
+        if guard := chosen.get(step):
+            return builder.step(f.Wake, (plain[step], images[guard.rest]), guard.state, guard.masks)
+        return plain[step]
+
+    images = flow.rewrite(order, image)
+    if profile:
+        woken = {images[step]: profile.waking(guard.edges) for step, guard in chosen.items()}
+        profile.follow(plain)
+        for wake, instants in woken.items():
+            profile.add_guard(wake, instants)
+
+
+def _region(start: FlowStep, stop: FlowStep, most: int, admits: Callable[[FlowStep], bool]) -> list[FlowStep] | None:
+    """The steps from `start` up to `stop`, in no particular order, if they are few and all are admitted."""
+    steps, seen = [start], {start, stop}
+    for step in steps:
+        if len(steps) > most or not admits(step):
+            return None
+        steps += [target for target in dict.fromkeys(step.targets) if target not in seen]
+        seen.update(step.targets)
+    return steps
+
+
+# Masks: every step of a small region runs, and changes nothing unless control would have reached it.
+
+
+def _maskable_region(start: FlowStep, stop: FlowStep, task_cells: set[Cell]) -> tuple[FlowStep, ...]:
+    def is_harmless(root: Expression) -> bool:
+        """Is it short, and free of effects and errors whatever the cells hold? What the host gives may be checked."""
+        for number, e in enumerate(subexpressions(root)):
+            from_host = isinstance(e, HostConstant) or isinstance(e, Read) and e.variable in task_cells
+            cheap = isinstance(e, (Literal, Read, HostConstant)) or isinstance(e, Apply) and OPERATORS[e.op].cheap
+            if number > MAX_OPERATIONS or not cheap or not _is_word(e.type) or from_host and f.is_range_checked(e.type):
+                return False
+        return True
+
+    def admits(step: FlowStep) -> bool:
+        if not isinstance(step, f.Do):
+            return isinstance(step, (Branch, Put))
+        effects, test = step.action.effects, step.action.test
+        if test:
+            return not effects and is_harmless(test)
+        return all(isinstance(e, Store) and _is_word(e.cell.type) and is_harmless(e.value) for e in effects)
+
+    return tuple(f.in_order(start, stop)) if _region(start, stop, MAX_MASKED - 1, admits) else ()
+
+
+def _is_word(type_: Type) -> bool:
+    return type_ == BOOLEAN or type_.is_whole and type_.width <= WORD
+
+
+# Look-ups: a region that only tests and sets control variables becomes tables, indexed by all that it reads.
+
+
+class _ControlRegion(NamedTuple):
+    steps: list[FlowStep]
+    given: list[Var]  # they make up the index
+    assigned: list[Var]
+    raised: list[Var]  # bits that it may set, and never clears
+
+    def look_up(self, builder: FlowBuilder, then: FlowStep) -> FlowStep:
+        shifts, width = {}, 0
+        for var in sorted(self.given, key=lambda var: not var.packed):
+            shifts[var], width = width, width + var.width
+        scalars = [shifted(var, shift) for var, shift in shifts.items() if not var.packed]
+        bits = tuple((shift, var) for var, shift in shifts.items() if var.packed)
+        index = combine(Op.BIT_OR, *scalars, *[Packing(bits)] * bool(bits))
+        inside, rows = set(self.steps), []
+        for row in range(1 << width):
+            # A field may hold a value that its variable never has.
+            values = {var: min(row >> shift & (1 << var.width) - 1, var.size - 1) for var, shift in shifts.items()}
+            rows.append(self._outcome(inside, values))
+        columns = tuple((var, tuple([row.get(var, 0) for row in rows])) for var in self.assigned)
+        masks = tuple([sum([row.get(var, 0) << n for n, var in enumerate(self.raised)]) for row in rows])
+        return builder.step(f.LookUp, (then,), index, tuple(self.given), columns, tuple(self.raised), masks)
+
+    def _outcome(self, inside: set[FlowStep], values: dict[Var, int]) -> dict[Var, int]:
+        step = self.steps[0]
+        while step in inside:
+            side = 0
+            if isinstance(step, Put):
+                values[step.var] = step.value
+            elif isinstance(step, Branch):
+                side = any(values.get(var, 0) != wanted for var, wanted in step.cube)
+            elif isinstance(step, Switch):
+                side = step.side(values.get(step.var, 0))
+            step = step.targets[side]
+        return values
+
+
+class _LookUpFinder:
+    def __init__(self, flow: Flow, order: list[FlowStep]) -> None:
+        self._positions = {step: number for number, step in enumerate(order)}
+        self._uses = Counter(var for step in order for var in (*reads(step), *writes(step)))
+        self._uses.update([*flow.inputs, flow.first, *flow.results, *flow.outputs])
+
+    def between(self, start: FlowStep, stop: FlowStep) -> _ControlRegion | None:
+        """All paths from `start` must reach `stop`."""
+        if not (steps := _region(start, stop, MAX_LOOKED_UP, lambda step: isinstance(step, (Branch, Switch, Put)))):
+            return None
+        steps.sort(key=self._positions.__getitem__)
+        uses = Counter(var for step in steps for var in (*reads(step), *writes(step)))
+        shared = [var for var, count in uses.items() if var.kept or count < self._uses[var]]
+        certain: dict[FlowStep, frozenset[Var]] = {start: frozenset()}  # written on every path to a step
+        given: set[Var] = set()
+        lowered: dict[Var, bool] = {}  # for each one that is written
+        for step in steps:
+            written = certain[step]
+            if isinstance(step, Put):
+                written |= {step.var}
+                lowered[step.var] = lowered.get(step.var, False) or not step.value or not step.var.packed
+            given.update(var for var in reads(step) if var not in written)
+            for target in step.targets:
+                certain[target] = certain.get(target, written) & written
+        assigned = [var for var in shared if lowered.get(var)]
+        index = [var for var in shared if var in given or var in assigned and var not in certain[stop]]
+        if sum(var.width for var in index) > MAX_INDEX_BITS:
+            return None
+        return _ControlRegion(steps, index, assigned, [var for var in shared if lowered.get(var) is False])
+
+
+# Guards: one test of a whole word skips a thread that has nothing to react to.
+
+
+class _Guard(NamedTuple):
+    state: Var | None
+    masks: tuple[tuple[Var, ...] | None, ...]  # as in Wake
+    rest: FlowStep  # where it skips to
+    edges: set[tuple[FlowStep, int]]  # the decisions that it skips, with their idle sides
+
+
+class _IdlePath(NamedTuple):
+    """Where control goes while all these signals are absent."""
+
+    end: FlowStep
+    signals: tuple[Var, ...]
+    edges: list[tuple[FlowStep, int]]
+
+
+def _find_guard(step: FlowStep, meeting: FlowStep) -> _Guard | None:
+    """For a decision whose paths meet again at `meeting`."""
+    paths, state = [_idle_path(step, meeting, None, 0)], None
+    switch = paths[0].end
+    if isinstance(switch, Switch) and switch is not meeting and switch.var.size <= MAX_GUARDED_STATES:
+        paths, state = [_idle_path(step, meeting, switch.var, value) for value in range(switch.var.size)], switch.var
+    rest = Counter(path.end for path in paths).most_common(1)[0][0]
+    edges = {edge for path in paths if path.end is rest for edge in path.edges}
+    masks = tuple(path.signals if path.end is rest else None for path in paths)
+    return _Guard(state, masks, rest, edges) if len(edges) >= MIN_SKIPPED else None
+
+
+def _idle_path(step: FlowStep, meeting: FlowStep, state: Var | None, value: int) -> _IdlePath:
+    signals: list[Var] = []
+    edges: list[tuple[FlowStep, int]] = []
+    while step is not meeting and len(edges) < MAX_SKIPPED:
+        if isinstance(step, Switch) and step.var is state:
+            side = step.side(value)
+        elif isinstance(step, Branch) and all(var.packed for var, _ in step.cube):
+            wanted = [var for var, present in step.cube if present][-1:]  # one absent signal fails the whole cube
+            signals += wanted or [var for var, _ in step.cube]
+            side = len(wanted)
+        else:
+            break
+        edges.append((step, side))
+        step = step.targets[side]
+    return _IdlePath(step, tuple(dict.fromkeys(signals)), edges)
