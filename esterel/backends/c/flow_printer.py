@@ -68,9 +68,8 @@ class _RoutinePrinter:
             name = names.private("part")
             parts[name] = unit.part_function("long", name, [f"switch ({at}) {{", *cases, "}", *lines], f"int {at}")
         pointer, comma = names.private("part_pointer"), ", " * bool(unit.parameters)
-        table = names.private("functions")
-        definition = f"static const {pointer} {table}[] = {{{', '.join(parts)}}};\n"
-        part = f"{table}[(unsigned long){at} / {self._stride}]"
+        table, definition = self._frame.function_table(pointer, list(parts))
+        part = self._frame.entry(table, f"(unsigned long){at} / {self._stride}")
         call = f"{part}({unit.arguments}{comma}(int)((unsigned long){at} % {self._stride}))"
         definitions = [*parts.values(), f"typedef long (*{pointer})({unit.parameters}{comma}int);", definition]
         return definitions, [f"for (long {at} = 0; {at} >= 0;) {at} = {call};"]
@@ -167,8 +166,8 @@ class _RoutinePrinter:
         return self._names[var]
 
     def _load(self, table: w.ConstantTable, index: str) -> str:
-        name = self._frame.table(value_type(sized(min(table), max(table))), list(map(str, table)))
-        return f"{name}[{index}]"
+        name = self._frame.table(value_type(sized(min(table), max(table))), map(str, table))
+        return self._frame.entry(name, index)
 
     def _int(self, term: w.WordTerm) -> str:
         return f"(int){self._operand(term)}"
