@@ -1,4 +1,4 @@
-"""Source files, and the places in them that every stage remembers."""
+"""Source files, the places in them that every stage remembers, and the sizes past which a program is refused."""
 
 from __future__ import annotations
 

@@ -9,6 +9,8 @@ stay as they are.
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
+from operator import itemgetter
 from typing import Any, get_args
 
 from esterel.ir.kernel import terms as k
@@ -25,54 +27,76 @@ _LOCAL = _STATEMENTS | {Place, Signal, Variable, k.Label, k.Launch, Read, Value,
 def inline(program: k.Program) -> k.Program:
     if len(program.modules) < 2:
         return program
-    instances: dict[Instance, k.Expansion] = {}
-    body = _Copier(instances, {}, _STATEMENTS).copy(program.body)
-    k.number_labels(body)
-    launches: dict[Signal, k.Launch] = {}
-    for statement in k.statements(body) if program.launches else ():
-        if isinstance(statement, k.Exec):
-            launches |= {launch.signal: launch for launch in statement.launches}
+    inliner = _Inliner()
+    body = _Template(program.modules[-1], _STATEMENTS, inliner).fill(None, program.interface)[-1]
+    if any(template.has_traps for template in inliner.templates.values()):
+        k.number_labels(body)
+    execs = [each for each in k.statements(body) if isinstance(each, k.Exec)] if program.launches else []
+    launches = {launch.signal: launch for each in execs for launch in each.launches}
     in_order = tuple(launches[launch.signal] for launch in program.launches)
-    return replace(program, body=body, launches=in_order, instances=instances)
+    return replace(program, body=body, launches=in_order, instances=inliner.instances)
 
 
-class _Copier:
-    """Copies the records of one instance field by field, so that a new kind of statement needs nothing here."""
+class _Inliner:
+    def __init__(self) -> None:
+        self.templates: dict[k.Module, _Template] = {}
+        self.instances: dict[Instance, k.Expansion] = {}
 
-    def __init__(self, instances: dict[Instance, k.Expansion], copies: dict[Any, Any], copied: frozenset[type]) -> None:
-        self.instances = instances
-        self.copies = copies  # what is shared in the module is shared in the copy
-        self.copied = copied
-
-    def copy(self, original: Any) -> Any:
-        kind, copies = type(original), self.copies
-        if kind is Place:
-            instance = copies.get(original.instance, original.instance)
-            return original if instance is original.instance else tuple.__new__(Place, (*original[:3], instance))
-        if kind is not tuple and original in copies:
-            return copies[original]
-        parts = list(original) if kind is tuple else [getattr(original, name) for name in fields(original)]
-        for position, part in enumerate(parts):  # a comprehension would double the depth of the recursion
-            if type(part) in self.copied:
-                parts[position] = self.copy(part)
-        if kind is tuple:
-            return tuple(parts)
-        build = (
-            self._expand
-            if kind is k.Run
-            else k.sequence
-            if kind is k.Sequence
-            else k.parallel
-            if kind is k.Parallel
-            else kind
-        )
-        copies[original] = copy = build(*parts)
-        return copy
-
-    def _expand(self, place: Place, first: Instance, module: k.Module, actuals: tuple[Signal, ...]) -> Any:
+    def expand(self, place: Place, first: Instance, module: k.Module, actuals: tuple[Signal, ...]) -> object:
         """The instance that the elaborator met first is kept, since the places of host objects name it."""
         instance = first if first.place == place else Instance(first.module, first.label, place, first.name)
-        copies: dict[object, object] = {ALWAYS: ALWAYS, NEVER: NEVER, module.instance: instance}
-        copies.update(zip([formal.signal for formal in module.formals], actuals, strict=True))
-        self.instances[instance] = k.Expansion(module, copies)
-        return _Copier(self.instances, copies, _LOCAL).copy(module.body)
+        if module not in self.templates:
+            self.templates[module] = _Template(module, _LOCAL, self)
+        template = self.templates[module]
+        expansion = self.instances[instance] = k.Expansion(module, template.slots, [])
+        expansion.copies = template.fill(instance, actuals)
+        return expansion.copies[-1]
+
+
+class _Template:
+    """A module's body as a list of constructor calls, parts first, which is several times quicker to run than a walk.
+
+    Each object has a slot: first the instance, then the formals, and last the body. It goes by the fields of records,
+    so a new kind of statement needs nothing here. What is shared in the module is shared in each copy.
+    """
+
+    def __init__(self, module: k.Module, copied: frozenset[type], inliner: _Inliner) -> None:
+        self._copied = copied
+        self._instance = module.instance
+        self._builders: dict[type, Callable[..., object]] = {tuple: lambda *items: items, k.Run: inliner.expand}
+        self._shared: list[object] = [module.instance, *[formal.signal for formal in module.formals]]
+        self._calls: list[tuple[int, Callable[..., object], Callable[[list[object]], Sequence[object]]]] = []
+        self.slots = {original: slot for slot, original in enumerate(self._shared)}
+        self.has_traps = False
+        self._add(module.body)
+
+    def fill(self, instance: Instance | None, actuals: tuple[Signal, ...]) -> list[Any]:
+        copies = [instance, *actuals, *self._shared[len(actuals) + 1 :]]
+        for slot, build, arguments in self._calls:
+            copies[slot] = build(*arguments(copies))
+        return copies
+
+    def _add(self, original: Any) -> int:
+        kind = type(original)
+        if kind is Place and original.instance is not self._instance:  # of a constant that a caller has given
+            return self._share(original)
+        if kind not in self._copied or original is ALWAYS or original is NEVER or original == ():
+            return self._share(original)
+        if original not in self.slots:
+            parts = original if isinstance(original, tuple) else [getattr(original, name) for name in fields(original)]
+            slots = []
+            for part in parts:  # a comprehension would double the depth of the recursion
+                slots.append(self._add(part))
+            if kind is Place:
+                slots[-1] = 0
+            elif kind is k.Run:  # it may turn out to be `nothing`, or a sequence within a sequence
+                self._builders |= {k.Sequence: k.sequence, k.Parallel: k.parallel}
+            self.has_traps |= kind is k.Trap
+            self.slots[original] = self._share(None)
+            arguments = itemgetter(*slots) if len(slots) > 1 else itemgetter(slice(slots[0], slots[0] + 1))
+            self._calls.append((self.slots[original], self._builders.get(kind, kind), arguments))
+        return self.slots[original]
+
+    def _share(self, original: object) -> int:
+        self._shared.append(original)
+        return len(self._shared) - 1

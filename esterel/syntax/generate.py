@@ -1,4 +1,4 @@
-"""Runs PLY on `tokens.py` and `grammar.py`, and writes `tables.py`: `python -m esterel.syntax.generate`.
+"""Runs PLY on `grammar.py`, and writes `tables.py`: `python -m esterel.syntax.generate`.
 
 PLY takes longer to load and to build its tables than a small program takes to compile, so that is done ahead of
 time, as with lex and yacc. A test fails while the tables are out of date.
@@ -15,7 +15,7 @@ from ply import lex, yacc
 from esterel.files import write_files
 from esterel.syntax.grammar import BLANKS, LEXER_RULES, PRECEDENCE, RULES, START
 
-HEADER = '''"""Written by `python -m esterel.syntax.generate`. `automaton.py` describes the layout."""
+HEADER = '''"""Written by `python -m esterel.syntax.generate`. `parser.py` describes the layout."""
 
 # fmt: off
 # ruff: noqa: E501
@@ -65,12 +65,12 @@ def render(table: Any) -> str:
             by_move.setdefault(move, []).append(bytes.fromhex(symbol[1:]).decode() if symbol[0] == "_" else symbol)
         numbered = {move: symbol_sets.setdefault(" ".join(each), len(symbol_sets)) for move, each in by_move.items()}
         states.append(" ".join(f"{symbols}:{move}" for move, symbols in numbered.items()))
-    shapes = []
+    forms = []
     for head, body in map(_production, RULES):
         marked = tuple(index for index, symbol in enumerate(body) if symbol.startswith("$"))
-        shapes.append((head, len(_without_precedence(body)), marked))
+        forms.append((head, len(_without_precedence(body)), marked))
     lines = [HEADER, f"TOKEN_PATTERN = {'|'.join(build_lexer().lexretext)!r}"]
-    for name, rows in (("SHAPES", shapes), ("SYMBOL_SETS", list(symbol_sets)), ("STATES", states)):
+    for name, rows in (("RULE_FORMS", forms), ("SYMBOL_SETS", list(symbol_sets)), ("STATES", states)):
         lines += [f"{name} = (", *(f"    {row!r}," for row in rows), ")"]
     return "\n".join(lines) + "\n"
 

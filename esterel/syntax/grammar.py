@@ -1,4 +1,4 @@
-"""The LALR(1) grammar of v5 and v7, for PLY. After changing a rule, see `generate.py`.
+"""The tokens and the LALR(1) grammar of v5 and v7, for PLY. After changing a rule, see `generate.py`.
 
 Capitalised words are rules; the rest are tokens. An action receives the offsets of the rule's text, then the
 values of the symbols marked with `$`. A rule without an action gives its one marked value, or None.
@@ -7,51 +7,202 @@ values of the symbols marked with `$`. A rule without an action gives its one ma
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 from esterel.support.record import replace
-from esterel.syntax import actions as a
 from esterel.syntax import tree as s
 
 Action = Callable[..., Any] | None
 Rules = dict[str, Action]
 
+# Words
+
+RESERVED = frozenset(
+    """abort and await call case combine constant copymodule do each else elsif emit end every exec exit false function
+    halt handle if immediate in input inputoutput loop mod module not nothing or output pause positive pre present
+    procedure relation repeat return run sensor signal suspend sustain task then timeout times trap true type upto var
+    watching weak when with""".split()  # noqa: SIM905
+)
+
+# The words of v7 are keywords only where a name would be a syntax error.
+CONTEXTUAL = frozenset(
+    """always assert data default dopar extends for generic host init interface main mem mirror next reg temp value
+    xor""".split()  # noqa: SIM905
+)
+
+RESIZERS = frozenset({"sat", "trunc", "assert"})
+
+# No two rules match at the same place, so their order does not matter.
+LEXER_RULES = {
+    "WORD": r"[A-Za-z][A-Za-z0-9_]*",
+    "SYMBOL": r"<=>|:=|\|\||\?\?|<[>=<]|>[=>]|=>|\*\*|\.\.|/(?![/*])|[-;,:()\[\]{}?+*=<>\#.@&|^~]",
+    "NUMBER": (
+        r"0(?:[xX][0-9A-Fa-f][0-9A-Fa-f_]*|[bB][01][01_]*|o[0-7][0-7_]*)(?![A-Za-z0-9_])"
+        # `1..3` is a range, but in `x := 1..` the second dot ends a module.
+        r"|[0-9]+(?:\.(?:(?!\.)|(?=\.\s*(?:%|module\b|\Z)))[0-9]*(?:[eE][-+]?[0-9]+)?|[eE][-+]?[0-9]+)f?"
+        r"|[0-9]+(?:_[0-9]+)*"
+    ),
+    "BITS": r"'[A-Za-z0-9_]+",
+    "STRING": r'"(?:[^"\n]|"")*+"?',
+    "COMMENT": r"%(?!\{)[^\n]*",
+    "OPENING": r"%\{|/[/*]",
+    "STRAY": r"""(?:[^-A-Za-z0-9;,:()\[\]{}?+*=<>\#.@&|^~/%"'\ \t\r\n\f]|'(?![A-Za-z0-9_]))+""",
+}
+BLANKS = " \t\r\n\f"
+
+
 START = "Units"
 
-PRECEDENCE = (  # loosest first
-    ("nonassoc", "SHIFT"),  # marks a rule that gives way to a longer one
-    ("left", ";"),
-    ("right", "=>", "<=>"),
-    ("left", "#"),
-    ("left", "or", "xor"),
-    ("left", "and"),
-    ("right", "not"),
-    ("left", "=", "<>", "<", "<=", ">", ">="),
+# The infix operators, loosest first. `not` binds between the first two groups, and the signs just before `**`.
+_CONNECTIVES = (("right", "=>", "<=>"), ("left", "#"), ("left", "or", "xor"), ("left", "and"))
+_COMPARISONS = ("left", "=", "<>", "<", "<=", ">", ">=")
+_ARITHMETIC = (
     ("left", "@"),
     ("left", "|", "^"),
     ("left", "&"),
     ("left", "<<", ">>"),
     ("left", "+", "-"),
     ("left", "*", "/", "mod"),
+)
+TEST_OPERATORS = " ".join(word for _, *words in (*_CONNECTIVES, _COMPARISONS) for word in words)
+TERM_OPERATORS = " ".join(word for _, *words in _ARITHMETIC for word in words) + " **"
+PRECEDENCE = (
+    ("nonassoc", "SHIFT"),  # marks a rule that gives way to a longer one
+    ("left", ";"),
+    *_CONNECTIVES,
+    ("right", "not"),
+    _COMPARISONS,
+    *_ARITHMETIC,
     ("right", "~"),
     ("right", "**"),
 )
 
 
+# The actions that do more than call a node class
+
+T = TypeVar("T")
+Range = tuple[s.Node | None, s.Node]
+
+
+def listed(start: int, end: int, *items: T) -> list[T]:
+    return list(items)
+
+
+def appended(start: int, end: int, items: list[T], item: T) -> list[T]:
+    items.append(item)
+    return items
+
+
+def extended(start: int, end: int, items: list[T], more: list[T]) -> list[T]:
+    items += more
+    return items
+
+
+def block(start: int, end: int, branches: list[list[s.Node]]) -> s.Node:
+    return branches[0][0] if len(branches) == len(branches[0]) == 1 else s.Block(start, end, branches)
+
+
+def concurrent(start: int, end: int, items: list[s.Node]) -> s.Node:
+    return block(start, end, [[item] for item in items])
+
+
+def guarded(start: int, end: int, emission: s.Node, test: s.Node) -> s.Node:
+    return s.Choice(start, end, "if", [s.Arm(start, end, test, emission)], None)
+
+
+def always(start: int, end: int, body: s.Node) -> s.Node:
+    return s.Loop(start, end, body, s.Delay(start, start, None, s.Name(start, start, "tick")))
+
+
+def replicated(start: int, end: int, index: s.Name, bounds: Range, keyword: str, body: s.Node) -> s.Node:
+    return s.For(start, end, index, *bounds, keyword, body)
+
+
+def replicated_emissions(start: int, end: int, index: s.Name, bounds: Range, body: s.Node) -> s.Node:
+    """The items of a list run in parallel, whichever word is used."""
+    return replicated(start, end, index, bounds, "dopar", body)
+
+
+def legacy_abort(start: int, end: int, body: s.Node, word: str, delay: s.Delay, then: s.Node | None = None) -> s.Node:
+    return s.Abort(start, end, word, body, [s.Case(delay.start, end, delay, then)])
+
+
+def plain_delay(start: int, end: int, event: s.Node) -> s.Delay:
+    if isinstance(event, s.Number) and event.text[:2].lower() in ("0x", "0b", "0o"):  # to v5, `0xA` is `0 xA`
+        return s.Delay(start, end, s.Number(start, start + 1, "0"), s.Name(start + 1, end, event.text[1:]))
+    return s.Delay(start, end, None, event)
+
+
+def typed_group(
+    start: int, end: int, items: list[s.DataItem], type_: s.TypeName, value: s.Node | None = None
+) -> list[s.DataItem]:
+    for item in items:
+        item.type = type_
+        if value and not item.value:
+            item.value, item.classic = value, False
+    return items
+
+
+def signal(start: int, end: int, name: s.Name, dimensions: list[s.Node], channel: s.Channel | None) -> list[s.Node]:
+    return [s.SignalItem(start, end, name, dimensions, channel)]
+
+
+def initialised_signal(
+    start: int, end: int, name: s.Name, dimensions: list[s.Node], initial: s.Node, channel: s.Channel
+) -> list[s.Node]:
+    return signal(start, end, name, dimensions, replace(channel, initial=initial))
+
+
+def initialised_channel(start: int, end: int, channel: s.Channel, initial: s.Node) -> s.Channel:
+    return replace(channel, end=end, initial=initial, qualifiers=channel.qualifiers | {"init"})
+
+
+def signal_group(start: int, end: int, items: list[s.SignalItem], channel: s.Channel) -> list[s.SignalItem]:
+    return [replace(item, channel=item.channel or channel) for item in items]
+
+
+def registered(start: int, end: int, items: list[s.SignalItem]) -> list[s.SignalItem]:
+    bare = s.Channel(start, end, None)
+    return [replace(item, channel=qualified(start, end, "reg", item.channel or bare)) for item in items]
+
+
+def qualified(start: int, end: int, qualifier: str, channel: s.Channel) -> s.Channel:
+    return replace(channel, start=start, qualifiers=channel.qualifiers | {qualifier})
+
+
+def renaming(kind: str) -> Callable[[int, int, s.Node, s.Node], s.Renaming]:
+    return lambda start, end, actual, formal: s.Renaming(start, end, kind, actual, formal)
+
+
+def constant_renaming(start: int, end: int, term: s.Node) -> s.Renaming:
+    """`N + 1 / M` has been read as arithmetic: its last division is the renaming's slash."""
+    parent, last = None, term
+    while isinstance(last, s.Binary) and last.operator != "/":
+        parent, last = last, last.right
+    if not isinstance(last, s.Binary):
+        return s.Renaming(start, end, "constant", term, None)
+    if parent:
+        parent.right, term.end = last.left, last.left.end
+    return s.Renaming(start, end, "constant", term if parent else last.left, last.right)
+
+
+# Rules
+
+
 def _list(head: str, item: str, separator: str = ",") -> Rules:
-    return {f"{head} : ${item}": a.listed, f"{head} : ${head} {separator} ${item}": a.appended}
+    return {f"{head} : ${item}": listed, f"{head} : ${head} {separator} ${item}": appended}
 
 
 def _joined(head: str, group: str, separator: str = ",") -> Rules:
-    return {f"{head} : ${group}": None, f"{head} : ${head} {separator} ${group}": a.extended}
+    return {f"{head} : ${group}": None, f"{head} : ${head} {separator} ${group}": extended}
 
 
 def _any(head: str, item: str) -> Rules:
-    return {f"{head} :": a.listed, f"{head} : ${head} {item}": a.appended}
+    return {f"{head} :": listed, f"{head} : ${head} {item}": appended}
 
 
 def _parenthesised(head: str, items: str) -> Rules:
-    return {f"{head} : ( )": a.listed, f"{head} : ( ${items} )": None}
+    return {f"{head} : ( )": listed, f"{head} : ( ${items} )": None}
 
 
 def _optional(head: str, body: str) -> Rules:
@@ -67,10 +218,10 @@ def _closed(rule: str, word: str, action: Action) -> Rules:
 
 
 _EXPRESSIONS: Rules = {
-    **_each("Expression : $Expression $_ $Expression", "=> <=> # or xor and = <> < <= > >=", s.Binary),
+    **_each("Expression : $Expression $_ $Expression", TEST_OPERATORS, s.Binary),
     "Expression : $not $Expression": s.Unary,
     "Expression : $Term": None,
-    **_each("Term : $Term $_ $Term", "@ | ^ & << >> + - * / mod **", s.Binary),
+    **_each("Term : $Term $_ $Term", TERM_OPERATORS, s.Binary),
     **_each("Term : $_ $Term %prec ~", "- ~", s.Unary),
     "Term : $Atom": None,
     "Atom : $NAME %prec SHIFT": None,
@@ -91,7 +242,7 @@ _EXPRESSIONS: Rules = {
     "Target : $Target [ $Expression .. $Expression ]": s.Slice,
     **_list("Expressions", "Expression"),
     **_parenthesised("Arguments", "Expressions"),
-    "Delay : $Expression": a.plain_delay,
+    "Delay : $Expression": plain_delay,
     "Delay : immediate $Expression": lambda start, end, event: s.Delay(start, end, None, event, True),
     "Delay : $Expression $Event": s.Delay,
     "Delay : $NUMBER ( $Expression )": s.Delay,
@@ -108,38 +259,38 @@ _OBJECTS: Rules = {
     **_parenthesised("Parameters", "Types"),
     **_joined("Signals", "Signal"),
     "Signal : $PlainSignal": None,
-    "Signal : reg $PlainSignal": a.registered,
-    "PlainSignal : $NAME $Dimensions $Typing": a.signal,
-    "PlainSignal : $NAME $Dimensions := $Expression : $Channel": a.initialised_signal,
-    "PlainSignal : { $Signals } : $Channel": a.signal_group,
+    "Signal : reg $PlainSignal": registered,
+    "PlainSignal : $NAME $Dimensions $Typing": signal,
+    "PlainSignal : $NAME $Dimensions := $Expression : $Channel": initialised_signal,
+    "PlainSignal : { $Signals } : $Channel": signal_group,
     "PlainSignal : { $Signals }": None,
     **_optional("Typing", ": $Channel"),
     "Typing : ( $Channel )": None,
     "Channel : $Carrier": None,
-    **_each("Channel : $_ $Channel", "reg value temp mem", a.qualified),
+    **_each("Channel : $_ $Channel", "reg value temp mem", qualified),
     "Carrier : $Type": s.Channel,
     "Carrier : combine $Type with $Operator": s.Channel,
     "Carrier : $Carrier combine $Operator": lambda _, end, channel, name: replace(channel, end=end, combine=name),
-    "Carrier : $Carrier $Initial": a.initialised_channel,
+    "Carrier : $Carrier $Initial": initialised_channel,
     **_each("Initial : _ $Expression", ":= init"),
     "Operator : $NAME": None,
     **_each("Operator : $_", "+ - * / mod = <> < <= > >= not and or & | ^", s.Name),
     **_joined("Variables", "VariableGroup"),
-    "VariableGroup : $VariableNames : $Type": a.typed_group,
-    "VariableGroup : $VariableNames : $Type $Initial": a.typed_group,
+    "VariableGroup : $VariableNames : $Type": typed_group,
+    "VariableGroup : $VariableNames : $Type $Initial": typed_group,
     **_list("VariableNames", "Variable"),
     "Variable : $NAME $Dimensions $VariableValue": s.DataItem,
     **_optional("VariableValue", ":= $Expression"),
     **_joined("Constants", "ConstantGroup"),
-    "ConstantGroup : $ConstantNames : $Type": a.typed_group,
-    "ConstantGroup : $ConstantNames : $Type = $Expression": a.typed_group,
+    "ConstantGroup : $ConstantNames : $Type": typed_group,
+    "ConstantGroup : $ConstantNames : $Type = $Expression": typed_group,
     **_list("ConstantNames", "Constant"),
     "Constant : $NAME $Dimensions $ConstantValue": s.DataItem,
     **_optional("ConstantValue", "= $Expression"),
 }
 
 _RENAMINGS: Rules = {
-    "Renamings :": a.listed,
+    "Renamings :": listed,
     "Renamings : [ $RenamingGroups ]": None,
     **_joined("RenamingGroups", "RenamingGroup", ";"),
     **_each("RenamingGroup : _ $SignalRenamings", "signal sensor"),
@@ -155,12 +306,12 @@ _RENAMINGS: Rules = {
     **_list("FunctionRenamings", "FunctionRenaming"),
     **_list("ProcedureRenamings", "ProcedureRenaming"),
     **_list("TaskRenamings", "TaskRenaming"),
-    "SignalRenaming : $Target / $Target": a.renaming("signal"),
-    "TypeRenaming : $Type / $NAME": a.renaming("type"),
-    "ConstantRenaming : $Term": a.constant_renaming,
-    "FunctionRenaming : $Operator / $NAME": a.renaming("function"),
-    "ProcedureRenaming : $NAME / $NAME": a.renaming("procedure"),
-    "TaskRenaming : $NAME / $NAME": a.renaming("task"),
+    "SignalRenaming : $Target / $Target": renaming("signal"),
+    "TypeRenaming : $Type / $NAME": renaming("type"),
+    "ConstantRenaming : $Term": constant_renaming,
+    "FunctionRenaming : $Operator / $NAME": renaming("function"),
+    "ProcedureRenaming : $NAME / $NAME": renaming("procedure"),
+    "TaskRenaming : $NAME / $NAME": renaming("task"),
 }
 
 _UNITS: Rules = {
@@ -194,8 +345,8 @@ _UNITS: Rules = {
     **_list("Relations", "Relation"),
     "Relation : $Target => $Target": lambda start, end, *signals: s.Relation(start, end, "=>", list(signals)),
     "Relation : $Exclusion": lambda start, end, signals: s.Relation(start, end, "#", signals),
-    "Exclusion : $Target # $Target": a.listed,
-    "Exclusion : $Exclusion # $Target": a.appended,
+    "Exclusion : $Target # $Target": listed,
+    "Exclusion : $Exclusion # $Target": appended,
     **_list("Extensions", "Extension"),
     "Extension : $View $NAME $Renamings": s.Extension,
     "View :": lambda start, end: "",
@@ -205,7 +356,7 @@ _UNITS: Rules = {
 
 _EMISSIONS: Rules = {
     "Emission : $Equation": None,
-    "Emission : $Equation if $Expression": a.guarded,
+    "Emission : $Equation if $Expression": guarded,
     "Emission : next $Emission": s.Next,
     "Emission : $Assertion": None,
     "Equation : { $Emissions }": None,
@@ -213,12 +364,12 @@ _EMISSIONS: Rules = {
     "Equation : $Target ( $Expression )": s.Emit,
     "Equation : ? $Target <= $Expression": s.Emit,
     "Equation : $Target <= $Expression": lambda start, end, target, value: s.Emit(start, end, target, value, True),
-    "Emissions : $EmissionItems": a.concurrent,
-    "Emissions : $EmissionItems ,": a.concurrent,
+    "Emissions : $EmissionItems": concurrent,
+    "Emissions : $EmissionItems ,": concurrent,
     **_list("EmissionItems", "EmissionItem"),
     "EmissionItem : $Emission": None,
     **_closed("EmissionItem : $if $EmissionArms $OtherEmissions", "if", s.Choice),
-    **_closed("EmissionItem : for $NAME $Range ForWord $Emissions", "for", a.replicated_emissions),
+    **_closed("EmissionItem : for $NAME $Range ForWord $Emissions", "for", replicated_emissions),
     **_list("EmissionArms", "EmissionArm", "elsif"),
     "EmissionArm : $Expression then $Emissions": s.Arm,
     **_optional("OtherEmissions", "else $Emissions"),
@@ -227,7 +378,7 @@ _EMISSIONS: Rules = {
 }
 
 _STATEMENTS: Rules = {
-    "Block : $Branches": a.block,
+    "Block : $Branches": block,
     **_list("Branches", "Branch", "||"),
     "Branch : $Sequence": None,
     "Branch : $Sequence ;": None,
@@ -246,7 +397,7 @@ _STATEMENTS: Rules = {
     **_closed("Statement : $if $Arms $Otherwise", "if", s.Choice),
     **_closed("Statement : loop $Block", "loop", s.Loop),
     "Statement : loop $Block each $Delay": s.Loop,
-    **_closed("Statement : always $Block", "always", a.always),
+    **_closed("Statement : always $Block", "always", always),
     **_closed("Statement : $repeat $Expression times $Block", "repeat", s.Repeat),
     **_closed("Statement : $positive repeat $Expression times $Block", "repeat", s.Repeat),
     **_closed("Statement : every $Delay do $Block", "every", s.Every),
@@ -257,14 +408,14 @@ _STATEMENTS: Rules = {
     "Statement : $weak abort $Block when $LoneDelay": s.Abort,
     **_closed("Statement : $weak abort $Block when $Cases", "abort", s.Abort),
     "Statement : $weak abort $Block when $Cases end weak abort": s.Abort,
-    **_each("Statement : do $Block $_ $Delay", "watching upto", a.legacy_abort),
-    **_closed("Statement : do $Block $watching $Delay timeout $Block", "timeout", a.legacy_abort),
+    **_each("Statement : do $Block $_ $Delay", "watching upto", legacy_abort),
+    **_closed("Statement : do $Block $watching $Delay timeout $Block", "timeout", legacy_abort),
     "Statement : $suspend $Block when $Delay": s.Suspend,
     "Statement : $weak suspend $Block when $Delay": s.Suspend,
     **_closed("Statement : trap $Signals in $Block $Handlers", "trap", s.Trap),
     **_closed("Statement : signal $Signals in $Block", "signal", s.LocalSignals),
     **_closed("Statement : var $Variables in $Block", "var", s.LocalVariables),
-    **_closed("Statement : for $NAME $Range $ForWord $Block", "for", a.replicated),
+    **_closed("Statement : for $NAME $Range $ForWord $Block", "for", replicated),
     "Statement : exec $Launch": lambda start, end, launch: s.Exec(start, end, [launch]),
     **_closed("Statement : exec $Launches", "exec", s.Exec),
     **_each("Statement : _ $Run", "run copymodule"),
@@ -301,39 +452,3 @@ _STATEMENTS: Rules = {
 }
 
 RULES = _UNITS | _OBJECTS | _RENAMINGS | _STATEMENTS | _EMISSIONS | _EXPRESSIONS
-
-
-# The words of the language, and the rules of its PLY lexer. After changing a rule, see `generate.py`.
-
-RESERVED = frozenset(
-    """abort and await call case combine constant copymodule do each else elsif emit end every exec exit false function
-    halt handle if immediate in input inputoutput loop mod module not nothing or output pause positive pre present
-    procedure relation repeat return run sensor signal suspend sustain task then timeout times trap true type upto var
-    watching weak when with""".split()  # noqa: SIM905
-)
-
-# The words of v7 are keywords only where a name would be a syntax error.
-CONTEXTUAL = frozenset(
-    """always assert data default dopar extends for generic host init interface main mem mirror next reg temp value
-    xor""".split()  # noqa: SIM905
-)
-
-RESIZERS = frozenset({"sat", "trunc", "assert"})
-
-# No two rules match at the same place, so their order does not matter.
-LEXER_RULES = {
-    "WORD": r"[A-Za-z][A-Za-z0-9_]*",
-    "SYMBOL": r"<=>|:=|\|\||\?\?|<[>=<]|>[=>]|=>|\*\*|\.\.|/(?![/*])|[-;,:()\[\]{}?+*=<>\#.@&|^~]",
-    "NUMBER": (
-        r"0(?:[xX][0-9A-Fa-f][0-9A-Fa-f_]*|[bB][01][01_]*|o[0-7][0-7_]*)(?![A-Za-z0-9_])"
-        # `1..3` is a range, but in `x := 1..` the second dot ends a module.
-        r"|[0-9]+(?:\.(?:(?!\.)|(?=\.\s*(?:%|module\b|\Z)))[0-9]*(?:[eE][-+]?[0-9]+)?|[eE][-+]?[0-9]+)f?"
-        r"|[0-9]+(?:_[0-9]+)*"
-    ),
-    "BITS": r"'[A-Za-z0-9_]+",
-    "STRING": r'"(?:[^"\n]|"")*+"?',
-    "COMMENT": r"%(?!\{)[^\n]*",
-    "OPENING": r"%\{|/[/*]",
-    "STRAY": r"""(?:[^-A-Za-z0-9;,:()\[\]{}?+*=<>\#.@&|^~/%"'\ \t\r\n\f]|'(?![A-Za-z0-9_]))+""",
-}
-BLANKS = " \t\r\n\f"

@@ -1,4 +1,4 @@
-"""Cuts a source into tokens, with the pattern that PLY made from `tokens.py`."""
+"""Cuts a source into tokens, with the pattern that PLY made from `grammar.py`."""
 
 from __future__ import annotations
 

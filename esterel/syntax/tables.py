@@ -1,10 +1,10 @@
-"""Written by `python -m esterel.syntax.generate`. `automaton.py` describes the layout."""
+"""Written by `python -m esterel.syntax.generate`. `parser.py` describes the layout."""
 
 # fmt: off
 # ruff: noqa: E501
 
 TOKEN_PATTERN = '(?P<t_NUMBER>0(?:[xX][0-9A-Fa-f][0-9A-Fa-f_]*|[bB][01][01_]*|o[0-7][0-7_]*)(?![A-Za-z0-9_])|[0-9]+(?:\\.(?:(?!\\.)|(?=\\.\\s*(?:%|module\\b|\\Z)))[0-9]*(?:[eE][-+]?[0-9]+)?|[eE][-+]?[0-9]+)f?|[0-9]+(?:_[0-9]+)*)|(?P<t_SYMBOL><=>|:=|\\|\\||\\?\\?|<[>=<]|>[=>]|=>|\\*\\*|\\.\\.|/(?![/*])|[-;,:()\\[\\]{}?+*=<>\\#.@&|^~])|(?P<t_STRAY>(?:[^-A-Za-z0-9;,:()\\[\\]{}?+*=<>\\#.@&|^~/%"\'\\ \\t\\r\\n\\f]|\'(?![A-Za-z0-9_]))+)|(?P<t_WORD>[A-Za-z][A-Za-z0-9_]*)|(?P<t_STRING>"(?:[^"\\n]|"")*+"?)|(?P<t_BITS>\'[A-Za-z0-9_]+)|(?P<t_COMMENT>%(?!\\{)[^\\n]*)|(?P<t_OPENING>%\\{|/[/*])'
-SHAPES = (
+RULE_FORMS = (
     ('Units', 1, (0,)),
     ('Units', 2, (0, 1)),
     ('Unit', 6, (0, 1, 3, 4)),

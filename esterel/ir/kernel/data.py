@@ -1,6 +1,6 @@
 """Declared objects and the expressions over them.
 
-Objects are compared by identity: each instance of a module has its own signals and variables, and names
+Objects are compared by identity: once inlined, each instance has its own signals and variables, and names
 need not be unique. A value that is stored, emitted or passed has a type that fits its destination.
 """
 
@@ -10,8 +10,7 @@ from collections.abc import Iterator
 from enum import Enum
 from typing import NamedTuple
 
-from esterel.ir.operators import Fault as Fault
-from esterel.ir.operators import Op
+from esterel.ir.operators import Fault, Op
 from esterel.ir.types import Scalar, Type
 from esterel.source import Place
 from esterel.support.record import record

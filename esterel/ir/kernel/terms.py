@@ -258,11 +258,12 @@ class Expansion:
     """What inlining made of one instance."""
 
     module: Module
-    copies: dict[object, object]
+    slots: Mapping[object, int]  # of the module's objects in `copies`; its instances share this table
+    copies: list[object]
 
     def copy_of(self, original: T) -> T:
         """Of a signal, variable, expression or statement of the module. A formal gives its actual."""
-        return cast(T, self.copies.get(original, original))
+        return cast(T, self.copies[self.slots[original]]) if original in self.slots else original
 
     @property
     def interface(self) -> list[FormalSignal]:
