@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from esterel.backends.c.unit import CProgram
     from esterel.ir.circuit.netlist import Circuit
     from esterel.passes.causality.levelise import Unproved
-    from esterel.passes.flow.reaction import Shape
+    from esterel.passes.flow import Strategy
 
 
 def link(
@@ -101,10 +101,10 @@ def compile_c(
     reentrant: bool = False,
     latched_sensors: bool = False,
     unproved: Unproved = "refuse",
-    shape: Shape | None = None,
+    strategy: Strategy | None = None,
     verify_passes: bool = False,
 ) -> CProgram:
-    """The C of `target`, c or c-eq, which includes the user's header as `base`.h. A `shape` replaces the level's.
+    """The C of `target`, c or c-eq, which includes the user's header as `base`.h. A `strategy` replaces the level's.
 
     With `latched_sensors`, a sensor has a presence bit that announces a new value, and is undefined until then.
     """
@@ -128,7 +128,9 @@ def compile_c(
         unit.share_tasks(circuit.tasks)
         return unit.finish(equational_reaction(circuit, unit))
 
-    from esterel.passes.flow.reaction import LEVELS, fast_reaction, is_split
+    from esterel.backends.c.flow_printer import print_routine
+    from esterel.passes.flow import LEVELS, build_flow, is_split
+    from esterel.passes.flow.lower import lower
 
     graph = build_graph(program, checks, latched_sensors)
     constructive = True
@@ -139,7 +141,17 @@ def compile_c(
         if unproved == "refuse":
             raise
         constructive = False
-    shape = shape or LEVELS[level]
-    unit = interface(program, base or program.name, is_split(graph, shape), checks, latched_sensors)
+    strategy = strategy or LEVELS[level]
+    split = is_split(graph, strategy)
+    unit = interface(program, base or program.name, split, checks, latched_sensors)
     unit.share_tasks(graph.tasks)
-    return unit.finish(fast_reaction(graph, unit, shape, constructive))
+    flow = build_flow(
+        graph,
+        strategy,
+        split=split,
+        callbacks=not reentrant,
+        received=unit.take_receptions(graph.receptions) if strategy.simplify and constructive else (),
+        constructive=constructive,
+        verify_passes=verify_passes,
+    )
+    return unit.finish(print_routine(lower(flow), unit))

@@ -128,7 +128,7 @@ def _refuse_misplaced_command(arguments: list[str]) -> None:
 
 def _c_source(program: Program, flags: set[str], base: str) -> str:
     from esterel.backends.c.host import v5_environment
-    from esterel.passes.flow.reaction import LEVELS
+    from esterel.passes.flow import LEVELS
 
     simulator = "-simul" in flags
     compiled = pipeline.compile_c(
@@ -137,7 +137,7 @@ def _c_source(program: Program, flags: set[str], base: str) -> str:
         reentrant=simulator,
         latched_sensors=simulator,
         unproved="monitor" if "-I" in flags and not flags & {"-causal", "-single"} else "refuse",
-        shape=LEVELS["1"]._replace(automaton="-A" in flags),
+        strategy=LEVELS["1"]._replace(automaton="-A" in flags),
     )
     if not simulator:
         return (v5_environment(program) if program.needs_host else "") + compiled.source

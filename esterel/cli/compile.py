@@ -67,7 +67,7 @@ def generate(program: Program, options: Namespace) -> dict[str, str | bytes]:
         return {**hardware.generate(program, options)}
     if options.target in ("blif", "aiger"):
         return {options.output: _control_circuit(program, options)}
-    from esterel.passes.flow.reaction import LEVELS
+    from esterel.passes.flow import LEVELS
 
     in_c = options.target in _C
     beside = options.output if in_c and options.output != "-" else options.files[0]
@@ -80,7 +80,7 @@ def generate(program: Program, options: Namespace) -> dict[str, str | bytes]:
         reentrant=options.reentrant or not in_c,
         unproved="monitor" if options.interpret else "refuse",
         verify_passes=options.verify_passes,
-        shape=LEVELS[options.level]._replace(automaton=options.automaton),
+        strategy=LEVELS[options.level]._replace(automaton=options.automaton),
     )
     if not in_c:
         from esterel.backends.c.systemc import format_systemc

@@ -10,11 +10,14 @@ from esterel.cli.arguments import add_level, add_program, load_program
 from esterel.diagnostics import ProgramError, UsageError
 from esterel.files import write_files
 from esterel.ir.circuit.printer import format_circuit
+from esterel.ir.flow.printer import format_flow, format_routine
 from esterel.ir.grc.graph import Graph
 from esterel.ir.grc.printer import format_graph
 from esterel.ir.kernel.printer import format_modules, format_program
 from esterel.ir.kernel.terms import Program
 from esterel.passes.circuit import translate
+from esterel.passes.flow import LEVELS, build_flow, is_split
+from esterel.passes.flow.lower import lower
 from esterel.passes.grc.build import build_graph
 from esterel.passes.grc.simplify import simplify
 from esterel.workbench.dot import circuit_dot, graph_dot
@@ -22,7 +25,7 @@ from esterel.workbench.dot import circuit_dot, graph_dot
 
 def configure(parser: ArgumentParser) -> None:
     add_program(parser)
-    parser.add_argument("--stage", choices=["kernel", "grc", "circuit"], required=True)
+    parser.add_argument("--stage", choices=["kernel", "grc", "flow", "routine", "circuit"], required=True)
     add_level(parser)
     parser.add_argument("-o", "--output", metavar="OUT", default="-", help="default: standard output")
     parser.add_argument("--dot", action="store_true", help="write the GRC or the circuit for Graphviz")
@@ -33,7 +36,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> int:
-    if options.dot and options.stage == "kernel":
+    if options.dot and options.stage not in ("grc", "circuit"):
         raise UsageError("--dot applies to --stage grc and --stage circuit")
     if options.modules and options.stage != "kernel":
         raise UsageError("--modules applies to --stage kernel")
@@ -52,6 +55,11 @@ def _text(program: Program, options: Namespace) -> str:
         return format_modules(program) if options.modules else format_program(program)
     if options.stage == "grc":
         return (graph_dot if options.dot else format_graph)(_graph(program, options.level))
+    if options.stage in ("flow", "routine"):
+        graph, strategy = build_graph(program), LEVELS[options.level]
+        pipeline.prove_constructive(graph)
+        flow = build_flow(graph, strategy, split=is_split(graph, strategy))
+        return format_flow(flow) if options.stage == "flow" else format_routine(lower(flow))
     circuit = translate(build_graph(program)) if options.raw else pipeline.build_circuit(program, options.level)
     return (circuit_dot if options.dot else format_circuit)(circuit)
 

@@ -74,7 +74,7 @@ def priority_chain(size):
 
 
 def test_an_automaton_too_wide_for_tables_is_written_out_and_minimal():
-    source = compile_c(program(priority_chain(40)), shape=Strategy(automaton=True)).source
+    source = compile_c(program(priority_chain(40)), strategy=Strategy(automaton=True)).source
     assert source.count("M_O_O39();") == 1 and "table" not in source and "point" not in source
 
 
@@ -91,15 +91,15 @@ def test_a_frequent_path_skips_the_decisions_that_it_has_settled(tmp_path):
 
 @pytest.mark.parametrize("shape", [*flow.LEVELS.values(), Strategy(automaton=True)])
 def test_a_program_with_nothing_to_do_stays_alive(tmp_path, shape):
-    write_c(tmp_path, "module M: loop pause end end module", shape=shape)
+    write_c(tmp_path, "module M: loop pause end end module", strategy=shape)
     assert run_c(tmp_path, 'int M(void); int main(void) { M(); printf("%d", M()); }') == "1"
 
 
 def test_an_automaton_past_the_limit_is_refused(monkeypatch):
     monkeypatch.setattr(flow, "ONE_AUTOMATON", AutomatonLimits(work=1000, entries=1000))
-    assert "e_point" in compile_c(program(families.parallel(2)), shape=Strategy(automaton=True)).source
+    assert "e_point" in compile_c(program(families.parallel(2)), strategy=Strategy(automaton=True)).source
     with pytest.raises(ProgramError, match=r"test.strl:1:\d+: error\[limit\].*too large for -A"):
-        compile_c(program(families.ring(200)), shape=Strategy(automaton=True))
+        compile_c(program(families.ring(200)), strategy=Strategy(automaton=True))
 
 
 @pytest.mark.parametrize("target", ["c", "c-eq"])

@@ -24,7 +24,7 @@ def assert_agrees(text, strategy):
     for tool in ("gcc", "clang", "g++"):
         require(tool)
     trial = make_trial(text, 1)
-    assert first_difference(expected_traces(trial), traces_of("c", trial, "1", shape=strategy)) is None
+    assert first_difference(expected_traces(trial), traces_of("c", trial, "1", strategy=strategy)) is None
 
 
 def test_a_bit_that_only_an_earlier_round_of_a_loop_raises_is_kept():

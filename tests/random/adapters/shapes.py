@@ -39,7 +39,7 @@ def _traces(name, trial, level):
             patch.setattr(automata, "CHUNK", 2)
         if name == "diagram":
             patch.setattr(groups.ThreadGroups, "_tabulated", lambda *_: False)
-        return traces_of("c", trial, level, shape=SHAPES[name], verify_passes=True)
+        return traces_of("c", trial, level, strategy=SHAPES[name], verify_passes=True)
 
 
 ADAPTERS = {
