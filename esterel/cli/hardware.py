@@ -14,7 +14,7 @@ from esterel.ir.kernel.terms import Program
 from esterel.ir.types import Kind, Type
 
 if TYPE_CHECKING:
-    from esterel.backends.hdl.interface import Interface
+    from esterel.passes.rtl.ports import Pinout
 
 MAX_ABSTRACT_WIDTH = 4096
 OPTIONS = ("clock_enable", "error_port", "clock_gating", "width", "testbench", "host")
@@ -44,11 +44,8 @@ def misplaced(options: Namespace) -> list[str]:
 
 def generate(program: Program, options: Namespace) -> dict[str, str]:
     """The text of each file, by its path."""
-    from esterel.backends.hdl.generate import generate_design
-    from esterel.backends.hdl.interface import Interface
-    from esterel.backends.hdl.names import LANGUAGES
-    from esterel.backends.hdl.settings import Settings
-    from esterel.pipeline import build_circuit
+    from esterel.passes.rtl.ports import LANGUAGES, HardwareOptions, Pinout
+    from esterel.verify.check import runtime_warnings
 
     if options.error_port and not options.checks:
         raise UsageError("--error-port has nothing to report with --no-checks")
@@ -56,24 +53,35 @@ def generate(program: Program, options: Namespace) -> dict[str, str]:
         raise UsageError("--host only serves --testbench")
     if options.testbench is not None and options.output == "-":
         raise UsageError("--testbench writes a second file: name the first with -o")
-    settings = Settings(options.clock_enable, options.error_port, options.clock_gating, dict(options.width))
-    interface = Interface(program, LANGUAGES[options.target], settings)
-    circuit = build_circuit(program, options.level, checks=options.error_port, verify_passes=options.verify_passes)
-    files = {options.output: generate_design(circuit, interface)}
-    if not options.error_port:  # nothing else would tell of a run-time error
-        from esterel.verify.check import check_program
-
-        for warning in check_program(program, None):
-            print(warning, file=sys.stderr)
+    chosen = HardwareOptions(options.clock_enable, options.error_port, options.clock_gating, dict(options.width))
+    pinout = Pinout(program, LANGUAGES[options.target], chosen)
+    files = {options.output: compile_hdl(program, pinout, options.level, options.verify_passes)}
+    for warning in () if options.error_port else runtime_warnings(program):  # nothing else would tell of them
+        print(warning, file=sys.stderr)
     if options.testbench is not None:
         stem, suffix = os.path.splitext(options.output)
-        files[f"{stem}_tb{suffix or interface.language.suffix}"] = _testbench(program, interface, options)
+        files[f"{stem}_tb{suffix or pinout.language.suffix}"] = _testbench(program, pinout, options)
     return files
 
 
-def _testbench(program: Program, interface: Interface, options: Namespace) -> str:
+def compile_hdl(program: Program, pinout: Pinout, level: str = "1", verify_passes: bool = False) -> str:
+    """The design in the language of the pinout."""
+    from esterel.backends.hdl.verilog import print_verilog
+    from esterel.backends.hdl.vhdl import print_vhdl
+    from esterel.passes.datapath import build_data_path, passes_for
+    from esterel.passes.rtl import build_module
+    from esterel.passes.rtl.ports import VERILOG
+    from esterel.pipeline import build_circuit
+
+    options = pinout.options
+    circuit = build_circuit(program, level, checks=options.error_port, verify_passes=verify_passes)
+    flow = build_data_path(circuit, passes_for(options.clock_enable, options.error_port), verify_passes)
+    return (print_verilog if pinout.language is VERILOG else print_vhdl)(build_module(flow, pinout))
+
+
+def _testbench(program: Program, pinout: Pinout, options: Namespace) -> str:
     """Its expectations come from the interpreter, which shares no logic with the design."""
-    from esterel.backends.hdl.testbench import Vector, generate_testbench
+    from esterel.backends.hdl.testbench import BenchInstant, print_testbench
     from esterel.simulate.engine import ReactionError, create_engine
     from esterel.simulate.machine import choose_host
     from esterel.simulate.script import read_script
@@ -85,26 +93,26 @@ def _testbench(program: Program, interface: Interface, options: Namespace) -> st
 
     def bits(type_: Type | None, value: Any) -> int:
         if type_ and type_.kind is Kind.ABSTRACT:
-            return _abstract_bits(type_, str(host.present(type_, value)), interface.settings.widths[type_.name])
+            return _abstract_bits(type_, str(host.present(type_, value)), pinout.options.widths[type_.name])
         return int(value)
 
     def as_bits(values: Mapping[str, Any]) -> dict[str, int]:
         return {name: bits(types[name], value) for name, value in values.items()}
 
-    episodes: list[list[Vector]] = []
+    episodes: list[list[BenchInstant]] = []
     for steps in read_script(options.testbench, program, host):
         engine.reset()
         episodes.append(episode := [])
         for inputs, _ in steps:
             try:
-                episode.append(Vector(as_bits(inputs), as_bits(engine.react(inputs).outputs)))
+                episode.append(BenchInstant(as_bits(inputs), as_bits(engine.react(inputs).outputs)))
             except ReactionError:
-                if not interface.error:
+                if not pinout.error:
                     raise
-                episode.append(Vector(as_bits(inputs), None))
+                episode.append(BenchInstant(as_bits(inputs), None))
                 break
-    constants = {c: bits(c.type, host.constant(c)) for c in program.constants if c in interface.host_objects}
-    return generate_testbench(interface, options.testbench, episodes, constants)
+    constants = {c: bits(c.type, host.constant(c)) for c in program.constants if c in pinout.host_objects}
+    return print_testbench(pinout, options.testbench, episodes, constants)
 
 
 def _abstract_bits(type_: Type, text: str, width: int) -> int:

@@ -6,30 +6,29 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from esterel.backends.hdl import layout, verilog, vhdl
-from esterel.backends.hdl.interface import Interface, Pins
-from esterel.backends.hdl.layout import indented, paragraphs
-from esterel.backends.hdl.names import VERILOG, Namespace, file_name
-from esterel.backends.hdl.rtl import Net, Shape
+from esterel.backends.hdl import spelling, verilog, vhdl
+from esterel.backends.hdl.spelling import indented, paragraphs
 from esterel.ir.kernel.data import Constant, Signal
+from esterel.ir.rtl import Net, NetType
+from esterel.passes.rtl.ports import VERILOG, Pinout, SignalPorts, file_name
 
 # The bench's own names, and those that it takes from the libraries.
 OWN_NAMES = "dut instant rising restart react ns natural failure"
 
 
-class Vector(NamedTuple):
+class BenchInstant(NamedTuple):
     """The present signals by name, with their bits as numbers. An instant that meets an error has no `outputs`."""
 
     inputs: Mapping[str, int]
     outputs: Mapping[str, int] | None
 
 
-def generate_testbench(
-    interface: Interface, script: str, episodes: Sequence[Sequence[Vector]], constants: Mapping[Constant, int]
+def print_testbench(
+    pinout: Pinout, script: str, episodes: Sequence[Sequence[BenchInstant]], constants: Mapping[Constant, int]
 ) -> str:
     """Each episode runs from reset."""
-    bench = (_VerilogBench if interface.language is VERILOG else _VhdlBench)(interface, episodes, constants)
-    heading = f"{bench.comment} Plays {file_name(script)} on {interface.name}, and stops at the first wrong output."
+    bench = (_VerilogBench if pinout.language is VERILOG else _VhdlBench)(pinout, episodes, constants)
+    heading = f"{bench.comment} Plays {file_name(script)} on {pinout.name}, and stops at the first wrong output."
     return "\n".join(paragraphs([[heading], *bench.sections()])) + "\n"
 
 
@@ -41,24 +40,24 @@ class _Bench(ABC):
     count_instant: str
 
     def __init__(
-        self, interface: Interface, episodes: Sequence[Sequence[Vector]], constants: Mapping[Constant, int]
+        self, pinout: Pinout, episodes: Sequence[Sequence[BenchInstant]], constants: Mapping[Constant, int]
     ) -> None:
-        self.interface = interface
-        self.name = interface.module_name("tb")
+        self.pinout = pinout
+        self.name = pinout.module_name("tb")
         self.episodes = episodes
-        self.parameters = {interface.parameters[constant]: value for constant, value in constants.items()}
-        names = Namespace(interface.language)
+        self.parameters = {pinout.parameters[constant]: value for constant, value in constants.items()}
+        names = pinout.language.names()
         for name in (*OWN_NAMES.split(), self.name):
             names.claim(name)
-        self.actual = {net: names.fresh(net.name) for net, _ in interface.ports}
-        self.wanted = {net: names.fresh(f"want_{net.name}") for net, is_output in interface.ports if is_output}
+        self.actual = {net: names.fresh(net.name) for net in pinout.ports}
+        self.wanted = {net: names.fresh(f"want_{net.name}") for net, is_output in pinout.ports.items() if is_output}
         self.verdict = f"PASS: {sum(map(len, episodes))} instants"
 
     @abstractmethod
     def sections(self) -> list[list[str]]: ...
 
     @abstractmethod
-    def assignment(self, name: str, shape: Shape, value: int) -> str: ...
+    def assignment(self, name: str, type_: NetType, value: int) -> str: ...
 
     @abstractmethod
     def check(self, port: Net, guard: Net | None = None) -> list[str]:
@@ -69,22 +68,22 @@ class _Bench(ABC):
 
     def put(self, port: Net, value: int) -> str:
         """Drives an input, or says what an output should be."""
-        return self.assignment(self.wanted.get(port, self.actual[port]), port.shape, port.shape.wrap(value))
+        return self.assignment(self.wanted.get(port, self.actual[port]), port.type, port.type.wrap(value))
 
     def routines(self) -> dict[str, list[str]]:
-        interface = self.interface
-        clock, reset, error, enable = interface.clock, interface.reset, interface.error, interface.enable
+        pinout = self.pinout
+        clock, reset, error, enable = pinout.clock, pinout.reset, pinout.error, pinout.enable
         restart = [f"{self.put(reset, 1)} rising; {self.put(reset, 0)}"]
         idle = [f"{self.put(enable, 0)} rising; {self.put(enable, 1)}  {self.comment} no instant"] if enable else []
         checks = []
-        for presence, value in interface.outputs.values():
+        for presence, value in pinout.outputs.values():
             assert presence
             checks += self.check(presence) + (self.check(value, presence) if value else [])
         if error:
             checks = self.check(error) + self.unless(self.wanted[error], checks)
             restart.append(self.put(error, 0))
-        signals = [*interface.inputs.values(), *interface.outputs.values()]
-        clear = [self.put(pins.presence, 0) for pins in signals if pins.presence]
+        signals = [*pinout.inputs.values(), *pinout.outputs.values()]
+        clear = [self.put(ports.presence, 0) for ports in signals if ports.presence]
         return {
             "rising": [f"{self.delay} {self.put(clock, level)}" for level in (1, 0)],
             "restart": restart,
@@ -96,16 +95,16 @@ class _Bench(ABC):
         for episode in self.episodes:
             lines.append("restart;")
             for inputs, outputs in episode:
-                words = [*self._present(self.interface.inputs, inputs)]
+                words = [*self._present(self.pinout.inputs, inputs)]
                 if outputs is not None:
-                    words += self._present(self.interface.outputs, outputs)
-                elif self.interface.error:
-                    words.append(self.put(self.interface.error, 1))
-                lines += layout.statement(" ".join([*words, "react;"]), self.comment, "")
+                    words += self._present(self.pinout.outputs, outputs)
+                elif self.pinout.error:
+                    words.append(self.put(self.pinout.error, 1))
+                lines += spelling.statement(" ".join([*words, "react;"]), self.comment, "")
         return lines
 
-    def _present(self, pins: dict[Signal, Pins], given: Mapping[str, int]) -> Iterator[str]:
-        for signal, (presence, value) in pins.items():
+    def _present(self, ports: dict[Signal, SignalPorts], given: Mapping[str, int]) -> Iterator[str]:
+        for signal, (presence, value) in ports.items():
             if signal.name in given:
                 yield from (self.put(net, bits) for net, bits in ((presence, 1), (value, given[signal.name])) if net)
 
@@ -115,8 +114,8 @@ class _VerilogBench(_Bench):
     delay = "#1;"
     count_instant = "instant = instant + 1;"
 
-    def assignment(self, name: str, shape: Shape, value: int) -> str:
-        return f"{name} = {verilog.number(shape, value)};"
+    def assignment(self, name: str, type_: NetType, value: int) -> str:
+        return f"{name} = {verilog.number(type_, value)};"
 
     def check(self, port: Net, guard: Net | None = None) -> list[str]:
         actual, wanted = self.actual[port], self.wanted[port]
@@ -128,17 +127,17 @@ class _VerilogBench(_Bench):
         return [f"if (!{name}) begin", *indented(body), "end"]
 
     def sections(self) -> list[list[str]]:
-        interface, actual, wanted = self.interface, self.actual, self.wanted
+        pinout, actual, wanted = self.pinout, self.actual, self.wanted
         declarations = ["integer instant = 0;"]
-        for net, is_output in interface.ports:
-            vector = verilog.vector(net.shape)
+        for net, is_output in pinout.ports.items():
+            vector = verilog.vector(net.type)
             declarations += [f"wire {vector}{actual[net]};"] * is_output
             declarations.append(f"reg {vector}{wanted.get(net, actual[net])} = 0;")
-        overrides = [f".{p.name}({verilog.number(p.shape, p.shape.wrap(v))})" for p, v in self.parameters.items()]
-        module = interface.name + (f" #({', '.join(overrides)})" if overrides else "")
+        overrides = [f".{p.name}({verilog.number(p.type, p.type.wrap(v))})" for p, v in self.parameters.items()]
+        module = pinout.name + (f" #({', '.join(overrides)})" if overrides else "")
         blocks = [
             declarations,
-            layout.statement(f"{module} dut ({', '.join(actual.values())});", self.comment, ""),
+            spelling.statement(f"{module} dut ({', '.join(actual.values())});", self.comment, ""),
             *[[f"task {name}; begin", *indented(body), "end endtask"] for name, body in self.routines().items()],
             ["initial begin", *indented([*self.script(), f'$display("{self.verdict}");', "$finish;"]), "end"],
         ]
@@ -150,8 +149,8 @@ class _VhdlBench(_Bench):
     delay = "wait for 1 ns;"
     count_instant = "instant := instant + 1;"
 
-    def assignment(self, name: str, shape: Shape, value: int) -> str:
-        return f"{name} <= {vhdl.number(shape, value)};"
+    def assignment(self, name: str, type_: NetType, value: int) -> str:
+        return f"{name} <= {vhdl.number(type_, value)};"
 
     def check(self, port: Net, guard: Net | None = None) -> list[str]:
         excuse = f"{self.wanted[guard]} = '0' or " if guard else ""
@@ -163,16 +162,16 @@ class _VhdlBench(_Bench):
         return [f"if {name} = '0' then", *indented(body), "end if;"]
 
     def sections(self) -> list[list[str]]:
-        interface, actual, wanted = self.interface, self.actual, self.wanted
+        pinout, actual, wanted = self.pinout, self.actual, self.wanted
         declarations = []
-        for net, _ in interface.ports:
+        for net in pinout.ports:
             names = ", ".join(filter(None, (actual[net], wanted.get(net))))
-            declarations.append(f"signal {names} : {vhdl.subtype(net.shape)} := {vhdl.zero(net.shape)};")
-        overrides = [f"{p.name} => {vhdl.number(p.shape, p.shape.wrap(v))}" for p, v in self.parameters.items()]
-        entity = f"work.{interface.name}" + (f" generic map ({', '.join(overrides)})" if overrides else "")
+            declarations.append(f"signal {names} : {vhdl.subtype(net.type)} := {vhdl.zero(net.type)};")
+        overrides = [f"{p.name} => {vhdl.number(p.type, p.type.wrap(v))}" for p, v in self.parameters.items()]
+        entity = f"work.{pinout.name}" + (f" generic map ({', '.join(overrides)})" if overrides else "")
         local = [[f"procedure {name} is", "begin", *indented(body), "end;"] for name, body in self.routines().items()]
         blocks = [
-            layout.statement(f"dut : entity {entity} port map ({', '.join(actual.values())});", self.comment, ""),
+            spelling.statement(f"dut : entity {entity} port map ({', '.join(actual.values())});", self.comment, ""),
             ["process", *indented(paragraphs([["variable instant : natural := 0;"], *local]))],
             ["begin", *indented([*self.script(), f'report "{self.verdict}";', "wait;"]), "end process;"],
         ]

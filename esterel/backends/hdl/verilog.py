@@ -6,39 +6,39 @@ Every operand already has the width and signedness of its operation, so Verilog'
 from __future__ import annotations
 
 from collections import defaultdict
+from typing import assert_never
 
-from esterel.backends.hdl import layout, rtl
-from esterel.backends.hdl.layout import indented, paragraphs
-from esterel.backends.hdl.rtl import BIT, Assignment, Expression, Net, Number, Operation, Shape, Slice, Statement
+from esterel.backends.hdl import spelling
+from esterel.backends.hdl.spelling import filled, indented, paragraphs, spelling_of
 from esterel.files import runtime_text
+from esterel.ir import rtl
 from esterel.ir.operators import Op
+from esterel.ir.rtl import BIT, Assignment, Expression, Net, NetKind, NetType, PartSelect, SizedNumber, Statement
 
 COMMENT = "//"
-PREFIXES = {Op.NOT: "~", Op.BIT_NOT: "~", Op.NEG: "-"}
-SPELLINGS = {Op.AND: "&", Op.OR: "|", Op.EQ: "==", Op.NE: "!=", Op.MOD: "%"}
 LINT_WAIVERS = ("DECLFILENAME", "SYMRSVDWORD")  # the user names the file and the signals
 LONGEST_REPLICATION = 8192  # that Verilator takes to be meant
 LONGEST_LOOP = 1024  # that Verilator unrolls
-ZEROED_TOGETHER = 64
+ZEROED_TOGETHER = 64  # elements of a memory, in one initial loop
 
 
-def print_verilog(module: rtl.Module) -> str:
-    return _Printer(module).text()
+def print_verilog(module: rtl.RtlModule) -> str:
+    return _VerilogPrinter(module).text()
 
 
-def vector(shape: Shape) -> str:
+def vector(type_: NetType) -> str:
     """What stands between `wire` and the name."""
-    return "" if shape == BIT else f"{'signed ' * shape.signed}[{shape.width - 1}:0] "
+    return "" if type_ == BIT else f"{'signed ' * type_.signed}[{type_.width - 1}:0] "
 
 
-def number(shape: Shape, value: int) -> str:
-    if shape == BIT:
+def number(type_: NetType, value: int) -> str:
+    if type_ == BIT:
         return f"1'b{value}"
-    return f"{'-' * (value < 0)}{shape.width}'{'s' * shape.signed}d{abs(value)}"
+    return f"{'-' * (value < 0)}{type_.width}'{'s' * type_.signed}d{abs(value)}"
 
 
 def _line(text: str, comment: str = "") -> list[str]:
-    return layout.statement(text, COMMENT, comment)
+    return spelling.statement(text, COMMENT, comment)
 
 
 def _refusal_if_unset(parameter: Net) -> list[str]:
@@ -47,7 +47,7 @@ def _refusal_if_unset(parameter: Net) -> list[str]:
 
 
 def _all_bits(net: Net) -> int:
-    return (1 << (net.length if net.packed else net.shape.width)) - 1
+    return (1 << (net.length if net.packed else net.type.width)) - 1
 
 
 def _for(k: str, first: str, condition: str, stride: int, label: str, body: list[str]) -> list[str]:
@@ -59,16 +59,16 @@ def _generate(counters: list[str], loop: list[str]) -> list[str]:
     return [f"genvar {', '.join(counters)};", f"generate {opening}", *inside, f"{closing} endgenerate"]
 
 
-class _Printer:
-    def __init__(self, module: rtl.Module) -> None:
+class _VerilogPrinter:
+    def __init__(self, module: rtl.RtlModule) -> None:
         self._module = module
         self._read: dict[Net, int] = defaultdict(int)  # which of its bits
 
     def text(self) -> str:
         module = self._module
-        inputs = [net for net, _ in module.parameters] + [net for net, is_output in module.ports if not is_output]
+        inputs = [*module.parameters, *[net for net, is_output in module.ports.items() if not is_output]]
         blocks = [
-            *[_refusal_if_unset(net) for net, required in module.parameters if required],
+            *[_refusal_if_unset(net) for net, required in module.parameters.items() if required],
             *map(self._table, module.tables),
             [line for net in module.registers for line in self._register(net)],
             [] if module.resets_everything else self._power_up(),
@@ -80,7 +80,7 @@ class _Printer:
         waivers = [*LINT_WAIVERS]
         waivers += ["WIDTHCONCAT"] * any(net.packed and net.length > LONGEST_REPLICATION for net in module.registers)
         sections = [
-            [f"{COMMENT} {line}" for line in module.heading],
+            [f"{COMMENT} {module.heading}"],
             [f"/* verilator lint_off {warning} */" for warning in waivers],
             gate.splitlines(),
             self._header(),
@@ -92,37 +92,37 @@ class _Printer:
     def _header(self) -> list[str]:
         module = self._module
         parameters = [
-            (f"parameter {vector(net.shape)}{net.name} = {net.shape.width}'b{'x' if required else 0}", "")
-            for net, required in module.parameters
+            (f"parameter {vector(net.type)}{net.name} = {net.type.width}'b{'x' if required else 0}", "")
+            for net, required in module.parameters.items()
         ]
         ports = [
-            (f"{'output' if is_output else 'input '} wire {vector(net.shape)}{net.name}", net.comment)
-            for net, is_output in module.ports
+            (f"{'output' if is_output else 'input '} wire {vector(net.type)}{net.name}", net.comment)
+            for net, is_output in module.ports.items()
         ]
         opening = [f"module {module.name} ("]
         if parameters:
-            opening = [f"module {module.name} #(", *indented(layout.listed(parameters, ",", COMMENT)), ") ("]
-        return [*opening, *indented(layout.listed(ports, ",", COMMENT)), ");"]
+            opening = [f"module {module.name} #(", *indented(spelling.listed(parameters, ",", COMMENT)), ") ("]
+        return [*opening, *indented(spelling.listed(ports, ",", COMMENT)), ");"]
 
     def _table(self, net: Net) -> list[str]:
         """A `case` is what every tool takes for a read-only memory."""
-        index = Shape(rtl.Style.UNSIGNED, (net.length - 1).bit_length())
-        *entries, last = [f"{net.name} = {number(net.shape, value)};" for value in self._module.tables[net]]
+        index = NetType(NetKind.UNSIGNED, (net.length - 1).bit_length())
+        *entries, last = [f"{net.name} = {number(net.type, value)};" for value in self._module.tables[net]]
         arms = [*[f"{position}: {entry}" for position, entry in enumerate(entries)], f"default: {last}"]
-        head = f"function {vector(net.shape)}{net.name}(input {vector(index)}at$);"
+        head = f"function {vector(net.type)}{net.name}(input {vector(index)}at$);"
         return [head, *indented(["case (at$)", *indented(arms), "endcase"]), "endfunction"]
 
     def _register(self, net: Net) -> list[str]:
         if net.packed:
             return _line(f"reg [{net.length - 1}:0] {net.name};", net.comment)
         bounds = f" [0:{net.length - 1}]" if net.length else ""
-        return _line(f"reg {vector(net.shape)}{net.name}{bounds};", net.comment)
+        return _line(f"reg {vector(net.type)}{net.name}{bounds};", net.comment)
 
     def _power_up(self) -> list[str]:
         """Of every register, or one that reset leaves alone could take an X from another at the first edge."""
         registers = self._module.registers
         scalars = [
-            f"{net.name} = {0 if net.packed else number(net.shape, 0)};"
+            f"{net.name} = {0 if net.packed else number(net.type, 0)};"
             for net in registers
             if net.packed or not net.length
         ]
@@ -133,7 +133,7 @@ class _Printer:
         """In blocks, since Yosys takes a time that is quadratic in the length of an initial loop."""
         stride, first = max(ZEROED_TOGETHER, -(-array.length // LONGEST_LOOP)), self._module.array_names[array]
         loop = f"for (k$ = {first}; k$ < {first} + {stride} && k$ < {array.length}; k$ = k$ + 1)"
-        body = ["integer k$;", *_line(f"initial {loop} {array.name}[k$] = {number(array.shape, 0)};")]
+        body = ["integer k$;", *_line(f"initial {loop} {array.name}[k$] = {number(array.type, 0)};")]
         return _generate([first], _for(first, "0", f"{first} < {array.length}", stride, f"{array.name}$zero", body))
 
     def _unused(self, nets: list[Net]) -> list[str]:
@@ -141,23 +141,23 @@ class _Printer:
         names = [net.name for net in nets if self._read[net] != _all_bits(net)]
         return _line(f"wire unused$ = &{{1'b0, {', '.join(names)}}};") if names else []
 
-    def _body(self, body: rtl.Body) -> list[list[str]]:
+    def _body(self, body: rtl.ModuleBody) -> list[list[str]]:
         wires, drivers, instances = [], [], []
         for net, value in body.wires.items():
-            wires += _line(f"wire {vector(net.shape)}{net.name}{self._driven(value) if value else ''};", net.comment)
-        for driver in body.drivers:
-            drivers += _line(f"assign {self._target(driver)}{self._driven(driver.value)};", driver.comment)
-        for cell, name, connections, comment in body.instances:
-            inputs = len(cell.inputs)
+            wires += _line(f"wire {vector(net.type)}{net.name}{self._driven(value) if value else ''};", net.comment)
+        for net, driver, comment in body.outputs:
+            drivers += _line(f"assign {net.name}{self._driven(driver)};", comment)
+        for component, name, connections, comment in body.instances:
+            inputs = len(component.inputs)
             names = [*map(self._expression, connections[:inputs]), *[net.name for net in connections[inputs:]]]
-            instances += _line(f"{cell.name} {name} ({', '.join(names)});", comment)
+            instances += _line(f"{component.name} {name} ({', '.join(names)});", comment)
         processes = [
             [f"always @(posedge {self._expression(clock)}) begin", *self._statements(statements), "end"]
             for clock, statements in body.processes
         ]
         return [wires, instances, drivers, *processes]
 
-    def _loop(self, loop: rtl.Loop) -> list[str]:
+    def _loop(self, loop: rtl.GenerateLoop) -> list[str]:
         """A long loop goes inside one that counts blocks of elements, and that one perhaps inside a third."""
         lines = paragraphs([*self._body(loop.body), self._unused(list(loop.body.wires))])
         k, label, stride = loop.counter.name, loop.name, 1
@@ -178,12 +178,13 @@ class _Printer:
         return indented(lines)
 
     def _assignment(self, assignment: Assignment, opening: str = "") -> list[str]:
-        value = self._expression(assignment.value)
-        if assignment.target.packed and not assignment.position:
-            value = f"{{{assignment.target.length}{{{value}}}}}"
-        return _line(f"{opening}{self._target(assignment)} <= {value};", assignment.comment)
+        target, value, position, comment = assignment
+        new, index = self._expression(value), f"[{self._expression(position)}]" if position else ""
+        if target.packed and not position:
+            new = f"{{{target.length}{{{new}}}}}"
+        return _line(f"{opening}{target.name}{index} <= {new};", comment)
 
-    def _choice(self, choice: rtl.Choice) -> list[str]:
+    def _choice(self, choice: rtl.IfChain) -> list[str]:
         lines = []
         is_brief = all(len(body) == 1 and isinstance(body[0], Assignment) for _, body in choice.arms)
         for position, (condition, body) in enumerate(choice.arms):
@@ -194,55 +195,48 @@ class _Printer:
                 lines += [*_line(f"{'end ' * bool(position)}{opening}begin"), *self._statements(body)]
         return lines if is_brief else [*lines, "end"]
 
-    def _target(self, assignment: Assignment) -> str:
-        return assignment.target.name + (f"[{self._expression(assignment.position)}]" if assignment.position else "")
-
     # Expressions
 
-    def _driven(self, value: Expression) -> str:
-        arms = []
-        while isinstance(value, Operation) and value.op is Op.CHOOSE:
-            condition, chosen, value = value.operands
-            arms.append(f"{self._operand(condition)} ? {self._operand(chosen)} :")
-        separator = "\n" if len(arms) > 1 else " "
-        return separator.join([" =", *arms, self._operand(value) if arms else self._expression(value)])
+    def _driven(self, driver: rtl.Driver) -> str:
+        if not isinstance(driver, rtl.Multiplexer):
+            return f" = {self._expression(driver)}"
+        arms = [f"{self._operand(condition)} ? {self._operand(value)} :" for condition, value in driver.arms]
+        return ("\n" if len(arms) > 1 else " ").join([" =", *arms, self._operand(driver.otherwise)])
 
     def _operand(self, e: Expression) -> str:
-        is_atom = not isinstance(e, Operation) or e.op in (Op.WRAP, Op.INDEX, Op.NOT)
         text = self._expression(e)
+        is_atom = not isinstance(e, rtl.WordOperation) or e.op is Op.NOT
         return text if is_atom and not text.startswith("-") else f"({text})"
 
     def _expression(self, e: Expression) -> str:
-        if isinstance(e, Net):
-            self._read[e] = _all_bits(e)
-            return e.name
-        if isinstance(e, Number):
-            return number(e.shape, e.value)
-        if isinstance(e, Slice):
-            self._read[e.net] |= (1 << e.shape.width) - 1 << e.low
-            bits = f"{e.net.name}[{f'{e.low + e.shape.width - 1}:' * (e.shape != BIT)}{e.low}]"
-            return f"$signed({bits})" if e.shape.signed else bits
-        if e.op is Op.WRAP:
-            return self._conversion(e.operands[0], e.shape)
-        if e.op is Op.INDEX:
-            array, position = e.operands
-            assert isinstance(array, Net)
-            if array in self._module.tables:
-                return f"{array.name}({self._expression(position)})"
-            if array.packed and isinstance(position, Number):
-                return self._expression(Slice(BIT, array, position.value))
-            return f"{self._expression(array)}[{self._expression(position)}]"
-        operands = [self._operand(operand) for operand in e.operands]
-        if e.op in PREFIXES:
-            return PREFIXES[e.op] + operands[0]
-        symbol = ">>>" if e.op is Op.SHIFT_RIGHT and e.shape.signed else SPELLINGS.get(e.op, e.op.value)
-        return f" {symbol} ".join(operands)
+        match e:
+            case Net():
+                self._read[e] = _all_bits(e)
+                return e.name
+            case SizedNumber(type_, value):
+                return number(type_, value)
+            case PartSelect(type_, net, low):
+                self._read[net] |= ((1 << type_.width) - 1) << low
+                bits = f"{net.name}[{low}]" if type_ == BIT else f"{net.name}[{low + type_.width - 1}:{low}]"
+                return f"$signed({bits})" if type_.signed else bits
+            case rtl.ArrayElement(_, array, position):
+                if array in self._module.tables:
+                    return f"{array.name}({self._expression(position)})"
+                if array.packed and isinstance(position, SizedNumber):
+                    return self._expression(PartSelect(BIT, array, position.value))
+                return f"{self._expression(array)}[{self._expression(position)}]"
+            case rtl.Widening(type_, operand):
+                return self._widened(operand, type_)
+            case rtl.WordOperation(type_, op, operands):
+                return filled(spelling_of(op, type_.signed).verilog, [*map(self._operand, operands)], type_.width)
+            case _:
+                assert_never(e)
 
-    def _conversion(self, e: Expression, shape: Shape) -> str:
-        text, signed = self._expression(e), e.shape.signed
-        if extra := shape.width - e.shape.width:
-            padding = f"{{{extra}{{{text}[{e.shape.width - 1}]}}}}" if signed else f"{extra}'d0"
+    def _widened(self, e: Expression, type_: NetType) -> str:
+        text, signed = self._expression(e), e.type.signed
+        if extra := type_.width - e.type.width:
+            padding = f"{{{extra}{{{text}[{e.type.width - 1}]}}}}" if signed else f"{extra}'d0"
             text, signed = f"{{{padding}, {text}}}", False
-        elif signed == shape.signed:
+        elif signed == type_.signed:
             return self._operand(e)
-        return text if signed == shape.signed else f"${'signed' if shape.signed else 'unsigned'}({text})"
+        return text if signed == type_.signed else f"${'signed' if type_.signed else 'unsigned'}({text})"

@@ -2,104 +2,102 @@
 
 from __future__ import annotations
 
-from esterel.backends.hdl import layout, rtl
-from esterel.backends.hdl.layout import indented, paragraphs
-from esterel.backends.hdl.rtl import BIT, Assignment, Expression, Net, Number, Operation, Shape, Slice, Statement, Style
+from typing import assert_never
+
+from esterel.backends.hdl import spelling
+from esterel.backends.hdl.spelling import filled, indented, paragraphs, spelling_of
 from esterel.files import runtime_text
-from esterel.ir.operators import Op
+from esterel.ir import rtl
+from esterel.ir.operators import COMPARISONS, OPERATORS, Op, Typing
+from esterel.ir.rtl import BIT, Assignment, Expression, Net, NetKind, NetType, SizedNumber, Statement, WordOperation
 
 COMMENT = "--"
 LIBRARIES = ["library ieee;", "use ieee.std_logic_1164.all;", "use ieee.numeric_std.all;"]
 USE_WORK = "use work.all;  -- VHDL-93 binds a component only to a visible entity"
 LARGEST_INTEGER = (1 << 31) - 1
-
-COMPARISONS = (Op.EQ, Op.NE, Op.LT, Op.GE)
-PREFIXES = {Op.NOT: "not ", Op.BIT_NOT: "not ", Op.NEG: "0 - "}
-SHIFTS = {Op.SHIFT_LEFT: "shift_left", Op.SHIFT_RIGHT: "shift_right"}
-SPELLINGS = {Op.NE: "/=", Op.MOD: "rem", Op.BIT_AND: "and", Op.BIT_OR: "or", Op.BIT_XOR: "xor"}
-CALLS = (Op.WRAP, Op.INDEX, Op.MUL, *SHIFTS, *COMPARISONS)  # printed so that they need no brackets
+SCALARS = (NetKind.BIT, NetKind.INTEGER)
 
 
-def print_vhdl(module: rtl.Module) -> str:
-    return _Printer(module).text()
+def print_vhdl(module: rtl.RtlModule) -> str:
+    return _VhdlPrinter(module).text()
 
 
-def subtype(shape: Shape) -> str:
-    return shape.style.value + ("" if shape in (BIT, rtl.INTEGER) else f"({shape.width - 1} downto 0)")
+def subtype(type_: NetType) -> str:
+    return type_.kind.value + ("" if type_.kind in SCALARS else f"({type_.width - 1} downto 0)")
 
 
-def zero(shape: Shape) -> str:
+def zero(type_: NetType) -> str:
     """As an initial value."""
-    return number(shape, 0) if shape in (BIT, rtl.INTEGER) else "(others => '0')"
+    return number(type_, 0) if type_.kind in SCALARS else "(others => '0')"
 
 
-def number(shape: Shape, value: int) -> str:
-    if shape in (BIT, rtl.INTEGER):
-        return f"'{value}'" if shape == BIT else str(value)
-    if abs(value) <= LARGEST_INTEGER and shape.style is not Style.VECTOR:
-        return f"to_{shape.style.value}({value}, {shape.width})"
-    return f"""{shape.style.value}'("{value % (1 << shape.width):0{shape.width}b}")"""
+def number(type_: NetType, value: int) -> str:
+    if type_.kind in SCALARS:
+        return f"'{value}'" if type_ == BIT else str(value)
+    if abs(value) <= LARGEST_INTEGER and type_.kind is not NetKind.VECTOR:
+        return f"to_{type_.kind.value}({value}, {type_.width})"
+    return f"""{type_.kind.value}'("{value % (1 << type_.width):0{type_.width}b}")"""
 
 
 def _line(text: str, comment: str = "") -> list[str]:
-    return layout.statement(text, COMMENT, comment)
+    return spelling.statement(text, COMMENT, comment)
 
 
 def _clause(keyword: str, items: list[tuple[str, str]]) -> list[str]:
-    return indented([f"{keyword} (", *indented(layout.listed(items, ";", COMMENT)), ");"]) if items else []
+    return indented([f"{keyword} (", *indented(spelling.listed(items, ";", COMMENT)), ");"]) if items else []
 
 
-def _ports(ports: list[rtl.Port]) -> list[str]:
-    items = [(f"{net.name} : {'out' if out else 'in'} {subtype(net.shape)}", net.comment) for net, out in ports]
+def _ports(ports: dict[Net, bool]) -> list[str]:
+    items = [(f"{net.name} : {'out' if out else 'in'} {subtype(net.type)}", net.comment) for net, out in ports.items()]
     return _clause("port", items)
 
 
-def _component(cell: rtl.Cell) -> list[str]:
-    ports = [rtl.Port(net, net in cell.outputs) for net in cell.inputs + cell.outputs]
-    return [f"component {cell.name} is", *_ports(ports), "end component;"]
+def _component(component: rtl.Component) -> list[str]:
+    ports = {net: net in component.outputs for net in component.inputs + component.outputs}
+    return [f"component {component.name} is", *_ports(ports), "end component;"]
 
 
-def _refusal_if_unset(module: rtl.Module, generic: Net) -> list[str]:
+def _refusal_if_unset(module: rtl.RtlModule, generic: Net) -> list[str]:
     """Having no default is enough, except at the top of GHDL's simulator, which takes the first value of the type."""
-    if generic.shape == rtl.INTEGER:
+    if generic.type.kind is NetKind.INTEGER:
         is_set = f"""{generic.name} /= integer'left or {module.name}'path_name /= ":{module.name.lower()}:\""""
     else:
-        bits = generic.name if generic.shape == BIT else f"std_logic_vector({generic.name})"
+        bits = generic.name if generic.type == BIT else f"std_logic_vector({generic.name})"
         is_set = f"not ieee.std_logic_1164.is_x({bits})"
     report = f'report "generic {generic.name} must be set" severity std.standard.failure;'
     return ["-- pragma translate_off", f"assert {is_set}", *indented([report]), "-- pragma translate_on"]
 
 
-def _cast(text: str, own: Style, wanted: Style) -> str:
+def _cast(text: str, own: NetKind, wanted: NetKind) -> str:
     return text if own is wanted else f"{wanted.value}({text})"
 
 
-class _Printer:
-    def __init__(self, module: rtl.Module) -> None:
+class _VhdlPrinter:
+    def __init__(self, module: rtl.RtlModule) -> None:
         self._module = module
         self._needs_to_logic = False
 
     def text(self) -> str:
         module = self._module
-        refusals = [_refusal_if_unset(module, net) for net, required in module.parameters if required]
+        refusals = [_refusal_if_unset(module, net) for net, required in module.parameters.items() if required]
         statements = paragraphs([*refusals, *self._body(module.body), *map(self._loop, module.loops)])
-        cells = {instance.cell.name: instance.cell for instance in module.body.instances}
+        components = {instance.component.name: instance.component for instance in module.body.instances}
         declarations = [
             runtime_text("hdl/to_logic.vhd").splitlines() if self._needs_to_logic else [],
-            *map(_component, cells.values()),
+            *map(_component, components.values()),
             *[self._signals([table]) for table in module.tables],
             self._signals(module.registers),
             self._signals(list(module.body.wires)),
         ]
         generics = [
-            (f"{net.name} : {subtype(net.shape)}" + ("" if required else f" := {zero(net.shape)}"), "")
-            for net, required in module.parameters
+            (f"{net.name} : {subtype(net.type)}" + ("" if required else f" := {zero(net.type)}"), "")
+            for net, required in module.parameters.items()
         ]
         gate = runtime_text("hdl/clock_gate.vhd").replace("CELL", module.clock_gate.name) if module.clock_gate else ""
         sections = [
-            [f"{COMMENT} {line}" for line in module.heading],
+            [f"{COMMENT} {module.heading}"],
             gate.splitlines(),
-            [*LIBRARIES, USE_WORK] if cells else LIBRARIES,
+            [*LIBRARIES, USE_WORK] if components else LIBRARIES,
             [f"entity {module.name} is", *_clause("generic", generics), *_ports(module.ports), "end entity;"],
             [f"architecture rtl of {module.name} is", *indented(paragraphs(declarations))],
             ["begin", *indented(statements), "end architecture;"],
@@ -110,32 +108,32 @@ class _Printer:
         """Initial values keep the simulator from warning of metavalues before the first reset."""
         lines = []
         for net in nets:
-            type_, initial = subtype(net.shape), zero(net.shape)
+            type_, initial = subtype(net.type), zero(net.type)
             if net.length:
                 name = self._module.array_names[net]
                 lines.append(f"type {name} is array (0 to {net.length - 1}) of {type_};")
                 type_, initial = name, f"(others => {initial})"
             if entries := self._module.tables.get(net):
-                initial = f"({', '.join([number(net.shape, entry) for entry in entries])})"
+                initial = f"({', '.join([number(net.type, entry) for entry in entries])})"
             lines += _line(f"{'constant' if entries else 'signal'} {net.name} : {type_} := {initial};", net.comment)
         return lines
 
-    def _body(self, body: rtl.Body) -> list[list[str]]:
+    def _body(self, body: rtl.ModuleBody) -> list[list[str]]:
         wires, drivers, instances = [], [], []
         for net, value in body.wires.items():
             wires += _line(f"{net.name}{self._driven(value)};", net.comment) if value else []
-        for driver in body.drivers:
-            drivers += _line(f"{self._target(driver)}{self._driven(driver.value)};", driver.comment)
-        for cell, name, connections, comment in body.instances:
+        for net, driver, comment in body.outputs:
+            drivers += _line(f"{net.name}{self._driven(driver)};", comment)
+        for component, name, connections, comment in body.instances:
             actuals = ", ".join(net.name for net in connections)
-            instances += _line(f"{name} : {cell.name} port map ({actuals});", comment)
+            instances += _line(f"{name} : {component.name} port map ({actuals});", comment)
         processes = []
         for clock, statements in body.processes:
             edge = [f"if rising_edge({clock.name}) then", *self._statements(statements), "end if;"]
             processes.append([f"process ({clock.name})", "begin", *indented(edge), "end process;"])
         return [wires, instances, drivers, *processes]
 
-    def _loop(self, loop: rtl.Loop) -> list[str]:
+    def _loop(self, loop: rtl.GenerateLoop) -> list[str]:
         return [
             f"{loop.name} : for {loop.counter.name} in 0 to {loop.length - 1} generate",
             *indented(self._signals(list(loop.body.wires))),
@@ -150,10 +148,11 @@ class _Printer:
         lines = []
         for statement in statements:
             if isinstance(statement, Assignment):
-                value = self._expression(statement.value)
-                if statement.target.packed and not statement.position:
-                    value = f"(others => {value})"
-                lines += _line(f"{self._target(statement)} <= {value};", statement.comment)
+                target, value, index, comment = statement
+                new = (
+                    self._expression(value) if index or not target.packed else f"(others => {self._expression(value)})"
+                )
+                lines += _line(f"{target.name}{f'({self._integer(index)})' if index else ''} <= {new};", comment)
                 continue
             for position, (condition, body) in enumerate(statement.arms):
                 keyword = "elsif" if position else "if"
@@ -162,73 +161,66 @@ class _Printer:
             lines.append("end if;")
         return indented(lines)
 
-    def _target(self, assignment: Assignment) -> str:
-        return assignment.target.name + (f"({self._integer(assignment.position)})" if assignment.position else "")
-
     # Expressions
 
-    def _driven(self, value: Expression) -> str:
-        arms = []
-        while isinstance(value, Operation) and value.op is Op.CHOOSE:
-            condition, chosen, value = value.operands
-            arms.append(f"{self._expression(chosen)} when {self._condition(condition)} else")
-        return ("\n" if len(arms) > 1 else " ").join([" <=", *arms, self._expression(value)])
+    def _driven(self, driver: rtl.Driver) -> str:
+        if not isinstance(driver, rtl.Multiplexer):
+            return f" <= {self._expression(driver)}"
+        arms = [f"{self._expression(value)} when {self._condition(condition)} else" for condition, value in driver.arms]
+        return ("\n" if len(arms) > 1 else " ").join([" <=", *arms, self._expression(driver.otherwise)])
 
     def _condition(self, e: Expression) -> str:
-        if isinstance(e, Operation) and e.op in COMPARISONS:
-            return self._infix(e)
-        if isinstance(e, Operation) and e.op is Op.NOT:
+        if isinstance(e, WordOperation) and e.op in COMPARISONS:
+            return self._operation(e)
+        if isinstance(e, WordOperation) and e.op is Op.NOT:
             return f"{self._operand(e.operands[0])} = '0'"
-        return ("true" if e.value else "false") if isinstance(e, Number) else f"{self._operand(e)} = '1'"
+        return ("true" if e.value else "false") if isinstance(e, SizedNumber) else f"{self._operand(e)} = '1'"
 
     def _integer(self, e: Expression) -> str:
-        if isinstance(e, Number):
+        if isinstance(e, SizedNumber):
             return str(e.value)
-        return self._expression(e) if e.shape == rtl.INTEGER else f"to_integer({self._expression(e)})"
+        return self._expression(e) if e.type.kind is NetKind.INTEGER else f"to_integer({self._expression(e)})"
 
     def _operand(self, e: Expression, among_gates: bool = False) -> str:
-        is_atom = not isinstance(e, Operation) or e.op in CALLS or among_gates and e.op is Op.NOT
-        return self._expression(e) if is_atom else f"({self._expression(e)})"
+        text = self._expression(e)
+        if not isinstance(e, WordOperation) or e.op in COMPARISONS or among_gates and e.op is Op.NOT:
+            return text
+        return text if spelling_of(e.op, e.type.signed).vhdl_is_call else f"({text})"
 
     def _expression(self, e: Expression) -> str:
-        if isinstance(e, Net):
-            return e.name
-        if isinstance(e, Number):
-            return number(e.shape, e.value)
-        if isinstance(e, Slice) and e.shape == BIT:
-            return f"{e.net.name}({e.low})"
-        if isinstance(e, Slice):
-            return _cast(f"{e.net.name}({e.low + e.shape.width - 1} downto {e.low})", e.net.shape.style, e.shape.style)
-        first, last = e.operands[0], e.operands[-1]
-        if e.op is Op.WRAP:
-            return self._conversion(first, e.shape)
-        if e.op is Op.INDEX:
-            return f"{self._expression(first)}({self._integer(last)})"
-        if e.op in PREFIXES:
-            return PREFIXES[e.op] + self._operand(first)
-        if e.op in SHIFTS:
-            return f"{SHIFTS[e.op]}({self._expression(first)}, {self._integer(last)})"
-        if e.op is Op.MUL:  # resizing a signed product would keep its sign, not its low bits
-            product = _cast(self._infix(e), e.shape.style, Style.UNSIGNED)
-            return _cast(f"resize({product}, {e.shape.width})", Style.UNSIGNED, e.shape.style)
-        if e.op in COMPARISONS:
-            self._needs_to_logic = True
-            return f"to_logic({self._infix(e)})"
-        return self._infix(e)
+        match e:
+            case Net():
+                return e.name
+            case SizedNumber(type_, value):
+                return number(type_, value)
+            case rtl.PartSelect(type_, net, low):
+                if type_ == BIT:
+                    return f"{net.name}({low})"
+                return _cast(f"{net.name}({low + type_.width - 1} downto {low})", net.type.kind, type_.kind)
+            case rtl.ArrayElement(_, array, position):
+                return f"{array.name}({self._integer(position)})"
+            case rtl.Widening(type_, operand):
+                return self._widened(operand, type_)
+            case WordOperation(_, op, _):
+                self._needs_to_logic |= op in COMPARISONS
+                return f"to_logic({self._operation(e)})" if op in COMPARISONS else self._operation(e)
+            case _:
+                assert_never(e)
 
-    def _infix(self, e: Operation) -> str:
-        operands = [self._operand(operand, among_gates=e.op in (Op.AND, Op.OR)) for operand in e.operands]
-        last = e.operands[-1]
-        takes_integer = e.op in (Op.ADD, Op.SUB, *COMPARISONS) and last.shape != BIT
-        if takes_integer and isinstance(last, Number) and 0 <= last.value <= LARGEST_INTEGER:
-            operands[-1] = str(last.value)
-        return f" {SPELLINGS.get(e.op, e.op.value)} ".join(operands)
+    def _operation(self, e: WordOperation) -> str:
+        spelled, last = spelling_of(e.op, e.type.signed), e.operands[-1]
+        is_natural = isinstance(last, SizedNumber) and last.type != BIT and 0 <= last.value <= LARGEST_INTEGER
+        if OPERATORS[e.op].typing is Typing.SHIFT or spelled.vhdl_takes_integer and is_natural:
+            operands = [self._operand(e.operands[0]), self._integer(last)]
+        else:
+            operands = [self._operand(operand, among_gates=e.op in (Op.AND, Op.OR)) for operand in e.operands]
+        return filled(spelled.vhdl, operands, e.type.width)
 
-    def _conversion(self, e: Expression, shape: Shape) -> str:
-        text, style = self._expression(e), e.shape.style
-        if style is Style.INTEGER:
-            return f"to_signed({text}, {shape.width})"
-        if shape.width > e.shape.width:
-            numeric = Style.SIGNED if e.shape.signed else Style.UNSIGNED
-            text, style = f"resize({_cast(text, style, numeric)}, {shape.width})", numeric
-        return _cast(text, style, shape.style)
+    def _widened(self, e: Expression, type_: NetType) -> str:
+        text, kind = self._expression(e), e.type.kind
+        if kind is NetKind.INTEGER:
+            return f"to_signed({text}, {type_.width})"
+        if type_.width > e.type.width:
+            numeric = NetKind.SIGNED if e.type.signed else NetKind.UNSIGNED
+            text, kind = f"resize({_cast(text, kind, numeric)}, {type_.width})", numeric
+        return _cast(text, kind, type_.kind)

@@ -1,44 +1,51 @@
-"""Makes terms: each only once, and folded where its operands allow."""
+"""Makes and rewrites terms: each is made only once, and folded where its operands allow."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from itertools import count
-from typing import Any
 
-from esterel.ir.dataflow.terms import Form, Term
-from esterel.ir.operators import Op, compute
+from esterel.ir.dataflow.terms import Dataflow, Demand, Detail, Form, Term, within_instant
+from esterel.ir.grc.actions import Cell
+from esterel.ir.operators import OPERATORS, Op, compute
 from esterel.ir.ranges import hull, result_type
-from esterel.ir.types import BOOLEAN, Kind, Type, array, sized
+from esterel.ir.types import BOOLEAN, KINDS, Scalar, Type, array, sized
+from esterel.source import Place
+from esterel.support.graphs import cone
 
-COMMUTATIVE = (Op.ADD, Op.MUL, Op.BIT_AND, Op.BIT_OR, Op.BIT_XOR, Op.EQ)
-_ZEROS = {Kind.BOOLEAN: False, Kind.FLOAT: 0.0, Kind.DOUBLE: 0.0, Kind.STRING: "", Kind.ABSTRACT: None}
+_ZERO_WITH_ZERO = (Op.MUL, Op.DIV, Op.MOD, Op.BIT_AND)  # as the last operand; a failed division gives 0
+_UNCHANGED_BY_ZERO = (Op.ADD, Op.SUB, Op.BIT_OR, Op.BIT_XOR, Op.SHIFT_LEFT, Op.SHIFT_RIGHT)
 
 
 def is_literal(term: Term) -> bool:
     return term.op is Form.LITERAL and term.detail is not None
 
 
-class Builder:
+class TermBuilder:
     def __init__(self) -> None:
         self._numbers = count()
         self._terms: dict[tuple[object, ...], Term] = {}
         self._elements: dict[tuple[Term, Term], Term] = {}
         self.false, self.true = self.literal(BOOLEAN, False), self.literal(BOOLEAN, True)
 
-    def make(self, type_: Type, op: Op | Form, operands: tuple[Term, ...] = (), detail: Any = None) -> Term:
+    def make(self, type_: Type, op: Op | Form, operands: tuple[Term, ...] = (), detail: Detail = None) -> Term:
         """With no folding."""
         key = type_, op, operands, repr(detail) if type_.is_real and op is Form.LITERAL else detail  # -0.0 is not 0.0
         if key not in self._terms:
             self._terms[key] = self.distinct(type_, op, operands, detail)
         return self._terms[key]
 
-    def distinct(self, type_: Type, op: Op | Form, operands: tuple[Term, ...] = (), detail: Any = None) -> Term:
+    def distinct(self, type_: Type, op: Op | Form, operands: tuple[Term, ...] = (), detail: Detail = None) -> Term:
         """A term that is no other."""
         return Term(next(self._numbers), type_, op, operands, detail)
 
-    def literal(self, type_: Type, value: Any) -> Term:
-        return self.number(value) if type_.is_whole else self.make(type_, Form.LITERAL, (), value)
+    def register(self, name: str, type_: Type, place: Place) -> Term:
+        """The HELD term of a new cell, whose state element the caller adds."""
+        return self.make(type_, Form.HELD, (), Cell(name, type_, place))
+
+    def literal(self, type_: Type, value: Scalar) -> Term:
+        return self.number(int(value)) if type_.is_whole else self.make(type_, Form.LITERAL, (), value)
 
     def number(self, value: int) -> Term:
         return self.make(sized(value, value), Form.LITERAL, (), value)
@@ -48,7 +55,8 @@ class Builder:
             return self.make(type_, Op.FILL, (self.zero(type_.element),))
         if type_.is_whole:
             return self.number(max(type_.low, min(type_.high, 0)))
-        return self.literal(type_, _ZEROS[type_.kind])
+        python = KINDS[type_.kind].python
+        return self.make(type_, Form.LITERAL, (), python() if python else None)
 
     # Logic
 
@@ -106,6 +114,7 @@ class Builder:
             return self.true
         if a is b or a.type.low >= b.type.high:
             return self.false
+        # A comparison that only one value passes, or only one fails, is an equality, which needs no carry chain.
         if is_literal(b) and b.detail == a.type.low + 1:
             return self.equal(a, self.number(a.type.low))
         if is_literal(a) and a.detail == b.type.low:
@@ -130,8 +139,9 @@ class Builder:
             return self.equal(a, b) if op is Op.EQ else self.negation(self.equal(a, b))
         if op in (Op.FILL, Op.FIT):
             return self.make(type_, op, operands)
-        if all(map(is_literal, operands)):
-            return self.literal(type_, compute(op, type_, *[operand.detail for operand in operands]))
+        known = [operand.value for operand in operands if operand.op is Form.LITERAL and operand.value is not None]
+        if len(known) == len(operands):
+            return self.literal(type_, compute(op, type_, *known))
         if not a.type.is_whole:
             return self.make(type_, op, operands)
         match op:
@@ -146,17 +156,17 @@ class Builder:
             case Op.SATURATE:
                 below, above = self.less(a, self.number(type_.low)), self.less(self.number(type_.high), a)
                 return self._within(type_, a, [(below, type_.low), (above, type_.high)])
-        if op in COMMUTATIVE:
+        if OPERATORS[op].commutative:
             operands = a, b = _ordered(a, b)
         type_ = result_type(type_, op, a.type, b.type)
         if type_.low == type_.high:
             return self.number(type_.low)
-        simpler = self._with_literal(type_, op, a, b.detail) if is_literal(b) else None
+        simpler = self._with_literal(type_, op, a, b.integer) if is_literal(b) else None
         return simpler or self.make(type_, op, operands)
 
     def wrap(self, term: Term, type_: Type) -> Term:
         if is_literal(term):
-            return self.number(type_.wrap(term.detail))
+            return self.number(type_.wrap(term.integer))
         if type_.low <= term.type.low and term.type.high <= type_.high:
             return term
         if term.op is Op.WRAP and term.type.width >= type_.width:
@@ -170,13 +180,14 @@ class Builder:
         return value
 
     def _with_literal(self, type_: Type, op: Op, a: Term, value: int) -> Term | None:
-        if value == 0:
-            return self.number(0) if op in (Op.MUL, Op.DIV, Op.MOD, Op.BIT_AND) else self.wrap(a, type_)
-        if value == 1 and op in (Op.MUL, Op.DIV, Op.MOD):
-            return self.number(0) if op is Op.MOD else self.wrap(a, type_)
+        """`a op value` with less logic, if there is a way."""
+        if value == 0 and op in _ZERO_WITH_ZERO or value == 1 and op is Op.MOD:
+            return self.number(0)
+        if value == 0 and op in _UNCHANGED_BY_ZERO or value == 1 and op in (Op.MUL, Op.DIV):
+            return self.wrap(a, type_)
         if value < 0 or a.type.signed or op not in (Op.DIV, Op.MOD):
             return None
-        if value.bit_count() == 1:
+        if value.bit_count() == 1:  # a power of two
             if op is Op.MOD:
                 return self.wrap(a, sized(0, value - 1))
             return self.make(type_, Op.SHIFT_RIGHT, (a, self.number(value.bit_length() - 1)))
@@ -192,11 +203,9 @@ class Builder:
         return array if condition is self.false else self.make(array.type, Form.WRITE, (array, condition, index, value))
 
     def lookup(self, entries: list[Term], index: Term) -> Term:
-        """In a table of literals."""
-        if is_literal(index):
-            return entries[int(index.detail) % len(entries)]
+        """In a table of whole or boolean literals."""
         type_ = array(hull(*[entry.type for entry in entries]), len(entries))
-        return self.element(self.make(type_, Form.LITERAL, (), tuple([entry.detail for entry in entries])), index)
+        return self.element(self.make(type_, Form.LITERAL, (), tuple([entry.integer for entry in entries])), index)
 
     def element(self, array: Term, index: Term) -> Term:
         """Looks through the writes of this instant, so that only stored arrays need read ports."""
@@ -215,9 +224,71 @@ class Builder:
             hit = self.all_of([condition, self.equal(position, index)])
             return self.choose(hit, value, self.element(earlier, index))
         assert array.type.element
+        if is_literal(array) and is_literal(index):
+            return self.literal(array.type.element, array.entries[index.integer % array.type.length])
         return self.make(array.type.element, Op.INDEX, (array, index))
+
+    # Rewriting
+
+    def rebuilt(self, term: Term, operands: tuple[Term, ...]) -> Term:
+        """The same operation on other operands, folded anew."""
+        if operands == term.operands:
+            return term
+        match term.op:
+            case Op.AND | Op.OR:
+                return self.all_of(operands) if term.op is Op.AND else self.any_of(operands)
+            case Op.CHOOSE:
+                return self.choose(*operands)
+            case Op.INDEX:
+                return self.element(*operands)
+            case Form.WRITE:
+                return self.write(*operands)
+            case Form():
+                return self.make(term.type, term.op, operands, term.detail)
+        return self.apply(term.type, term.op, *operands)
+
+    def substituted(self, root: Term, values: Mapping[Term, Term]) -> Term:
+        """With all the values put in at once: nothing inside them is replaced."""
+        images: dict[Term, Term] = {}
+        for term in within_instant([root]):
+            images[term] = values.get(term) or self.rebuilt(term, tuple([images[each] for each in term.operands]))
+        return images[root]
+
+    def rewrite(self, flow: Dataflow, replacements: Mapping[Term, Term]) -> None:
+        """Puts each replacement in the place of its term, also inside the other replacements.
+
+        Labels and demands follow their terms. Initial values are left alone, as they depend on constants only.
+        """
+        if not replacements:
+            return
+
+        def parts(term: Term) -> tuple[Term, ...]:
+            return (replacements[term],) if term in replacements else term.operands
+
+        triggers = [demand.trigger for demands in flow.uses.values() for demand in demands]
+        roots = [*flow.observed(), *flow.enables.values(), *[state.next for state in flow.states.values()], *triggers]
+        images: dict[Term, Term] = {}
+        uses: dict[Term, list[Demand]] = defaultdict(list)
+        for term in cone(roots, parts):
+            operands = tuple([images[part] for part in parts(term)])
+            images[term] = operands[0] if term in replacements else self.rebuilt(term, operands)
+        for term, image in images.items():
+            if term in flow.labels:
+                flow.labels.setdefault(image, flow.labels[term])
+            if term in flow.uses and image.op is term.op:
+                uses[image] += [Demand(images[trigger], action) for trigger, action in flow.uses[term]]
+        flow.uses = uses
+        flow.states = {held: state._replace(next=images[state.next]) for held, state in flow.states.items()}
+        flow.outputs = {signal: images[term] for signal, term in flow.outputs.items()}
+        flow.values = {signal: images[term] for signal, term in flow.values.items()}
+        flow.enables = {domain: images[term] for domain, term in flow.enables.items()}
+        flow.failures = {failure: images[term] for failure, term in flow.failures.items()}
+        flow.error = flow.error and images[flow.error]
 
 
 def _ordered(a: Term, b: Term) -> tuple[Term, Term]:
     """A literal goes last."""
     return (b, a) if (is_literal(a), a.number) > (is_literal(b), b.number) else (a, b)
+
+
+Builder = TermBuilder

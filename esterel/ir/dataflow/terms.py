@@ -23,23 +23,30 @@ from esterel.ir.grc.selection import Region
 from esterel.ir.kernel.data import Constant, Failure, Function, Procedure, Signal
 from esterel.ir.operators import Op
 from esterel.ir.types import Scalar, Type
+from esterel.support import graphs
 from esterel.support.record import record
 
 T = TypeVar("T")
 
+Detail = Scalar | tuple[int, ...] | Signal | Constant | Register | Cell | Function | Procedure | None
+
 
 class Form(Enum):
-    """The comments give the operands, then the `detail`."""
+    """The comments give the operands in brackets, then the accessor of the `detail`."""
 
-    LITERAL = "literal"  # the value; None stands for some fixed value of an abstract type
-    CONSTANT = "constant"  # the host's Constant
-    PRESENT = "present"  # the Signal: is this input received?
-    PORT = "port"  # the Signal: the value of a sensor, or of an input that is received
-    HELD = "held"  # the Register or Cell: what it holds as the instant begins
-    CALL = "call"  # (references, then arguments); the Function or Procedure. It has no value but its RESULTs
-    RESULT = "result"  # (a CALL); 0 for a function, or the position of a procedure's reference
+    LITERAL = "literal"  # `value`, where None is some fixed value of an abstract type; `entries` for a table
+    CONSTANT = "constant"  # `constant`, which the host supplies
+    PRESENT = "present"  # `signal`: is this input received?
+    PORT = "port"  # `signal`: the value of a sensor, or of an input that is received
+    HELD = "held"  # `owner`: what this register or cell holds as the instant begins
+    CALL = "call"  # (references, then arguments) `callee`. It has no value but its RESULTs
+    RESULT = "result"  # (a CALL) `integer`: 0 for a function, or the position of a procedure's reference
     WRITE = "write"  # (array, condition, index, value): the array, with that element changed if the condition holds
     FITS = "fits"  # (string): can a variable hold it?
+    # Only the passes for hardware make the rest.
+    CLOCK_ENABLE = "clock-enable"  # is this cycle an instant?
+    LANE = "lane"  # stands for every index of the EACH that names it
+    EACH = "each"  # (a LANE, element): the array that has this element at each value of the lane
 
 
 @record
@@ -52,46 +59,57 @@ class Term:
     operands: tuple[Term, ...]
     detail: Any
 
-    def _about(self, kind: type[T]) -> T:
-        assert isinstance(self.detail, kind)
-        return self.detail
-
     @property
     def value(self) -> Scalar | None:
         assert self.detail is None or isinstance(self.detail, Scalar)
         return self.detail
 
     @property
+    def entries(self) -> tuple[int, ...]:
+        return _as(tuple, self.detail)
+
+    @property
     def integer(self) -> int:
-        return self._about(int)
+        return _as(int, self.detail)
 
     @property
     def signal(self) -> Signal:
-        return self._about(Signal)
+        return _as(Signal, self.detail)
 
     @property
     def constant(self) -> Constant:
-        return self._about(Constant)
+        return _as(Constant, self.detail)
 
     @property
     def owner(self) -> Register | Cell:
-        return self.detail if isinstance(self.detail, Register) else self._about(Cell)
+        return self.detail if isinstance(self.detail, Register) else _as(Cell, self.detail)
 
     @property
     def callee(self) -> Function | Procedure:
-        return self.detail if isinstance(self.detail, Function) else self._about(Procedure)
+        return self.detail if isinstance(self.detail, Function) else _as(Procedure, self.detail)
 
 
-class State(NamedTuple):
-    """`next` is the whole next value, frozen domains included. Without an `initial` one, reset leaves anything."""
+def _as(kind: type[T], detail: Detail) -> T:
+    assert isinstance(detail, kind), f"this term has no {kind.__name__}"
+    return detail
+
+
+class StateElement(NamedTuple):
+    """It takes `next` when the enable of its domain is true, and otherwise keeps its value.
+
+    Until the pass `drop-holds`, `next` itself keeps the value in those instants, so the enable can be ignored.
+    Without an `initial` value, reset leaves anything.
+    """
 
     owner: Register | Cell
     initial: Term | None
     next: Term
-    domain: Region | None
+    domain: Region | None = None
 
 
-class Use(NamedTuple):
+class Demand(NamedTuple):
+    """A step that needs an operation, in the instants where its trigger is true."""
+
     trigger: Term
     action: Action
 
@@ -101,29 +119,32 @@ class Dataflow:
     """It agrees with the circuit in every reachable state; elsewhere it may not."""
 
     circuit: Circuit
-    nodes: list[Term]  # the wire of each node of the circuit; for a step, the outcome of its test
-    states: dict[Term, State]  # by their HELD terms
+    nodes: list[Term]  # before any pass: the wire of each node of the circuit; for a step, the outcome of its test
+    states: dict[Term, StateElement]  # by their HELD terms
     outputs: dict[Signal, Term]
     values: dict[Signal, Term]  # of the valued outputs, in the instants where they are present
-    frozen: dict[Region, Term]
+    enables: dict[Region | None, Term]  # for each weak suspension, and under None for what is outside them all
     failures: dict[Failure, Term]  # is it reported in this instant?
     labels: dict[Term, Label]
-    uses: dict[Term, list[Use]]  # the steps that need each MUL, DIV, MOD and CALL
+    uses: dict[Term, list[Demand]]  # for each MUL, DIV, MOD and CALL
+    error: Term | None = None  # has any failure been reported, now or since reset?
+
+    def observed(self) -> list[Term]:
+        return [*self.outputs.values(), *self.values.values(), *self.failures.values(), *filter(None, [self.error])]
+
+    def live(self) -> list[Term]:
+        """Only these terms need logic, and only the HELD ones among them need storage."""
+        return self.cone(self.observed())
 
     def cone(self, roots: Iterable[Term]) -> list[Term]:
-        """All that the roots depend on, over any number of instants. Only its HELD terms need storage."""
-        return cone(roots, self.states)
+        """All that the roots depend on, over any number of instants. Operands come first."""
+        return sorted(graphs.cone(roots, self._sources), key=lambda term: term.number)
+
+    def _sources(self, term: Term) -> Iterable[Term]:
+        state = self.states.get(term)
+        return filter(None, (state.initial, state.next, self.enables[state.domain])) if state else term.operands
 
 
-def cone(roots: Iterable[Term], states: dict[Term, State]) -> list[Term]:
-    """Operands come first. The initial and next values of `states` are followed too."""
-    found: set[Term] = set()
-    stack = list(roots)
-    while stack:
-        term = stack.pop()
-        if term not in found:
-            found.add(term)
-            stack += term.operands
-            if state := states.get(term):
-                stack += [state.next, state.initial] if state.initial else [state.next]
-    return sorted(found, key=lambda term: term.number)
+def within_instant(roots: Iterable[Term]) -> list[Term]:
+    """The roots and the logic that computes them from the inputs and the state. Operands come first."""
+    return graphs.cone(roots, lambda term: term.operands)

@@ -1,44 +1,62 @@
-"""Keeps a long array in a memory although it is also filled as a whole, which no memory can do in one cycle.
+"""The passes that choose what each array becomes.
 
-A fill stores its value in one register, and clears a flag for each element. A write sets its flag.
+An array that is only ever changed an element at a time is a memory: its next value is a chain of WRITEs. In an array
+of bits the chain may also hold fills. Any other array is a row of registers, and its next value is an EACH.
 """
 
 from __future__ import annotations
 
-from esterel.ir.dataflow.builder import Builder
-from esterel.ir.dataflow.terms import Form, State, Term
+from esterel.ir.dataflow.builder import TermBuilder
+from esterel.ir.dataflow.terms import Dataflow, Form, StateElement, Term
 from esterel.ir.grc.actions import Cell
 from esterel.ir.operators import Op
-from esterel.ir.types import BOOLEAN, Type, array
+from esterel.ir.types import BOOLEAN, array, sized
+from esterel.support.graphs import cone
 
-LONGEST_IN_REGISTERS = 64
-MOST_WRITE_PORTS = 4
+LONGEST_IN_REGISTERS = 64  # up to this, a block of RAM and its flags would save little
+MOST_WRITE_PORTS = 4  # with more, synthesis builds the memory of flip-flops anyway
+LONGEST_VECTOR = 1 << 16  # that every Verilog tool must take
 
 
-def split_arrays(builder: Builder, states: dict[Term, State], live: list[Term]) -> dict[Term, Term]:
-    """Adds the new states, and gives what to put in the place of each read of the old ones."""
-    arrays = {held: _sources(states[held].next) for held in live if held in states and held.type.element}
-    copied = {source for held, sources in arrays.items() for source in sources if source is not held}
-    parts = {}
-    for held in arrays:
-        if held not in copied and _gains(held, states[held]):
-            parts[held] = _split(builder, held, states)
+def split_arrays(flow: Dataflow, builder: TermBuilder) -> None:
+    """Keeps a long array in a memory although it is also filled as a whole, which no memory can do in one cycle.
+
+    a := v        becomes    a_fill := v;  a_written := false
+    a[i] := v     becomes    a[i] := v;  a_written[i] := true
+    a[i]          becomes    choose(a_written[i], a[i], a_fill)
+    """
+    live = flow.live() if any(held.type.element for held in flow.states) else []
+    arrays = [held for held in live if held in flow.states and held.type.element]
+    copied = {source for held in arrays for source in cone([flow.states[held].next], _arrays) if source is not held}
+    gaining = [held for held in arrays if held not in copied and _gains(held, flow.states[held])]
+    parts = {held: _split(builder, held, flow.states) for held in gaining}
     reads = {}
     for term in live:
         if term.op is Op.INDEX and term.operands[0] in parts:
             (words, flags, filler), index = parts[term.operands[0]], term.operands[1]
             reads[term] = builder.choose(builder.element(flags, index), builder.element(words, index), filler)
-    return reads
+    builder.rewrite(flow, reads)
 
 
-def _sources(value: Term) -> set[Term]:
-    """The arrays that an array is made from, with itself."""
-    found, stack = set(), [value]
-    while stack:
-        if (term := stack.pop()) not in found:
-            found.add(term)
-            stack += [operand for operand in term.operands if operand.type.element]
-    return found
+def spread_arrays(flow: Dataflow, builder: TermBuilder) -> None:
+    """Gives an array that can be no memory the logic of one element, which stands for them all.
+
+    next a = choose(c, b, a)    becomes    next a = each(k, choose(c, b[k], a[k]))
+    """
+
+    def each(lane: Term, value: Term) -> Term:
+        return builder.make(value.type, Form.EACH, (lane, builder.element(value, lane)))
+
+    for held, state in flow.states.items():
+        fills = fills_of(held, state) if held.type.element else []
+        if fills is None or fills and not (held.type.element == BOOLEAN and held.type.length <= LONGEST_VECTOR):
+            lane = builder.distinct(sized(0, held.type.length - 1), Form.LANE)
+            initial = state.initial and each(lane, state.initial)
+            flow.states[held] = state._replace(initial=initial, next=each(lane, state.next))
+
+
+def _arrays(term: Term) -> list[Term]:
+    return [operand for operand in term.operands if operand.type.element]
 
 
 def changes_of(value: Term) -> list[Term]:
@@ -49,7 +67,7 @@ def changes_of(value: Term) -> list[Term]:
     return changes[::-1]
 
 
-def fills_of(held: Term, state: State) -> list[Term] | None:
+def fills_of(held: Term, state: StateElement) -> list[Term] | None:
     """The values that the array is filled with, or None if more happens to it than fills and writes."""
     base, *changes = changes_of(state.next)
     if base is not held or state.initial and state.initial.op is not Op.FILL:
@@ -58,22 +76,21 @@ def fills_of(held: Term, state: State) -> list[Term] | None:
     return [fill.operands[0] for fill in fills if fill]
 
 
-def _gains(held: Term, state: State) -> bool:
+def _gains(held: Term, state: StateElement) -> bool:
     writes = sum(change.op is Form.WRITE for change in changes_of(state.next))
     is_large = held.type.length > LONGEST_IN_REGISTERS and held.type.element != BOOLEAN
     return is_large and writes <= MOST_WRITE_PORTS and bool(fills_of(held, state))
 
 
-def _split(builder: Builder, held: Term, states: dict[Term, State]) -> tuple[Term, Term, Term]:
-    cell, (_, initial, following, domain) = held.detail, states[held]
-
-    def storage(suffix: str, type_: Type) -> Term:
-        return builder.make(type_, Form.HELD, (), Cell(cell.name + suffix, type_, cell.place))
-
-    flags_type = array(BOOLEAN, cell.type.length)
-    parts = storage("", cell.type), storage("_written", flags_type), storage("_fill", cell.type.element)
-    words, flags, filler = parts
-    cleared, zero = builder.zero(flags_type), builder.zero(filler.type)
+def _split(builder: TermBuilder, held: Term, states: dict[Term, StateElement]) -> tuple[Term, Term, Term]:
+    """Adds the three state elements, and gives what a read needs: the memory, the flags and the value of the fill."""
+    cell, (_, initial, following, domain) = held.owner, states[held]
+    assert isinstance(cell, Cell) and cell.type.element
+    words = builder.register(cell.name, cell.type, cell.place)
+    flags = builder.register(f"{cell.name}_written", array(BOOLEAN, cell.type.length), cell.place)
+    filler = builder.register(f"{cell.name}_fill", cell.type.element, cell.place)
+    parts = words, flags, filler
+    cleared, zero = builder.zero(flags.type), builder.zero(filler.type)
     for change in changes_of(following)[1:]:
         if change.op is Form.WRITE:
             _, condition, index, value = change.operands
@@ -85,5 +102,5 @@ def _split(builder: Builder, held: Term, states: dict[Term, State]) -> tuple[Ter
             filler = builder.choose(condition, fill.operands[0], filler)
     initials = None, initial and cleared, initial and initial.operands[0]
     for part, first, value in zip(parts, initials, (words, flags, filler), strict=True):
-        states[part] = State(part.detail, first, value, domain)
+        states[part] = StateElement(part.owner, first, value, domain)
     return (*parts[:2], zero) if set(fills_of(held, states[held]) or ()) == {zero} else parts

@@ -12,8 +12,13 @@ from esterel.ir.grc import graph as g
 from esterel.ir.grc.actions import Action, Cell, Lifetime
 from esterel.ir.kernel.data import Signal
 
-START = 1  # the bit for "none of the hiding events has run"; event n has the bit 2 << n
+# A set of events is a mask. Its lowest bit is START, and the events follow in order.
+START = 1  # none of the hiding events has run
 ANYTHING = -1
+
+
+def event_bit(number: int) -> int:
+    return START << (1 + number)
 
 
 class Track:
@@ -41,11 +46,14 @@ def analyse(graph: g.Graph | None, tracks: list[Track]) -> None:
     if graph and tracks:
         nodes = g.in_control_order(graph.root)
         known = {node.action for node in nodes if isinstance(node, g.Act)}
-        _Analysis(nodes, [track for track in tracks if all(action in known for action, _ in track.events)]).run()
+        _ReachingEvents(nodes, [track for track in tracks if all(action in known for action, _ in track.events)]).run()
 
 
 class _Rendezvous:
-    """What reaches a Join. Branches arrive one after the other, and only the latest is held apart."""
+    """What reaches a Join. Branches arrive one after the other, and only the latest is held apart.
+
+    The join leaves by the highest code of its branches, so for each code a branch may have given that or a lower one.
+    """
 
     def __init__(self, join: g.Join, before: int) -> None:
         self._before = before
@@ -72,10 +80,10 @@ class _Rendezvous:
     def leaving(self) -> list[int]:
         """For each code. What came before the fork is hidden as soon as one branch hides it."""
         self._close_branch()
-        return [self._in_all[code] | self._in_some[code] & ~self._before for code in self._in_all]
+        return [self._in_all[code] | (self._in_some[code] & ~self._before) for code in self._in_all]
 
 
-class _Analysis:
+class _ReachingEvents:
     """All the tracks lie side by side in one bit mask."""
 
     def __init__(self, nodes: list[g.Node], tracks: list[Track]) -> None:
@@ -153,7 +161,7 @@ class _Analysis:
         for node in nodes:
             if node in firsts:
                 outside, earlier = parallels[-1]
-                beside = outside | passed ^ earlier
+                beside = outside | (passed ^ earlier)  # with the events passed since this parallel opened
             if isinstance(node, opener):
                 parallels.append((beside, passed))
             elif isinstance(node, closer):
@@ -172,11 +180,13 @@ class _Analysis:
             self._answer(track, action, visible)
 
     def _answer(self, track: Track, watcher: Action | None, visible: int) -> None:
-        track.answers[watcher] = track.answers.get(watcher, 0) | visible >> self._offsets[track] & _span(track)
+        own = (visible >> self._offsets[track]) & _span(track)
+        track.answers[watcher] = track.answers.get(watcher, 0) | own
 
 
 def _span(track: Track) -> int:
-    return (2 << len(track.events)) - 1
+    """The mask of START and all the events."""
+    return event_bit(len(track.events)) - 1
 
 
 def _present(formula: g.Formula, outcome: bool) -> Iterator[Signal]:

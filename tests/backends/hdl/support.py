@@ -6,8 +6,8 @@ import tempfile
 from pathlib import Path
 
 from esterel.backends.hdl import verilog
-from esterel.backends.hdl.rtl import BIT, INTEGER
-from esterel.backends.hdl.settings import Settings
+from esterel.ir.rtl import NetKind
+from esterel.passes.rtl.ports import HardwareOptions
 from esterel.simulate.engine import ReactionError, create_engine
 from esterel.simulate.host import PythonHost
 from tests.backends.hdl.simulators import compile_design, simulate
@@ -19,8 +19,8 @@ TARGETS = ("verilog", "vhdl")
 LEVELS = ("0", "1", "area", "speed")
 
 
-def design(text, target="verilog", level="1", **settings):
-    return compile_design(program(text), target, Settings(**settings), level)
+def design(text, target="verilog", level="1", **options):
+    return compile_design(program(text), target, HardwareOptions(**options), level)
 
 
 def random_runs(linked, count=4, length=40):
@@ -41,17 +41,17 @@ def interpreted(linked, runs, host=None):
 
 
 def assert_traces(built, runs, expected, others="", parameters=None):
-    require("iverilog" if built.interface.language.suffix == ".v" else "ghdl")
+    require("iverilog" if built.pinout.language.suffix == ".v" else "ghdl")
     assert any(step == ERROR or step.outputs for trace in expected for step in trace), "the runs show nothing"
     assert first_difference(expected, simulate([(built, runs)], others, parameters)[0]) is None
 
 
-def assert_agrees(text, target, level="1", host=None, others="", **settings):
+def assert_agrees(text, target, level="1", host=None, others="", **options):
     """The design gives the interpreter's traces, which are returned. `host` also gives the parameters."""
     linked = program(text)
     runs = random_runs(linked)
     expected = interpreted(linked, runs, host)
-    assert_traces(compile_design(linked, target, Settings(**settings), level), runs, expected, others, host)
+    assert_traces(compile_design(linked, target, HardwareOptions(**options), level), runs, expected, others, host)
     return expected
 
 
@@ -72,10 +72,8 @@ def cell_counts(log):
 
 def word_cells(built, others=""):
     """Before Yosys has shared or mapped anything."""
-    values = "".join(f" -chparam {net.name} 1" for net in built.interface.parameters.values())
-    script = (
-        f"hierarchy -top {built.interface.name}{values}; proc; opt_clean; check -assert; stat {built.interface.name}"
-    )
+    values = "".join(f" -chparam {net.name} 1" for net in built.pinout.parameters.values())
+    script = f"hierarchy -top {built.pinout.name}{values}; proc; opt_clean; check -assert; stat {built.pinout.name}"
     return cell_counts(yosys(others + built.text, script)[0])
 
 
@@ -87,24 +85,24 @@ def synthesised(text, top):
 
 def assert_clean(built, others=""):
     """Verilator has nothing to say; GHDL takes both standards, and synthesises. Each parameter is set to 1."""
-    parameters = built.interface.parameters.values()
-    name, is_verilog = built.interface.name, built.interface.language.suffix == ".v"
+    parameters = built.pinout.parameters.values()
+    name, is_verilog = built.pinout.name, built.pinout.language.suffix == ".v"
     require("verilator" if is_verilog else "ghdl")
     with tempfile.TemporaryDirectory() as work:
         if is_verilog:
             Path(work, "design.v").write_text(built.text)
             Path(work, "others.v").write_text(f"/* verilator lint_off DECLFILENAME */\n{others}")
-            values = [f"-G{net.name}={verilog.number(net.shape, 1)}" for net in parameters]
+            values = [f"-G{net.name}={verilog.number(net.type, 1)}" for net in parameters]
             call("verilator", "--lint-only", "-Wall", *values, "--top-module", name, "design.v", "others.v", cwd=work)
         else:
             Path(work, "design.vhd").write_text(others + built.text)
             call("ghdl", "-a", "--std=93", "design.vhd", cwd=work)
-            values = [f"-g{net.name}={_generic_one(net.shape)}" for net in parameters]
+            values = [f"-g{net.name}={_generic_one(net.type)}" for net in parameters]
             call("ghdl", "--synth", "--std=08", *values, "design.vhd", "-e", name, cwd=work)
 
 
-def _generic_one(shape):
-    return {BIT: "'1'", INTEGER: "1"}.get(shape, "1".zfill(shape.width))
+def _generic_one(type_):
+    return {NetKind.BIT: "'1'", NetKind.INTEGER: "1"}.get(type_.kind, "1".zfill(type_.width))
 
 
 def run_bench(files, top):

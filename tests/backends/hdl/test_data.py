@@ -5,6 +5,8 @@ from functools import partial
 import pytest
 
 from esterel.backends.hdl import verilog
+from esterel.passes.rtl.ports import HardwareOptions
+from tests.backends.hdl.simulators import compile_design
 from tests.backends.hdl.support import (
     TARGETS,
     assert_agrees,
@@ -13,6 +15,7 @@ from tests.backends.hdl.support import (
     cell_counts,
     design,
     interpreted,
+    random_runs,
     yosys,
 )
 from tests.random.stimuli import Instant
@@ -68,7 +71,7 @@ def test_failed_operations_are_harmless(target):
     text = """module M: input I : integer, J : integer; output Q : integer, R : integer, U : integer, N : unsigned<5>;
     var x : integer in sustain { ?Q <= ?I / ?J, ?R <= ?I mod ?J, ?U <= x, ?N <= ?I } end end module"""
     runs = [[Instant({"I": 7, "J": 0}, {}), Instant({"I": -(2**31), "J": -1}, {})]]
-    expected = [[Step({"Q": 0, "R": 0, "U": 0, "N": 0}), Step({"Q": -(2**31), "R": 0, "U": 0, "N": 0})]]
+    expected = [[Step({"Q": 0, "R": 0, "U": 0, "N": 7}), Step({"Q": -(2**31), "R": 0, "U": 0, "N": 0})]]
     assert_traces(design(text, target), runs, expected)
     assert_traces(design(text, target, error_port=True), runs, [[ERROR]])
 
@@ -242,3 +245,21 @@ def test_three_levels_of_loops_reach_every_element(monkeypatch):
     monkeypatch.setattr(verilog, "LONGEST_LOOP", 2)
     assert design(memory(7, ":= 3")).text.count("begin : elements") == 3
     assert_agrees(memory(7, ":= 3"), "verilog")
+
+
+SIXTEEN_BITS = """module M: constant K : integer; input I : integer, J : integer;
+output Product : integer, Quotient : integer, Shifted : integer, Counted;
+  sustain { ?Product <= ?I * ?J + K if I and J, ?Quotient <= (?I - 32767 - 1) / mux(?J = 0, -1, ?J) if I and J }
+|| sustain { ?Shifted <= ?I * 20000 >> 3 if I }
+|| every I do await ?I J; emit Counted end
+end module"""
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_integers_of_sixteen_bits(target):
+    linked = program(SIXTEEN_BITS, integer_bits=16)
+    edges = [Instant({"I": i, "J": j}, {}) for i in (-32768, 0, 2, 300, 32767) for j in (-32768, -1, 0, 300)]
+    runs, built = [edges, *random_runs(linked)], compile_design(linked, target, HardwareOptions())
+    assert {net.type.width for net in [*built.pinout.ports, *built.pinout.parameters.values()]} == {1, 16}
+    assert_traces(built, runs, interpreted(linked, runs, {"K": -32768}), parameters={"K": -32768})
+    assert_clean(built)

@@ -1,10 +1,11 @@
 """The examples that hardware can express, through the simulators and the synthesis tools."""
 
 from functools import cache
+from pathlib import Path
 
 import pytest
 
-from esterel.backends.hdl.settings import Settings
+from esterel.passes.rtl.ports import HardwareOptions
 from esterel.pipeline import link, link_files
 from esterel.simulate.script import read_script
 from esterel.source import Source
@@ -53,7 +54,7 @@ def example(name):
 def test_the_design_is_clean_and_it_and_its_netlist_give_the_trace(name, target):
     linked, runs, expected = example(name)
     others = "".join(path.read_text() for path in user_modules(name, target))
-    built = compile_design(linked, target, Settings(error_port=name == "lift"))
+    built = compile_design(linked, target, HardwareOptions(error_port=name == "lift"))
     assert_clean(built, others)
     assert_traces(built, runs, expected, others)
     if target == "verilog":
@@ -73,15 +74,30 @@ def test_the_test_bench_passes(tmp_path, name):
         assert files[1].read_text() == (folder / f"{name}_tb.v").read_text()
 
 
+def code_of(text, marker):
+    return [line.partition(marker)[0] for line in text.splitlines()]
+
+
+@pytest.mark.parametrize(("target", "marker"), [("verilog", "//"), ("vhdl", "--")])
+@pytest.mark.parametrize("name", HARDWARE)
+def test_comment_lines_change_nothing_but_comments(name, target, marker):
+    def compiled(edit):
+        linked = link([Source(path, edit(Path(path).read_text())) for path in sources(name)])
+        return compile_design(linked, target, HardwareOptions(error_port=True, clock_gating=True), "0").text
+
+    plain, commented = compiled(str), compiled(lambda text: "% First\n" + text.replace(";\n", ";\n% Another\n"))
+    assert plain != commented and code_of(plain, marker) == code_of(commented, marker)
+
+
 def as_plain(built, name, text):
     """Our ports around the example's plain Verilog."""
-    return built._replace(text=text.replace(f"module plain_{name}", f"module {built.interface.name}"), may_give_x=True)
+    return built._replace(text=text.replace(f"module plain_{name}", f"module {built.pinout.name}"), may_give_x=True)
 
 
 @pytest.mark.parametrize("name", ["fifo", "uart"])
 def test_plain_verilog_behaves_the_same_and_is_hardly_smaller(name):
     linked, runs, expected = example(name)
-    built = compile_design(linked, "verilog", Settings())
+    built = compile_design(linked, "verilog", HardwareOptions())
     plain = as_plain(built, name, (EXAMPLES / name / "plain.v").read_text())
     assert_traces(plain, runs, expected)
     assert synthesised(built.text, linked.name)[1] <= 1.1 * synthesised(plain.text, linked.name)[1]
@@ -95,6 +111,6 @@ def test_other_sizes(name, ours, theirs):
     folder = EXAMPLES / name
     linked = link([Source(name, (folder / f"{name}.strl").read_text().replace(*ours))], None)
     runs = random_runs(linked, 6, 200)
-    expected, built = interpreted(linked, runs), compile_design(linked, "verilog", Settings())
+    expected, built = interpreted(linked, runs), compile_design(linked, "verilog", HardwareOptions())
     assert_traces(built, runs, expected)
     assert_traces(as_plain(built, name, (folder / "plain.v").read_text().replace(*theirs)), runs, expected)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from esterel.backends.hdl.settings import Settings
+from esterel.passes.rtl.ports import HardwareOptions
 from esterel.support.record import replace
 from tests.backends.hdl.simulators import compile_design, simulate
 from tests.backends.hdl.support import (
@@ -57,7 +57,7 @@ def test_both_forms_give_the_interpreters_trace_at_every_level(target):
     runs = random_runs(linked, 12)
     forms = [(level, gating, enable) for level in LEVELS for gating, enable in ((0, 0), (1, 0), (1, 1))]
     designs = [
-        compile_design(replace(linked, name=f"M{n}"), target, Settings(bool(enable), False, bool(gating)), level)
+        compile_design(replace(linked, name=f"M{n}"), target, HardwareOptions(bool(enable), False, bool(gating)), level)
         for n, (level, gating, enable) in enumerate(forms)
     ]
     expected = interpreted(linked, runs)

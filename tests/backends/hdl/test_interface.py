@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from esterel.backends.hdl.settings import Settings
+from esterel.passes.rtl.ports import HardwareOptions
 from esterel.pipeline import link
 from esterel.source import Source
 from tests.backends.hdl.simulators import compile_design
@@ -18,7 +18,7 @@ SUFFIXES = {"verilog": ".v", "vhdl": ".vhd"}
 
 def declared_ports(built):
     """From the text."""
-    if built.interface.language.suffix == ".v":
+    if built.pinout.language.suffix == ".v":
         return re.findall(r"^  (in|out)put +wire (.*?) ?(\w+),?(?:  //.*)?$", built.text, re.M)
     found = re.findall(r"^    (\w+) : (in|out) (.*?);?(?:  --.*)?$", built.text, re.M)
     return [(direction, type_, name) for name, direction, type_ in found]
@@ -103,7 +103,7 @@ def test_any_name_is_safe(target):
 def test_a_file_name_stays_a_comment(target):
     name = "folder/verilator x */\nendmodule `y \\ \udcff é\r.strl"
     linked = link([Source(name, "module M: input A; output O; await A; emit O end module")], None)
-    built = compile_design(linked, target, Settings())
+    built = compile_design(linked, target, HardwareOptions())
     assert built.text.isascii() and "endmodule??y" in built.text
     assert_clean(built)
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from esterel.passes.datapath import exclusion
+from esterel.passes.datapath import sharing
 from tests.backends.hdl.support import LEVELS, TARGETS, assert_agrees, assert_clean, design, word_cells
 
 HEADER = "module M: input A, B; sensor X : integer, Y : integer, Z : integer; output O : integer, P : integer;"
@@ -57,7 +57,7 @@ def test_units_are_shared_where_they_can_be(body, units):
 
 @pytest.mark.parametrize("budget", [0, 10_000, 14_000])
 def test_a_spent_budget_only_costs_units(monkeypatch, budget):
-    monkeypatch.setattr(exclusion, "BUDGET", budget)
+    monkeypatch.setattr(sharing, "BUDGET", budget)
     text = module(controlled("await A; emit S; await B; emit T; await immediate A; emit U"))
     assert word_cells(design(text, level="0"))["$mul"] == 3
     assert_agrees(text, "verilog", "0")
@@ -143,6 +143,6 @@ def test_each_host_module_has_one_instance():
 )
 def test_counters_are_as_few_and_as_narrow_as_can_be(body, widths):
     text = module(f"loop {body}; emit O(1) end")
-    lines = [line for line in design(text).text.splitlines() if line.startswith("  reg [") and "counter" in line]
+    lines = [line for line in design(text).text.splitlines() if line.startswith("  reg [") and "count" in line]
     assert sorted(int(line.split("[")[1].split(":")[0]) + 1 for line in lines) == widths
     assert_agrees(text, "verilog")

@@ -2,8 +2,8 @@
 
 from functools import partial
 
-from esterel.backends.hdl.settings import Settings
 from esterel.diagnostics import ProgramError
+from esterel.passes.rtl.ports import HardwareOptions
 from esterel.support.record import replace
 from tests.backends.hdl.simulators import compile_design, simulate
 from tests.random.adapters import Adapter, attempt
@@ -28,8 +28,8 @@ def _compile(target, gating, trial, level, number):
     """The program's text chooses the other options, but one that meets an error needs the port to show it."""
     choice = len(trial.text)
     fails = any(trace[-1] == ERROR for trace in expected_traces(trial))
-    settings = Settings(clock_enable=choice % 3 == 0, error_port=fails or choice % 2 == 0, clock_gating=gating)
-    return compile_design(replace(trial.program, name=f"Top{number}"), target, settings, level)
+    options = HardwareOptions(clock_enable=choice % 3 == 0, error_port=fails or choice % 2 == 0, clock_gating=gating)
+    return compile_design(replace(trial.program, name=f"Top{number}"), target, options, level)
 
 
 ADAPTERS = {

@@ -1,54 +1,15 @@
-"""The word-level graph: its folding keeps every value, and it holds no more than a program needs."""
-
-import itertools
-import random
+"""The dataflow holds no more than a program needs."""
 
 import pytest
 
-from esterel.ir.dataflow.builder import Builder
 from esterel.ir.dataflow.terms import Form
 from esterel.ir.grc.actions import Cell
-from esterel.ir.operators import Op, compute
-from esterel.ir.types import BOOLEAN, sized
+from esterel.ir.operators import Op
 from esterel.passes.datapath.translate import build_dataflow
 from esterel.pipeline import build_circuit
 from esterel.support.record import replace
+from tests.ir.dataflow.test_builder import evaluate
 from tests.support import program
-
-COMPARISONS = (Op.EQ, Op.NE, Op.LT, Op.LE, Op.GT, Op.GE)
-UNARY = (Op.NEG, Op.BIT_NOT, Op.WRAP, Op.SATURATE, Op.NARROW)
-SHIFTS = (Op.SHIFT_LEFT, Op.SHIFT_RIGHT)
-BINARY = (Op.ADD, Op.SUB, Op.MUL, Op.DIV, Op.MOD, Op.BIT_AND, Op.BIT_OR, Op.BIT_XOR, *SHIFTS)
-
-
-def evaluate(term, given):
-    if term in given or term.op is Form.LITERAL:
-        return given.get(term, term.detail)
-    operands = [evaluate(operand, given) for operand in term.operands]
-    if term.op in (Op.AND, Op.OR):
-        return (all if term.op is Op.AND else any)(operands)
-    return compute(term.op, term.type, *operands)
-
-
-@pytest.mark.parametrize("op", [*COMPARISONS, *UNARY, *BINARY])
-def test_folding_keeps_the_value_and_its_range(op):
-    rng, builder = random.Random(op.name), Builder()
-
-    def operand(lowest):
-        low = rng.choice([0, rng.randint(lowest, 8)])
-        if rng.random() < 0.4:
-            return builder.number(rng.choice([low, 1, 2, 4]))
-        return builder.distinct(sized(low, low + rng.randint(0, 9)), Form.PORT)
-
-    for _ in range(150):
-        operands = [operand(-8), operand(0 if op in SHIFTS else -8)][: 1 if op in UNARY else 2]
-        type_ = rng.choice([sized(0, 3), sized(-4, 3), sized(0, 15), sized(-128, 127)])
-        type_ = BOOLEAN if op in COMPARISONS else sized(1, 5) if op in UNARY[-2:] and rng.random() < 0.5 else type_
-        term = builder.apply(type_, op, *operands)
-        for values in itertools.product(*[range(each.type.low, each.type.high + 1) for each in operands]):
-            value = evaluate(term, dict(zip(operands, values, strict=True)))
-            assert value == compute(op, type_, *values)
-            assert term.type.low <= value <= term.type.high
 
 
 def flow_of(body, declarations="input A, B, I : integer; output O : integer;", **options):

@@ -1,0 +1,46 @@
+"""Each pass has a program in `cases/`, beside the dataflow before and after that pass alone."""
+
+from pathlib import Path
+
+import pytest
+
+from esterel.diagnostics import EsterelError
+from esterel.ir.dataflow.printer import format_dataflow
+from esterel.ir.dataflow.terms import Form
+from esterel.ir.operators import Op
+from esterel.passes.datapath import PASSES, build_data_path, passes_for
+from esterel.pipeline import build_circuit
+from tests.random.generator import generate
+from tests.random.trials import link
+from tests.support import program
+
+CASES = Path(__file__).parent / "cases"
+
+
+@pytest.mark.parametrize("name", PASSES)
+def test_the_pass_gives_the_expected_text(name, golden):
+    linked = program((CASES / f"{name}.strl").read_text())
+    circuit = build_circuit(linked, "0", checks=name.endswith("errors"))
+    before, after = (format_dataflow(build_data_path(circuit, passes, True)) for passes in ([], [name]))
+    assert before != after
+    golden(CASES / f"{name}.txt", f"{before}\n--- after {name}\n\n{after}")
+
+
+def stored_bits(term):
+    return stored_bits(term.operands[0]) if term.op is Op.WRAP else term.op in (Form.HELD, Form.LITERAL)
+
+
+@pytest.mark.parametrize("level", ["0", "1"])
+@pytest.mark.parametrize("seed", range(20))
+def test_random_programs_stay_valid_and_their_reg_outputs_are_stored(seed, level):
+    error_port = seed % 2 == 0
+    circuit = build_circuit(link(generate(seed, "v7")), level, checks=error_port)
+    flow = build_data_path(circuit, passes_for(seed % 3 == 0, error_port), verify_passes=True)
+    assert all(stored_bits(term) for s, term in [*flow.outputs.items(), *flow.values.items()] if s.registered)
+
+
+def test_a_pass_that_breaks_the_graph_is_named(monkeypatch):
+    monkeypatch.setitem(PASSES, "share-units", lambda flow, builder: flow.states.clear())
+    circuit = build_circuit(program("module M: input A; output O; await A; emit O end module"), "0")
+    with pytest.raises(EsterelError, match="the pass share-units is at fault.*no state element"):
+        build_data_path(circuit, passes_for(), verify_passes=True)
