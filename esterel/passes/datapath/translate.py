@@ -11,7 +11,6 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple, assert_never
 
-from esterel.backends.c.lookup import as_table
 from esterel.ir.circuit.netlist import Circuit, Gate, Input, Label, Node, Register, Step, Wire
 from esterel.ir.dataflow.builder import TermBuilder
 from esterel.ir.dataflow.terms import Dataflow, Demand, Form, StateElement, Term
@@ -20,6 +19,7 @@ from esterel.ir.kernel import data as d
 from esterel.ir.operators import OPERATORS, Fault, Op
 from esterel.ir.types import BOOLEAN, Kind, abstract, sized
 from esterel.passes.datapath.precedence import START, Track, analyse, event_bit
+from esterel.passes.expressions import as_table
 from esterel.support.record import record, replace
 
 NO_VALUE = abstract("")  # the type of a CALL
