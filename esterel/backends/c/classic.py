@@ -72,7 +72,7 @@ class ClassicUnit(Unit):
 
     def finish(self, reaction: Reaction) -> CProgram:
         frame, names = self.frame, self.names
-        sensors, forgetting = self._sensor_functions("".join(reaction.definitions + reaction.body))
+        sensors, forgetting = self._sensor_functions()
         receivers = [self._input_function(signal) for signal in self.inputs]
         tasks = self._task_interface() if self.program.tasks else []
         body = self._reaction_body(reaction._replace(opening=forgetting + reaction.opening))
@@ -114,12 +114,10 @@ class ClassicUnit(Unit):
                 prototype += f"\n#ifdef ESTEREL_SYMBOL\n{overload}\n#endif"
             self._prototypes.append(f"#ifndef {name}\n{prototype}\n#endif")
 
-    def _sensor_functions(self, code: str) -> tuple[list[str], list[str]]:
+    def _sensor_functions(self) -> tuple[list[str], list[str]]:
         """Functions that read each sensor at most once, and the statements that allow it again."""
         frame, functions, forgetting = self.frame, [], []
         for signal, reader in self._sensor_readers.items():
-            if f"{reader}()" not in code:
-                continue
             assert signal.type
             type_, dimensions = stored_type(signal.type)
             value = frame.kept(type_, signal.name, dimensions)

@@ -75,13 +75,10 @@ def _wrapped(type_: Type, bits: str) -> str:
 class Data:
     """Booleans are 0 or 1, whatever the host gives. An index has a `+`, or compilers warn of one of type `char`."""
 
-    def __init__(
-        self, frame: Frame, host: Host, port: Callable[[Signal], str], literals: Callable[[Literal], str] = literal
-    ) -> None:
-        self.frame = frame
-        self.host = host
-        self.port = port  # what `Value` reads
-        self._literal = literals
+    def __init__(self, frame: Frame, host: Host, port: Callable[[Signal], str]) -> None:
+        self._frame = frame
+        self._host = host
+        self._port = port  # what `Value` reads
         self._saved: dict[Cell, str] = {}  # what is computed ahead, and how each is read
         self._widened: dict[Expression, bool] = {}
         self._index = frame.names.prefix + "i"
@@ -94,7 +91,7 @@ class Data:
 
     def _calls_first(self, expressions: Sequence[Expression]) -> tuple[list[str], Sequence[Expression]]:
         """Assignments that make the host calls in the right order, and what is then left of the expressions."""
-        frame, calls = self.frame, []
+        frame, calls = self._frame, []
 
         def save(e: Apply | HostCall) -> Expression:
             type_ = self._computed_type(e)
@@ -112,7 +109,7 @@ class Data:
 
     def _string_copy(self, string: str) -> str:
         """For a string that may change before it is used: the host may use its buffer again."""
-        return self.frame.call("keep_text", self.frame.kept("char", "text", "[STRLEN]"), string, "STRLEN")
+        return self._frame.call("keep_text", self._frame.kept("char", "text", "[STRLEN]"), string, "STRLEN")
 
     def _text(self, e: Expression) -> str:
         match e:
@@ -120,18 +117,20 @@ class Data:
                 cell = cell_of(e)
                 if cell in self._saved:
                     return self._saved[cell]
-                return self._admitted(e, self.frame.cell(cell)) if cell in self.frame.shared else self.frame.cell(cell)
+                return (
+                    self._admitted(e, self._frame.cell(cell)) if cell in self._frame.shared else self._frame.cell(cell)
+                )
             case Literal():
-                return self._literal(e)
+                return literal(e)
             case Apply():
                 return self._apply(e)
             case HostCall():
-                text = f"{self.host.function(e.function)}({', '.join(self._arguments(e.operands))})"
+                text = f"{self._host.function(e.function)}({', '.join(self._arguments(e.operands))})"
                 return self._admitted(e, _declared_as(e.type, text))
             case HostConstant():
-                return self._admitted(e, _declared_as(e.type, self.host.constant(e.constant)))
+                return self._admitted(e, _declared_as(e.type, self._host.constant(e.constant)))
             case Value():
-                return self._admitted(e, self.port(e.signal))
+                return self._admitted(e, self._port(e.signal))
             case _:
                 assert_never(e)
 
@@ -140,9 +139,9 @@ class Data:
         if not is_narrower_than_c(e.type):
             return _from_host(e.type, text)
         failure = Failure(Fault.RANGE, e.constant.place if isinstance(e, HostConstant) else e.place)
-        reporting = self.frame.reporting(failure if self.frame.checks else None)
+        reporting = self._frame.reporting(failure if self._frame.checks else None)
         if e.type.kind is Kind.INTEGER:
-            return self.frame.call("narrow_16", text, reporting)
+            return self._frame.call("narrow_16", text, reporting)
         return self._narrowed(e.type, e.type, text, reporting)
 
     def _arguments(self, arguments: Iterable[Expression]) -> list[str]:
@@ -150,12 +149,12 @@ class Data:
         texts = []
         for e in arguments:
             if isinstance(e, Read) and e.type.kind is Kind.ARRAY:
-                self.frame.shared.add(cell_of(e))
+                self._frame.shared.add(cell_of(e))
             texts.append("(integer)" * (e.type.kind is Kind.INTEGER) + self._text(e))
         return texts
 
     def _apply(self, e: Apply) -> str:
-        op, first, last, frame = e.op, e.operands[0], e.operands[-1], self.frame
+        op, first, last, frame = e.op, e.operands[0], e.operands[-1], self._frame
         match op:
             case Op.NOT:
                 return f"(!{self._text(first)})"
@@ -220,8 +219,8 @@ class Data:
             index, entries = found
             stored = "unsigned char" if e.type == BOOLEAN else value_type(e.type)
             offset = f" - {whole_literal(index.type.low)}" if index.type.low else ""
-            table = self.frame.table(stored, map(literal, entries))
-            return self.frame.entry(table, f"+{self.expression(index)}{offset}")
+            table = self._frame.table(stored, map(literal, entries))
+            return self._frame.entry(table, f"+{self.expression(index)}{offset}")
         test, yes, no = [self.expression(operand) for operand in e.operands]
         cast = f"({_carrier(self._computed_type(e))})" if e.type.is_whole else ""
         return f"({test} ? {cast}{yes} : {cast}{no})"
@@ -231,20 +230,20 @@ class Data:
         if type_ == STRING:
             left, right = (right, left) if isinstance(left, Literal) else (left, right)
             if isinstance(right, Literal):
-                same = self.frame.call("same_as_literal", self._text(left), self._constant_string(right))
+                same = self._frame.call("same_as_literal", self._text(left), self._constant_string(right))
             else:
-                same = self.frame.call("same_text", self._text(left), self._text(right))
+                same = self._frame.call("same_text", self._text(left), self._text(right))
             return f"({'!' * (op is Op.NE)}{same})"
         a, b = self._text(left), self._text(right)
         if type_.kind is Kind.ABSTRACT:
-            return f"(({self.host.comparison(type_, op is Op.EQ)}({a}, {b})) != 0)"
+            return f"(({self._host.comparison(type_, op is Op.EQ)}({a}, {b})) != 0)"
         mixed = type_.is_whole and not type_.kind is right.type.kind is Kind.INTEGER
         cast = f"({_carrier(type_, right.type)})" if mixed else ""
         return f"({cast}{a} {_SIGNS[op]} {cast}{b})"
 
     def _constant_string(self, string: Literal) -> str:
         """It may lie in flash, so it is not for the host, which expects RAM and may keep the pointer."""
-        return self.frame.table("char", [quoted(str(string.value))])
+        return self._frame.table("char", [quoted(str(string.value))])
 
     # Arithmetic on whole types
 
@@ -284,7 +283,7 @@ class Data:
         sure_width = (type_.least_width or type_.width) if type_.kind is Kind.INTEGER else 32  # of its modular type
         if distance.type.high < sure_width:
             return self._modulo_width(e, self._text(number), after=f" << {self._text(distance)}")
-        return self._modulo_width(e, self.frame.call("shift_left", self._text(number), self._text(distance)))
+        return self._modulo_width(e, self._frame.call("shift_left", self._text(number), self._text(distance)))
 
     def _division(self, e: Apply) -> str:
         dividend, divisor = e.operands
@@ -294,7 +293,7 @@ class Data:
             return f"({_carrier(result)})({a} {_SIGNS[e.op]} {b})"
         suffix = _DIVISION_SUFFIXES.get(_carrier(*types, result), "_unsigned")
         function = ("divide" if e.op is Op.DIV else "modulo") + suffix
-        exact = self.frame.call(function, a, b, self.frame.reporting(e.failure))
+        exact = self._frame.call(function, a, b, self._frame.reporting(e.failure))
         # -32768 / -1 wraps in a 16-bit integer, but not in the `int` that holds it.
         return self._modulo_width(e, exact) if result.kind is Kind.INTEGER else f"({_carrier(result)}){exact}"
 
@@ -303,11 +302,11 @@ class Data:
         if e.type.holds(source):
             return text
         if e.op is Op.NARROW:
-            return self._narrowed(e.type, source, text, self.frame.reporting(e.failure))
+            return self._narrowed(e.type, source, text, self._frame.reporting(e.failure))
         if source.high < e.type.low or e.type.high < source.low:
             return f"((void){text}, {self._bounds(e.type, e.type)[source.low > e.type.high]})"
         function = "saturate" if source.signed else "saturate_unsigned"
-        return self.frame.call(function, text, *self._bounds(e.type, source))
+        return self._frame.call(function, text, *self._bounds(e.type, source))
 
     def _narrowed(self, type_: Type, source: Type, number: str, reporting: str) -> str:
         """The number if the type holds it, and else the lowest of the type."""
@@ -315,12 +314,12 @@ class Data:
         overlaps = type_.low <= source.high and source.low <= type_.high
         span = f"({_UNSIGNED_64}){high} - ({_UNSIGNED_64}){low} + 1" if overlaps else "0"
         number, low, lowest = [f"({_UNSIGNED_64}){text}" for text in (number, low, self._bounds(type_, type_)[0])]
-        return f"({value_type(type_)}){self.frame.call('narrow', number, low, span, lowest, reporting)}"
+        return f"({value_type(type_)}){self._frame.call('narrow', number, low, span, lowest, reporting)}"
 
     def _bounds(self, type_: Type, source: Type) -> tuple[str, str]:
         """The lowest and the highest value of the type, or those of `source` where they are nearer."""
         if type_.least_width:
-            self.frame.support.add("int_max")
+            self._frame.support.add("int_max")
             return "(-ESTEREL_INT_MAX - 1)" if source.signed else "0", "ESTEREL_INT_MAX"
         return whole_literal(max(type_.low, source.low)), whole_literal(min(type_.high, source.high))
 
@@ -343,7 +342,7 @@ class Data:
         return "; ".join([*calls, statement])
 
     def _fail_if(self, condition: str, failure: Failure | None) -> str:
-        return f"if ({condition}) {{ {self.frame.call('fail', self.frame.reporting(failure))}; }}"
+        return f"if ({condition}) {{ {self._frame.call('fail', self._frame.reporting(failure))}; }}"
 
     def _invoke(self, invoke: Invoke, arguments: Sequence[Expression]) -> str:
         """A string is a value even if it is also a reference, and each reference is brought back into its type."""
@@ -353,15 +352,15 @@ class Data:
             aliased = argument.type == STRING and any(cell in invoke.references for cell in cells)
             passed.append(self._string_copy(text) if aliased else text)
         loose = [cell for cell in invoke.references if cell.type == BOOLEAN or is_narrower_than_c(cell.type)]
-        statement = f"{self.host.procedure(invoke.procedure)}({', '.join(passed)});"
+        statement = f"{self._host.procedure(invoke.procedure)}({', '.join(passed)});"
         return " ".join([statement, *(self._store(cell, read(cell), None) for cell in loose)])
 
     def address(self, cell: Cell) -> str:
-        self.frame.shared.add(cell)
-        return "&" * (not is_passed_as_pointer(cell.type)) + self.frame.cell(cell)
+        self._frame.shared.add(cell)
+        return "&" * (not is_passed_as_pointer(cell.type)) + self._frame.cell(cell)
 
     def _store(self, cell: Cell, value: Expression, index: Expression | None) -> str:
-        type_, target = cell.type, self.frame.cell(cell)
+        type_, target = cell.type, self._frame.cell(cell)
         if not type_.element:
             return self._assignment(type_, target, value)
         if index:
@@ -385,15 +384,15 @@ class Data:
                 check = self._fail_if(f"STRLEN <= {len(encode(str(string.value)))}", value.failure)
                 return f"{check} {self._assignment(type_, target, string)}"
             case Literal() if type_ == STRING:
-                return self.frame.call("copy_literal", target, self._constant_string(value), "STRLEN") + ";"
+                return self._frame.call("copy_literal", target, self._constant_string(value), "STRLEN") + ";"
         return self.copy(type_, target, self._text(value))
 
     def copy(self, type_: Type, target: str, source: str) -> str:
         """The statement that assigns one value."""
         if type_ == STRING:
-            return self.frame.call("copy_text", target, source, "STRLEN") + ";"
+            return self._frame.call("copy_text", target, source, "STRLEN") + ";"
         if type_.kind is Kind.ABSTRACT:
-            return f"{self.host.assignment(type_)}(&{target}, {source});"
+            return f"{self._host.assignment(type_)}(&{target}, {source});"
         return f"{target} = {f'({value_type(type_)})' * (type_.kind in (Kind.SIZED, Kind.BITS))}{source};"
 
 

@@ -12,14 +12,13 @@ from esterel.backends.c.frame import Frame, support_sections
 from esterel.backends.c.host import Host, v5_environment
 from esterel.backends.c.names import Names
 from esterel.files import runtime_text
+from esterel.ir.flow.words import WORD as WORD
 from esterel.ir.grc.actions import Cell, Lifetime, Store, read
 from esterel.ir.grc.graph import Act, TaskSite
 from esterel.ir.kernel.data import Apply, Expression, Failure, Literal, Signal
 from esterel.ir.kernel.terms import Program
 from esterel.ir.operators import Op
 from esterel.support.version import VERSION
-
-WORD = 32  # the bits of `esterel_word`
 
 
 class Reaction(NamedTuple):
@@ -164,17 +163,14 @@ def source_file(compiled: Sequence[CProgram], *, header: bool = False, v5: bool 
     """
     first, *others = [each.unit.program for each in compiled]
     lines = [banner(first), *[v5_environment(first, others=others)] * v5, runtime_text("c/tolerance.h")]
-    code = "\n".join(line for each in compiled for line in each.code)
     support = {name for each in compiled for name in each.unit.frame.support}
-    support = {name for name in support if f"esterel_{name}(" in code or name in ("flash", "inputs", "int_max")}
     lines += [*_basic_types(compiled), *support_sections(support), *_inclusion(compiled)]
     for each in compiled:
         unit, in_cxx = each.unit, [*_with_c_linkage(each.prototypes * header), *each.overloads]
         lines += _guarded(unit, [*each.types, *(["#ifdef __cplusplus", *in_cxx, "#endif"] if in_cxx else [])])
     lines += dict.fromkeys(line for each in compiled for line in each.unit.host.declarations())
     for each in compiled:
-        tables = [text for text in each.unit.frame.table_definitions() if text.split("[]")[0].split()[-1] in code]
-        lines += ["", *tables, *each.code]
+        lines += ["", *each.unit.frame.table_definitions(), *each.code]
     return "\n".join([*lines, "#if defined __GNUC__ || defined __clang__\n#pragma GCC diagnostic pop\n#endif\n"])
 
 
