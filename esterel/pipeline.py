@@ -97,6 +97,7 @@ def compile_c(
     level: str = "1",
     *,
     base: str = "",
+    prefix: str = "",
     checks: bool = True,
     reentrant: bool = False,
     latched_sensors: bool = False,
@@ -106,10 +107,10 @@ def compile_c(
 ) -> CProgram:
     """The C of `target`, c or c-eq, which includes the user's header as `base`.h. A `strategy` replaces the level's.
 
+    `prefix` begins the private names, for a file of several programs.
     With `latched_sensors`, a sensor has a presence bit that announces a new value, and is undefined until then.
     """
-    from esterel.backends.c.classic import ClassicUnit
-    from esterel.backends.c.reentrant import ReentrantUnit
+    from esterel.backends.c.interfaces import ClassicUnit, ReentrantUnit
 
     interface = ReentrantUnit if reentrant else ClassicUnit
     if target == "c-eq":
@@ -124,7 +125,7 @@ def compile_c(
             unproved=unproved,
             verify_passes=verify_passes,
         )
-        unit = interface(program, base or program.name, is_large(circuit), checks, latched_sensors)
+        unit = interface(program, base, is_large(circuit), checks, latched_sensors, prefix)
         unit.share_tasks(circuit.tasks)
         return unit.finish(equational_reaction(circuit, unit))
 
@@ -143,7 +144,7 @@ def compile_c(
         constructive = False
     strategy = strategy or LEVELS[level]
     split = is_split(graph, strategy)
-    unit = interface(program, base or program.name, split, checks, latched_sensors)
+    unit = interface(program, base, split, checks, latched_sensors, prefix)
     unit.share_tasks(graph.tasks)
     flow = build_flow(
         graph,

@@ -5,14 +5,16 @@ from __future__ import annotations
 import os
 import sys
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable, Sequence
 
 from esterel.elaborate.linker import read_sources
+from esterel.files import runtime_text
 from esterel.ir.kernel.terms import Program
 from esterel.ir.types import INTEGER_WIDTHS
 from esterel.pipeline import link
 
-_STANDARD_HEADERS = """assert complex ctype errno fenv float inttypes iso646 limits locale math memory setjmp signal
-    stdarg stdbool stddef stdint stdio stdlib string strings tgmath threads time unistd wait wchar wctype"""
+_SYSTEM_HEADER_FOLDERS = ("/usr/include", "/usr/local/include")
+_USER_HEADER_FOLDERS = ("", "include", "inc", "../include", "../inc")  # from a source, the output or here
 
 
 def add_program(parser: ArgumentParser) -> None:
@@ -60,13 +62,18 @@ def files_read(options: Namespace) -> list[str]:
     return [*options.files, os.path.splitext(options.files[0])[0] + ".h", *getattr(options, "host", ())]
 
 
-def header_base(program: Program, output: str, sources: list[str]) -> str:
+def header_base(programs: Sequence[Program], output: str, sources: list[str]) -> str:
     """The stem of the user's header, for an output given without its suffix.
 
-    If the user has no `time.h`, C would take the system's, whose names would clash with the host's or replace them.
+    If the user has no `poll.h`, C would take the system's, whose names would clash with the host's or replace them.
+    So such a name counts only if the user's file is in sight, or if the C cannot do without it.
     """
     base = os.path.basename(output)
-    if base not in _STANDARD_HEADERS.split() or program.types:
-        return base
-    folders = {os.path.dirname(path) for path in (output, *sources)}
-    return base if any(os.path.exists(os.path.join(folder, f"{base}.h")) for folder in folders) else f"{base}_host"
+
+    def lies_in(folders: Iterable[str]) -> bool:
+        return any(os.path.isfile(os.path.join(folder, f"{base}.h")) for folder in folders)
+
+    if base.lower() in runtime_text("c/system_headers.txt").split() or lies_in(_SYSTEM_HEADER_FOLDERS):
+        near = [os.path.join(os.path.dirname(path), f) for path in (output, *sources, "") for f in _USER_HEADER_FOLDERS]
+        return base if lies_in(near) or any(program.types for program in programs) else ""
+    return base

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING
 
 from esterel import pipeline
 from esterel.cli import hardware
@@ -12,6 +13,9 @@ from esterel.cli.arguments import add_generation, add_level, add_program, files_
 from esterel.diagnostics import UsageError
 from esterel.files import encode, write_files
 from esterel.ir.kernel.terms import Program
+
+if TYPE_CHECKING:
+    from esterel.backends.c.unit import CProgram
 
 SUFFIXES = {"c": ".c", "c-eq": ".c", "verilog": ".v", "vhdl": ".vhd", "blif": ".blif", "aiger": ".aig", "systemc": ".h"}
 _C = ("c", "c-eq")
@@ -67,29 +71,47 @@ def generate(program: Program, options: Namespace) -> dict[str, str | bytes]:
         return {**hardware.generate(program, options)}
     if options.target in ("blif", "aiger"):
         return {options.output: _control_circuit(program, options)}
+    if options.target == "systemc":
+        from esterel.backends.c.systemc import format_systemc
+
+        base = header_base([program], os.path.splitext(options.files[0])[0], options.files)
+        return {options.output: format_systemc(compile_c(program, options, base, reentrant=True))}
+    return {**c_files([program], options)}
+
+
+def compile_c(
+    program: Program, options: Namespace, base: str, reentrant: bool, latched_sensors: bool = False, prefix: str = ""
+) -> CProgram:
     from esterel.passes.flow import LEVELS
 
-    in_c = options.target in _C
-    beside = options.output if in_c and options.output != "-" else options.files[0]
-    compiled = pipeline.compile_c(
+    return pipeline.compile_c(
         program,
-        options.target if in_c else "c",
+        "c-eq" if options.target == "c-eq" else "c",
         options.level,
-        base=header_base(program, os.path.splitext(beside)[0], options.files),
+        base=base,
+        prefix=prefix,
         checks=options.checks,
-        reentrant=options.reentrant or not in_c,
+        reentrant=reentrant,
+        latched_sensors=latched_sensors,
         unproved="monitor" if options.interpret else "refuse",
         verify_passes=options.verify_passes,
         strategy=LEVELS[options.level]._replace(automaton=options.automaton),
     )
-    if not in_c:
-        from esterel.backends.c.systemc import format_systemc
 
-        return {options.output: format_systemc(compiled)}
-    contents: dict[str, str | bytes] = {options.output: compiled.source}
-    if options.header or options.reentrant:
-        contents[os.path.splitext(options.output)[0] + "_interface.h"] = compiled.header
-    return contents
+
+def c_files(programs: list[Program], options: Namespace, v5: bool = False) -> dict[str, str]:
+    """One C file for all the programs, and its header if there is to be one."""
+    from esterel.backends.c.names import private_prefix
+    from esterel.backends.c.unit import header_file, source_file
+
+    stem = os.path.splitext(options.files[0] if options.output == "-" else options.output)[0]
+    base, header = header_base(programs, stem, options.files), options.header or options.reentrant
+    compiled = [
+        compile_c(program, options, base, options.reentrant, prefix=private_prefix(programs, number))
+        for number, program in enumerate(programs)
+    ]
+    contents = {options.output: source_file(compiled, header=header, v5=v5)}
+    return contents | ({f"{stem}_interface.h": header_file(compiled)} if header else {})
 
 
 def _control_circuit(program: Program, options: Namespace) -> str | bytes:

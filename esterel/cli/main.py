@@ -72,7 +72,7 @@ def _dispatch(arguments: list[str]) -> int:
     if first in ("-h", "--help", ""):
         print(_overview(), file=sys.stdout if first else sys.stderr)
         return 0 if first else 2
-    return int(import_module("esterel.cli.classic").execute(arguments))
+    return int(import_module("esterel.cli.classic").execute(arguments, COMMANDS))
 
 
 def _overview() -> str:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
-from esterel.backends.c.sliced import sliced_source
+from esterel.backends.c.equations import sliced_source
 from esterel.diagnostics import Diagnostic, ProgramError, UsageError
 from esterel.ir.circuit.netlist import After, Circuit, Gate, Step, Wire, fanin
 from esterel.ir.grc.actions import Action, Store

@@ -8,7 +8,7 @@ import subprocess
 import tempfile
 
 from esterel.backends.c.host import Host
-from esterel.backends.c.names import Names
+from esterel.backends.c.names import Identifiers
 from esterel.diagnostics import Diagnostic, ProgramError, alternatives
 from esterel.files import encode
 from esterel.ir.kernel.terms import Program
@@ -25,7 +25,7 @@ def check_header(program: Program, first_source: str) -> None:
     if not os.path.isfile(path):
         return
     try:
-        host = Host(program, Names(program), os.path.basename(path).removesuffix(".h"))
+        host = Host(program, Identifiers(program), os.path.basename(path).removesuffix(".h"))
     except ProgramError:  # C cannot have one of the host's names, but other targets can
         return
     opening = "\n".join([*host.basic_types(), *host.inclusion(), ""])

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from esterel.backends.c.host import stored_type
-from esterel.backends.c.names import Names
+from esterel.backends.c.names import Identifiers
 from esterel.files import runtime_text
 from esterel.ir.grc.actions import Cell, Lifetime
 from esterel.ir.grc.selection import stable_name
@@ -33,7 +33,7 @@ class Frame:
     nothing clears it, so that the reaction can be split into several functions.
     """
 
-    def __init__(self, names: Names, reentrant: bool, spilled: bool, checks: bool) -> None:
+    def __init__(self, names: Identifiers, reentrant: bool, spilled: bool, checks: bool) -> None:
         self.names = names
         self.spilled = spilled
         self.checks = checks

@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from typing import assert_never
 
-from esterel.backends.c.names import KEYWORDS, Names, host_names
+from esterel.backends.c.names import KEYWORDS, Identifiers, host_names
 from esterel.diagnostics import UsageError
 from esterel.files import encode, runtime_text
 from esterel.ir.kernel.data import Constant, Function, Literal, Procedure
@@ -105,7 +105,7 @@ def v5_environment(program: Program, own_code: str = "", others: Sequence[Progra
 class Host:
     """Gives the C name of each host object, and remembers to declare it. The user's header is `base`.h, if any."""
 
-    def __init__(self, program: Program, names: Names, base: str) -> None:
+    def __init__(self, program: Program, names: Identifiers, base: str) -> None:
         self._program = program
         self._names = names
         self._base = base or program.name * bool(program.types)

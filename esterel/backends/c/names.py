@@ -52,7 +52,7 @@ def private_prefix(programs: Sequence[Program], number: int = 0) -> str:
     return prefix
 
 
-class Names:
+class Identifiers:
     def __init__(self, program: Program, prefix: str = "") -> None:
         self._program = program
         self._host = host_names(program)

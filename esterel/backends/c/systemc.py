@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from esterel.backends.c.host import value_type
+from esterel.backends.c.interfaces import ReentrantUnit
 from esterel.backends.c.names import KEYWORDS, OWN_PREFIXES
-from esterel.backends.c.reentrant import ReentrantUnit
 from esterel.backends.c.unit import WORD, CProgram, banner
 from esterel.files import runtime_text
 from esterel.ir.kernel.data import Role, Signal

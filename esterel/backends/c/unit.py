@@ -10,7 +10,7 @@ from typing import NamedTuple
 from esterel.backends.c.data import Data
 from esterel.backends.c.frame import Frame, support_sections
 from esterel.backends.c.host import Host, v5_environment
-from esterel.backends.c.names import Names
+from esterel.backends.c.names import Identifiers
 from esterel.files import runtime_text
 from esterel.ir.flow.words import WORD as WORD
 from esterel.ir.grc.actions import Cell, Lifetime, Store, read
@@ -65,7 +65,7 @@ class Unit(ABC):
         self, program: Program, base: str, spilled: bool, checks: bool, latched_sensors: bool, prefix: str = ""
     ) -> None:
         self.program = program
-        self.names = Names(program, prefix)
+        self.names = Identifiers(program, prefix)
         self.frame = Frame(self.names, self.reentrant, spilled, checks)
         self.host = Host(program, self.names, base)
         self.data = Data(self.frame, self.host, self._port)

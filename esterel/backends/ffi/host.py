@@ -7,7 +7,7 @@ from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from esterel.backends.c.host import Host, reference_type, stored_type, value_type
-from esterel.backends.c.names import Names
+from esterel.backends.c.names import Identifiers
 from esterel.backends.ffi.slots import copy, declarations, finish, from_slot, switch, to_slot
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.data import Constant, Function, Procedure
@@ -77,12 +77,12 @@ def _numbered(operations: Iterable[Operation]) -> dict[Operation, int]:
 
 def host_library(program: k.Program, base: str, operations: Iterable[Operation]) -> str:
     """A whole source file that includes the user's header `base`.h, but has no program."""
-    host = Host(program, Names(program), base)
+    host = Host(program, Identifiers(program), base)
     return "\n".join([declarations(), *host.basic_types(), *host.inclusion(), host_glue(program, base, operations)])
 
 
 def host_glue(program: k.Program, base: str, operations: Iterable[Operation]) -> str:
-    host = Host(program, Names(program), base)
+    host = Host(program, Identifiers(program), base)
     cases = switch("$operation", [_perform(host, operation) for operation in operations])
     opening = ["void $host(int $operation, $slot *$slots) {", "  (void)$slots;"]
     return finish([*host.declarations(), *opening, *cases, "}"])

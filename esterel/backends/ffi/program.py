@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from esterel.backends.c.host import Host, value_type, whole_literal
-from esterel.backends.c.names import Names
-from esterel.backends.c.reentrant import ReentrantUnit
+from esterel.backends.c.interfaces import ReentrantUnit
+from esterel.backends.c.names import Identifiers
 from esterel.backends.c.unit import WORD, CProgram
 from esterel.backends.ffi.slots import copy, declarations, finish, from_slot, switch, to_slot
 from esterel.files import runtime_text
@@ -23,7 +23,7 @@ class Glue:
         self.compiled = compiled
         self._unit = unit = compiled.unit
         self._program = program = unit.program
-        self._host = Host(program, Names(program), base)
+        self._host = Host(program, Identifiers(program), base)
         self.input_bits = {signal: bit for bit, signal in enumerate(unit.inputs)}
         self.output_bits = {signal: bit for bit, signal in enumerate(program.outputs)}
         self.input_words, self.output_words = unit.input_words, unit.output_words

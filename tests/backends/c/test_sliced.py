@@ -46,7 +46,7 @@ def test_counts(level):
 
 def test_a_circuit_that_is_split_into_functions(monkeypatch):
     monkeypatch.setattr("esterel.backends.c.equations.NODES_PER_FUNCTION", 5)
-    monkeypatch.setattr("esterel.backends.c.sliced.NODES_PER_FUNCTION", 5)
+    monkeypatch.setattr("esterel.backends.c.equations.NODES_PER_FUNCTION", 5)
     agrees_with_interpreter(esterel.loads(LOCK), 512, range(0, 512, 16), 12)
 
 

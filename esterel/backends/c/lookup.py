@@ -1,3 +1,0 @@
-"""Moved."""
-
-from esterel.passes.expressions import as_table as as_table
