@@ -8,7 +8,7 @@ from argparse import ArgumentParser, Namespace
 from esterel.cli.arguments import add_level, add_program, load_program
 from esterel.ir.circuit.netlist import Circuit, Statistics, statistics
 from esterel.passes.sequential import optimise
-from esterel.passes.sequential.census import Census, count_states
+from esterel.passes.sequential.states import StateCount, count_states
 from esterel.pipeline import build_circuit
 
 Rows = list[tuple[str, Statistics]]
@@ -35,7 +35,7 @@ def execute(options: Namespace) -> int:
     return 0
 
 
-def _as_json(module: str, rows: Rows, before: Census, after: Census, options: Namespace) -> str:
+def _as_json(module: str, rows: Rows, before: StateCount, after: StateCount, options: Namespace) -> str:
     report = {
         "module": module,
         "level": options.level,
@@ -49,7 +49,7 @@ def _as_json(module: str, rows: Rows, before: Census, after: Census, options: Na
     return json.dumps(report, indent=2)
 
 
-def _as_table(module: str, rows: Rows, before: Census, after: Census, options: Namespace) -> str:
+def _as_table(module: str, rows: Rows, before: StateCount, after: StateCount, options: Namespace) -> str:
     lines = [f"{module} at -O {options.level}", ""]
     for name, figures in [("after", Statistics._fields), *rows]:
         lines.append(f"{name:<22}" + "".join(f"{figure:>11}" for figure in figures))
@@ -61,5 +61,5 @@ def _as_table(module: str, rows: Rows, before: Census, after: Census, options: N
     return "\n".join(lines)
 
 
-def _described(census: Census) -> str:
-    return str(census.states) if census.is_complete else f"not known within the budget (at least {census.states})"
+def _described(count: StateCount) -> str:
+    return str(count.states) if count.is_complete else f"not known within the budget (at least {count.states})"

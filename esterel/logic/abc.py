@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 import shutil
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
@@ -17,7 +17,8 @@ from subprocess import DEVNULL, PIPE, STDOUT, Popen, TimeoutExpired
 from typing import NamedTuple
 
 from esterel.diagnostics import UsageError
-from esterel.logic.aig import FALSE, Aig, Literal, encode_aiger
+from esterel.logic.aig import FALSE, TRUE, Aig, Cube, Literal, encode_aiger
+from esterel.logic.network import Network
 from esterel.support.budget import Budget
 
 NAMES = ("berkeley-abc", "abc", "yosys-abc")
@@ -94,6 +95,53 @@ def check_safety(program: str, aig: Aig, bad: Literal, seconds: int = 0, budget:
     except (ValueError, IndexError):
         pass
     raise AbcError(program, "gave an answer in an unknown form", status)
+
+
+def restructure(program: str, script: str, network: Network, sources: list[int]) -> None:
+    """Replaces all the network's logic by what the script makes of it. No sink's support grows."""
+    sinks = sorted(network.sinks)
+    given = {"given.blif": "\n".join(_format_blif(network, sources, sinks)).encode()}
+    commands = f"read_blif given.blif; strash; {script}; strash; write_blif result.blif"
+    (result,) = _run(program, commands, given, ["result.blif"], Budget())
+    graph = Aig(inputs=network.nodes - 1)
+    try:
+        nets = _parse_blif(result.decode(), graph, {f"n{node}": 2 * node for node in sources})
+        drivers = [nets[f"n{sink}"] for sink in sinks]
+    except (ValueError, LookupError):
+        raise AbcError(program, "gave an answer in an unknown form") from None
+    images: dict[int, dict[int, Literal]] = {}
+    fanins: dict[int, Cube] = {}
+    for sink, driver in zip(sinks, drivers, strict=True):
+        allowed = network.support[sink]
+        if allowed not in images:  # a source that did not matter before does not matter now, whatever ABC reads
+            images[allowed] = {0: FALSE} | {n: FALSE if network.support[n] & ~allowed else 2 * n for n in sources}
+        fanins[sink] = (graph.copy_to(graph, driver, images[allowed]),)
+    network.nodes = len(graph.fanins)
+    network.load(fanins | {node: cube for node, cube in enumerate(graph.fanins) if cube}, sinks)
+
+
+def _format_blif(network: Network, sources: list[int], sinks: list[int]) -> Iterator[str]:
+    yield ".model logic"
+    yield " ".join([".inputs", *[f"n{node}" for node in sources]])
+    yield " ".join([".outputs", *[f"n{node}" for node in sinks]])
+    yield ".names n0"
+    for node, cube in network.fanins.items():
+        yield " ".join([".names", *[f"n{literal >> 1}" for literal in cube], f"n{node}"])
+        yield "".join(["10"[literal & 1] for literal in cube]) + " 1"
+    yield ".end\n"
+
+
+def _parse_blif(blif: str, graph: Aig, nets: dict[str, Literal]) -> dict[str, Literal]:
+    """ABC writes each cover after those that it reads."""
+    for table in blif.replace("\\\n", " ").partition("\n.end")[0].split("\n.names")[1:]:
+        heading, *rows = [line.split() for line in table.splitlines() if line.strip()]
+        *columns, name = heading
+        if not columns:
+            nets[name] = TRUE if rows == [["1"]] else FALSE
+            continue
+        cubes = [[nets[c] ^ (bit == "0") for c, bit in zip(columns, row[0], strict=True) if bit != "-"] for row in rows]
+        nets[name] = graph.sum_of_products(cubes) ^ (rows[0][1] == "0")
+    return nets
 
 
 def _run(program: str, script: str, given: Mapping[str, bytes], wanted: Sequence[str], budget: Budget) -> list[bytes]:

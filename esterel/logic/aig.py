@@ -59,6 +59,9 @@ class AndGraph(ABC):
     def operands(self, node: int) -> list[int]:
         """The nodes that a gate reads. A source has none."""
 
+    @abstractmethod
+    def is_gate(self, node: int) -> bool: ...
+
     def disjoin(self, literals: Iterable[Literal]) -> Literal:
         return self.conjoin([literal ^ 1 for literal in literals]) ^ 1
 
@@ -75,7 +78,7 @@ class AndGraph(ABC):
 
     def gates_behind(self, literals: Iterable[Literal], known: Container[int] = ()) -> list[int]:
         """The gates that these literals need, each after those that it reads. The search stops at `known` nodes."""
-        return list(filter(self.operands, cone([literal >> 1 for literal in literals], self.operands, known)))
+        return list(filter(self.is_gate, cone([literal >> 1 for literal in literals], self.operands, known)))
 
     def copy_to(self, target: AndGraph, literal: Literal, image: dict[int, Literal]) -> Literal:
         """Builds a literal again in `target`. `image` has the new literal of each source, and learns the gates'."""
@@ -106,8 +109,8 @@ class Aig(AndGraph):
     Only `conjoin`, and what AndGraph builds on it, makes gates that have more than two inputs.
     """
 
-    def __init__(self, limit: int = 1 << 62) -> None:
-        self.fanins: list[Cube] = [()]  # empty for an input or a latch
+    def __init__(self, limit: int = 1 << 62, inputs: int = 0) -> None:
+        self.fanins: list[Cube] = [()] * (1 + inputs)  # empty for an input or a latch
         self.nexts: dict[Literal, Literal] = {}  # of the latches
         self._gates: dict[Cube, Literal] = {}
         self._limit = limit
@@ -120,6 +123,9 @@ class Aig(AndGraph):
 
     def operands(self, node: int) -> list[int]:
         return [literal >> 1 for literal in self.fanins[node]]
+
+    def is_gate(self, node: int) -> bool:
+        return bool(self.fanins[node])
 
     def input(self) -> Literal:
         return self._add(())

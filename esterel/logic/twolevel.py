@@ -30,7 +30,7 @@ def minimise(manager: Manager, on: Function, off: Function, most_products: int) 
     if products and len(products) > 1 and len(support) <= ESPRESSO_VARIABLES and find_spec("pyeda"):
         neither = manager.and_(~on, ~off)
         if (dont_cares := irredundant(manager, neither, neither, ESPRESSO_PRODUCTS)) is not None:
-            return min(products, espresso(support, products, dont_cares), key=literals)
+            return min(products, espresso(support, products, dont_cares), key=count_literals)
     return products
 
 
@@ -47,7 +47,7 @@ def _separating_literal(manager: Manager, on: Function, off: Function) -> Produc
     return None
 
 
-def literals(products: list[Product]) -> int:
+def count_literals(products: list[Product]) -> int:
     return sum(map(len, products))
 
 

@@ -1,17 +1,13 @@
-"""Covers and rules against truth tables."""
+"""Covers against truth tables."""
 
 from importlib.util import find_spec
-from random import Random
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from esterel.ir.circuit.netlist import FALSE, TRUE
 from esterel.logic.bdd import create_manager
 from esterel.logic.twolevel import espresso, irredundant, minimise
-from esterel.passes.sequential.graph import Graph, assign, cone, simulate
-from esterel.passes.sequential.rules import Guesser, build, evaluate, length
 from tests.support import missing
 
 VARIABLES = 5
@@ -69,20 +65,3 @@ def test_espresso_uses_dont_cares():
         missing("needs pyeda: pip install pyeda")
     on, dont_care = COLUMNS[0] & ~COLUMNS[3] & COLUMNS[4], COLUMNS[0] & ~COLUMNS[3] & ~COLUMNS[4]
     assert espresso(list(range(VARIABLES)), minterms(on), minterms(dont_care)) == [((0, True), (3, False))]
-
-
-@settings(max_examples=60)
-@given(tables, tables)
-def test_guessed_rules_fit_the_samples_and_build_the_same_function(function, care):
-    values = {FALSE: 0, TRUE: EVERY_ROW}
-    wires = [2 * variable + 2 for variable in range(VARIABLES)]
-    for wire, column in zip(wires, COLUMNS, strict=True):
-        assign(values, wire, column)
-    rules = Guesser(wires, values, Random(0)).guess(~function & care, function & care, limit=200)
-    table = evaluate(rules, values, EVERY_ROW)
-    assert table & care == function & care
-    graph = Graph(VARIABLES + 1)
-    root = build(rules, graph.conjoin, lambda wire: wire)
-    simulate(graph.fanins, cone(graph.fanins, [root]), values)
-    assert values[root] == table
-    assert sum(len(cube) - 1 for cube in graph.fanins.values()) <= max(0, length(rules) - 1)

@@ -29,6 +29,7 @@ def test_engine_agrees_with_the_interpreter(name, level):
 
 def test_many_bare_programs_go_through_every_level():
     tally = Counter()
-    adapter, profiles = ADAPTERS["circuit"], ["bare", "bare", "bare", "bare-data", "bare-cyclic"]
-    assert [str(m) for m in compare(adapter, adapter.levels, profiles, range(150), tally, every_level=True)] == []
+    adapter = ADAPTERS["circuit-verified"]
+    mismatches = compare(adapter, adapter.levels, adapter.profiles, range(150), tally, every_level=True)
+    assert list(map(str, mismatches)) == []
     assert tally["agree"] == 150 * len(adapter.levels)

@@ -1,13 +1,24 @@
-"""The circuit while it is being optimised."""
+"""The circuit while it is being optimised, and the estimate of its delay."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
+from math import log2
 from typing import NamedTuple
 
-from esterel.ir.circuit.netlist import Cube, Label, Wire
+from esterel.ir.circuit.netlist import (
+    Cube,
+    Label,
+    Wire,
+)
 from esterel.ir.grc.selection import Region
-from esterel.passes.sequential.network import Network
+from esterel.logic.network import Network
+from esterel.passes.sequential.decision_lists import DecisionList
 from esterel.passes.sequential.specification import Specification
+from esterel.support.graphs import cone
+
+ALTERNATION = 1.15  # the factor on a weight where `and` changes to `or`
+HEAVIEST = 1e30  # weights can double at each gate, and must not overflow
 
 
 class Latch(NamedTuple):
@@ -20,20 +31,23 @@ class Latch(NamedTuple):
     meaning: Wire
 
 
-class Snapshot(NamedTuple):
+class Checkpoint(NamedTuple):
     fanins: dict[int, Cube]
     latches: dict[int, Latch]
 
 
-class Design:
-    """Inputs and tests are the same nodes as in the specification. `ports` has a sink for each of its ports."""
+class WorkingDesign:
+    """Inputs and tests are the same nodes as in the specification. `ports` has a sink for each of its ports.
+
+    The network tracks the outcomes of data tests, since no wire may come to wait for one that it did not wait for.
+    """
 
     def __init__(self, specification: Specification) -> None:
         self.specification = specification
         graph = specification.graph
-        self.network = Network(graph.nodes, [wire >> 1 for wire in specification.tests])
+        self.network = Network(len(graph.fanins), [wire >> 1 for wire in specification.tests])
         self.latches: dict[int, Latch] = {}
-        fanins = dict(graph.fanins)
+        fanins = {node: cube for node, cube in enumerate(graph.fanins) if cube}
 
         def add_sink(wire: Wire) -> int:
             sink = self.network.new_node()
@@ -44,27 +58,95 @@ class Design:
         for wire, register in specification.registers.items():
             sink = add_sink(specification.nexts[wire])
             self.latches[wire >> 1] = Latch(sink, register.initial, register.domain, register.label, wire)
-        self.restore(Snapshot(fanins, dict(self.latches)))
+        self.restore(Checkpoint(fanins, dict(self.latches)))
 
-    def snapshot(self) -> Snapshot:
-        return Snapshot(dict(self.network.fanins), dict(self.latches))
+    def checkpoint(self) -> Checkpoint:
+        return Checkpoint(dict(self.network.fanins), dict(self.latches))
 
-    def restore(self, snapshot: Snapshot) -> None:
+    def restore(self, checkpoint: Checkpoint) -> None:
         self.latches.clear()
-        self.latches.update(snapshot.latches)
-        self.network.load(snapshot.fanins, [*self.ports, *[latch.sink for latch in self.latches.values()]])
+        self.latches.update(checkpoint.latches)
+        self.network.load(checkpoint.fanins, [*self.ports, *[latch.sink for latch in self.latches.values()]])
 
     def remove_latch(self, node: int) -> None:
         self.network.remove_sink(self.latches.pop(node).sink)
 
     def remove_unobserved_latches(self) -> None:
-        fanins = self.network.fanins
-        seen = set(self.ports)
-        stack = list(self.ports)
-        while stack:
-            node = stack.pop()
-            read = [self.latches[node].sink] if node in self.latches else [wire >> 1 for wire in fanins.get(node, ())]
-            stack += [other for other in read if other not in seen]
-            seen.update(read)
+        def reads(node: int) -> list[int]:
+            return [self.latches[node].sink] if node in self.latches else self.network.operands(node)
+
+        seen = set(cone(self.ports, reads))
         for node in [node for node in self.latches if node not in seen]:
             self.remove_latch(node)
+
+    def violations(self) -> Iterator[str]:
+        """Each invariant that a pass has broken."""
+        yield from self.network.violations({0, *[wire >> 1 for wire in self.specification.free], *self.latches})
+        if self.network.sinks != {*self.ports, *[latch.sink for latch in self.latches.values()]}:
+            yield "the sinks are not those of the ports and the registers"
+
+
+class TimingGoal(NamedTuple):
+    """A sink that weighs more than `bound` costs `price` gates for each doubling."""
+
+    bound: float
+    price: float
+    urgency: float  # the share of the visits to a late gate that look for a lighter one rather than a smaller one
+
+
+class Timing:
+    """A measure of delay that does not depend on how a formula happens to be bracketed.
+
+    The *weight* of a wire is the length of its formula, written out over the sources. A synthesis tool can balance such
+    a formula to a depth near the logarithm of its length, and nearer if `and` and `or` seldom alternate.
+    """
+
+    def __init__(self, network: Network, goal: TimingGoal) -> None:
+        self._network = network
+        self._weights: dict[int, float] = {}
+        self.goal = goal
+
+    def forget(self, nodes: Iterable[int] | None = None) -> None:
+        if nodes is None:
+            self._weights.clear()
+        for node in nodes or ():
+            self._weights.pop(node, None)
+
+    def weight(self, node: int) -> float:
+        fanins, weights = self._network.fanins, self._weights
+        if node in fanins and node not in weights:
+            for gate in self._network.gates_behind([2 * node], weights):
+                weights[gate] = self._sum(gate, {})
+        return weights.get(node, 1)
+
+    def heaviest(self) -> float:
+        return max(map(self.weight, self._network.sinks), default=1)
+
+    def cost(self, sinks: Iterable[int]) -> float:
+        return sum([self._lateness(self.weight(sink)) for sink in sorted(sinks)])
+
+    def cost_of_change(self, node: int, rules: DecisionList, downstream: list[int]) -> float:
+        """If the node were replaced by these rules. `downstream` is in order."""
+        leaves = [self.weight(wire >> 1) for rule in rules for wire in rule.cube]
+        weight = sum([leaf * ALTERNATION if leaf > 1 else 1 for leaf in leaves]) or 1
+        if len(leaves) == 1:
+            weight = leaves[0]
+        elif len(rules) > 1 and len(leaves) > 2:
+            weight *= ALTERNATION
+        sinks = [other for other in downstream if other in self._network.sinks]
+        before = self.cost(sinks)
+        changed = {node: weight}
+        for other in downstream:
+            changed[other] = self._sum(other, changed)
+        return sum([self._lateness(changed[sink]) for sink in sorted(sinks)]) - before
+
+    def _sum(self, node: int, changed: dict[int, float]) -> float:
+        weights = self._weights
+        total = 0.0
+        for wire in self._network.fanins[node]:
+            weight = changed.get(wire >> 1) or weights.get(wire >> 1, 1)
+            total += weight * ALTERNATION if wire & 1 and weight > 1 and node not in self._network.sinks else weight
+        return min(total, HEAVIEST)
+
+    def _lateness(self, weight: float) -> float:
+        return self.goal.price * log2(weight / self.goal.bound) if weight > self.goal.bound else 0

@@ -7,21 +7,37 @@ from enum import Enum
 from random import Random
 from typing import NamedTuple
 
-from esterel.ir.circuit.netlist import FALSE, TRUE, Wire
-from esterel.passes.sequential import rules as r
-from esterel.passes.sequential.design import Design, Snapshot
-from esterel.passes.sequential.effort import Effort
-from esterel.passes.sequential.graph import Values, assign, copy_cone, simulate
-from esterel.passes.sequential.prover import Prover
-from esterel.passes.sequential.samples import Samples
-from esterel.passes.sequential.timing import Aim, Timing
+from esterel.ir.circuit.netlist import (
+    FALSE,
+    TRUE,
+    Wire,
+)
+from esterel.logic.aig import assign
+from esterel.passes.sequential.decision_lists import DecisionList, build, evaluate
+from esterel.passes.sequential.design import Checkpoint, Timing, TimingGoal, WorkingDesign
+from esterel.passes.sequential.proof import Prover
+from esterel.passes.sequential.specification import Samples, Signatures
+from esterel.support.budget import Budget
 
 CONFLICTS = 2000  # for one question
 WATCHED = 80  # the most nodes that a change is followed through
-SPARE_PROVER_NODES = 400
+SPARE_PROVER_NODES = 400  # that may be obsolete before a small solver is replaced
+
+# What each job is charged, in the budget's unit of about a microsecond.
+WORK_PER_LOADED_GATE = 5
+WORK_PER_ENCODED_GATE = 10
+WORK_PER_WINDOW = 10
+WORK_PER_CHANGE = 60
+WORK_PER_QUERY = 20
+WORK_PER_CONFLICT = 20
+NODES_WALKED_PER_WORK = 2
+NODES_READ_PER_WORK = 4
+NODES_QUERIED_PER_WORK = 40  # every query is a little slower in a larger solver
 
 
-class Verdict(Enum):
+class ProofResult(Enum):
+    """What became of a conjecture."""
+
     PROVED = "proved"
     REFUTED = "refuted"  # and the samples now show it
     UNKNOWN = "unknown"
@@ -40,14 +56,14 @@ class Window(NamedTuple):
 class Editor:
     """`values` holds every wire of the design for every sample."""
 
-    def __init__(self, design: Design, effort: Effort, aim: Aim) -> None:
+    def __init__(self, design: WorkingDesign, budget: Budget, goal: TimingGoal) -> None:
         self.design = design
         self.network = design.network
-        self.effort = effort
+        self.budget = budget
         self.random = Random(0)
         self.samples = Samples(design.specification, self.random)
-        self.values: Values = {}
-        self.timing = Timing(self.network, aim)
+        self.values: Signatures = {}
+        self.timing = Timing(self.network, goal)
         self._renew_prover()
         self.refresh()
 
@@ -60,18 +76,18 @@ class Editor:
     def cost(self) -> float:
         """Of the logic, in two-input gates."""
         self.timing.forget()
-        self.effort.spend(len(self.network.fanins))
+        self.budget.charge(len(self.network.fanins))
         return self.network.size + self.timing.cost(self.network.sinks)
 
-    def restore(self, snapshot: Snapshot) -> None:
-        self.effort.spend(5 * len(snapshot.fanins))
-        self.design.restore(snapshot)
+    def restore(self, checkpoint: Checkpoint) -> None:
+        self.budget.charge(WORK_PER_LOADED_GATE * len(checkpoint.fanins))
+        self.design.restore(checkpoint)
         self.refresh()
 
     def conjoin(self, wires: Iterable[Wire]) -> Wire:
         wire = self.network.conjoin(wires)
         if wire not in self.values:
-            simulate(self.network.fanins, [wire >> 1], self.values)
+            self.network.simulate([wire >> 1], self.values)
         return wire
 
     def window(self, node: int) -> Window:
@@ -82,7 +98,7 @@ class Editor:
         edge = network.sinks.intersection(watched)
         if beyond:
             edge.update([other for other in [node, *watched] if not beyond.isdisjoint(network.readers[other])])
-        self.effort.spend(10 + len(downstream) // 2)
+        self.budget.charge(WORK_PER_WINDOW + len(downstream) // NODES_WALKED_PER_WORK)
         return Window(node, downstream, ordered, watched, edge)
 
     def sides(self, window: Window) -> tuple[int, int]:
@@ -95,52 +111,52 @@ class Editor:
                 seen |= flipped[2 * node] ^ values[2 * node]
         return values[wire ^ 1] & seen, values[wire] & seen
 
-    def substitute(self, window: Window, rules: r.Rules) -> Verdict:
+    def substitute(self, window: Window, rules: DecisionList) -> ProofResult:
         """Replaces the node by rules that fit its `sides`, unless some point of the care set tells them apart."""
-        changed = self._consequences(window, r.evaluate(rules, self.values, self.values[TRUE]))
+        changed = self._consequences(window, evaluate(rules, self.values, self.values[TRUE]))
         assert window.edge.isdisjoint([wire >> 1 for wire in changed])
-        verdict = self._compare(self._obligations(window, rules, changed))
-        if verdict is Verdict.PROVED:
-            wire = r.build(rules, self.conjoin, lambda wire: wire)
+        result = self._compare(self._obligations(window, rules, changed))
+        if result is ProofResult.PROVED:
+            wire = build(rules, self.conjoin, lambda wire: wire)
             self.values.update(changed)
             for other in changed:
                 self._encoded.pop(other >> 1, None)
             self.network.redirect(window.node, wire)
             self.timing.forget(window.downstream)
-            self.effort.spend(60)
-        return verdict
+            self.budget.charge(WORK_PER_CHANGE)
+        return result
 
     def is_impossible(self, cube: Iterable[Wire]) -> bool:
         """Is it proved that these wires never hold together?"""
         self._prepare_prover()
-        together = self._prover.conjoin([self._encode(wire) for wire in cube])
-        return self._compare([(together, FALSE)]) is Verdict.PROVED
+        together = self._prover.graph.conjoin([self._encode(wire) for wire in cube])
+        return self._compare([(together, FALSE)]) is ProofResult.PROVED
 
-    def equals_specified(self, wire: Wire, specified: Wire) -> Verdict:
+    def equals_specified(self, wire: Wire, specified: Wire) -> ProofResult:
         """A refutation shows in `values` only after `refresh`."""
         self._prepare_prover()
         return self._prove([(self._encode(wire), self._prover.specified(specified))])
 
-    def _compare(self, pairs: Iterable[tuple[Wire, Wire]]) -> Verdict:
-        verdict = self._prove(pairs)
-        if verdict is Verdict.REFUTED:
+    def _compare(self, pairs: Iterable[tuple[Wire, Wire]]) -> ProofResult:
+        result = self._prove(pairs)
+        if result is ProofResult.REFUTED:
             self._simulate()
-        return verdict
+        return result
 
-    def _prove(self, pairs: Iterable[tuple[Wire, Wire]]) -> Verdict:
+    def _prove(self, pairs: Iterable[tuple[Wire, Wire]]) -> ProofResult:
         for first, second in pairs:
-            self.effort.spend(20 + self._prover.nodes // 40)
+            self.budget.charge(WORK_PER_QUERY + self._prover.nodes // NODES_QUERIED_PER_WORK)
             differ = self._prover.can_differ(first, second, CONFLICTS)
             if differ is None:
-                self.effort.spend(20 * CONFLICTS)
-                return Verdict.UNKNOWN
+                self.budget.charge(WORK_PER_CONFLICT * CONFLICTS)
+                return ProofResult.UNKNOWN
             if differ:
-                self.effort.spend(self._prover.nodes // 4)
+                self.budget.charge(self._prover.nodes // NODES_READ_PER_WORK)
                 self.samples.add(self._prover.witness())
-                return Verdict.REFUTED
-        return Verdict.PROVED
+                return ProofResult.REFUTED
+        return ProofResult.PROVED
 
-    def _consequences(self, window: Window, value: int) -> Values:
+    def _consequences(self, window: Window, value: int) -> Signatures:
         """The values that change if the node gets this one."""
         values, fanins = self.values, self.network.fanins
         everything = values[TRUE]
@@ -155,15 +171,15 @@ class Editor:
                 if value != values[2 * node]:
                     changed[2 * node] = value
                     changed[2 * node + 1] = value ^ everything
-        self.effort.spend(len(changed) + len(window.watched) // 4)
+        self.budget.charge(len(changed) + len(window.watched) // NODES_READ_PER_WORK)
         return changed
 
-    def _obligations(self, window: Window, rules: r.Rules, changed: Values) -> list[tuple[Wire, Wire]]:
+    def _obligations(self, window: Window, rules: DecisionList, changed: Signatures) -> list[tuple[Wire, Wire]]:
         """The change dies out where the samples say that it does, if each of these pairs is equal."""
         self._prepare_prover()
         prover, fanins = self._prover, self.network.fanins
         before = prover.nodes
-        new = r.build(rules, prover.conjoin, self._encode)
+        new = build(rules, prover.graph.conjoin, self._encode)
         if not changed:
             return [(self._encode(2 * window.node), new)]
         altered = {window.node: new}
@@ -171,14 +187,14 @@ class Editor:
         for node in window.watched:
             if not changed.keys().isdisjoint(fanins[node]):
                 parts = [altered[w >> 1] ^ (w & 1) if w in changed else self._encode(w) for w in fanins[node]]
-                altered[node] = prover.conjoin(parts)
+                altered[node] = prover.graph.conjoin(parts)
                 if 2 * node not in changed:
                     pairs.append((self._encode(2 * node), altered[node]))
-        self.effort.spend(10 * (prover.nodes - before))
+        self.budget.charge(WORK_PER_ENCODED_GATE * (prover.nodes - before))
         return pairs
 
     def _encode(self, wire: Wire) -> Wire:
-        return copy_cone(self.network.fanins, wire, self._encoded, self._prover.conjoin)
+        return self.network.copy_to(self._prover.graph, wire, self._encoded)
 
     def _prepare_prover(self) -> None:
         """Gates that no longer matter slow the solver down, so it is replaced from time to time."""
@@ -193,7 +209,7 @@ class Editor:
         self._care_nodes = self._prover.nodes
         self._sources = {0: FALSE} | {w >> 1: self._prover.specified(w) for w in self.design.specification.free}
         self._encoded = dict(self._sources)
-        self.effort.spend(10 * self._care_nodes)
+        self.budget.charge(WORK_PER_ENCODED_GATE * self._care_nodes)
 
     def _simulate(self) -> None:
         design, values, sampled = self.design, self.values, self.samples.values
@@ -203,5 +219,5 @@ class Editor:
         meanings = self.samples.evaluate([latch.meaning for latch in design.latches.values()])
         for node, value in zip(design.latches, meanings, strict=True):
             assign(values, 2 * node, value)
-        simulate(self.network.fanins, self.network.order(), values)
-        self.effort.spend(len(values) // 2)
+        self.network.simulate(self.network.order(), values)
+        self.budget.charge(len(values) // NODES_WALKED_PER_WORK)

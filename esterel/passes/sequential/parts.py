@@ -8,23 +8,23 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from esterel.ir.circuit.netlist import FALSE, Circuit, Gate, Input, Node, Register, Step, Wire, Zero, fanin
+from esterel.ir.circuit.netlist import FALSE, Circuit, Gate, Input, Node, Register, Step, Wire, Zero, fanin, inputs_of
 from esterel.ir.grc.actions import Action
 from esterel.ir.kernel.data import Literal
 from esterel.ir.types import BOOLEAN
-from esterel.passes.sequential.graph import cone
 from esterel.passes.sweep import GateBuilder, tidy
+from esterel.support.graphs import cone
 from esterel.support.record import replace
 
 
-class Part(NamedTuple):
+class CircuitPart(NamedTuple):
     """`crossings` gives, for each step of the circuit, the node of the whole that it carries in or out."""
 
     circuit: Circuit
     crossings: list[int]
 
 
-def split(whole: Circuit, literals: int) -> list[Part]:
+def split(whole: Circuit, literals: int) -> list[CircuitPart]:
     """Parts of about so many literals: neighbouring registers of the text, with the gates that are nearest to them."""
     groups: list[list[int]] = []
     room = 0
@@ -33,19 +33,15 @@ def split(whole: Circuit, literals: int) -> list[Part]:
             groups.append([])
             room = literals
         groups[-1].append(index)
-        room -= len(_reads(whole.nodes[index]))
+        room -= len(inputs_of(whole.nodes[index]))
     owner = {index: number for number, group in enumerate(groups) for index in group}
     exported = {wire >> 1 for wire in whole.observed()}
     for index, node in enumerate(whole.nodes):
-        exported.update([wire >> 1 for wire in _reads(node) if owner.get(wire >> 1) != owner.get(index)])
+        exported.update([wire >> 1 for wire in inputs_of(node) if owner.get(wire >> 1) != owner.get(index)])
     program, inputs = whole.program, whole.inputs()
     related = [signal for group in program.exclusions for signal in group.signals]
     related += [signal for rule in program.implications for signal in (rule.premise, rule.conclusion)]
     return [_part(whole, sorted(group), exported, [inputs[signal] for signal in related]) for group in groups]
-
-
-def _reads(node: Node) -> list[Wire]:
-    return [node.next] if isinstance(node, Register) else fanin(node)
 
 
 def _by_nearest_register(whole: Circuit) -> list[int]:
@@ -53,7 +49,7 @@ def _by_nearest_register(whole: Circuit) -> list[int]:
         n: [] for n, node in enumerate(whole.nodes) if isinstance(node, (Gate, Register))
     }
     for index, around in neighbours.items():
-        for other in [wire >> 1 for wire in _reads(whole.nodes[index]) if wire >> 1 in neighbours]:
+        for other in [wire >> 1 for wire in inputs_of(whole.nodes[index]) if wire >> 1 in neighbours]:
             around.append(other)
             neighbours[other].append(index)
     nearest = {wire >> 1: wire >> 1 for wire in whole.registers()}
@@ -66,10 +62,10 @@ def _by_nearest_register(whole: Circuit) -> list[int]:
     return sorted(neighbours, key=lambda index: nearest.get(index, 0))
 
 
-def _part(whole: Circuit, members: list[int], exported: set[int], related: list[Wire]) -> Part:
+def _part(whole: Circuit, members: list[int], exported: set[int], related: list[Wire]) -> CircuitPart:
     place = whole.program.place
     entering = Step(None, FALSE, Action(place, test=Literal(BOOLEAN, True)))
-    read = {wire >> 1 for index in members for wire in _reads(whole.nodes[index])}
+    read = {wire >> 1 for index in members for wire in inputs_of(whole.nodes[index])}
     foreign = sorted(read.union([wire >> 1 for wire in related]).difference([0], members))
     position = {index: number for number, index in enumerate([0, *foreign, *members])}
     image = {2 * index + sign: 2 * number + sign for index, number in position.items() for sign in (0, 1)}
@@ -79,7 +75,7 @@ def _part(whole: Circuit, members: list[int], exported: set[int], related: list[
     leaving = [index for index in members if index in exported]
     nodes += [Step(whole.nodes[index].label, image[2 * index], Action(place)) for index in leaving]
     crossings = [index for index in foreign if not isinstance(whole.nodes[index], Input)] + leaving
-    return Part(replace(whole, nodes=nodes, outputs={}, frozen={}, tasks={}, alive=None), crossings)
+    return CircuitPart(replace(whole, nodes=nodes, outputs={}, frozen={}, tasks={}, alive=None), crossings)
 
 
 def _rewired(node: Node, image: dict[Wire, Wire]) -> Node:
@@ -89,7 +85,7 @@ def _rewired(node: Node, image: dict[Wire, Wire]) -> Node:
     return replace(node, next=image[node.next])
 
 
-def join(whole: Circuit, parts: list[Part]) -> Circuit:
+def join(whole: Circuit, parts: list[CircuitPart]) -> Circuit:
     """The whole circuit with the logic of these parts. A wire that crosses becomes a buffer in its old place."""
     nodes = [Gate(None, ()) if isinstance(node, Register) else node for node in whole.nodes]
     inputs = whole.inputs()
@@ -113,12 +109,12 @@ def _levelised(circuit: Circuit) -> Circuit:
     registers = {wire >> 1: replace(register) for wire, register in circuit.registers().items()}
     image |= {wire >> 1: builder.add(circuit.nodes[wire >> 1]) for wire in circuit.inputs().values()}
     image |= {index: builder.add(register) for index, register in registers.items()}
-    reads = {index: tuple(fanin(node)) for index, node in enumerate(circuit.nodes) if index not in image}
+    roots = [*circuit.steps(), *circuit.observed(), *[register.next for register in registers.values()]]
 
     def moved(wire: Wire) -> Wire:
         return image[wire >> 1] ^ (wire & 1)
 
-    for index in cone(reads, [*circuit.steps(), *circuit.observed(), *[r.next for r in registers.values()]]):
+    for index in cone([wire >> 1 for wire in roots], lambda n: [wire >> 1 for wire in fanin(circuit.nodes[n])], image):
         node = circuit.nodes[index]
         if isinstance(node, Step):
             image[index] = builder.add(replace(node, trigger=moved(node.trigger)))

@@ -1,20 +1,27 @@
-"""Repeats resubstitution towards a goal, and keeps the best design that it meets."""
+"""Repeats resubstitution, or calls ABC, to get nearer to a goal, and keeps the best logic that it meets."""
 
 from __future__ import annotations
 
+from esterel.passes.sequential.design import TimingGoal
 from esterel.passes.sequential.editor import Editor
 from esterel.passes.sequential.resubstitution import resubstitute
-from esterel.passes.sequential.timing import Aim
 
-EFFORT_PER_VISIT = 1000  # with less, moves that gain nothing are not worth their proofs
-UPHILL = 0.1
-TIGHTENING = 0.75
-STRICT = Aim(bound=4, price=20, urgency=0.7)  # no sink needs to be lighter than one look-up table
+WORK_PER_VISIT = 1000  # with less, moves that gain nothing are not worth their proofs
+UPHILL = 0.1  # the share of moves that may cost a gate while annealing
+LEAST_GAIN = 0.5  # in gates; less is only noise in the cost of timing
+DRIFT = 1.02  # annealing goes back to its best once it has grown by this factor
+TIGHTENING = 0.75  # of the timing bound, at each success
+PROGRESS = 0.97  # the factor on the heaviest weight that counts as one
+STRICT = TimingGoal(bound=4, price=20, urgency=0.7)  # no sink needs to be lighter than one look-up table
+
+FEWEST_GATES_FOR_ABC = 30  # below this ABC has nothing to add
+ABC_FOR_AREA = "dc2 -b; resub -K 8 -N 2 -l; dc2; dch; if -a -K 4; mfs2; strash; dc2; resub -K 10 -N 2 -l -z; dc2"
+ABC_FOR_SPEED = "if -g; strash; dch; if -g; strash; dch; if -K 4; mfs2; strash; balance"
 
 
 def visit_all(editor: Editor, backwards: bool = True, uphill: float = 0) -> None:
     gates = editor.network.gates()
-    greedy = editor.effort.left < EFFORT_PER_VISIT * len(gates)
+    greedy = editor.budget.left < WORK_PER_VISIT * len(gates)
     resubstitute(editor, gates[::-1] if backwards else gates, uphill, greedy)
     editor.design.remove_unobserved_latches()
 
@@ -30,15 +37,15 @@ def simplify(editor: Editor, rounds: int) -> None:
 
 def anneal(editor: Editor, patience: int) -> None:
     """Lets the logic grow a little and shrinks it again, until that has failed so many times in a row."""
-    best, least, failures = editor.design.snapshot(), editor.cost(), 0
-    while failures < patience and editor.effort.left:
+    best, least, failures = editor.design.checkpoint(), editor.cost(), 0
+    while failures < patience and editor.budget.left:
         visit_all(editor, backwards=failures % 2 == 0, uphill=UPHILL)
         simplify(editor, 3)
         cost = editor.cost()
-        failures = 0 if cost < least - 0.5 else failures + 1
+        failures = 0 if cost < least - LEAST_GAIN else failures + 1
         if cost <= least:
-            best, least = editor.design.snapshot(), cost
-        elif cost > least * 1.02 + 1:
+            best, least = editor.design.checkpoint(), cost
+        elif cost > least * DRIFT + 1:
             editor.restore(best)
     editor.restore(best)
 
@@ -47,19 +54,41 @@ def tighten(editor: Editor, factor: float = TIGHTENING) -> float:
     """Sets a strict bound at this factor of the heaviest sink's weight, and returns that weight."""
     editor.timing.forget()
     heaviest = editor.timing.heaviest()
-    editor.timing.aim = STRICT._replace(bound=max(STRICT.bound, heaviest * factor))
+    editor.timing.goal = STRICT._replace(bound=max(STRICT.bound, heaviest * factor))
     return heaviest
 
 
 def shorten_paths(editor: Editor, patience: int) -> None:
     """Lowers the timing bound as far as it will go, and leaves it there for the passes that follow."""
     timing = editor.timing
-    best, lightest, failures = editor.design.snapshot(), tighten(editor), 0
-    while failures < patience and lightest > STRICT.bound and editor.effort.left:
+    best, lightest, failures = editor.design.checkpoint(), tighten(editor), 0
+    while failures < patience and lightest > STRICT.bound and editor.budget.left:
         visit_all(editor, backwards=failures % 2 == 0)
         timing.forget()
         failures += 1
-        if timing.heaviest() < lightest * 0.97:
-            best, lightest, failures = editor.design.snapshot(), tighten(editor), 0
+        if timing.heaviest() < lightest * PROGRESS:
+            best, lightest, failures = editor.design.checkpoint(), tighten(editor), 0
     editor.restore(best)
     tighten(editor, factor=1)
+
+
+def try_abc(editor: Editor, script: str) -> None:
+    """Keeps ABC's logic if it is better, once simplified with the don't-cares that ABC does not know."""
+    from esterel.logic.abc import find_abc, restructure
+
+    program, network = find_abc(), editor.network
+    before, cost = editor.design.checkpoint(), editor.cost()
+    if program and network.size >= FEWEST_GATES_FOR_ABC:
+        sources = [*[wire >> 1 for wire in editor.design.specification.free], *editor.design.latches]
+        restructure(program, script, network, sources)
+        editor.refresh()
+        simplify(editor, rounds=4)
+        if editor.cost() > cost:
+            editor.restore(before)
+
+
+def try_abc_for_speed(editor: Editor) -> None:
+    before, heaviest = editor.design.checkpoint(), tighten(editor)
+    try_abc(editor, ABC_FOR_SPEED)
+    if tighten(editor) > heaviest:
+        editor.restore(before)

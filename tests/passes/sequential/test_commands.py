@@ -1,4 +1,4 @@
-"""`esterel stats`, progress, interrupts and the search for ABC."""
+"""`esterel stats`, progress and interrupts."""
 
 import io
 import json
@@ -10,12 +10,11 @@ import time
 
 import pytest
 
-from esterel.diagnostics import UsageError
-from esterel.logic.abc import find_abc
-from esterel.passes.sequential.census import count_states
-from esterel.passes.sequential.passes import RECIPES
+from esterel.passes.sequential.recipes import RECIPES
+from esterel.passes.sequential.states import count_states
 from esterel.support import progress
 from esterel.support.progress import ERASE_LINE, Progress
+from tests.logic.test_abc import script
 from tests.passes.sequential.support import plain
 from tests.support import COMMAND, EXAMPLES, esterel
 
@@ -54,7 +53,7 @@ def test_states_are_counted_under_the_relations():
 
 def test_a_count_that_runs_out_of_budget_says_so():
     circuit = plain(f"module M: input A; output O; {'await A; ' * 100} emit O end module")
-    states, is_complete = count_states(circuit, budget=400_000)
+    states, is_complete = count_states(circuit, work=400_000)
     assert not is_complete and 1 <= states < 102
     assert count_states(circuit) == (102, True)
 
@@ -80,13 +79,6 @@ def test_progress_is_silent_elsewhere(monkeypatch):
     assert stream.getvalue() == ""
 
 
-def script(path, text=""):
-    path.parent.mkdir(exist_ok=True)
-    path.write_text(f"#!/bin/sh\n{text}\n")
-    path.chmod(0o755)
-    return str(path)
-
-
 def test_an_interrupt_ends_abc_too_and_leaves_nothing(tmp_path):
     marker, scratch = tmp_path / "pid", tmp_path / "scratch"
     scratch.mkdir()
@@ -106,21 +98,3 @@ def test_an_interrupt_ends_abc_too_and_leaves_nothing(tmp_path):
     assert not list(scratch.iterdir())
     with pytest.raises(ProcessLookupError):
         os.kill(int(marker.read_text()), 0)
-
-
-def test_abc_is_found_by_variable_then_path_then_package(tmp_path, monkeypatch):
-    monkeypatch.delenv("ESTEREL_ABC", raising=False)
-    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
-    packaged = script(tmp_path / "pyosys" / "yosys-abc")
-    (tmp_path / "pyosys" / "__init__.py").touch()
-    monkeypatch.syspath_prepend(tmp_path)
-    assert find_abc() == packaged
-    on_path = script(tmp_path / "bin" / "abc")
-    assert find_abc() == on_path
-    monkeypatch.setenv("ESTEREL_ABC", packaged)
-    assert find_abc() == packaged
-    monkeypatch.setenv("ESTEREL_ABC", "")
-    assert find_abc() is None
-    monkeypatch.setenv("ESTEREL_ABC", "nowhere")
-    with pytest.raises(UsageError, match="nowhere"):
-        find_abc()

@@ -9,7 +9,7 @@ import pytest
 from esterel.backends.netlist.blif import format_blif
 from esterel.ir.circuit.netlist import statistics
 from esterel.passes.sequential import driver, optimise
-from esterel.passes.sequential.passes import RECIPES
+from esterel.passes.sequential.recipes import RECIPES
 from esterel.pipeline import build_circuit, link_files
 from tests.passes.causality.families import sequence
 from tests.passes.sequential.support import assert_same_control, plain
@@ -71,15 +71,18 @@ def test_without_abc_pyeda_or_cudd(level, monkeypatch):
     assert len(result.registers()) <= len(expected.registers()) + 2
 
 
-def test_an_abc_that_fails_is_passed_over(monkeypatch):
-    monkeypatch.setenv("ESTEREL_ABC", shutil.which("false"))
-    assert_same_control(watch("0"), optimise(watch("0"), "area"))
+@pytest.mark.parametrize(("level", "tool", "cause"), [("area", "false", "status 1"), ("speed", "true", "no result")])
+def test_an_abc_that_fails_is_reported_and_left_out(level, tool, cause, monkeypatch, capsys):
+    monkeypatch.setenv("ESTEREL_ABC", shutil.which(tool))
+    assert_same_control(watch("0"), optimise(watch("0"), level, verify_passes=True))
+    warning = capsys.readouterr().err
+    assert warning.startswith("esterel: warning: the pass abc is left out") and cause in warning
 
 
 @pytest.mark.parametrize("level", LEVELS)
 def test_a_spent_budget_costs_only_quality(level, monkeypatch):
-    for effort in 0, 5000, 40_000:
-        monkeypatch.setitem(RECIPES, level, RECIPES[level]._replace(least_effort=effort, effort_per_literal=0))
+    for work in 0, 5000, 40_000:
+        monkeypatch.setitem(RECIPES, level, RECIPES[level]._replace(least_work=work, work_per_literal=0))
         assert_same_control(watch("0"), optimise(watch("0"), level, verify_passes=True))
 
 

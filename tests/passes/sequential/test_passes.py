@@ -4,13 +4,12 @@ import pytest
 
 from esterel.diagnostics import EsterelError
 from esterel.ir.circuit.netlist import FALSE, TRUE, Gate, statistics
-from esterel.logic.abc import Outcome
-from esterel.passes.sequential import passes as p
-from esterel.passes.sequential import restructuring, states
-from esterel.passes.sequential.driver import follow
+from esterel.passes.sequential import recipes as p
+from esterel.passes.sequential import states
+from esterel.passes.sequential.driver import Pass, follow
 from tests.passes.sequential.support import assert_same_control, plain
 
-KNOWLEDGE = [p.relations(), p.structure(), p.reachable_states(1)]
+CARE_SET = [p.relations(), p.structure(), p.reachable_states(1)]
 SIMPLIFY = p.simplify(1, rounds=3)
 
 
@@ -30,7 +29,7 @@ def output(circuit, name):
 
 
 def registers(text, *passes):
-    return len(after(text, *KNOWLEDGE, *passes).registers())
+    return len(after(text, *CARE_SET, *passes).registers())
 
 
 @pytest.mark.parametrize(("relation", "test"), [("A # B", "A and B"), ("A => B", "A and not B")])
@@ -56,16 +55,16 @@ IN_STEP = module(
 
 def test_reachability_sees_what_the_syntax_does_not():
     assert output(after(IN_STEP, p.structure(), SIMPLIFY), "O") != FALSE
-    assert output(after(IN_STEP, *KNOWLEDGE, SIMPLIFY), "O") == FALSE
+    assert output(after(IN_STEP, *CARE_SET, SIMPLIFY), "O") == FALSE
 
 
 def test_clusters_stand_in_for_exact_reachability(monkeypatch):
-    monkeypatch.setattr(states, "EFFORT_PER_REGISTER", 10**9)
-    assert output(after(IN_STEP, *KNOWLEDGE, SIMPLIFY), "O") == FALSE
+    monkeypatch.setattr(states, "WORK_PER_REGISTER", 10**9)
+    assert output(after(IN_STEP, *CARE_SET, SIMPLIFY), "O") == FALSE
 
 
 def test_two_level_logic_uses_the_care_set():
-    assert output(after(IN_STEP, *KNOWLEDGE, p.two_level(1)), "O") == FALSE
+    assert output(after(IN_STEP, *CARE_SET, p.two_level(1)), "O") == FALSE
 
 
 def test_cofactors_remove_registers_that_move_together():
@@ -91,8 +90,8 @@ def test_parallels_in_sequence_share_flip_flops_behind_a_new_selector():
 
 def test_folding_goes_beyond_redundant_registers():
     text = module("loop await A; emit O; await B; emit P; await C; emit Q; await A; await B; await C end")
-    alone = registers(text, p.folding("decode", 1, price=9, most_hosts=0, trials=3))
-    assert registers(text, p.folding("share", 1, price=9, most_hosts=2, trials=3)) < alone
+    alone = registers(text, p.folding("decode", 1, price=9, most_partners=0, trials=3))
+    assert registers(text, p.folding("share", 1, price=9, most_partners=2, trials=3)) < alone
 
 
 def test_a_long_sequence_becomes_a_counter():
@@ -101,15 +100,21 @@ def test_a_long_sequence_becomes_a_counter():
     assert len(result.registers()) == 4 and statistics(result).literals < 60
 
 
+def test_a_shared_register_is_named_after_a_pause_of_the_source():
+    text = module(f"loop {'await A; ' * 14} emit O end")
+    names = [register.label.name for register in after(text, *p.RECIPES["area"].passes).registers().values()]
+    assert len(names) == 4 and all(name.startswith(("state_await_A", "state_start")) for name in names)
+
+
 def test_registers_are_not_shared_between_domains():
     steps = "await A; emit O; await B; emit P; await A; await B; emit Q"
     text = module(f"loop weak suspend {steps} when C; weak suspend {steps} when [A and C]; {steps} end")
     result = after(
         text,
-        *KNOWLEDGE,
+        *CARE_SET,
         p.parallels(1, price=99),
         p.binary_encoding(1, price=99),
-        p.folding("share", 1, 99, most_hosts=2, trials=3),
+        p.folding("share", 1, 99, most_partners=2, trials=3),
     )
     assert len(result.registers()) < len(plain(text).registers())
     assert {register.domain for register in result.registers().values()} == {None, *result.frozen}
@@ -124,46 +129,40 @@ def test_a_signal_keeps_its_name_where_its_wire_survives():
     assert named == [((inputs["A"], inputs["B"]),)]
 
 
-def test_a_false_dependence_from_abc_is_removed(monkeypatch):
-    """This ABC makes every sink read the last test, to no effect."""
-
-    def devious_abc(_program, _script, given, _wanted):
-        text = given["given.blif"].decode()
-        inputs, outputs = [line.split()[1:] for line in text.splitlines()[1:3]]
-        test = inputs[3]
-        for name in outputs:
-            text = text.replace(f" {name}\n1 1", f" {test} {name}\n10 1\n11 1")
-            text = text.replace(f" {name}\n0 1", f" {test} {name}\n00 1\n01 1")
-        return Outcome("", {"result.blif": text.encode()})
-
-    monkeypatch.setattr(restructuring, "run_abc", devious_abc)
-    text = module("var x := 0 : integer in loop await A; x := x + 1; if x > 2 then emit O end end end")
-    replaced = []
-    after(text, p.Pass("abc", lambda session: replaced.append(restructuring.restructure(session.design, "", "")), 1))
-    assert replaced == [True]
+def wrong_output(context):
+    context.design.network.rewire(context.design.ports[0], [TRUE])
 
 
-def wrong_output(session):
-    session.design.network.rewire(session.design.ports[0], [TRUE])
+def wrong_next_state(context):
+    latch = next(reversed(context.design.latches.values()))
+    context.design.network.rewire(latch.sink, [context.design.network.driver(latch.sink) ^ 1])
 
 
-def wrong_next_state(session):
-    latch = next(reversed(session.design.latches.values()))
-    session.design.network.rewire(latch.sink, [session.design.network.driver(latch.sink) ^ 1])
+def wrong_start(context):
+    node, latch = next(iter(context.design.latches.items()))
+    context.design.latches[node] = latch._replace(initial=not latch.initial)
 
 
-def wrong_start(session):
-    node, latch = next(iter(session.design.latches.items()))
-    session.design.latches[node] = latch._replace(initial=not latch.initial)
+def wrong_invariant(context):
+    context.specification.invariants.append(list(context.specification.registers)[-1] ^ 1)
 
 
-def wrong_invariant(session):
-    session.specification.invariants.append(list(session.specification.registers)[-1] ^ 1)
+def read_a_removed_gate(context):
+    network = context.design.network
+    gone = network.conjoin(context.specification.free[:2])
+    network.release([gone])
+    network.rewire(context.design.ports[0], [gone])
+
+
+def read_a_removed_register(context):
+    context.design.remove_latch(next(reversed(context.design.latches)))
 
 
 @pytest.mark.parametrize(
     ("fault", "claim"),
     [
+        (read_a_removed_gate, "which was removed"),
+        (read_a_removed_register, "which was removed"),
         (wrong_output, "outputs and triggers"),
         (wrong_next_state, "keeps its meaning"),
         (wrong_start, "starts right"),
@@ -172,12 +171,12 @@ def wrong_invariant(session):
 )
 def test_verification_names_a_wrong_pass(fault, claim):
     with pytest.raises(EsterelError, match=f"the pass faulty .* {claim}"):
-        after(module("loop await A; await B; emit O end"), *KNOWLEDGE, p.Pass("faulty", fault), SIMPLIFY)
+        after(module("loop await A; await B; emit O end"), *CARE_SET, Pass("faulty", fault), SIMPLIFY)
 
 
 def test_an_invariant_that_cannot_be_proved_is_not_used():
-    def mislead(session):
-        session.learn([wire ^ 1 for wire in session.specification.registers])
+    def mislead(context):
+        context.learn([wire ^ 1 for wire in context.specification.registers])
 
-    result = after(module("loop await A; await B; emit O end"), p.Pass("mislead", mislead, 1), SIMPLIFY)
+    result = after(module("loop await A; await B; emit O end"), Pass("mislead", mislead, 1), SIMPLIFY)
     assert output(result, "O") != FALSE

@@ -5,6 +5,9 @@ import tempfile
 from functools import partial
 from unittest.mock import patch
 
+from esterel.ir.circuit.checker import check_circuit
+from esterel.pipeline import build_circuit
+from esterel.simulate.circuit_engine import CircuitSimulator
 from esterel.simulate.engine import create_engine
 from esterel.simulate.native.c_host import CHost
 from tests.random.adapters import Adapter, one_by_one
@@ -16,11 +19,20 @@ MIXTURE = (
     *("software", "v7", "data-cyclic", "pure", "data", "v7-software", "pure-cyclic", "tasks", "v7-cyclic", "reals"),
     *("tiny", "tiny-data", "tiny-v7", "tiny-cyclic", "data", "pure", "v7", "v5", "data", "software-large"),
 )
+BARE = "bare", "bare", "bare", "bare-data", "bare-cyclic"
 
 
 def circuit_traces(trial, level):
     host = RandomHost()
     return replay(create_engine("circuit", trial.program, level, host), host, trial)
+
+
+def verified_traces(trial, level):
+    """The optimiser checks its invariants, and proves its result, after each pass."""
+    host, options = RandomHost(), {"software": True, "latched_sensors": True, "unproved": "monitor"}
+    circuit = build_circuit(trial.program, level, verify_passes=True, **options)
+    check_circuit(circuit)
+    return replay(CircuitSimulator(circuit, host), host, trial)
 
 
 def native_traces(engine, trial, level):
@@ -32,6 +44,7 @@ def native_traces(engine, trial, level):
 
 ADAPTERS = {
     "circuit": Adapter(one_by_one(circuit_traces), MIXTURE, quick=5),
+    "circuit-verified": Adapter(one_by_one(verified_traces), BARE),
     "c": Adapter(one_by_one(partial(native_traces, "c")), MIXTURE, tools=("cc",), quick=5),
     "c-eq": Adapter(one_by_one(partial(native_traces, "c-eq")), MIXTURE, tools=("cc",)),
 }

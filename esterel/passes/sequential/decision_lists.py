@@ -1,6 +1,9 @@
-"""Small functions as lists of rules, and how to guess one from samples.
+"""Small functions as decision lists (Rivest 1987), and how to learn one from samples.
 
 The first rule whose cube holds gives the value. If none does, the value is the opposite of the last rule's.
+
+    a -> 1, b.c -> 0, d -> 1        is        a or not (b and c) and d
+
 Rules with n wires in all take n - 1 two-input gates.
 """
 
@@ -10,11 +13,17 @@ from collections.abc import Callable, Sequence
 from random import Random
 from typing import NamedTuple
 
-from esterel.ir.circuit.netlist import Cube, Wire
-from esterel.passes.sequential.graph import Conjoin, Values
+from esterel.ir.circuit.netlist import (
+    Cube,
+    Wire,
+)
+from esterel.passes.sequential.specification import Signatures
 
 PAIRED = 12  # how many of the best single wires are tried two at a time
 OVERSHOOT = 2  # a greedy guess may pass its limit by this much before it is pruned
+SINGLES = 3  # and how many compete to be the next rule
+WORK_TO_START = 20
+DIVISORS_PER_WORK = 5  # in one scan
 
 
 class Rule(NamedTuple):
@@ -22,15 +31,15 @@ class Rule(NamedTuple):
     value: int
 
 
-Rules = list[Rule]
+DecisionList = list[Rule]
 Sides = list[int]  # the samples where the function must be 0, then those where it must be 1
 
 
-def length(rules: Rules) -> int:
+def length(rules: DecisionList) -> int:
     return sum([len(rule.cube) for rule in rules])
 
 
-def build(rules: Rules, conjoin: Conjoin, image: Callable[[Wire], Wire]) -> Wire:
+def build(rules: DecisionList, conjoin: Callable[[list[Wire]], Wire], image: Callable[[Wire], Wire]) -> Wire:
     side = rules[-1].value
     missed: list[Wire] = []  # their `and` says that the value is not `side`
     for cube, value in reversed(rules):
@@ -40,7 +49,7 @@ def build(rules: Rules, conjoin: Conjoin, image: Callable[[Wire], Wire]) -> Wire
     return conjoin(missed) ^ side
 
 
-def evaluate(rules: Rules, values: Values, everything: int) -> int:
+def evaluate(rules: DecisionList, values: Signatures, everything: int) -> int:
     result = 0 if rules[-1].value else everything
     for cube, value in reversed(rules):
         holds = everything
@@ -50,7 +59,7 @@ def evaluate(rules: Rules, values: Values, everything: int) -> int:
     return result
 
 
-def implying(divisors: Sequence[Wire], values: Values, wanted: int, avoided: int) -> list[tuple[Wire, int]]:
+def implying(divisors: Sequence[Wire], values: Signatures, wanted: int, avoided: int) -> list[tuple[Wire, int]]:
     """The wires, of either polarity, that hold for no `avoided` sample, each with the `wanted` ones where it does."""
     found = []
     for wire in divisors:
@@ -62,20 +71,25 @@ def implying(divisors: Sequence[Wire], values: Values, wanted: int, avoided: int
     return found
 
 
-class Guesser:
+class Learner:
     """Looks for short rules over the `divisors`. It is greedy, and makes different choices each time."""
 
-    def __init__(self, divisors: Sequence[Wire], values: Values, random: Random) -> None:
+    def __init__(self, divisors: Sequence[Wire], values: Signatures, random: Random) -> None:
         self._divisors = divisors
         self._values = values
         self._random = random
-        self.scans = 0  # of the divisors
+        self._scans = 0  # of the divisors
 
-    def guess(self, off: int, on: int, limit: int) -> Rules | None:
-        """Rules with at most `limit` wires."""
+    @property
+    def work(self) -> int:
+        """What its guesses have cost."""
+        return WORK_TO_START + self._scans * len(self._divisors) // DIVISORS_PER_WORK
+
+    def guess(self, off: int, on: int, limit: int) -> DecisionList | None:
+        """DecisionList with at most `limit` wires."""
         if not off or not on:
             return [Rule((), int(not off))]
-        rules: Rules = []
+        rules: DecisionList = []
         sides = [off, on]
         room = limit + min(OVERSHOOT, limit // 3)
         while all(sides):
@@ -88,10 +102,10 @@ class Guesser:
         rules = self._pruned(rules, off, on)
         return rules if length(rules) <= limit else None
 
-    def _next_rules(self, sides: Sides, room: int) -> Rules:
+    def _next_rules(self, sides: Sides, room: int) -> DecisionList:
         if room < 1:
             return []
-        self.scans += 2
+        self._scans += 2
         singles = [implying(self._divisors, self._values, sides[value], sides[1 - value]) for value in (0, 1)]
         for value in (0, 1):
             if whole := [wire for wire, covered in singles[value] if covered == sides[value]]:
@@ -105,13 +119,14 @@ class Guesser:
             if pairs:
                 return [Rule((wire,), value) for wire in self._random.choice(pairs)]
             total = sides[value].bit_count()
-            options += [(covered.bit_count() / total, Rule((wire,), value)) for wire, covered in ranked[:3]]
+            options += [(covered.bit_count() / total, Rule((wire,), value)) for wire, covered in ranked[:SINGLES]]
         if room < 3:
             return []
         if all(share < 1 / 2 for share, _ in options):
             options += self._cube(sides, self._random.getrandbits(1), room - 1)
         if not options:
             return []
+        # Up to half as much again is added at random, so that a second attempt finds something else.
         return [max(options, key=lambda option: option[0] * (1 + self._random.random() / 2))[1]]
 
     def _cube(self, sides: Sides, value: int, room: int) -> list[tuple[float, Rule]]:
@@ -119,11 +134,11 @@ class Guesser:
         values = self._values
         wanted, avoided = sides[value], sides[1 - value]
         later = wanted >> (start := self._random.randrange(wanted.bit_length()))
-        seed = (later & -later) << start
+        seed = (later & -later) << start  # the first wanted sample from a random place on
         wires = [wire if values[wire] & seed else wire ^ 1 for wire in self._divisors]
         cube: list[Wire] = []
         while avoided:
-            self.scans += 2
+            self._scans += 2
             wires = [wire for wire in wires if values[wire ^ 1] & avoided]
             if len(cube) == room or not wires:
                 return []
@@ -133,7 +148,7 @@ class Guesser:
             avoided &= values[cube[-1]]
         return [(wanted.bit_count() / sides[value].bit_count() / len(cube), Rule(tuple(cube), value))]
 
-    def _pruned(self, rules: Rules, off: int, on: int) -> Rules:
+    def _pruned(self, rules: DecisionList, off: int, on: int) -> DecisionList:
         """Later choices can make earlier ones needless."""
         if length(rules) < 3:
             return rules
