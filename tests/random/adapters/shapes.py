@@ -1,5 +1,6 @@
 """Each shape of the fast C, forced, so that none is tested only when the cost model happens to choose it."""
 
+from contextlib import contextmanager
 from functools import partial
 
 from pytest import MonkeyPatch
@@ -27,9 +28,9 @@ SHAPES = {
 }
 
 
-def _traces(name, trial, level):
-    """Small thresholds give small programs the code of large ones."""
-
+@contextmanager
+def small_thresholds(name):
+    """They give small programs the code of large ones."""
     with MonkeyPatch.context() as patch:
         patch.setattr(lower, "STEPS_PER_FUNCTION", 8)
         patch.setattr(lower, "FAR_TARGETS", 2)
@@ -39,6 +40,11 @@ def _traces(name, trial, level):
             patch.setattr(automata, "CHUNK", 2)
         if name == "diagram":
             patch.setattr(groups.ThreadGroups, "_tabulated", lambda *_: False)
+        yield
+
+
+def _traces(name, trial, level):
+    with small_thresholds(name):
         return traces_of("c", trial, level, strategy=SHAPES[name], verify_passes=True)
 
 
