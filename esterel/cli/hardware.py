@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from esterel.diagnostics import UsageError
 from esterel.ir.kernel.terms import Program
 from esterel.ir.types import Kind, Type
+from esterel.pipeline import compile_hdl
 
 if TYPE_CHECKING:
     from esterel.passes.rtl.ports import Pinout
@@ -62,21 +63,6 @@ def generate(program: Program, options: Namespace) -> dict[str, str]:
         stem, suffix = os.path.splitext(options.output)
         files[f"{stem}_tb{suffix or pinout.language.suffix}"] = _testbench(program, pinout, options)
     return files
-
-
-def compile_hdl(program: Program, pinout: Pinout, level: str = "1", verify_passes: bool = False) -> str:
-    """The design in the language of the pinout."""
-    from esterel.backends.hdl.verilog import print_verilog
-    from esterel.backends.hdl.vhdl import print_vhdl
-    from esterel.passes.datapath import build_data_path, passes_for
-    from esterel.passes.rtl import build_module
-    from esterel.passes.rtl.ports import VERILOG
-    from esterel.pipeline import build_circuit
-
-    options = pinout.options
-    circuit = build_circuit(program, level, checks=options.error_port, verify_passes=verify_passes)
-    flow = build_data_path(circuit, passes_for(options.clock_enable, options.error_port), verify_passes)
-    return (print_verilog if pinout.language is VERILOG else print_vhdl)(build_module(flow, pinout))
 
 
 def _testbench(program: Program, pinout: Pinout, options: Namespace) -> str:

@@ -41,7 +41,9 @@ def share_units(flow: Dataflow, builder: TermBuilder) -> None:
     x * y;  pause;  y * z    becomes, for both,    choose(second, y, x) * choose(second, z, y)
     """
     live = flow.live() if len(flow.uses) > 1 else []
-    costly = [term for term in live if term in flow.uses and not _is_shift(term)][:MAX_OPERATIONS]
+    costly = [term for term in live if term in flow.uses and not term.type.is_real and not _is_shift(term)][
+        :MAX_OPERATIONS
+    ]
     kinds: dict[object, list[Term]] = defaultdict(list)
     for term in costly:
         kinds[term.op, term.detail].append(term)

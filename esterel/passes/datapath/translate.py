@@ -234,7 +234,7 @@ class _DataflowTranslation:
     def _evaluate_lazily(self, e: d.Apply, guard: Term) -> Term:
         """All the operands are computed, but each can fail only where the program would evaluate it."""
         builder = self._builder
-        if e.op is Op.CHOOSE and self._tables and (table := as_table(e)):
+        if e.op is Op.CHOOSE and self._tables and not e.type.is_real and (table := as_table(e)):
             index, entries = table
             position = builder.apply(
                 sized(0, len(entries) - 1), Op.SUB, self._evaluate(index, guard), builder.number(index.type.low)

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from esterel.backends.hdl import verilog, vhdl
-from esterel.cli.hardware import compile_hdl
 from esterel.ir.rtl import BIT
 from esterel.ir.types import Kind
 from esterel.passes.rtl.ports import LANGUAGES, Pinout
+from esterel.pipeline import compile_hdl
 from tests.random.trials import ERROR, Step
 from tests.support import call
 

@@ -12,7 +12,7 @@ from esterel.passes.datapath import PASSES, build_data_path, passes_for
 from esterel.pipeline import build_circuit
 from tests.random.generator import generate
 from tests.random.trials import link
-from tests.support import program
+from tests.support import esterel, program
 
 CASES = Path(__file__).parent / "cases"
 
@@ -44,3 +44,14 @@ def test_a_pass_that_breaks_the_graph_is_named(monkeypatch):
     circuit = build_circuit(program("module M: input A; output O; await A; emit O end module"), "0")
     with pytest.raises(EsterelError, match="the pass share-units is at fault.*no state element"):
         build_data_path(circuit, passes_for(), verify_passes=True)
+
+
+def test_dump_prints_the_dataflow_of_any_program(tmp_path):
+    (tmp_path / "m.strl").write_text("""module M: type T; function F(T) : double; procedure P(T)(string); task Job()();
+    return R; input I : T; output O : double; constant Digits : integer[4] = {7, 1, 8, 2}; input N : unsigned<4>;
+    output D : integer; constant Reals : double[4] = {1.0, 2.0, 4.0, 3.0};
+    var t := ?I : T in exec Job()() return R; call P(t)("x"); emit O(F(t) * 0.5 * Reals[?N]);
+     emit D(Digits[?N]) end end module""")
+    done = esterel("dump", "m.strl", "--stage", "dataflow", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert all(part in done.stdout for part in ("(call P ", ' "x")', "(result 0 ", " 0.5) : double", "[7, 1, 8, 2]"))

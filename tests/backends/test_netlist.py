@@ -4,8 +4,7 @@ import random
 
 import pytest
 
-from esterel.backends.netlist.aiger import format_aiger
-from esterel.backends.netlist.blif import format_blif
+from esterel.backends.netlist import format_aiger, format_blif
 from esterel.pipeline import build_circuit
 from esterel.simulate.engine import create_engine
 from tests.passes.causality.verdicts import permitted_events
@@ -48,8 +47,9 @@ def test_aiger_reacts_like_the_interpreter_and_abc_equates_it_with_blif(seed, tm
 def test_ports():
     declarations = "input N : integer, A_out; inputoutput A; sensor G : integer; output n5;"
     lines = blif_of(f"module M: {declarations}\nif ?N > ?G then emit n5 end end module").splitlines()
-    assert lines[2] == ".inputs N A_out A test1_line2_holds"
-    assert lines[3] == ".outputs A_out_2 n5 action0_line1 test1_line2"
+    assert lines[1:3] == ["# action0 is at test.strl:1", "# test1 is at test.strl:2"]
+    assert lines[4] == ".inputs N A_out A test1_holds"
+    assert lines[5] == ".outputs A_out_2 n5 action0 test1"
 
 
 def test_only_a_second_port_on_a_wire_costs_a_buffer():

@@ -1,1 +1,0 @@
-"""The control circuit as BLIF and AIGER."""
