@@ -19,8 +19,10 @@ from esterel.support.record import replace
 if TYPE_CHECKING:
     from esterel.backends.c.unit import CProgram
     from esterel.ir.circuit.netlist import Circuit
+    from esterel.ir.dataflow.terms import Dataflow
     from esterel.passes.causality.levelise import Unproved
     from esterel.passes.flow import Strategy
+    from esterel.passes.rtl.ports import Pinout
 
 
 def link(
@@ -89,6 +91,27 @@ def build_circuit(
         check_circuit(raw, raw=True)
         check_circuit(circuit)
     return optimise(circuit, level, verify_passes)
+
+
+def hardware_dataflow(
+    program: Program, level: str, clock_enable: bool = False, error_port: bool = False, verify_passes: bool = False
+) -> Dataflow:
+    """The dataflow after its passes."""
+    from esterel.passes.datapath import build_data_path, passes_for
+
+    circuit = build_circuit(program, level, checks=error_port, verify_passes=verify_passes)
+    return build_data_path(circuit, passes_for(clock_enable, error_port), verify_passes)
+
+
+def compile_hdl(program: Program, pinout: Pinout, level: str = "1", verify_passes: bool = False) -> str:
+    """The design, in the language of the pinout."""
+    from esterel.backends.hdl.verilog import print_verilog
+    from esterel.backends.hdl.vhdl import print_vhdl
+    from esterel.passes.rtl import build_module
+    from esterel.passes.rtl.ports import VERILOG
+
+    flow = hardware_dataflow(program, level, pinout.options.clock_enable, pinout.options.error_port, verify_passes)
+    return (print_verilog if pinout.language is VERILOG else print_vhdl)(build_module(flow, pinout))
 
 
 def compile_c(

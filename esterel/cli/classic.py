@@ -72,7 +72,7 @@ def execute(arguments: list[str], commands: Iterable[str]) -> int:
     elif wants_c:
         contents = c_files(programs, options, v5=True)
     if "-Lblif" in flags:
-        from esterel.backends.netlist.blif import format_blif
+        from esterel.backends.netlist import format_blif
 
         circuit = pipeline.build_circuit(programs[0], options.level, checks=False, verify_passes=options.verify_passes)
         contents[f"{output}.blif"] = format_blif(circuit)

@@ -115,8 +115,7 @@ def c_files(programs: list[Program], options: Namespace, v5: bool = False) -> di
 
 
 def _control_circuit(program: Program, options: Namespace) -> str | bytes:
-    from esterel.backends.netlist.aiger import format_aiger
-    from esterel.backends.netlist.blif import format_blif
+    from esterel.backends.netlist import format_aiger, format_blif
 
     circuit = pipeline.build_circuit(program, options.level, checks=False, verify_passes=options.verify_passes)
     return (

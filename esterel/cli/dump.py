@@ -10,6 +10,7 @@ from esterel.cli.arguments import add_level, add_program, load_program
 from esterel.diagnostics import ProgramError, UsageError
 from esterel.files import write_files
 from esterel.ir.circuit.printer import format_circuit
+from esterel.ir.dataflow.printer import format_dataflow
 from esterel.ir.flow.printer import format_flow, format_routine
 from esterel.ir.grc.graph import Graph
 from esterel.ir.grc.printer import format_graph
@@ -25,7 +26,7 @@ from esterel.workbench.dot import circuit_dot, graph_dot
 
 def configure(parser: ArgumentParser) -> None:
     add_program(parser)
-    parser.add_argument("--stage", choices=["kernel", "grc", "flow", "routine", "circuit"], required=True)
+    parser.add_argument("--stage", choices=["kernel", "grc", "flow", "routine", "circuit", "dataflow"], required=True)
     add_level(parser)
     parser.add_argument("-o", "--output", metavar="OUT", default="-", help="default: standard output")
     parser.add_argument("--dot", action="store_true", help="write the GRC or the circuit for Graphviz")
@@ -60,6 +61,8 @@ def _text(program: Program, options: Namespace) -> str:
         pipeline.prove_constructive(graph)
         flow = build_flow(graph, strategy, split=is_split(graph, strategy))
         return format_flow(flow) if options.stage == "flow" else format_routine(lower(flow))
+    if options.stage == "dataflow":
+        return format_dataflow(pipeline.hardware_dataflow(program, options.level))
     circuit = translate(build_graph(program)) if options.raw else pipeline.build_circuit(program, options.level)
     return (circuit_dot if options.dot else format_circuit)(circuit)
 

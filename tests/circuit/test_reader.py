@@ -8,8 +8,7 @@ from contextlib import suppress
 
 import pytest
 
-from esterel.backends.netlist.aiger import format_aiger
-from esterel.backends.netlist.blif import format_blif
+from esterel.backends.netlist import format_aiger, format_blif
 from esterel.circuit.reader import parse_circuit
 from esterel.diagnostics import EsterelError, ProgramError
 from esterel.ir.circuit.printer import format_circuit

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from esterel.backends.netlist.aiger import format_aiger
+from esterel.backends.netlist import format_aiger
 from esterel.formal.engines.context import UNLIMITED, Board
 from esterel.formal.engines.invariants import strengthen
 from esterel.formal.engines.netlist import as_circuit

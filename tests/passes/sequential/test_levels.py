@@ -6,7 +6,7 @@ from functools import cache
 
 import pytest
 
-from esterel.backends.netlist.blif import format_blif
+from esterel.backends.netlist import format_blif
 from esterel.ir.circuit.netlist import statistics
 from esterel.passes.sequential import driver, optimise
 from esterel.passes.sequential.recipes import RECIPES
