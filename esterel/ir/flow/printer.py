@@ -1,4 +1,4 @@
-"""Writes a flow, or the routine that it is lowered to, as text. docs/performance.md has the format."""
+"""Writes a flow, or the routine that it is lowered to, as text. docs/inspecting.md has the format."""
 
 from __future__ import annotations
 

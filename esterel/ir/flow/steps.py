@@ -182,6 +182,21 @@ def writes(step: FlowStep) -> Iterable[Var]:
     return [var for inner in step.region for var in writes(inner)] if isinstance(step, Masked) else ()
 
 
+def run_step(step: FlowStep, values: dict[Var, int]) -> int:
+    """Does what a Branch, Put, Switch or Copy does, and gives the number of its target. A missing value is zero."""
+    if isinstance(step, Branch):
+        for var, wanted in step.cube:
+            if values.get(var, 0) != wanted:
+                return 1
+    elif isinstance(step, Put):
+        values[step.var] = step.value
+    elif isinstance(step, Switch):
+        return step.side(values.get(step.var, 0))
+    elif isinstance(step, Copy):
+        values |= {var: values.get(source, 0) for var, source in step.pairs}
+    return 0
+
+
 def in_order(root: FlowStep, stop: FlowStep | None = None) -> list[FlowStep]:
     return topological_order(root, attrgetter("targets"), stop)
 

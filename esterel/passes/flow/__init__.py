@@ -72,9 +72,11 @@ def build_flow(
     if strategy.simplify and constructive:
         simplify(graph, set(received))
     flow = sequential_flow(graph, split, callbacks, constructive)
+    if strategy.automaton:  # it leaves nothing for the other techniques to do
+        strategy = PLAIN._replace(simplify=strategy.simplify, automaton=True)
     profile = None
-    for name in ("sweep", "one-automaton") if strategy.automaton else PASSES:
-        profile = PASSES[name](flow, strategy, profile)
+    for rewrite in PASSES.values():
+        profile = rewrite(flow, strategy, profile)
         if verify_passes:
             check_flow(flow)
     return flow

@@ -71,7 +71,7 @@ def explore(
         budget.charge(len(steps))
         return None
     try:
-        return _StateSearch(flow, steps, used, outside, asked, raised, budget).automaton()
+        return _Exploration(flow, steps, used, outside, asked, raised, budget).automaton()
     except OutOfBudget:
         return None
 
@@ -110,7 +110,7 @@ _OUTSIDE_BITS = 3
 _KNOWN, _RAISED = 1, 2  # their distances from the value
 
 
-class _StateSearch:
+class _Exploration:
     """All variables are fields of one integer, so that a step is a few operations on it, and a state is a key."""
 
     def __init__(

@@ -125,24 +125,14 @@ class Profile:
         history: tuple[FlowStep, ...] = ()
         while step.targets:
             visited.append(step)
-            side = 0
-            if isinstance(step, f.Branch):
-                for var, wanted in step.cube:
-                    if values.get(var, 0) != wanted:
-                        side = 1
-                        break
-            elif isinstance(step, f.Put):
-                values[step.var] = step.value
-            elif isinstance(step, f.Switch):
-                side = step.side(value := values.get(step.var, 0))
+            side = f.run_step(step, values)
+            if isinstance(step, f.Switch):
                 step.var.counts = step.var.counts or Counter()
-                step.var.counts[value] += 1
+                step.var.counts[values.get(step.var, 0)] += 1
             elif isinstance(step, f.Do):
                 self._data[step].append(self.instants)
                 if step.action.test:
                     side = int(self._events.uniform() >= guessed_odds(step.action.test))
-            elif isinstance(step, f.Copy):
-                values |= {var: values.get(source, 0) for var, source in step.pairs}
             if len(step.targets) > 1:
                 if not (seen := self._decisions.get(step)):
                     seen = self._decisions[step] = _Decision([], [], [0] * len(step.targets))

@@ -163,23 +163,13 @@ class _ControlRegion(NamedTuple):
         for row in range(1 << width):
             # A field may hold a value that its variable never has.
             values = {var: min(row >> shift & (1 << var.width) - 1, var.size - 1) for var, shift in shifts.items()}
-            rows.append(self._outcome(inside, values))
+            step = self.steps[0]
+            while step in inside:
+                step = step.targets[f.run_step(step, values)]
+            rows.append(values)
         columns = tuple((var, tuple([row.get(var, 0) for row in rows])) for var in self.assigned)
         masks = tuple([sum([row.get(var, 0) << n for n, var in enumerate(self.raised)]) for row in rows])
         return builder.step(f.LookUp, (then,), index, tuple(self.given), columns, tuple(self.raised), masks)
-
-    def _outcome(self, inside: set[FlowStep], values: dict[Var, int]) -> dict[Var, int]:
-        step = self.steps[0]
-        while step in inside:
-            side = 0
-            if isinstance(step, Put):
-                values[step.var] = step.value
-            elif isinstance(step, Branch):
-                side = any(values.get(var, 0) != wanted for var, wanted in step.cube)
-            elif isinstance(step, Switch):
-                side = step.side(values.get(step.var, 0))
-            step = step.targets[side]
-        return values
 
 
 class _LookUpFinder:
