@@ -78,7 +78,7 @@ def elaborate_main(
         module.body,
         tuple(header.exclusions),
         tuple(header.implications),
-        types=tuple(entry.shape.element for entry in host.values() if isinstance(entry, TypeEntry)),
+        types=tuple(entry.declared.element for entry in host.values() if isinstance(entry, TypeEntry)),
         constants=tuple(value.constant for value in values if isinstance(value, HostConstant)),
         functions=tuple(target for target in targets if isinstance(target, Function)),
         procedures=tuple(procedure for space, procedure in procedures if space == "procedure"),

@@ -8,8 +8,7 @@ from typing import NamedTuple
 from esterel.diagnostics import Diagnostic
 from esterel.elaborate.library import ErrorLog
 from esterel.ir.kernel import terms as k
-from esterel.ir.kernel.codes import ENDED, PAUSED, CodeTable, exit_code
-from esterel.ir.kernel.conditions import ALWAYS, NEVER
+from esterel.ir.kernel.codes import ENDED, PAUSED, CodeTable
 from esterel.ir.kernel.data import Variable
 from esterel.source import Place
 
@@ -143,34 +142,9 @@ def check_loops(root: k.Statement, report: ErrorLog) -> None:
 
 
 def _reachable_children(term: k.Statement, codes: CodeTable) -> list[k.Statement]:
-    match term:
-        case k.Sequence():
-            for index, part in enumerate(term.parts):
-                if not codes.can_give(part, ENDED):
-                    return list(term.parts[: index + 1])
-        case k.If() if term.condition is ALWAYS or term.condition is NEVER:
-            return [term.then if term.condition is ALWAYS else term.otherwise]
-        case k.Trap() if not codes.can_give(term.body, exit_code(term.label)):
-            return [term.body]
-        case k.Abort() | k.WeakAbort():
-            return _reachable_cases(term, codes)
-        case k.Run():
-            return [term.module.body]
-    return list(k.children(term))
-
-
-def _reachable_cases(term: k.Abort | k.WeakAbort, codes: CodeTable) -> list[k.Statement]:
-    found = []
-    for case in term.cases:
-        if case.immediate and case.condition is ALWAYS:
-            found += [each.handler for each in term.cases[: term.cases.index(case) + 1] if each.immediate]
-            return [term.body, *found] if isinstance(term, k.WeakAbort) else found
-    resumes = PAUSED in codes.first[term.body]
-    for case in term.cases:
-        if case.condition is not NEVER and (resumes or case.immediate):
-            found.append(case.handler)
-        resumes = resumes and not (case.condition is ALWAYS and case.count is None)
-    return [term.body, *found]
+    if isinstance(term, k.Run):
+        return [term.module.body]
+    return [child for child in k.children(term) if child not in codes.never_started]
 
 
 def _instantaneous(loop: k.Statement, codes: CodeTable) -> Diagnostic:

@@ -42,7 +42,7 @@ class Entry:
 
 @record
 class TypeEntry(Entry):
-    shape: DeclaredType
+    declared: DeclaredType
 
 
 @record
@@ -57,7 +57,7 @@ class ConstantEntry(Entry):
 @record
 class VariableEntry(Entry):
     variable: Variable
-    shape: DeclaredType
+    declared: DeclaredType
 
 
 @record

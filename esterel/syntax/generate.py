@@ -13,7 +13,7 @@ from typing import Any
 from ply import lex, yacc
 
 from esterel.files import write_files
-from esterel.syntax.grammar import BLANKS, LEXER_RULES, PRECEDENCE, RULES, START
+from esterel.syntax.grammar import BLANKS, LEXER_RULES, PRECEDENCE, RULES, START, split_rule
 
 HEADER = '''"""Written by `python -m esterel.syntax.generate`. `parser.py` describes the layout."""
 
@@ -29,15 +29,15 @@ def build_lexer() -> Any:
 
 
 def build_parser_table() -> Any:
-    productions = [_production(rule) for rule in RULES]
-    heads = {head for head, _ in productions}
-    symbols = {symbol.lstrip("$") for _, body in productions for symbol in _without_precedence(body)}
+    productions = [split_rule(rule) for rule in RULES]
+    heads = {head for head, _, _ in productions}
+    symbols = {symbol.lstrip("$") for _, body, _ in productions for symbol in body}
     grammar = yacc.Grammar(sorted(map(ply_name, symbols - heads)))
     for level, (associativity, *tokens) in enumerate(PRECEDENCE, 1):
         for token in tokens:
             grammar.set_precedence(ply_name(token), associativity, level)
-    for line, (head, body) in enumerate(productions):
-        grammar.add_production(head, [ply_name(symbol.lstrip("$")) for symbol in body], line=line)
+    for line, (head, body, precedence) in enumerate(productions):
+        grammar.add_production(head, [ply_name(symbol.lstrip("$")) for symbol in body + precedence], line=line)
     grammar.set_start(START)
     return yacc.LRGeneratedTable(grammar, "LALR")
 
@@ -45,15 +45,6 @@ def build_parser_table() -> Any:
 def ply_name(symbol: str) -> str:
     """PLY wants identifiers, so punctuation goes by its character codes."""
     return symbol if symbol.isalpha() or symbol == "%prec" else f"_{symbol.encode().hex()}"
-
-
-def _production(rule: str) -> tuple[str, list[str]]:
-    head, _, *body = rule.split()
-    return head, body
-
-
-def _without_precedence(body: list[str]) -> list[str]:
-    return body[:-2] if "%prec" in body else body
 
 
 def render(table: Any) -> str:
@@ -65,12 +56,8 @@ def render(table: Any) -> str:
             by_move.setdefault(move, []).append(bytes.fromhex(symbol[1:]).decode() if symbol[0] == "_" else symbol)
         numbered = {move: symbol_sets.setdefault(" ".join(each), len(symbol_sets)) for move, each in by_move.items()}
         states.append(" ".join(f"{symbols}:{move}" for move, symbols in numbered.items()))
-    forms = []
-    for head, body in map(_production, RULES):
-        marked = tuple(index for index, symbol in enumerate(body) if symbol.startswith("$"))
-        forms.append((head, len(_without_precedence(body)), marked))
     lines = [HEADER, f"TOKEN_PATTERN = {'|'.join(build_lexer().lexretext)!r}"]
-    for name, rows in (("RULE_FORMS", forms), ("SYMBOL_SETS", list(symbol_sets)), ("STATES", states)):
+    for name, rows in (("SYMBOL_SETS", list(symbol_sets)), ("STATES", states)):
         lines += [f"{name} = (", *(f"    {row!r}," for row in rows), ")"]
     return "\n".join(lines) + "\n"
 

@@ -452,3 +452,9 @@ _STATEMENTS: Rules = {
 }
 
 RULES = _UNITS | _OBJECTS | _RENAMINGS | _STATEMENTS | _EMISSIONS | _EXPRESSIONS
+
+
+def split_rule(rule: str) -> tuple[str, list[str], list[str]]:
+    """Its head, its body, and `%prec` with a token if it ends so."""
+    head, _, *body = rule.split()
+    return (head, body[:-2], body[-2:]) if "%prec" in body else (head, body, [])

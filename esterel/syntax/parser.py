@@ -1,7 +1,7 @@
 """Runs the LALR automaton over the tokens to build the tree, and recovers from syntax errors.
 
-In `tables.py`, RULE_FORMS gives each rule's head, length and marked positions. Each of STATES lists `set:move` pairs,
-where `set` indexes SYMBOL_SETS. A move above 0 goes to that state, -n reduces by the n-th rule, and 0 accepts.
+Each of the STATES of `tables.py` lists `set:move` pairs, where `set` indexes SYMBOL_SETS. A move above 0 goes to that
+state, -n reduces by the n-th rule of the grammar, and 0 accepts.
 """
 
 from __future__ import annotations
@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 from esterel.diagnostics import Diagnostic, ProgramError, alternatives, nearest
 from esterel.source import MAX_ERRORS, MAX_NESTING, Place, Source
 from esterel.syntax import tree as s
-from esterel.syntax.grammar import CONTEXTUAL, RESERVED, RULES, TERM_OPERATORS, TEST_OPERATORS
+from esterel.syntax.grammar import CONTEXTUAL, RESERVED, RULES, TERM_OPERATORS, TEST_OPERATORS, Action, split_rule
 from esterel.syntax.lexer import END, UNDECIDED, Tokens, tokenize
-from esterel.syntax.tables import RULE_FORMS, STATES, SYMBOL_SETS
+from esterel.syntax.tables import STATES, SYMBOL_SETS
 
 # The automaton
 
@@ -31,7 +31,19 @@ class _Moves(dict[int, dict[str, int]]):
         return moves
 
 
+class _Reductions(dict[int, tuple[str, int, list[int], Action]]):
+    """The head, the length, the marked positions and the action of each rule, likewise found on its first use."""
+
+    def __missing__(self, number: int) -> tuple[str, int, list[int], Action]:
+        rule, action = _RULES[number]
+        head, body, _ = split_rule(rule)
+        self[number] = head, len(body), [index for index, symbol in enumerate(body) if symbol[0] == "$"], action
+        return self[number]
+
+
 MOVES = _Moves()
+_RULES = list(RULES.items())
+_REDUCTIONS = _Reductions()
 
 
 Trial = tuple[int, tuple[int, ...]]  # a stack that is only tried: the real one up to a height, then these states
@@ -41,7 +53,7 @@ def shifted(stack: list[int], trial: Trial, kind: str) -> Trial | None:
     """What becomes of a trial once it has taken a token, if it can."""
     height, pushed = trial[0], list(trial[1])
     while (move := MOVES[pushed[-1] if pushed else stack[height - 1]].get(kind)) is not None and move < 0:
-        head, length, _ = RULE_FORMS[~move]
+        head, length, _, _ = _REDUCTIONS[~move]
         height -= max(0, length - len(pushed))
         del pushed[max(0, len(pushed) - length) :]
         pushed.append(MOVES[pushed[-1] if pushed else stack[height - 1]][head])
@@ -68,7 +80,6 @@ def expected(stack: list[int]) -> list[str]:
 
 # Parsing
 
-_REDUCTIONS = [(*form, action) for form, action in zip(RULE_FORMS, RULES.values(), strict=True)]
 _KEYWORD_WINDOW = 500  # tokens read at most to tell a contextual keyword from a name; three nearly always do
 _MAX_TRIALS = 8
 

@@ -157,6 +157,7 @@ def as_vector(value: Expression, place: Place) -> Expression:
 
 
 def field(vector: Expression, low: Expression, width: int, place: Place) -> Expression:
+    """v[2..5]     wrap<bool[4]>(v >> 2)"""
     vector = retyped(vector, bits(vector.type.width), place)
     shifted = vector if literal_value(low) == 0 else apply(vector.type, Op.SHIFT_RIGHT, place, vector, low)
     return retyped(shifted, bits(width), place)
@@ -465,6 +466,11 @@ def _suits(value: Expression, parameter: str) -> bool:
 
 
 def _extreme(scope: Scope, name: str, a: Expression, b: Expression, place: Place) -> Expression:
+    """Each operand is evaluated twice.
+
+    min(a, b)       mux(a <= b, a, b)
+    abs(a)          mux(a >= -a, a, -a)
+    """
     pick = min if name == "min" else max
     test = binary(scope, "<=" if name == "min" else ">=", a, b, place)
     result = chosen(scope, test, a, b, place)

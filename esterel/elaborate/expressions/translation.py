@@ -225,7 +225,10 @@ def _operand_destination(function: str, target: Type | None) -> Type | None:
 
 
 def _exclusive(scope: Scope, node: s.Node, statuses_first: bool) -> Expression:
-    """`A # B # C`: no operand holds together with a later one."""
+    """No operand holds together with a later one.
+
+    A # B # C       not (A and B or (A or B) and C)
+    """
     place, whole_node, sides = scope.place(node), node, []
     while isinstance(node, s.Binary) and node.operator == "#":
         sides.append(node.right)
@@ -405,7 +408,7 @@ def reference(scope: Scope, node: s.Node, statuses_first: bool) -> Expression:
         value = choose_value(scope, entry.values, index, node, lambda value: value)
         return _bits_of(scope, value, selectors[len(entry.dimensions) :])
     assert isinstance(entry, VariableEntry)
-    variable, (element, dimensions), place = entry.variable, entry.shape, scope.place(root)
+    variable, (element, dimensions), place = entry.variable, entry.declared, scope.place(root)
     value, known = Read(variable.type, variable, place), None
     if dimensions:
         index = position(scope, root, dimensions, selectors)
@@ -525,6 +528,7 @@ def choose_value(
 def choose_condition(
     scope: Scope, items: Sequence[T], index: Expression, node: s.Node, leaf: Callable[[T], Condition]
 ) -> Condition:
+    """T[i]        i = 0 and T[0] or i = 1 and T[1]"""
     if isinstance(index, Literal):
         return leaf(items[int(index.value)])
     place, positions = scope.place(node), range(index.type.low, index.type.high + 1)

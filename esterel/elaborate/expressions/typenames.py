@@ -21,7 +21,7 @@ def declared_type(scope: Scope, node: s.TypeName) -> DeclaredType:
             scope.fail("type", f"`{name}` takes no size", node, "only `unsigned` and `signed` do")
         base = DeclaredType(bound(scope, node.bound, name == "signed"))
     elif name in scope.names[TYPE]:
-        base = scope.find(TYPE, node.name, TypeEntry).shape
+        base = scope.find(TYPE, node.name, TypeEntry).declared
     elif known := PREDEFINED.get(name) or _OF_V7.get(name):
         base = DeclaredType(scope.linkage.integer if known == INTEGER else known)
     else:

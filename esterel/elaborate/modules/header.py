@@ -116,7 +116,7 @@ def declare_type(scope: Scope, item: s.TypeItem, generic: bool) -> Entry:
     assert isinstance(bound, TypeEntry)
     if generic and not scope.linkage.expands:
         raise Abandoned  # what it allows depends on the instance
-    return TypeEntry(place, bound.shape)
+    return TypeEntry(place, bound.declared)
 
 
 def _is_given(scope: Scope, space: str, name: s.Name) -> bool:
@@ -492,7 +492,7 @@ class Header:
         scope.header.setdefault((space, item.name.text), entry)
         if generic or (space, item.name.text) in scope.asked:
             if isinstance(entry, TypeEntry):
-                self.generics[item.name.text] = entry.shape.element
+                self.generics[item.name.text] = entry.declared.element
             elif isinstance(entry, ConstantEntry):
                 self.generics[item.name.text] = entry.values[0]
 

@@ -195,7 +195,7 @@ def _meaning(entry: Entry | str | None) -> Hashable:
         case ConstantEntry():
             return entry.fixed, entry.dimensions, *map(_value, entry.values)
         case TypeEntry():
-            return entry.shape
+            return entry.declared
         case FunctionEntry():
             return entry.target, entry.parameters, entry.result
         case ProcedureEntry():

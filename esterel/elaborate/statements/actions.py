@@ -1,4 +1,7 @@
-"""The statements that act on signals and data: emissions, assertions, assignments, calls and tasks."""
+"""The statements that act on signals and data: emissions, assertions, assignments, calls and tasks.
+
+A docstring shows the source on the left, and on the right the kernel term that it becomes.
+"""
 
 from __future__ import annotations
 
@@ -40,6 +43,12 @@ _OTHER_TESTS = ("not", "=", "<>", "<", "<=", ">", ">=")
 
 
 def emit(scope: Scope, node: s.Emit) -> k.Statement:
+    """The signal that is really emitted may be a hidden one: see `Wire`.
+
+    emit ?O <= e        emit O(e)
+    emit S <= c         if c then emit S end                                if S is pure
+    emit T[i]           if i <= 0 then emit T[0] else emit T[1] end         a balanced tree of tests
+    """
     name, selectors = s.split_selectors(node.target)
     assert isinstance(name, s.Name)
     if name.text == "assert" and node.value and name.text not in scope.names[SIGNAL]:  # `assert (c)` reads like `S(c)`
@@ -72,7 +81,7 @@ def emit(scope: Scope, node: s.Emit) -> k.Statement:
 
 
 def _emit_array(scope: Scope, node: s.Emit, dimensions: tuple[int, ...]) -> k.Statement:
-    """`emit ?O <= ?I` is `emit { ?O[0] <= ?I[0], ?O[1] <= ?I[1] }`."""
+    """emit ?O <= ?I       emit O[0](?I[0]) || emit O[1](?I[1])"""
     scope.spend(prod(dimensions) * scope.file.tokens_in(node.target), node)
     targets = indexed(node.target, dimensions)
     values = pointwise(scope, node.value, dimensions) if node.value else [None] * len(targets)
@@ -81,6 +90,10 @@ def _emit_array(scope: Scope, node: s.Emit, dimensions: tuple[int, ...]) -> k.St
 
 
 def _emit_bits(scope: Scope, node: s.Emit, selector: s.Index | s.Slice, vector: Type) -> k.Statement:
+    """Each bit is a hidden signal, which a relay gathers.
+
+    emit ?V[2..3] <= v      emit V[2](v[0]); emit V[3](v[1])
+    """
     assert node.value
     name, entry, index = signal_element(scope, selector.base)
     if entry.wires[0].combine:
@@ -131,6 +144,7 @@ def check_value(scope: Scope, noun: str, name: s.Name, entry: Entry, type_: Type
 
 
 def emit_next(scope: Scope, node: s.Next) -> k.Statement:
+    """emit next S(e)      emit S_next(e)"""
     outer, scope.delayed = scope.delayed, True
     term = scope.lower(node.body, node)
     scope.delayed = outer
@@ -169,17 +183,22 @@ def assertion(scope: Scope, node: s.Assert) -> k.Statement:
 
 
 def local_variables(scope: Scope, node: s.LocalVariables) -> k.Statement:
+    """An array's initial value is one for all, a copy, or a store for each element.
+
+    var a : T[2] := e in p end              var a := fill(e) in p end
+    var a : T[2] := {e, f} in p end         var a in a[0] := e; a[1] := f; p end
+    """
     place, operands = scope.place(node), Operands(scope)
     entries: dict[str, Entry] = {}
     stores: list[k.Statement] = []
     for item in node.variables:
         entry = Entry(scope.place(item.name))
         try:
-            shape = typenames.item_type(scope, item)
-            type_ = array(shape.element, prod(shape.dimensions)) if shape.dimensions else shape.element
+            declared = typenames.item_type(scope, item)
+            type_ = array(declared.element, prod(declared.dimensions)) if declared.dimensions else declared.element
             variable = Variable(item.name.text, type_, entry.place)
-            entry = VariableEntry(entry.place, variable, shape)
-            if item.value and _is_stored_by_element(scope, item.value, shape):
+            entry = VariableEntry(entry.place, variable, declared)
+            if item.value and _is_stored_by_element(scope, item.value, declared):
                 stores += _store_elements(scope, entry, item.value, operands)
             elif item.value:
                 variable.initial = _whole_value(scope, entry, item.value, operands)
@@ -193,20 +212,20 @@ def local_variables(scope: Scope, node: s.LocalVariables) -> k.Statement:
 
 def _array_variable(scope: Scope, node: s.Node) -> VariableEntry | None:
     entry = scope.names[DATA].get(node.text) if isinstance(node, s.Name) else None
-    return entry if isinstance(entry, VariableEntry) and entry.shape.dimensions else None
+    return entry if isinstance(entry, VariableEntry) and entry.declared.dimensions else None
 
 
-def _is_stored_by_element(scope: Scope, node: s.Node, shape: DeclaredType) -> bool:
+def _is_stored_by_element(scope: Scope, node: s.Node, declared: DeclaredType) -> bool:
     """A list is, and so is an array of constants or signals, or a row."""
-    if not shape.dimensions or _array_variable(scope, node):
+    if not declared.dimensions or _array_variable(scope, node):
         return False
     return isinstance(node, s.Table) or bool(open_dimensions(scope, node))
 
 
 def _store_elements(scope: Scope, entry: VariableEntry, node: s.Node, operands: Operands) -> list[k.Statement]:
     stores: list[k.Statement] = []
-    for index, item in enumerate(pointwise(scope, node, entry.shape.dimensions)):
-        value = operands.typed(item, entry.shape.element)
+    for index, item in enumerate(pointwise(scope, node, entry.declared.dimensions)):
+        value = operands.typed(item, entry.declared.element)
         if any(isinstance(part, Read) and part.variable is entry.variable for part in subexpressions(value)):
             message = f"this reads `{entry.variable.name}` while its elements are being replaced"
             scope.fail("type", message, item, help="read a copy of the array")
@@ -216,14 +235,14 @@ def _store_elements(scope: Scope, entry: VariableEntry, node: s.Node, operands: 
 
 def _whole_value(scope: Scope, entry: VariableEntry, node: s.Node, operands: Operands) -> Expression:
     """An array takes a copy of another, or one value for all its elements."""
-    type_, shape, place = entry.variable.type, entry.shape, scope.place(node)
-    source = _array_variable(scope, node) if shape.dimensions else None
+    type_, declared, place = entry.variable.type, entry.declared, scope.place(node)
+    source = _array_variable(scope, node) if declared.dimensions else None
     if source is None:
-        value = operands.typed(node, shape.element)
-        return Apply(type_, Op.FILL, (value,), place) if shape.dimensions else value
+        value = operands.typed(node, declared.element)
+        return Apply(type_, Op.FILL, (value,), place) if declared.dimensions else value
     assert isinstance(node, s.Name)
-    if source.shape != shape:
-        scope.fail("type", f"expected `{shape}`, found `{source.shape}`", node, see=[source.place])
+    if source.declared != declared:
+        scope.fail("type", f"expected `{declared}`, found `{source.declared}`", node, see=[source.place])
     scope.note_use(node, source.place)
     scope.linkage.sharing.read(source.variable, place)
     return Read(type_, source.variable, place)
@@ -237,19 +256,24 @@ def _variable(scope: Scope, name: s.Name) -> VariableEntry:
 
 
 def assign(scope: Scope, node: s.Assign) -> k.Statement:
+    """An array of several dimensions is flat in the kernel.
+
+    a[i][j] := e        a[i * 8 + j] := e       if a is T[4][8]
+    a := {e, f}         a[0] := e; a[1] := f
+    """
     name, selectors = s.split_selectors(node.target)
     assert isinstance(name, s.Name)
     entry, place, operands = _variable(scope, name), scope.place(node), Operands(scope)
-    variable, shape = entry.variable, entry.shape
+    variable, declared = entry.variable, entry.declared
     index = element = None
-    if shape.dimensions and selectors:
-        index = element = operands.take(translation.position(scope, name, shape.dimensions, selectors), node.target)
-    if rest := selectors[len(shape.dimensions) :]:
+    if declared.dimensions and selectors:
+        index = element = operands.take(translation.position(scope, name, declared.dimensions, selectors), node.target)
+    if rest := selectors[len(declared.dimensions) :]:
         value, bit = _with_bits(scope, entry, index, rest, node, operands)
         element = index or bit
     elif index:
-        value = operands.typed(node.value, shape.element)
-    elif _is_stored_by_element(scope, node.value, shape):
+        value = operands.typed(node.value, declared.element)
+    elif _is_stored_by_element(scope, node.value, declared):
         stores = _store_elements(scope, entry, node.value, operands)
         scope.linkage.sharing.write(variable, scope.place(name))
         return operands.before(k.sequence(place, stores))
@@ -271,7 +295,7 @@ def _with_bits(
 
     `v[i] := b` is `v := v and not (1 << i) or b << i`. Since that reads v, v starts with all bits false.
     """
-    variable, type_, place = entry.variable, entry.shape.element, scope.place(node.target)
+    variable, type_, place = entry.variable, entry.declared.element, scope.place(node.target)
     if type_.kind is not Kind.BITS or len(selectors) > 1:
         help = "only the bits of a vector, such as `bool[8]`, can be assigned" if type_.is_whole_number else ""
         scope.fail(
@@ -307,7 +331,7 @@ def _reference(scope: Scope, name: s.Name, type_: Type) -> Variable:
     entry = _variable(scope, name)
     scope.linkage.sharing.write(entry.variable, scope.place(name))
     if entry.variable.type != type_:
-        scope.fail("type", f"expected `{type_}`, found `{entry.shape}`", name, see=[entry.place])
+        scope.fail("type", f"expected `{type_}`, found `{entry.declared}`", name, see=[entry.place])
     return entry.variable
 
 
@@ -317,7 +341,7 @@ def call(scope: Scope, node: s.Invocation) -> k.Statement:
 
 
 def execute(scope: Scope, node: s.Exec) -> k.Statement:
-    """`exec T return R do q` is `abort Exec(T) when R do Collect(T); q`."""
+    """exec T(x)(e) return R do q end      abort Exec(T) when R do Collect(T); q end"""
     place, operands = scope.place(node), Operands(scope)
     launches, cases = [], []
     for case in node.cases:
@@ -348,7 +372,7 @@ def open_dimensions(scope: Scope, node: s.Node) -> tuple[int, ...]:
         if isinstance(entry, SignalEntry) and entry.has_one_status:
             return ()
     if isinstance(entry, VariableEntry):
-        return entry.shape.dimensions[len(selectors) :]
+        return entry.declared.dimensions[len(selectors) :]
     return entry.dimensions[len(selectors) :] if isinstance(entry, (ConstantEntry, SignalEntry)) else ()
 
 

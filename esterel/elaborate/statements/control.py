@@ -1,4 +1,7 @@
-"""The statements that hold other statements, and the table of all lowerings but that of `run`."""
+"""The statements that hold other statements, and the table of all lowerings but that of `run`.
+
+A docstring shows the source on the left, and on the right the kernel term that it becomes.
+"""
 
 from __future__ import annotations
 
@@ -108,6 +111,11 @@ def _cases(scope: Scope, nodes: list[s.Case]) -> list[k.Case]:
 
 
 def await_(scope: Scope, node: s.Await) -> k.Statement:
+    """Waiting is the abortion of `halt`.
+
+    await D do q end        abort halt when D do q end
+    await tick              pause
+    """
     return k.awaiting(scope.place(node), _cases(scope, node.cases))
 
 
@@ -117,7 +125,11 @@ def loop(scope: Scope, node: s.Loop) -> k.Statement:
 
 
 def _each(place: Place, body: k.Statement, case: k.Case) -> k.Statement:
-    """`loop p each D` is `loop abort p; halt when D end`, where D is never immediate."""
+    """D is never immediate here.
+
+    loop p each D           loop abort p; halt when D end
+    loop p each tick        loop p; pause end                 if p takes no time
+    """
     if case.condition is ALWAYS and not case.count and _never_pauses(body):
         return k.forever(place, body)
     restart = k.Case(case.condition, k.Nothing(place), False, case.count)
@@ -125,9 +137,11 @@ def _each(place: Place, body: k.Statement, case: k.Case) -> k.Statement:
 
 
 def every(scope: Scope, node: s.Every) -> k.Statement:
-    """`every D do p end` is `await D; loop p each D`. If p takes no time, one pause is enough:
+    """If p takes no time, one pause is enough.
 
-    loop await D; p end       or, if D is immediate,       loop present D then p end; pause end
+    every D do p end                await D; loop p each D
+                                    loop await D; p end                     if p takes no time
+    every immediate S do p end      loop present S then p end; pause end    likewise
     """
     place, case, body = scope.place(node), _case(scope, node.delay), scope.lower(node.body, node)
     if (not case.count or isinstance(case.count, Literal)) and _never_pauses(body):
@@ -143,6 +157,11 @@ def _never_pauses(body: k.Statement) -> bool:
 
 
 def abort(scope: Scope, node: s.Abort) -> k.Statement:
+    """`abort` is a kernel statement.
+
+    do p watching D timeout q end       abort p when D do q end
+    do p upto D                         abort p; halt when D
+    """
     if node.keyword == "weak":
         return _weak_abort(scope, node)
     place, body = scope.place(node), scope.lower(node.body, node)
@@ -151,6 +170,10 @@ def abort(scope: Scope, node: s.Abort) -> k.Statement:
 
 
 def _weak_abort(scope: Scope, node: s.Abort) -> k.Statement:
+    """The kernel's form takes neither counts nor data, which need `_watched`. A count is read before the body runs.
+
+    weak abort x := 0; p when x S       var count := x in weak abort x := 0; p when count S end
+    """
     place, sharing = scope.place(node), scope.linkage.sharing
     delays = [_parts(scope, case.delay) for case in node.cases]
     counts = [count_of(scope, counted) if counted else None for counted, _ in delays]
@@ -177,9 +200,11 @@ def _weak_abort(scope: Scope, node: s.Abort) -> k.Statement:
 
 
 def _watched(place: Place, body: k.Statement, cases: list[k.Case]) -> k.Statement:
-    """`weak abort p when D do q end`, with a trap H for each case that has a handler:
+    """There is a trap H for each case that has a handler.
 
-    trap H in  trap N in  p; exit N  ||  await D; exit H  end  handle H do q end
+    weak abort p when D do q end        trap H in
+                                          trap N in  p; exit N  ||  await D; exit H  end
+                                        handle H do q end
     """
     ended = k.Label("ended")
     labels = [ended if isinstance(case.handler, k.Nothing) else k.Label("aborted") for case in cases]
@@ -193,7 +218,10 @@ def _watched(place: Place, body: k.Statement, cases: list[k.Case]) -> k.Statemen
 
 
 def suspend(scope: Scope, node: s.Suspend) -> k.Statement:
-    """`suspend p when immediate E` is `await immediate [not E]; suspend p when E`."""
+    """The other forms are kernel statements.
+
+    suspend p when immediate E      await immediate [not E]; suspend p when E
+    """
     place, launches = scope.place(node), scope.launches
     launched = len(launches)
     body, case = scope.lower(node.body, node), _case(scope, node.delay)
@@ -214,6 +242,13 @@ def suspend(scope: Scope, node: s.Suspend) -> k.Statement:
 
 
 def trap(scope: Scope, node: s.Trap) -> k.Statement:
+    """The names of one statement share a label. A hidden signal tells which was exited, or carries its value.
+
+    trap T, U in p              signal T, U in
+    handle T do q                 trap L in p
+    handle U do r end             handle L do  present T then q end || present U then r end  end
+                                end
+    """
     place, operands = scope.place(node), Operands(scope)
     label = k.Label(node.traps[0].name.text)
     named = [_names(handler.test) for handler in node.handlers]
@@ -295,6 +330,10 @@ def _condition(scope: Scope, node: s.Node, entries: dict[str, Entry], depth: int
 
 
 def exit_(scope: Scope, node: s.Exit) -> k.Statement:
+    """Only a trap that has a hidden signal emits it.
+
+    exit T(e)       emit T(e); exit L
+    """
     if node.name.text in scope.names[TRAP_VALUE] and node.name.text not in scope.names[TRAP]:
         scope.unknown(TRAP, node.name, label="a handler is outside its own trap")
     entry, place, operands = scope.find(TRAP, node.name, TrapEntry), scope.place(node), Operands(scope)
@@ -310,7 +349,12 @@ def exit_(scope: Scope, node: s.Exit) -> k.Statement:
 
 
 def for_(scope: Scope, node: s.For) -> k.Statement:
-    """Parallel branches that only assign may share an array, each with its own elements. They run in sequence."""
+    """Parallel branches that only assign may share an array, each with its own elements. They run in sequence.
+
+    for i < 2 dopar emit T[i] end       emit T[0] || emit T[1]
+    for i < 2 do emit T[i] end          emit T[0]; emit T[1]
+    for i < 2 dopar a[i] := 0 end       a[0] := 0; a[1] := 0
+    """
     place, indices, sharing = scope.place(node), _indices(scope, node), scope.linkage.sharing
     if node.keyword == "do":
         return k.sequence(place, _copies(scope, node, indices, None))
@@ -398,7 +442,10 @@ def _block(scope: Scope, node: s.Block) -> k.Statement:
 
 
 def _choice(scope: Scope, node: s.Choice) -> k.Statement:
-    """Nests the cases. A test that v7 constants decide keeps only its chosen branch."""
+    """`present` and `if` are one statement. A test that v7 constants decide keeps only its chosen branch.
+
+    present case A do p case B do q else r end      if A then p else if B then q else r end end
+    """
     linkage, last = scope.linkage, node.otherwise
     arms: list[tuple[s.Arm, Condition, k.Statement]] = []
     for arm in node.arms:
@@ -419,9 +466,18 @@ def _choice(scope: Scope, node: s.Choice) -> k.Statement:
 
 
 def _repeat(scope: Scope, node: s.Repeat) -> k.Statement:
+    """A literal count above 0 makes it positive.
+
+    repeat 3 times p end        positive repeat 3 times p end
+    """
     count = count_of(scope, node.count)
     positive = node.keyword == "positive" or (literal_value(count) or scope.linkage.exact.get(count, 0)) > 0
     return k.Repeat(scope.place(node), count, scope.lower(node.body, node), positive)
+
+
+def _sustain(scope: Scope, node: s.Sustain) -> k.Statement:
+    """sustain S       loop emit S; pause end"""
+    return k.forever(scope.place(node), scope.lower(node.body, node))
 
 
 LOWERINGS: Lowerings = {
@@ -429,7 +485,7 @@ LOWERINGS: Lowerings = {
     s.Basic: lambda scope, node: _BASIC[node.keyword](scope.place(node)),
     s.Emit: actions.emit,
     s.Next: actions.emit_next,
-    s.Sustain: lambda scope, node: k.forever(scope.place(node), scope.lower(node.body, node)),
+    s.Sustain: _sustain,
     s.Assert: actions.assertion,
     s.Assign: actions.assign,
     s.Invocation: actions.call,

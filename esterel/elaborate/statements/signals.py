@@ -150,6 +150,10 @@ def wires_of(entries: dict[str, Entry]) -> list[Wire]:
 
 
 def local_signals(scope: Scope, node: s.LocalSignals) -> k.Statement:
+    """Hidden signals are declared beside their own, and their relays run beside the body.
+
+    signal S in p end       signal S, S_next in  p  ||  loop present pre(S_next) then emit S end; pause end  end
+    """
     place, operands = scope.place(node), Operands(scope)
     entries = declare_locals(scope, node.signals, operands)
     body = scope.lower_with(SIGNAL, entries, node.body, node)
@@ -208,7 +212,10 @@ def _gathering(wire: Wire, vector: Signal) -> k.Statement:
 
 
 def delivered(place: Place, body: k.Statement, wires: list[Wire]) -> k.Statement:
-    """Lets a program that ends live one more instant if it has just emitted an output for that instant."""
+    """Lets a program that ends live one more instant if it has just emitted an output for that instant.
+
+    p       p; present O_next then pause end
+    """
     due = [Present(wire.following, place) for wire in wires if wire.following and wire.signal.is_output]
     if not due or k.never_ends(body):
         return body

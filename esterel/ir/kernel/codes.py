@@ -34,15 +34,17 @@ class CodeTable:
     """`first[s]` holds the codes of the instant in which s starts, `later[s]` those of any later one.
 
     `later[s]` is empty if s never pauses. Both branches of a test count, unless `tick` decides it.
-    `cut_off` holds the statements that their parent never resumes, though they may pause. The tables also cover
-    the modules that the root runs.
+    `cut_off` holds the statements that their parent never resumes, though they may pause, and `never_started` those
+    of them that it does not even start. The tables also cover the modules that the root runs.
     """
 
     def __init__(self, root: k.Statement) -> None:
         self.first: dict[k.Statement, Codes] = {}
         self.later: dict[k.Statement, Codes] = {}
+        self.never_started: set[k.Statement] = set()
         self.cut_off: set[k.Statement] = set()
         self._add(root)
+        self.cut_off |= self.never_started
 
     def _add(self, root: k.Statement) -> None:
         for statement in reversed(list(k.statements(root))):
@@ -68,7 +70,7 @@ class CodeTable:
                 return codes
             case k.If():
                 taken = {ALWAYS: [s.then], NEVER: [s.otherwise]}.get(s.condition, [s.then, s.otherwise])
-                self.cut_off.update({s.then, s.otherwise}.difference(taken))
+                self.never_started.update({s.then, s.otherwise}.difference(taken))
                 return _NONE.union(*map(first.__getitem__, taken)), _NONE.union(*map(later.__getitem__, taken))
             case k.Pause():
                 return _PAUSES, _ENDS
@@ -107,7 +109,7 @@ class CodeTable:
         """The codes of something that starts `follower` when it gives `code`."""
         first, later = codes
         if code not in first and code not in later:
-            self.cut_off.add(follower)
+            self.never_started.add(follower)
             return codes
         if code in first:
             first = first - {code} | self.first[follower]
@@ -131,5 +133,8 @@ class CodeTable:
 
         first, started, resumes = attempt(self.first[s.body], [case for case in s.cases if case.immediate])
         later, started_later, _ = attempt(self.later[s.body], s.cases) if resumes else (_NONE, [], False)
-        self.cut_off.update(set(k.children(s)).difference(started, started_later, [s.body] if resumes else []))
+        self.never_started |= {case.handler for case in s.cases}.difference(started, started_later)
+        at_once = isinstance(s, k.Abort) and any(case.immediate and case.condition is ALWAYS for case in s.cases)
+        if not resumes:
+            (self.never_started if at_once else self.cut_off).add(s.body)
         return first, later.union(*map(self.later.__getitem__, started + started_later))

@@ -423,7 +423,7 @@ def then_halt(place: Place, body: Statement) -> Statement:
 
 
 def awaiting(place: Place, cases: list[Case]) -> Statement:
-    """`abort halt when cases`"""
+    """`abort halt when cases`, or for `tick` a plain `pause`."""
     if len(cases) == 1 and cases[0].condition is ALWAYS and not cases[0].immediate and cases[0].count is None:
         return sequence(place, [Pause(place), cases[0].handler])
     return Abort(place, Halt(place), tuple(cases))

@@ -2,10 +2,12 @@
 
 import pytest
 
+from esterel.elaborate.linker import elaborate
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.checker import check_program
 from esterel.ir.kernel.data import Literal
 from esterel.ir.types import BOOLEAN
+from esterel.source import Source
 from esterel.support.record import replace
 from tests.elaborate.support import linked
 
@@ -22,5 +24,21 @@ from tests.elaborate.support import linked
 )
 def test_damage_is_noticed(damage, complaint):
     program = linked("output O : integer; trap T in exit T handle T do emit O(1) end")
+    with pytest.raises(AssertionError, match=complaint):
+        check_program(replace(program, body=damage(program.body)))
+
+
+@pytest.mark.parametrize(
+    ("damage", "complaint"),
+    [
+        (lambda run: replace(run, actuals=run.actuals[::-1]), "not of the kind"),
+        (lambda run: replace(run, actuals=tuple(formal.signal for formal in run.module.formals)), "out of scope"),
+        (lambda run: replace(run, module=replace(run.module)), "cannot be run here"),
+    ],
+)
+def test_damage_to_an_instance_is_noticed(damage, complaint):
+    header = "input A, X : integer;"
+    program = elaborate([Source("a", f"module N: {header} await A end module module M: {header} run N end module")])
+    check_program(program)
     with pytest.raises(AssertionError, match=complaint):
         check_program(replace(program, body=damage(program.body)))
