@@ -10,8 +10,9 @@ from esterel.diagnostics import Diagnostic, UsageError
 from esterel.elaborate.linker import read_sources
 from esterel.files import StrPath
 from esterel.ir.kernel.data import Signal
+from esterel.ir.types import INTEGER_WIDTHS
 from esterel.pipeline import link
-from esterel.simulate.machine import Machine, choose_host
+from esterel.simulate.machine import Machine, choose_host, with_header
 from esterel.source import Source
 from esterel.support.recursion import deep_recursion
 
@@ -28,8 +29,10 @@ Names = str | Iterable[str]
 class Design:
     """A linked program. `inputs`, `outputs` and `sensors` map names to the names of types, or to None if pure."""
 
-    def __init__(self, sources: list[Source], main: str | None = None, first_source: str | None = None) -> None:
-        self.program = program = link(sources, main)
+    def __init__(self, sources: list[Source], main: str | None, first_source: str | None, integer_bits: int) -> None:
+        if integer_bits not in INTEGER_WIDTHS:
+            raise UsageError(f"integer_bits must be {' or '.join(map(str, INTEGER_WIDTHS))}, not {integer_bits!r}")
+        self.program = program = with_header(link(sources, main, integer_bits=integer_bits), first_source)
         self.name = program.name
         self.inputs = _types(program.inputs)
         self.outputs = _types(program.outputs)
@@ -133,16 +136,16 @@ def _types(signals: list[Signal]) -> dict[str, str | None]:
 
 
 @deep_recursion
-def load(*paths: StrPath | Iterable[StrPath], main: str | None = None) -> Design:
+def load(*paths: StrPath | Iterable[StrPath], main: str | None = None, integer_bits: int = 32) -> Design:
     """Links files, given one by one or as a list. Raises ProgramError if they are not a valid program."""
     groups = [[group] if isinstance(group, (str, os.PathLike)) else group for group in paths]
     names = [os.fspath(path) for group in groups for path in group]
     if not names:
         raise UsageError("load needs at least one file")
-    return Design(read_sources(names), main, os.path.abspath(names[0]))
+    return Design(read_sources(names), main, os.path.abspath(names[0]), integer_bits)
 
 
 @deep_recursion
-def loads(text: str, main: str | None = None) -> Design:
+def loads(text: str, main: str | None = None, integer_bits: int = 32) -> Design:
     """Like `load`, from source text."""
-    return Design([Source("<string>", text.removeprefix("\ufeff"))], main)
+    return Design([Source("<string>", text.removeprefix("\ufeff"))], main, None, integer_bits)

@@ -17,7 +17,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout, suppress
 from functools import cache, lru_cache
 from typing import Any
@@ -98,13 +98,18 @@ class Compiler:
         return cached([identity, *inputs], suffix, make)
 
 
-def build(source: str, flags: Sequence[str], suffix: str = ".so") -> bytes:
+def build(source: str, flags: Sequence[str], suffix: str = ".so", headers: Mapping[str, str] | None = None) -> bytes:
     """A library, or with another suffix an executable, from C that includes none of the user's files."""
-    linking = ["-shared", "-lm"] if suffix == ".so" else []
+    linking = ["-shared", "-lm", *words_of("LDFLAGS")] if suffix == ".so" else ["-ldl"] * (sys.platform == "linux")
+    files = {"esterel-program.c": source, **(headers or {})}
     with workspace() as folder:
         compiler = Compiler(folder, ["-w", *flags])
-        arguments = [write(folder, "esterel-program.c", source), *linking, *words_of("LDFLAGS")]
-        return compiler.cached([source, *arguments[1:]], suffix, lambda: compiler.run(*arguments))
+
+        def make() -> bytes:
+            main, *_ = [write(folder, name, text) for name, text in files.items()]
+            return compiler.run(main, *linking)
+
+        return compiler.cached([*files.values(), *linking], suffix, make)
 
 
 @cache

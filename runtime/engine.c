@@ -1,5 +1,26 @@
-/* The loops of a batch. The glue defines the two functions that know the program's signals. */
+/* The entry of a library. The generated text before this defines ESTEREL_ROW_WORDS if the library has a program, and
+   ESTEREL_BATCHES if that can run batches. The user's header comes after it, so its macros change nothing here. */
 
+#ifdef __cplusplus
+typedef bool esterel_flag;
+#else
+typedef unsigned char esterel_flag;
+#endif
+
+/* Only a library that calls a host reads this, and each machine has its own copy of such a library. */
+static esterel_context *esterel_current;
+
+static inline void esterel_mark(int calling) {
+  if (esterel_current) *(volatile int *)&esterel_current->calling = calling;
+}
+
+static inline void esterel_python(int object, esterel_slot *slots) { esterel_current->python(object, slots); }
+
+#ifdef ESTEREL_ROW_WORDS
+static inline size_t esterel_state_size(void); /* a machine starts with its state */
+#endif
+
+#ifdef ESTEREL_BATCHES
 static inline uint32_t esterel_refuses(const uint32_t *present, const esterel_batch *batch, size_t instant);
 static inline int esterel_instant(void *machine, const uint32_t *present, const esterel_batch *batch, size_t instant);
 
@@ -12,7 +33,7 @@ static inline uint32_t esterel_is_refused(const esterel_batch *batch, size_t ins
 }
 
 /* Whole blocks are checked without a branch, so that the compiler can use vector instructions. */
-size_t esterel_check_batch(const esterel_batch *batch) {
+__attribute__((noinline)) static size_t esterel_check_batch(const esterel_batch *batch) {
   enum { BLOCK = 256 };
   size_t instant, offset;
   for (instant = 0; instant + BLOCK <= batch->instants; instant += BLOCK) {
@@ -24,14 +45,51 @@ size_t esterel_check_batch(const esterel_batch *batch) {
   return instant;
 }
 
-size_t esterel_run_batch(void *__restrict machine, esterel_batch *given) {
-  const esterel_batch batch = *given; /* a copy, which no store can change */
+__attribute__((noinline)) static size_t esterel_run_batch(void *__restrict machine, esterel_context *context) {
+  const esterel_batch batch = *context->batch; /* a copy, which no store can change */
   size_t instant;
-  int status = batch.status;
+  int status = context->status;
   for (instant = 0; instant < batch.instants; instant++) {
     status = esterel_instant(machine, batch.present + instant * ESTEREL_ROW_WORDS, &batch, instant);
     if (status < 0) break;
   }
-  given->status = status;
+  context->status = status;
   return instant;
+}
+#endif
+
+/* All that a library exports. `number` is that of a task or of an operation. */
+#ifdef __cplusplus
+extern "C"
+#endif
+__attribute__((visibility("default"))) long long esterel_perform(esterel_context *context, int command, long long number) {
+  esterel_current = context;
+  switch (command) {
+#ifdef ESTEREL_ROW_WORDS
+  case ESTEREL_MACHINE_SIZE:
+    return (long long)esterel_machine_size();
+  case ESTEREL_STATE_SIZE:
+    return (long long)esterel_state_size();
+  case ESTEREL_RESTART:
+    esterel_restart(context->machine);
+    break;
+  case ESTEREL_STEP:
+    return esterel_step(context->machine, context->present, context->inputs, context->emitted, context->outputs);
+  case ESTEREL_TASK:
+    return esterel_task(context->machine, (int)number, context->outputs);
+  case ESTEREL_SET_RESULTS:
+    esterel_set_results(context->machine, (int)number, context->outputs);
+    break;
+#endif
+#ifdef ESTEREL_BATCHES
+  case ESTEREL_CHECK_BATCH:
+    return (long long)esterel_check_batch(context->batch);
+  case ESTEREL_RUN_BATCH:
+    return (long long)esterel_run_batch(context->machine, context);
+#endif
+  case ESTEREL_HOST:
+    esterel_host((int)number, context->host);
+    break;
+  }
+  return 0;
 }

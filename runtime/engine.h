@@ -1,7 +1,4 @@
-/* What Python calls besides the functions of slots.h. */
-
-/* Stands in for the user's C when the host is written in Python. The slots are those of `esterel_host`. */
-extern void (*esterel_python)(int operation, esterel_slot *slots);
+/* What Python shares with a library (engine.c), and with the process that runs one (worker.c). cffi reads this too. */
 
 /* Many instants: a row of words for each, and for each valued signal an array with an element for each. */
 typedef struct {
@@ -12,9 +9,47 @@ typedef struct {
   void *const *inputs;
   uint32_t *emitted;
   void *const *outputs;
-  int status; /* what `esterel_step` would have given for the last instant that was run */
 } esterel_batch;
 
-/* Each gives the number of instants before the first that is refused, or that fails. */
-size_t esterel_check_batch(const esterel_batch *batch);
-size_t esterel_run_batch(void *machine, esterel_batch *batch);
+/* The buffers that the functions of binding.h are given. */
+typedef struct {
+  void *machine;
+  uint32_t *present, *emitted;
+  esterel_slot *inputs, *outputs; /* `outputs` also serves for tasks */
+  esterel_slot *host;
+  const esterel_batch *batch;
+  void (*python)(int object, esterel_slot *slots); /* stands in for the user's C, with the slots of `esterel_host` */
+  int status;                                      /* what `esterel_step` gives for the last instant of a batch */
+  int calling; /* n during a call of the host's n-th object, counted from 1, and -n after it */
+} esterel_context;
+
+enum {
+  /* Each of these calls the function of the same name. */
+  ESTEREL_MACHINE_SIZE,
+  ESTEREL_STATE_SIZE,
+  ESTEREL_RESTART,
+  ESTEREL_STEP,
+  ESTEREL_TASK,
+  ESTEREL_SET_RESULTS,
+  ESTEREL_HOST,
+  /* These give the number of instants before the first that is refused, or that fails. */
+  ESTEREL_CHECK_BATCH,
+  ESTEREL_RUN_BATCH,
+  /* A worker does these itself. */
+  ESTEREL_MAP,     /* maps `number` bytes of the shared memory, and gives their address */
+  ESTEREL_LOAD,    /* loads the library whose path is at `source`, and gives null or the address of a complaint */
+  ESTEREL_MEASURE, /* gives the length of the string at `source` */
+  ESTEREL_COPY     /* copies `number` bytes from `source` to `target` */
+};
+
+/* The start of the memory that Python shares with a worker. */
+typedef struct {
+  int turn, command;
+  long long number, result;
+  const char *source;
+  char *target;
+  struct {
+    int naps, backoff;
+  } sides[2];
+  esterel_context context;
+} esterel_channel;

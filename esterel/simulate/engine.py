@@ -11,11 +11,10 @@ from importlib import import_module
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
-from esterel.diagnostics import Diagnostic, ProgramError, UsageError
+from esterel.diagnostics import Diagnostic, ProgramError
 from esterel.ir.kernel.data import Failure
 from esterel.ir.kernel.terms import Launch, Program
 from esterel.ir.operators import Fault
-from esterel.ir.types import STRING_CAPACITY
 from esterel.source import Place
 
 if TYPE_CHECKING:
@@ -26,12 +25,7 @@ Results = Mapping[str, tuple[Any, ...]]
 
 NO_RESULTS: Results = MappingProxyType({})
 
-ENGINES = {
-    "c": ("native.engine", "NativeEngine"),
-    "c-eq": ("native.engine", "EquationsEngine"),
-    "circuit": ("circuit_engine", "CircuitEngine"),
-    "interpreter": ("interpreter", "Interpreter"),
-}
+ENGINES = ("c", "c-eq", "circuit", "interpreter")
 
 
 class Start(NamedTuple):
@@ -53,7 +47,7 @@ class Reaction(NamedTuple):
 
 
 class Engine(Protocol):
-    """Built as `Class(program, level, host)`, ready for its first instant. It trusts its inputs."""
+    """Runs a program, and is ready for the first instant when it is made. It trusts its inputs."""
 
     def reset(self) -> None: ...
 
@@ -71,15 +65,8 @@ class Engine(Protocol):
 
 
 def create_engine(name: str, program: Program, level: str = "1", host: Host | None = None) -> Engine:
-    if name not in ENGINES:
-        raise UsageError(f"there is no engine {name!r}: choose among {', '.join(ENGINES)}")
-    module, class_name = ENGINES[name]
-    engine: Engine = getattr(import_module(f"esterel.simulate.{module}"), class_name)(program, level, host)
+    engine: Engine = import_module("esterel.simulate.machine").create_engine(name, program, level, host)
     return engine
-
-
-class NoCompiler(UsageError):
-    """The system has no working C compiler."""
 
 
 class ReactionError(ProgramError):
@@ -95,7 +82,7 @@ _MESSAGES = {
     Fault.DIVISION: "division by zero",
     Fault.UNDEFINED: "value read before being written",
     Fault.EMITTED_TWICE: "single signal emitted twice",
-    Fault.STRING_LENGTH: f"string longer than {STRING_CAPACITY} bytes",
+    Fault.STRING_LENGTH: "string longer than STRLEN allows",
     Fault.RANGE: "value out of range",
     Fault.ASSERTION: "assertion violated",
     Fault.CAUSALITY: "causality error, the reaction cannot go on without guessing",
@@ -112,6 +99,8 @@ def classic_message(failure: Failure, program: Program) -> str:
         return "Causality error"
     if failure.fault is Fault.UNDEFINED:
         return f"variable read before being written: {failure.subject}"
+    if failure.fault is Fault.STRING_LENGTH:
+        return describe(failure).replace("STRLEN allows", f"{program.string_capacity} bytes", 1)
     if failure.fault is Fault.EMITTED_TWICE:
         instance = failure.place.instance
         return f"{describe(failure)} in module {instance.module if instance else program.name}"

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Protocol
 
-from esterel.diagnostics import EsterelError, UsageError
+from esterel.diagnostics import EsterelError, ProgramError, UsageError
+from esterel.files import StrPath
 from esterel.ir.kernel.data import Constant, Function
 from esterel.ir.kernel.terms import Call, Program
 from esterel.ir.kernel.uses import HostObject, Uses
@@ -15,6 +17,28 @@ from esterel.simulate.values import convert
 
 class HostError(EsterelError):
     """The user's code gave something that the program cannot take."""
+
+
+class HostFault(HostError, ProgramError):
+    """The user's C is wrong about an object that the program declares."""
+
+
+class BadHeader(HostFault):
+    """The user's header does not compile, or lacks a type. It may be meant for another machine."""
+
+
+class HostCrash(HostFault):
+    """The user's C has ended its process. Its variables start afresh in the next one."""
+
+
+class HostTimeout(HostCrash):
+    """The user's C has been stopped at a deadline."""
+
+    status = 3
+
+
+def header_path(first_source: StrPath) -> str:
+    return os.path.splitext(first_source)[0] + ".h"
 
 
 class Host(Protocol):

@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+import math
 import os
+import re
 import sys
 from collections.abc import Hashable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from esterel.diagnostics import EsterelError, ProgramError, UsageError
-from esterel.files import StrPath
+from esterel.files import StrPath, read_text
 from esterel.ir.kernel.terms import Program
 from esterel.ir.kernel.uses import Uses
-from esterel.simulate.engine import NO_RESULTS, Engine, Inputs, NoCompiler, Results, create_engine
-from esterel.simulate.host import Host, PythonHost
+from esterel.simulate.engine import ENGINES, NO_RESULTS, Engine, Inputs, Results
+from esterel.simulate.host import Host, HostError, PythonHost
+from esterel.simulate.host import header_path as header_path
 from esterel.simulate.interface import Interface
 from esterel.simulate.tasks import SavedTasks, Task, Tasks
+from esterel.support.record import replace
 from esterel.support.recursion import deep_recursion
 
 if TYPE_CHECKING:
@@ -55,7 +59,10 @@ class Machine:
         host = host or PythonHost()
         self.program = program
         self.interface = Interface(program, host)
-        self.engine_name, self.engine = _start_engine(program, engine, level, host)
+        if engine is None:
+            self.engine_name, self.engine = _default_engine(program, level, host)
+        else:
+            self.engine_name, self.engine = engine, create_engine(engine, program, level, host)
         host.prepare(program)
         self._react = self.engine.react if self.engine_name in ("c", "c-eq") else deep_recursion(self.engine.react)
         self.alive = True  # until the instant in which the program ends
@@ -138,32 +145,65 @@ def check_level(level: str) -> None:
         raise UsageError(f"there is no level {level!r}: choose among {', '.join(LEVELS)}")
 
 
-def _start_engine(program: Program, name: str | None, level: str, host: Host) -> tuple[str, Engine]:
-    if name is None and isinstance(host, PythonHost) and program.types:
-        name = "interpreter"  # C cannot hold Python's objects
-    if name is None:
-        from esterel.simulate.native.engine import ProvedEngine
+def create_engine(name: str, program: Program, level: str = "1", host: Host | None = None) -> Engine:
+    if name not in ENGINES:
+        raise UsageError(f"there is no engine {name!r}: choose among {', '.join(ENGINES)}")
+    if name == "interpreter":
+        from esterel.simulate.interpreter import Interpreter
+
+        return Interpreter(program, level, host)
+    if name == "circuit":
+        from esterel.simulate.circuit_engine import CircuitEngine
+
+        return CircuitEngine(program, level, host)
+    from esterel.simulate.native.engine import NativeEngine
+
+    return NativeEngine(program, level, host, name, unproved="monitor")
+
+
+def _default_engine(program: Program, level: str, host: Host) -> tuple[str, Engine]:
+    """The fast C, unless the program may have a causality error, which the interpreter explains better."""
+    if not (isinstance(host, PythonHost) and program.types):  # C cannot hold Python's objects
+        from esterel.simulate.native.engine import NativeEngine
+        from esterel.toolchain import NoCompiler
 
         try:
-            return "c", ProvedEngine(program, level, host)
+            return "c", NativeEngine(program, level, host, "c", unproved="refuse")
         except NoCompiler as error:
             if not isinstance(host, PythonHost):
                 raise
             print(f"esterel: warning: {error}; interpreting the program", file=sys.stderr)
+        except HostError:
+            raise
         except ProgramError as error:
             first = error.diagnostics[0]
             notes = ("note: the program is interpreted instead of compiled; `esterel check` tells more",)
             print(first._replace(severity="warning", related=(), notes=notes), file=sys.stderr)
-        name = "interpreter"
-    return name, create_engine(name, program, level, host)
+    return "interpreter", create_engine("interpreter", program, level, host)
 
 
-def header_path(first_source: StrPath) -> str:
-    return os.path.splitext(first_source)[0] + ".h"
+def with_header(program: Program, first_source: StrPath | None) -> Program:
+    """The program with strings as long as the user's header, or $CFLAGS, makes STRLEN."""
+    header = header_path(first_source) if first_source else None
+    text = read_text(header) if header and os.path.isfile(header) else ""
+    if not re.search(r"STRLEN|include", text + os.environ.get("CFLAGS", "")):
+        return program
+    from esterel.simulate.native.c_host import string_capacity
+
+    return replace(program, string_capacity=string_capacity(program, header, text))
 
 
-def choose_host(program: Program, first_source: StrPath | None, given: object = None) -> Host:
-    """The host for paths of C files, or for Python definitions. With neither, the user's header may define it all."""
+def choose_host(
+    program: Program,
+    first_source: StrPath | None,
+    given: object = None,
+    quiet: bool = False,
+    deadline: float = math.inf,
+) -> Host:
+    """The host for paths of C files, or for Python definitions. With neither, the user's header may define it all.
+
+    `quiet` and `deadline` are as for CHost.
+    """
     paths = [given] if isinstance(given, (str, os.PathLike)) else given or []
     if not isinstance(paths, (list, tuple)):
         return PythonHost(given)
@@ -172,4 +212,4 @@ def choose_host(program: Program, first_source: StrPath | None, given: object = 
         return PythonHost()
     from esterel.simulate.native.c_host import CHost
 
-    return CHost(program, [os.fspath(path) for path in paths], header)
+    return CHost(program, [os.fspath(path) for path in paths], header, quiet, deadline)

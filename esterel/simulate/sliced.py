@@ -9,8 +9,10 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
+from esterel import toolchain
 from esterel.backends.c.equations import sliced_source
 from esterel.diagnostics import Diagnostic, ProgramError, UsageError
+from esterel.files import runtime_text
 from esterel.ir.circuit.netlist import After, Circuit, Gate, Step, Wire, fanin
 from esterel.ir.grc.actions import Action, Store
 from esterel.ir.kernel.terms import Program
@@ -22,11 +24,15 @@ from esterel.passes.sequential import optimise
 from esterel.pipeline import prove_constructive
 from esterel.simulate.interface import InputError, suggestion
 from esterel.simulate.machine import check_level
-from esterel.simulate.native.toolchain import Build, foreign, load
 from esterel.support.record import replace
 
 BLOCK = 512  # instances
 _BLOCK_BYTES = BLOCK // 8
+
+
+@cache
+def foreign() -> Any:
+    return toolchain.foreign(runtime_text("c/sliced.h"))
 
 
 @cache
@@ -45,7 +51,8 @@ class SlicedCircuit:
         self.watched = watched
         self.registers = len(circuit.registers())
         flags = ["-O2", *["-march=native"] * (platform.machine() in ("x86_64", "AMD64"))]
-        self.library = load(Build(sliced_source(circuit, watched), {"processor.txt": _processor()}, flags=flags))
+        image = toolchain.build(sliced_source(circuit, watched), flags, headers={"processor.txt": _processor()})
+        self.library = toolchain.load_shared(foreign(), image)
 
     def search(self, instants: int, seed: int) -> dict[Wire, list[set[Wire]]]:
         """Runs one block of instances from reset on random inputs that obey the relations.

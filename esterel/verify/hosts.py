@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ from esterel.ir.kernel.data import Constant, Function
 from esterel.ir.kernel.terms import Call, Program
 from esterel.ir.kernel.uses import Uses
 from esterel.ir.types import Kind, Type
-from esterel.simulate.host import Host, HostError, PythonHost
+from esterel.simulate.host import BadHeader, Host, HostError, HostFault, PythonHost
 from esterel.simulate.machine import choose_host
 from esterel.simulate.values import zero
 
@@ -67,15 +68,16 @@ class HostCode(NamedTuple):
 
     first_source: str | None = None
     given: object = None
+    deadline: float = math.inf  # by `time.monotonic`, for the calls of the user's C
 
     def host_for(self, program: Program) -> Host:
         if not program.types and not Uses(program).host_objects:
             return StandIn()
         try:
-            host = choose_host(program, self.first_source, self.given)
+            host = choose_host(program, self.first_source, self.given, quiet=True, deadline=self.deadline)
             host.prepare(program)
-        except (UsageError, HostError):
-            if self.given:
+        except (UsageError, HostError) as error:
+            if self.given or isinstance(error, HostFault) and not isinstance(error, BadHeader):
                 raise
             return StandIn()
         return host if self.given or not isinstance(host, PythonHost) else StandIn()

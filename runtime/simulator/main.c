@@ -183,7 +183,9 @@ static void esterel_run_instant(const esterel_item *item) {
   if (status < 0) {
     const esterel_failure *failure = &program->failures[-status - 1];
     fflush(stdout);
-    fprintf(stderr, "*** Error: %s\n%s: the reaction is abandoned here\n", failure->message, failure->place);
+    fprintf(stderr, "*** Error: %s", failure->message);
+    if (failure->rest) fprintf(stderr, "%lu%s", (unsigned long)esterel_string_capacity(), failure->rest);
+    fprintf(stderr, "\n%s: the reaction is abandoned here\n", failure->place);
     esterel_run.stopped = 1;
     return;
   }

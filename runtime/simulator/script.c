@@ -100,7 +100,7 @@ static int esterel_read_command(void) {
       if (!esterel_read_line()) return 0;
       continue;
     }
-    if (*at == '.' && !esterel_script.count) return 0;
+    if (*at == '.' && !esterel_script.count && !strspn(at + 1, ESTEREL_WORD ".")) return 0; /* but not `.5` */
     if (!*at || !strchr(" \t\f\v", *at)) {
       kind = esterel_scan(at, left, &length);
       esterel_add_token(kind, at, length);

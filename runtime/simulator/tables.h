@@ -9,8 +9,8 @@ typedef struct {
   const char *name;
   int kind;
   int width;
-  unsigned long long below, above; /* how far a whole type reaches on each side of zero */
-  int size, to_text, from_text;    /* the operations of `esterel_host` on an abstract type */
+  unsigned long long below, above;     /* how far a whole type reaches on each side of zero */
+  int size, to_text, check, from_text; /* the operations of `esterel_host` on an abstract type */
 } esterel_type;
 
 typedef struct {
@@ -35,13 +35,14 @@ typedef struct {
 } esterel_relation;
 
 typedef struct {
-  const char *message, *place;
+  const char *message;
+  const char *rest; /* if not null, the message goes on with the capacity of a string, and then this */
+  const char *place;
 } esterel_failure;
 
 typedef struct {
   const char *name;
-  size_t slots;   /* enough for the inputs, the outputs, or the arguments of any task */
-  size_t longest; /* the bytes that a string may have */
+  size_t slots; /* enough for the inputs, the outputs, or the arguments of any task */
   const esterel_signal *inputs, *outputs;
   const esterel_launch *launches;
   const esterel_relation *relations;
@@ -49,3 +50,4 @@ typedef struct {
 } esterel_program;
 
 static const esterel_program *esterel_describe(void);
+static size_t esterel_string_capacity(void); /* in bytes, by the user's STRLEN */

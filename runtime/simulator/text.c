@@ -149,12 +149,14 @@ static int esterel_parse_value(const esterel_type *type, char *text, esterel_slo
     return esterel_parse_whole(type, text, value);
   case ESTEREL_STRING:
     value->pointer = text;
-    return strlen(text) <= esterel_describe()->longest;
+    return strlen(text) <= esterel_string_capacity();
   case ESTEREL_ABSTRACT:
+    slots[1].pointer = slots[2].pointer = text;
+    esterel_host(type->check, slots);
+    if (!slots[0].whole) return 0;
     slots[1].pointer = value->pointer = esterel_borrow_value(type);
-    slots[2].pointer = text;
     esterel_host(type->from_text, slots);
-    return slots[0].whole != 0;
+    return 1;
   default:
     return esterel_parse_real(type, text, value);
   }

@@ -39,7 +39,8 @@ def hosted(log):
 
 def test_import_is_light():
     code = "import sys, esterel; print(sorted(name for name in sys.modules if name.startswith('esterel')))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "['esterel']\n"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True)
+    assert loaded == "['esterel', 'esterel.support', 'esterel.support.version']\n"
 
 
 def test_load_react_and_reset(folder):

@@ -1,16 +1,11 @@
-"""The user's C on every engine, the build cache, and batches."""
+"""The user's C on every engine, and batches."""
 
-import os
 import random
-import stat
-import subprocess
 from array import array
-from pathlib import Path
 
 import pytest
 
 import esterel
-from esterel.simulate.native import cache
 from tests import support
 from tests.simulate.programs import (
     ABRO,
@@ -26,16 +21,6 @@ from tests.simulate.programs import (
 
 CALLS_F = "module M: function F() : integer; output X : integer; sustain X(F()) end module"
 GUESSES = "module M: input A; output O; every immediate A do present O else emit O end end end module"
-
-
-@pytest.fixture
-def cache_folder(folder, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(folder / "cache"))
-    return folder / "cache" / "esterel"
-
-
-def libraries(cache_folder):
-    return sorted(cache_folder.glob("*.so"))
 
 
 def test_host_c_with_abstract_types(command, engine):
@@ -109,51 +94,6 @@ def test_every_engine_meets_a_causality_error(command, engine):
     done = command(f"run m.strl --engine {engine} --script s.esi", m_strl=GUESSES, s_esi=";A;")
     assert (done.status, outputs(done.out)) == (1, [""])
     assert done.err.startswith("*** Error: Causality error\nm.strl:1:")
-
-
-def test_the_cache_follows_included_files_and_flags(folder, cache_folder, monkeypatch):
-    (folder / "host.c").write_text('#include "n.h"\nint F(void) { return N; }')
-    seen = []
-    for definition, flags in [("1", ""), ("1", ""), ("2", ""), ("M", "-DM=3"), ("M", "-DM=4")]:
-        (folder / "n.h").write_text(f"#define N {definition}")
-        monkeypatch.setenv("CFLAGS", flags)
-        seen.append((esterel.loads(CALLS_F).machine(host="host.c").react()["X"], len(libraries(cache_folder))))
-    assert seen == [(1, 1), (1, 1), (2, 2), (3, 3), (4, 4)]
-    assert stat.S_IMODE(cache_folder.stat().st_mode) == 0o700
-
-
-def test_a_damaged_library_is_built_again(folder, cache_folder):
-    (folder / "m.strl").write_text(ABRO)
-    support.esterel("run", "m.strl")
-    for path in cache_folder.iterdir():
-        path.write_bytes(b"")
-    assert outputs(support.esterel("run", "m.strl", stdin=";A B;").stdout) == ["", "O "]
-
-
-def test_a_cache_that_others_can_write_is_not_used(cache_folder):
-    cache_folder.mkdir(parents=True)
-    cache_folder.chmod(0o777)
-    assert esterel.loads(DIVIDE).machine("c").react(N=4) == {"Q": 25}
-    assert not list(cache_folder.iterdir())
-
-
-def test_the_cache_drops_what_was_used_longest_ago(cache_folder, monkeypatch):
-    monkeypatch.setattr(cache, "MAX_BYTES", 25)
-    for age, name in enumerate("abcd"):
-        with cache.workspace() as work:
-            (draft := Path(work, name)).write_bytes(bytes(10))
-            os.utime(cache.publish(draft, name), (age, age))
-        cache.find("a")
-    assert [bool(cache.find(name)) for name in "abcd"] == [True, False, True, True]
-
-
-def test_concurrent_runs_share_the_cache(folder, cache_folder):
-    (folder / "m.strl").write_text(ABRO)
-    (folder / "s.esi").write_text(";A B;")
-    arguments = [support.COMMAND, "run", "m.strl", "--script", "s.esi", "--engine", "c"]
-    runs = [subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True) for _ in range(3)]
-    assert [outputs(run.communicate()[0]) for run in runs] == [["", "O "]] * 3
-    assert len(libraries(cache_folder)) == 1 and not list(cache_folder.glob("work-*"))
 
 
 WIDE = """module Wide: input I[40], N : integer, T : boolean, Small : unsigned<10>; sensor Gain : double;

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 
-from esterel.backends.c.host import literal, v5_environment
-from esterel.backends.c.unit import CProgram
-from esterel.backends.ffi.host import Operation, Service, host_glue, interface_operations
-from esterel.backends.ffi.program import Glue
-from esterel.backends.ffi.slots import declarations
+from esterel.backends.c.host import quoted, v5_environment
+from esterel.backends.c.unit import CProgram, banner
+from esterel.backends.ffi.binding import Binding, HostOperation, HostTable, preamble
 from esterel.files import runtime_text
-from esterel.ir.kernel.data import Failure, Function, Literal, Signal
-from esterel.ir.operators import Op
-from esterel.ir.types import STRING, STRING_CAPACITY, Type
+from esterel.ir.kernel.data import Failure, Function, Signal
+from esterel.ir.operators import Fault, Op
+from esterel.ir.types import Type
 
 _SIMULATOR = ("tables.h", "text.c", "script.c", "main.c")
 # A renaming can put any operator here, but the others give nothing definite in "no fixed order".
@@ -31,36 +29,40 @@ _COMBINATIONS = {
 
 def simulator_source(compiled: CProgram, base: str, describe: Callable[[Failure], str]) -> str:
     """`compiled` is re-entrant C with latched sensors, which includes the user's header as `base`.h."""
-    program, glue = compiled.unit.program, Glue(compiled, base)
-    tables = _Tables(glue, describe)
-    fixed = [runtime_text("simulator/prelude.h"), declarations(), *(runtime_text(f"simulator/{n}") for n in _SIMULATOR)]
-    generated = [tables.text, compiled.source, glue.functions(), host_glue(program, base, tables.operations)]
-    return "\n".join([v5_environment(program, "".join(fixed)), *fixed, *generated])
+    program, binding = compiled.unit.program, Binding(compiled, base)
+    host = HostTable(program, whole=False)
+    fixed = [runtime_text("simulator/prelude.h"), preamble("binding.h", *(f"simulator/{name}" for name in _SIMULATOR))]
+    generated = [
+        _Description(binding, host, describe).text,
+        compiled.source,
+        binding.functions(),
+        host.dispatcher(base),
+    ]
+    generated.append("static size_t esterel_string_capacity(void) { return STRLEN - 1; }\n")
+    return "\n".join([banner(program), v5_environment(program, "".join(fixed)), *fixed, *generated])
 
 
 def _quoted(text: object) -> str:
-    return literal(Literal(STRING, str(text)))
+    return quoted(str(text))
 
 
-class _Tables:
-    """The description that runtime/simulator/tables.h lays out."""
+class _Description:
+    """The tables that runtime/simulator/tables.h lays out."""
 
-    def __init__(self, glue: Glue, describe: Callable[[Failure], str]) -> None:
-        program = glue.compiled.unit.program
-        self.operations = interface_operations(program)
+    def __init__(self, binding: Binding, host: HostTable, describe: Callable[[Failure], str]) -> None:
+        program, self._host = host.program, host
         self._definitions: list[str] = []
         self._types: dict[Type, str] = {}
         self._tasks = {launch.signal: index for index, launch in enumerate(program.launches)}
-        bits = glue.input_bits
+        bits = binding.input_bits
         inputs = [self._signal(signal, bit, True) for signal, bit in bits.items()]
-        outputs = [self._signal(signal, bit, False) for signal, bit in glue.output_bits.items()]
-        launches, slots = [], max(len(inputs), len(outputs), 1)
+        outputs = [self._signal(signal, bit, False) for signal, bit in binding.output_bits.items()]
+        launches = []
         for launch in program.launches:
             task = launch.task
             types = self._array("esterel_type *const", [*map(self._type, task.references + task.parameters), "0"])
             names = f"{_quoted(task.name)}, {_quoted(launch.signal.name)}"
             launches.append(f"{names}, {len(task.references)}, {len(task.parameters)}, {types}")
-            slots = max(slots, len(task.references + task.parameters))
         groups = [(1, exclusion.signals) for exclusion in program.exclusions]
         groups += [(0, (implication.premise, implication.conclusion)) for implication in program.implications]
         relations = []
@@ -68,17 +70,21 @@ class _Tables:
             text = (" # " if is_exclusion else " => ").join(signal.name for signal in signals)
             members = self._array("int", [*(str(bits[signal]) for signal in signals), "-1"])
             relations.append(f"{_quoted(text)}, {is_exclusion}, {members}")
-        failures = [f"{_quoted(describe(failure))}, {_quoted(failure.place)}" for failure in glue.compiled.failures]
+        failures = []
+        for failure in binding.compiled.failures:
+            message, rest = describe(failure), "0"
+            if failure.fault is Fault.STRING_LENGTH:  # only the C compiler knows the number
+                message, _, after = message.partition(str(program.string_capacity))
+                rest = _quoted(after)
+            failures.append(f"{_quoted(message)}, {rest}, {_quoted(failure.place)}")
         lists = [
             self._list("signal", inputs, 5),
             self._list("signal", outputs, 5),
             self._list("launch", launches, 5),
             self._list("relation", relations, 3),
-            self._list("failure", failures, 2),
+            self._list("failure", failures, 3),
         ]
-        whole = self._array(
-            "esterel_program", [f"{{{_quoted(program.name)}, {slots}, {STRING_CAPACITY}, {', '.join(lists)}}}"]
-        )
+        whole = self._array("esterel_program", [f"{{{_quoted(program.name)}, {binding.slots}, {', '.join(lists)}}}"])
         self.text = "\n".join(
             [*self._definitions, f"static const esterel_program *esterel_describe(void) {{ return {whole}; }}\n"]
         )
@@ -94,8 +100,10 @@ class _Tables:
     def _type(self, type_: Type) -> str:
         if type_ not in self._types:
             kind = "WHOLE" if type_.is_whole else type_.kind.name
-            services = Service.SIZE, Service.TO_TEXT, Service.FROM_TEXT
-            numbers = ", ".join(str(self.operations.get(Operation(service, type_), -1)) for service in services)
+            numbers = "-1, -1, -1, -1"
+            if helpers := self._host.helpers.get(type_):
+                items = helpers.size, helpers.to_text, helpers.check, helpers.from_text
+                numbers = ", ".join(str(self._host.numbers.get(HostOperation(item), -1)) for item in items)
             entry = f"{_quoted(type_)}, ESTEREL_{kind}, {type_.width}, {-type_.low}ULL, {type_.high}ULL, {numbers}"
             self._types[type_] = self._array("esterel_type", [f"{{{entry}}}"])
         return self._types[type_]
@@ -104,7 +112,7 @@ class _Tables:
         if signal.combine is None or not as_input:
             combine = "ESTEREL_SINGLE"
         elif isinstance(signal.combine, Function):
-            combine = str(self.operations[Operation(Service.FUNCTION, signal.combine)])
+            combine = str(self._host.numbers[HostOperation(signal.combine)])
         else:
             combine = f"ESTEREL_{_COMBINATIONS.get(signal.combine, 'SINGLE')}"
         type_ = self._type(signal.type) if signal.type else "0"

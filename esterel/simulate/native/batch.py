@@ -8,13 +8,14 @@ from collections.abc import Iterable, Mapping
 from struct import calcsize
 from typing import Any, NamedTuple
 
+from esterel.backends.ffi.binding import column_bits
 from esterel.diagnostics import UsageError
 from esterel.ir.kernel.data import Role, Signal
 from esterel.ir.types import Kind, Type
 from esterel.simulate.engine import Engine, ReactionError
 from esterel.simulate.interface import InputError, Interface
 from esterel.simulate.native.engine import NativeEngine
-from esterel.simulate.native.toolchain import foreign
+from esterel.simulate.native.library import CHECK_BATCH, RUN_BATCH, CData, foreign
 
 WORD = "I"
 
@@ -39,7 +40,7 @@ def element_code(type_: Type) -> str:
         return "f" if type_.kind is Kind.FLOAT else "d"
     if type_.kind is Kind.BOOLEAN:
         return "?"
-    code = next(code for code, width in zip("bhiq", (8, 16, 32, 64), strict=True) if type_.width <= width)
+    code = {8: "b", 16: "h", 32: "i", 64: "q"}[column_bits(type_)]
     return code if type_.signed else code.upper()
 
 
@@ -49,21 +50,21 @@ class PreparedBatch:
     def __init__(self, engine: Engine, interface: Interface, present: Any, values: Mapping[str, Any]) -> None:
         if not isinstance(engine, NativeEngine):
             raise UsageError("a batch needs the engine c or c-eq")
-        if not engine.layout.has_batch:
+        if not engine.binding.has_batch:
             raise UsageError("a batch cannot carry tasks, strings or abstract types")
-        self._engine, layout = engine, engine.layout
+        self._engine, binding = engine, engine.binding
         self._numpy = sys.modules["numpy"] if hasattr(present, "dtype") else None
-        rows, width = _column(present, WORD, "the presence words"), layout.input_words
+        rows, width = _column(present, WORD, "the presence words"), binding.input_words
         instants, surplus = divmod(len(rows), width)
         if surplus or tuple(getattr(present, "shape", ())[1:]) not in ((), (width,)):
             raise InputError(f"each instant should have {width} presence word{'s' * (width > 1)}")
         inputs = _input_columns(interface, values, instants)
-        self._emitted = self._allocate(WORD, instants * layout.output_words)
-        self._outputs = {s.name: self._allocate(element_code(s.type), instants) for s in layout.output_bits if s.type}
-        self._call = self._describe(instants, rows, inputs)
-        if (index := engine.check_batch(self._call)) < instants:
+        self._emitted = self._allocate(WORD, instants * binding.output_words)
+        self._outputs = {s.name: self._allocate(element_code(s.type), instants) for s in binding.output_bits if s.type}
+        self._lend(instants, rows, inputs)
+        if (index := engine.library.perform(CHECK_BATCH)) < instants:
             given = {signal: column[index] for signal, column in inputs.items()}
-            refusal = _refusal(interface, layout.input_bits, rows[index * width : (index + 1) * width], given)
+            refusal = _refusal(interface, binding.input_bits, rows[index * width : (index + 1) * width], given)
             raise InputError(f"instant {index} of the batch: {refusal}")
 
     def _allocate(self, code: str, count: int) -> Any:
@@ -73,36 +74,48 @@ class PreparedBatch:
         memory = foreign().new_allocator(should_clear_after_alloc=False)("char[]", count * calcsize(code))
         return memoryview(foreign().buffer(memory)).cast(code)  # type: ignore[call-overload]
 
-    def _describe(self, instants: int, rows: memoryview, inputs: dict[Signal, memoryview]) -> Any:
-        ffi, bits, width = foreign(), self._engine.layout.input_bits, self._engine.layout.input_words
+    def _lend(self, instants: int, rows: memoryview, inputs: dict[Signal, memoryview]) -> None:
+        """Fills in the `esterel_batch` of runtime/engine.h."""
+        library, bits, width = self._engine.library, self._engine.binding.input_bits, self._engine.binding.input_words
+        library.release()
+
+        def lend_new(c_type: str, content: object) -> CData:
+            return library.lend(library.ffi.buffer(library.ffi.new(c_type, content)))
+
         given = [signal for signal in bits if signal.type is None or signal in inputs]
         allowed = _row([bits[signal] for signal in given if signal.role is not Role.SENSOR], width)
-        lacks_columns = len(given) < len(bits)
-        zeros = ffi.buffer(ffi.new("double[]", instants if lacks_columns else 0))
-        self._columns = [ffi.from_buffer(inputs.get(signal, zeros)) for signal in bits if signal.type]
-        self._fields = {  # a structure does not keep alive what it points to
-            "present": ffi.from_buffer("uint32_t[]", rows),
-            "forbidden": ffi.new("uint32_t[]", [~word & 0xFFFFFFFF for word in allowed]),
-            "forced": ffi.new("uint32_t[]", _row([bits[s] for s in given if s.role is Role.SENSOR], width)),
-            "inputs": ffi.new("void *[]", self._columns),
-            "emitted": ffi.from_buffer("uint32_t[]", self._emitted),
-            "outputs": ffi.new("void *[]", [ffi.from_buffer(column) for column in self._outputs.values()]),
+        zeros = lend_new("double[]", instants if len(given) < len(bits) else 0)
+        columns = [library.lend(inputs[signal]) if signal in inputs else zeros for signal in bits if signal.type]
+        self._results = [(buffer, library.lend(buffer)) for buffer in (self._emitted, *self._outputs.values())]
+        emitted, *outputs = [pointer for _, pointer in self._results]
+        members = {
+            "instants": instants,
+            "present": library.lend(rows),
+            "forbidden": lend_new("uint32_t[]", [~word & 0xFFFFFFFF for word in allowed]),
+            "forced": lend_new("uint32_t[]", _row([bits[s] for s in given if s.role is Role.SENSOR], width)),
+            "inputs": lend_new("void *[]", columns),
+            "emitted": emitted,
+            "outputs": lend_new("void *[]", outputs),
         }
-        return ffi.new("esterel_batch *", {"instants": instants, **self._fields})
+        library.context.batch = lend_new("esterel_batch *", members)
 
     def run(self, alive: bool) -> tuple[Batch, bool]:
         """Also gives whether the program is alive afterwards."""
-        self._call.status = alive
-        done, width = self._engine.run_batch(self._call), self._engine.layout.output_words
+        library, width = self._engine.library, self._engine.binding.output_words
+        library.context.status = alive
+        done, status = library.perform(RUN_BATCH), library.context.status
+        for buffer, pointer in self._results:
+            library.collect(buffer, pointer)
+        library.release()
         emitted = self._emitted[: done * width]
         emitted = emitted.reshape(done, width) if self._numpy and width > 1 else emitted
         batch = Batch(done, emitted, {name: column[:done] for name, column in self._outputs.items()})
-        if self._call.status < 0:
-            error = BatchError(self._engine.failure(self._call.status))
+        if status < 0:
+            error = BatchError(self._engine.failure(status))
             error.add_note(f"in instant {done} of the batch")
             error.completed = batch
             raise error
-        return batch, self._call.status > 0
+        return batch, status > 0
 
 
 def _row(bits: Iterable[int], words: int) -> list[int]:

@@ -1,0 +1,279 @@
+"""A built library, and the memory through which values reach it: in this process, or in a worker process."""
+
+from __future__ import annotations
+
+import mmap
+import os
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+import weakref
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
+from functools import cache
+from typing import Any
+
+from esterel import toolchain
+from esterel.backends.ffi.binding import preamble
+from esterel.diagnostics import Diagnostic, UsageError
+from esterel.files import encode, runtime_text
+from esterel.ir.kernel.uses import HostObject
+from esterel.ir.types import Kind, Type
+from esterel.simulate.host import HostCrash, HostError, HostTimeout
+from esterel.source import Place
+
+CData = Any  # a pointer, an array or a structure of cffi's
+
+# The constants of runtime/slots.h and runtime/engine.h.
+STARTED, SUSPENDED, KILLED = 1, 2, 4
+MACHINE_SIZE, STATE_SIZE, RESTART, STEP, TASK, SET_RESULTS, HOST, CHECK_BATCH, RUN_BATCH = range(9)
+_MAP, _LOAD, _MEASURE, _COPY = range(9, 13)
+_EXPORTS = """
+long long esterel_perform(esterel_context *context, int command, long long number);
+int esterel_ask(esterel_channel *channel, long long socket, int command, long long number);
+"""
+
+ALIGNMENT = 64  # enough for any type
+FIRST_SHARED_BYTES = 1 << 16
+SECONDS_BETWEEN_LOOKS = 0.1
+SECONDS_PAST_DEADLINE = 1.0  # what was found just in time is still replayed
+SECONDS_TO_EXIT = 2.0  # for the host's `atexit` functions and destructors
+
+
+@cache
+def foreign() -> Any:
+    return toolchain.foreign(runtime_text("slots.h") + runtime_text("engine.h") + _EXPORTS)
+
+
+class Library:
+    """Runs in this process."""
+
+    has_ended = False
+
+    def __init__(self, image: bytes, shared: bool) -> None:
+        """A `shared` library has no variables of its own."""
+        self.ffi = ffi = foreign()
+        self.context = ffi.new("esterel_context *")
+        self.sizes: dict[Type, int] = {}  # of abstract types, whose values are held as their bytes
+        self._loaded = (toolchain.load_shared if shared else toolchain.load)(ffi, image)
+        self._entry = self._loaded.esterel_perform
+        self._lent: list[CData] = []
+        self._raised: BaseException | None = None
+
+    def perform(self, command: int, number: int = 0) -> int:
+        """Its other arguments are in `context`."""
+        result: int = self._entry(self.context, command, number)
+        if self._raised:
+            raised, self._raised = self._raised, None
+            raise raised
+        return result
+
+    def answer_with(self, serve: Callable[[int, CData], None]) -> None:
+        """Makes this `esterel_python`. An exception cannot cross C, so it waits for C to return, while calls give 0."""
+
+        def answer(index: int, slots: CData) -> None:
+            if self._raised is None:
+                try:
+                    serve(index, slots)
+                except BaseException as raised:
+                    self._raised = raised
+
+        self._callback = self.context.python = self.ffi.callback("void(int, esterel_slot *)", answer)
+
+    def attach(self, member: str, element: str, count: int) -> CData:
+        """A new array of zeros, to which this member of the context points."""
+        array = self.ffi.new(f"{element}[]", count)
+        setattr(self.context, member, array)
+        return array
+
+    def lend(self, buffer: Any) -> CData:
+        """A pointer by which the library finds these bytes, until `release`."""
+        self._lent.append(pointer := self.ffi.from_buffer(buffer))
+        return self.ffi.cast("void *", pointer)
+
+    def collect(self, buffer: Any, pointer: CData) -> None:
+        """Brings back what the library has written to a buffer that was lent."""
+
+    def release(self) -> None:
+        self._lent.clear()
+
+    def read(self, pointer: CData, size: int | None = None) -> bytes:
+        """Without a size, up to a null byte."""
+        ffi = self.ffi
+        return bytes(ffi.string(ffi.cast("char *", pointer)) if size is None else ffi.buffer(pointer, size))
+
+    def put(self, slot: CData, type_: Type, value: Any) -> None:
+        """None stands for an abstract value whose bytes are all zero."""
+        if type_.kind is Kind.STRING:
+            slot.pointer = self.lend(encode(value) + b"\0")
+        elif type_.kind is Kind.ABSTRACT:
+            slot.pointer = self.lend(value or bytes(self.sizes[type_]))
+        elif type_.is_real:
+            slot.real = value
+        else:
+            slot.whole = value - (1 << 64) if value >= 1 << 63 else value
+
+    def get(self, slot: CData, type_: Type) -> Any:
+        kind = type_.kind
+        if kind is Kind.BOOLEAN:
+            return slot.whole != 0
+        if kind is Kind.STRING:  # unlike a file, a string keeps a byte order mark
+            return self.read(slot.pointer).decode("utf-8", "surrogateescape") if slot.pointer else ""
+        if kind is Kind.ABSTRACT:
+            return self.read(slot.pointer, self.sizes[type_])
+        return slot.real if type_.is_real else slot.whole if type_.signed else slot.whole % (1 << 64)
+
+
+class LinkedHost(ABC):
+    """A host as a native engine sees it: what the program's C is linked with."""
+
+    @abstractmethod
+    def link(self, program: str, flags: Sequence[str]) -> None:
+        """Builds a library from the source of a Binding."""
+
+    @abstractmethod
+    def library(self) -> Library:
+        """The one that runs. After a crash, that is a new one."""
+
+
+class Worker(Library):
+    """Runs in a process of its own (runtime/worker.c), where the user's C can crash, exit or hang.
+
+    The memory that the two share holds the channel, then the attached arrays, then what is lent. Each process has it at
+    its own address, and every pointer that is stored in it is one of the worker's.
+    """
+
+    def __init__(self, objects: Sequence[HostObject], place: Place, quiet: bool, deadline: float) -> None:
+        """`objects` are those that the library's `calling` counts, and `place` is the program's."""
+        self.ffi, self.sizes = foreign(), {}
+        self._objects, self._place, self._deadline = objects, place, deadline
+        self._parent = os.getpid()
+        source = preamble("engine.h", "worker.c")
+        self._asker = toolchain.load_shared(self.ffi, toolchain.build(source, ["-O2"]))
+        with ExitStack() as ours, ExitStack() as theirs, toolchain.workspace() as folder:
+            self._file = ours.enter_context(_anonymous_file())
+            self._map_here(FIRST_SHARED_BYTES)
+            self._channel = self.ffi.from_buffer("esterel_channel *", self._memory)
+            self.context = self._channel.context
+            self._socket, other_end = socket.socketpair()
+            ours.enter_context(self._socket).settimeout(SECONDS_BETWEEN_LOOKS)
+            theirs.enter_context(other_end).setblocking(True)
+            lifeline, held = os.pipe()
+            theirs.callback(os.close, lifeline)
+            ours.callback(os.close, held)
+            descriptors = other_end.fileno(), self._file.fileno(), lifeline
+            os.chmod(path := toolchain.write(folder, "esterel-host", toolchain.build(source, ["-O2"], ".exe")), 0o700)
+            output = subprocess.DEVNULL if quiet else None
+            self._process = subprocess.Popen([path, *map(str, descriptors)], pass_fds=descriptors, stdout=output)
+            weakref.finalize(self, _dismiss, self._process, self._socket, ours.pop_all(), self._parent)
+            self._address = self.perform(_MAP, FIRST_SHARED_BYTES)
+        self._used: int = self.ffi.sizeof("esterel_channel")
+        self._attached = self._used
+
+    def load(self, image: bytes) -> None:
+        """Later commands go to a new copy of the library, with its own variables."""
+        with toolchain.workspace() as folder:
+            self._channel.source = self.lend(os.fsencode(toolchain.write(folder, "host.so", image)) + b"\0")
+            if complaint := self.perform(_LOAD):
+                reason = os.fsdecode(self.read(self.ffi.cast("void *", complaint))).replace(folder + os.sep, "")
+                raise HostError(f"the host's C cannot be loaded: {reason}")
+
+    def _map_here(self, size: int) -> None:
+        """The arrays of an earlier mapping keep it alive, and see the same bytes."""
+        self._file.truncate(size)
+        self._memory = mmap.mmap(self._file.fileno(), size)
+
+    def _reserve(self, size: int) -> int:
+        start = self._used + -self._used % ALIGNMENT
+        self._used = start + size
+        if self._used > len(self._memory):
+            self._map_here(max(self._used, 2 * len(self._memory)))
+            self._address = self.perform(_MAP, len(self._memory))
+        return start
+
+    def attach(self, member: str, element: str, count: int) -> CData:
+        self.release()
+        start = self._reserve(size := count * self.ffi.sizeof(element))
+        self._attached = end = start + size
+        self._memory[start:end] = bytes(size)
+        setattr(self.context, member, self.ffi.cast("void *", self._address + start))
+        return self.ffi.from_buffer(f"{element}[]", memoryview(self._memory)[start:end])
+
+    def lend(self, buffer: Any) -> CData:
+        start = self._reserve(size := memoryview(buffer).nbytes)
+        self._memory[start : start + size] = buffer
+        return self.ffi.cast("void *", self._address + start)
+
+    def collect(self, buffer: Any, pointer: CData) -> None:
+        size = memoryview(buffer).nbytes
+        self.ffi.memmove(buffer, self.read(pointer, size), size)
+
+    def release(self) -> None:
+        self._used = self._attached
+
+    def read(self, pointer: CData, size: int | None = None) -> bytes:
+        start = int(self.ffi.cast("uintptr_t", pointer)) - self._address
+        if not 0 <= start < len(self._memory):
+            self._channel.source = pointer
+            size = self.perform(_MEASURE) if size is None else size
+            start = self._reserve(size)
+            self._channel.target = self.ffi.cast("void *", self._address + start)
+            self.perform(_COPY, size)
+        return self._memory[start : self._memory.find(b"\0", start) if size is None else start + size]
+
+    def perform(self, command: int, number: int = 0) -> int:
+        if os.getpid() != self._parent:
+            raise UsageError("a machine with a C host serves only the process that made it: make one after the fork")
+        try:
+            if not self._asker.esterel_ask(self._channel, self._socket.fileno(), command, number):
+                self._wait()
+        except BaseException as problem:
+            self.has_ended = True
+            self._process.kill()
+            self._process.wait()
+            if isinstance(problem, KeyboardInterrupt) and self.context.calling > 0:
+                problem.add_note(self._blame("was interrupted").message)
+            raise
+        result: int = self._channel.result
+        return result
+
+    def _wait(self) -> None:
+        """The socket may outlive the worker, if the host has forked, or close before it, if the host closes it."""
+        deadline = max(self._deadline, time.monotonic() + SECONDS_PAST_DEADLINE)
+        while (status := self._process.poll()) is None:
+            with suppress(TimeoutError, ConnectionError, subprocess.TimeoutExpired):
+                if self._socket.recv(1):
+                    return
+                self._process.wait(SECONDS_BETWEEN_LOOKS)
+            if time.monotonic() > deadline:
+                raise HostTimeout(self._blame("was still running at the timeout"))
+        if status >= 0:
+            raise HostCrash(self._blame(f"exited with status {status}", "a host function must return to the program"))
+        advice = "look for a bad pointer, or a stack overflow" if -status == signal.SIGSEGV else ""
+        raise HostCrash(self._blame(f"crashed ({signal.strsignal(-status)})", advice))
+
+    def _blame(self, event: str, advice: str = "") -> Diagnostic:
+        calling, notes = self.context.calling, (f"help: {advice}",) if advice else ()
+        if not 0 < abs(calling) <= len(self._objects):
+            return Diagnostic("host", f"the host's C {event} outside the program's calls", self._place, notes=notes)
+        item = self._objects[abs(calling) - 1]
+        message = f"`{item.name}` {event}" if calling > 0 else f"C {event} after `{item.name}` had returned"
+        return Diagnostic("host", f"the host's {message}", item.place, notes=notes)
+
+
+def _anonymous_file() -> Any:
+    """One that is never written to disk, where the system has such files."""
+    return open(os.memfd_create("esterel"), "r+b") if hasattr(os, "memfd_create") else tempfile.TemporaryFile()  # noqa: SIM115
+
+
+def _dismiss(process: subprocess.Popen[bytes], connection: socket.socket, descriptors: ExitStack, parent: int) -> None:
+    with descriptors:
+        if os.getpid() == parent:
+            with suppress(OSError, subprocess.TimeoutExpired):
+                connection.shutdown(socket.SHUT_WR)
+                process.wait(SECONDS_TO_EXIT)
+            process.kill()
+            process.wait()
