@@ -45,7 +45,9 @@ def _combiners(scope, type_, emittable):
         return ["+"] if may_overflow else ["&", "|", "^"] * (ranges.filled(*bounds) == bounds)
     if ranges.vector_width(type_):
         return ["and", "or", "xor"]
-    return COMBINERS.get(type_, []) + ["larger"] * (type_ == "integer" and scope.profile.host and scope.in_main)
+    if type_ == "integer" and scope.profile.host and scope.in_main:
+        return [*COMBINERS[type_], "larger", *["mix", "mix"] * scope.profile.quirks]
+    return COMBINERS.get(type_, []) + ["*"] * (type_ in REALS and scope.profile.quirks)
 
 
 def _declared(scope, signals, reads):
@@ -90,7 +92,9 @@ def local_signals(scope, size):
     inner = with_signals(scope.after(reads), signals)
     for signal in signals:
         scope.world.dependencies.causes[signal.number] |= inner.waits if signal.initialized else set()
-    body = scope.rng.choice([statement, talk, talk, _talk_across_instants])(inner, size - 1)
+    body = scope.rng.choice([statement, talk, talk, _talk_across_instants, *[_chorus] * 3 * bool(signals[-1].combine)])(
+        inner, size - 1
+    )
     return wrapped(body, "signal ", declared, " in", body.tree, close(scope, "signal"))
 
 
@@ -103,6 +107,17 @@ def talk(scope, size):
     hearing = _listen(listener, signal)
     hearing = in_sequence(hearing, statement(following(listener, hearing), listener_size))
     return in_parallel(*scope.rng.sample([speech, hearing], 2))
+
+
+def _chorus(scope, size):
+    """Three or four branches that may emit the innermost signal in one instant, and one that reads it."""
+    signal = scope.signals[-1]
+    *speakers, listener = scope.branches(scope.rng.randint(4, 5))
+    speeches = []
+    for speaker, part in zip(speakers, split(scope, size, len(speakers)), strict=True):
+        before = statement(speaker, part) if scope.chance(0.4) else probe(speaker)
+        speeches.append(in_sequence(before, emit(following(speaker, before), 1, signal)))
+    return in_parallel(*scope.rng.sample([*speeches, _listen(listener, signal)], len(speeches) + 1))
 
 
 def relay(scope, size):
@@ -151,8 +166,9 @@ def show(scope, type_, value):
         value = node(FIXED, "bin2u(", value, ")")
     if ranges.vector_width(type_) or ranges.bounds(type_):  # every bit of it counts
         type_, value = "integer", node(FIXED, "trunc(", value, " ^ (", value, " >> 32))")
-    if type_ == "integer":
-        signal = scope.rng.choice([signal for signal in scope.probes if signal.type])
+    fitting = [signal for signal in scope.probes if signal.type == type_]
+    if type_ == "integer" or fitting and scope.chance(0.7):
+        signal = scope.rng.choice(fitting)
         scope.note_emission(signal)
         return action(scope, f"emit {signal.name}(", node(type_, value), ")")
     shown = probe(scope)

@@ -4,7 +4,10 @@ from tests.random import ranges
 from tests.random.tree import FIXED, TEST, node
 
 REALS = ("float", "double")
-EXTREMES = ["2147483647", "(-2147483647 - 1)", "(-2147483647)", "65536", "46341", "1073741824", "(-1)", "255"]
+EXTREMES = {  # by the width of `integer`
+    32: ["2147483647", "(-2147483647 - 1)", "(-2147483647)", "65536", "46341", "1073741824", "(-1)", "255"],
+    16: ["32767", "(-32767 - 1)", "(-32767)", "256", "182", "16384", "(-1)", "255"],
+}
 STRINGS = ['""', '"a"', '"on"', '"off"', '"say ""hi"""', '"two words"']
 AWKWARD_STRINGS = ['"100%d"', r'"a\n\"', '"??/ /* */"', '"' + "x" * 80 + '"']
 COMPARISONS = ["=", "<>", "<", "<=", ">", ">="]
@@ -64,7 +67,7 @@ def leaf(scope, type_, reads):
         reads.add(signal.number)
         return node(type_, f"?{signal.name}")
     if type_ == "integer" and scope.chance(0.08):
-        return node(type_, scope.rng.choice(EXTREMES))
+        return node(type_, scope.rng.choice(EXTREMES[scope.profile.integer_bits]))
     if type_ in REALS and scope.chance(0.3):
         return node(type_, scope.rng.choice(["0.1", "1e3", "1.5E-3", "3.", "0.7"]) + "f" * (type_ == "float"))
     if type_ == "string" and careless and scope.profile.host and scope.in_main:

@@ -12,6 +12,7 @@ from tests.random.v7 import expressions as v7_expressions
 from tests.random.v7 import statements as v7_statements
 
 MAIN = "Main"
+SIXTEEN_BITS = "% for --integer-bits 16\n"  # the first line of such a program
 FORMS = control.FORMS + declarations.FORMS + calls.FORMS + modules.FORMS + cycles.FORMS
 
 
@@ -29,7 +30,7 @@ def generate_tree(seed, profile="data"):
     body = _bare_body(scope) if profile.bare else _body(scope)
     lines = [optional(line, "\n") for line in lines + world.declarations]
     main = node(FIXED, "main " * profile.v7, f"module {MAIN}:\n", *lines, body.tree, "end module\n")
-    return node(FIXED, main, *[module.tree for module in world.modules])
+    return node(FIXED, SIXTEEN_BITS * (profile.integer_bits == 16), main, *[module.tree for module in world.modules])
 
 
 def _world(rng, profile):
@@ -56,7 +57,7 @@ def _data_objects(scope):
         lines.append("constant Three = 3, Minus = -2 : integer, Yes = true : boolean;")
         scope = scope._replace(constants=(("Three", "integer"), ("Minus", "integer"), ("Yes", "boolean")))
     if profile.v7:
-        lines.append("constant Table : integer[5] = {3, -1, 0x7FFFFFFF, 0, 12};")
+        lines.append(f"constant Table : integer[5] = {{3, -1, 0x{2 ** (profile.integer_bits - 1) - 1:X}, 0, 12}};")
     if profile.host:
         lines += ["type Token;", *[f"constant {name} : {type_};" for name, type_ in host.CONSTANTS]]
         lines += [f"function {f}({', '.join(types)}) : {to};" for f, types, to in (*host.FUNCTIONS, host.TOO_LONG)]
@@ -83,12 +84,17 @@ def _interface(scope):
         inputs.append(scope.new_signal("N0", "integer", emittable=False, initialized=True))
         inputs += [some(scope, f"N{n + 1}", valued=1, emittable=False) for n in range(rng.randint(0, 2 - small))]
         probes += [scope.new_signal(f"Sum{n}", "integer", "+", testable=False) for n in range(1 + len(probes) // 3)]
+        if profile.quirks:  # these show the order of the emissions, which v5_100 leaves open
+            channels = [("float", "+"), ("double", rng.choice("+*"))] * profile.software
+            channels += [("integer", "mix")] * profile.host
+            probes += [scope.new_signal(f"Fold{n}", *channel, testable=False) for n, channel in enumerate(channels)]
         types = [declarations.some_type(scope) for _ in range(rng.randint(0, 2 - small))]
         sensors = [
             scope.new_signal(f"G{n}", t, testable=False, emittable=False, sensor=True) for n, t in enumerate(types)
         ]
         if not small and scope.chance(0.2):
-            both.append(scope.new_signal("B1", "integer", "+", initialized=True))
+            combine = "mix" if profile.host and profile.quirks else "+"
+            both.append(scope.new_signal("B1", "integer", combine, initialized=True))
     if profile.v7:
         inputs += [
             scope.new_signal(f"U{n}", t, emittable=False, initialized=True) for n, t in enumerate(scope.types[-5:-1])

@@ -135,8 +135,8 @@ DEFINITIONS = {
 class RandomHost(PythonHost):
     """The same as SOURCE. Tokens come and go as text."""
 
-    def __init__(self):
-        super().__init__(DEFINITIONS)
+    def __init__(self, **more):
+        super().__init__(DEFINITIONS | more)
 
     def admit(self, type_, given):
         return Token(int(given))

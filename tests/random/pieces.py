@@ -5,6 +5,8 @@ from typing import NamedTuple
 from tests.random.expressions import REALS, expression, literal
 from tests.random.tree import STATEMENT, Node, listing, node
 
+ABSORBING = ["1e17", "-1e17", "1.0", "0.1", "3.3"]  # sums and products of these depend on their order
+
 
 class Piece(NamedTuple):
     """Each fact errs on the side that keeps the program valid."""
@@ -88,8 +90,11 @@ def _union(pieces, fact):
 
 
 def emitted_value(scope, signal, reads):
-    if signal.combine and signal.type in REALS:  # these sums are exact, so their order does not matter
-        return literal(scope, signal.type)
+    if signal.combine and signal.type in REALS:
+        if not scope.profile.quirks:  # these sums are exact, so their order does not matter
+            return literal(scope, signal.type)
+        if scope.chance(0.7):
+            return scope.rng.choice(ABSORBING) + "f" * (signal.type == "float")
     return expression(scope, signal.type, reads)
 
 
@@ -112,6 +117,9 @@ def probe(scope):
     """An emission that shows at an output that control came here."""
     if scope.profile.bare and (tested := [signal for signal in scope.emittable() if not signal.single]):
         return emission(scope, scope.rng.choice([*tested, scope.probes[0]]))
+    ordered = [signal for signal in scope.probes if signal.combine == "mix" or signal.type in REALS]
+    if ordered and scope.chance(0.35):  # it takes several emissions in one instant to show their order
+        return emission(scope, scope.recent(ordered))
     least = min(signal.emitters for signal in scope.probes)
     return emission(scope, scope.rng.choice([s for s in scope.probes if s.emitters <= least + 1]))
 

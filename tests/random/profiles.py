@@ -14,6 +14,7 @@ class Profile(NamedTuple):
     tasks: bool = False
     v7: bool = False  # with `data`
     bare: bool = False  # of any size up to `size`, with outputs that are also tested, and a body that may end
+    integer_bits: int = 32  # the host of host.py is written for 32
     modules: bool = True
     relations: bool = True
     cycles: float = 0  # the share of programs with static cycles, constructive or not
@@ -40,14 +41,17 @@ PROFILES = {
     "data": _DATA,
     "data-large": _DATA._replace(size=250, inputs=6),
     "data-cyclic": _DATA._replace(size=25, cycles=1),
+    "data-16": _DATA._replace(integer_bits=16),
     "reals": _DATA._replace(software=True),
     "tasks": _DATA._replace(tasks=True),
     "software": _SOFTWARE,
+    "software-cyclic": _SOFTWARE._replace(size=25, cycles=1),
     "software-large": _SOFTWARE._replace(size=250, inputs=6),
     "tiny-v7": _V7._replace(size=8, inputs=2, modules=False),
     "v7": _V7,
     "v7-large": _V7._replace(size=150, inputs=6),
     "v7-cyclic": _V7._replace(size=20, cycles=1),
+    "v7-16": _V7._replace(integer_bits=16),
     "v7-software": _SOFTWARE._replace(size=30, v7=True),
     "v5": _SOFTWARE._replace(faults=0, quirks=False, cycles=0.25),
 }

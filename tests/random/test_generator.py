@@ -11,11 +11,11 @@ import pytest
 from esterel.ir.kernel import terms
 from esterel.ir.kernel.checker import check_program
 from esterel.simulate.interpreter import Interpreter
-from tests.random.generator import generate
-from tests.random.host import RandomHost
+from tests.random.generator import SIXTEEN_BITS, generate
+from tests.random.host import DEFINITIONS, RandomHost
 from tests.random.profiles import PROFILES
 from tests.random.stimuli import stimuli
-from tests.random.trials import DEADLOCK, ERROR, expected_traces, first_difference, link, make_trial
+from tests.random.trials import DEADLOCK, ERROR, expected_traces, first_difference, link, make_trial, replay
 from tests.support import ROOT
 
 # Regular expressions, split at the commas.
@@ -51,7 +51,7 @@ def test_programs_are_valid(profile):
 
 @pytest.mark.parametrize(("profile", "patterns"), [("software", V5_FORMS), ("v7", V7_FORMS)], ids=["v5", "v7"])
 def test_every_form_comes_up(profile, patterns):
-    text = "".join(generate(seed, profile) for seed in range(100))
+    text = "".join(generate(seed, profile) for seed in range(200))
     assert [pattern for pattern in patterns.split(",") if not re.search(pattern.strip(), text)] == []
 
 
@@ -99,3 +99,24 @@ def test_a_small_change_of_control_often_shows_at_the_outputs():
         mutant = link(trial.text[: site.start()] + "pause; " + trial.text[site.start() :])
         noticed += first_difference(expected_traces(trial), expected_traces(trial._replace(program=mutant))) is not None
     assert noticed >= 12
+
+
+def test_the_order_of_combination_often_shows_at_the_outputs():
+    noticed = 0
+    for seed in range(20):
+        trial = make_trial(generate(seed, PROFILES["software"]._replace(faults=0)), seed)
+        swapped = trial.text.replace("with mix", "with xim")
+        swapped = swapped.replace("function mix(", "function xim(integer, integer) : integer; function mix(")
+        host = RandomHost(xim=lambda first, second: DEFINITIONS["mix"](second, first))
+        traces = replay(Interpreter(link(swapped), host=host), host, trial)
+        noticed += first_difference(expected_traces(trial), traces) is not None
+    assert noticed >= 7
+
+
+def test_sixteen_bits_often_show_at_the_outputs():
+    noticed = 0
+    for seed in range(20):
+        trial = make_trial(generate(seed, "data-16"), seed)
+        wider = trial._replace(program=link(trial.text.removeprefix(SIXTEEN_BITS)))
+        noticed += first_difference(expected_traces(trial), expected_traces(wider)) is not None
+    assert noticed >= 4

@@ -9,7 +9,7 @@ from esterel.ir.operators import Fault
 from esterel.ir.types import Kind
 from esterel.simulate.engine import ReactionError, create_engine
 from esterel.source import Source
-from tests.random.generator import MAIN
+from tests.random.generator import MAIN, SIXTEEN_BITS
 from tests.random.host import RandomHost
 from tests.random.stimuli import stimuli
 
@@ -39,7 +39,7 @@ class Step(NamedTuple):
 
 
 def link(text):
-    return pipeline.link([Source("random.strl", text)], MAIN)
+    return pipeline.link([Source("random.strl", text)], MAIN, integer_bits=16 if text.startswith(SIXTEEN_BITS) else 32)
 
 
 def make_trial(text, seed):

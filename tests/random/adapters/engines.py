@@ -18,6 +18,7 @@ from tests.random.trials import replay
 MIXTURE = (
     *("software", "v7", "data-cyclic", "pure", "data", "v7-software", "pure-cyclic", "tasks", "v7-cyclic", "reals"),
     *("tiny", "tiny-data", "tiny-v7", "tiny-cyclic", "data", "pure", "v7", "v5", "data", "software-large"),
+    *("data-16", "v7-16", "software-cyclic", "bare", "bare-data"),
 )
 BARE = "bare", "bare", "bare", "bare-data", "bare-cyclic"
 

@@ -58,7 +58,7 @@ def _boolean(scope, reads, depth):
 
 
 def _integer(scope, reads, depth):
-    """The left operand is no constant, so that these wrap at 32 bits."""
+    """The left operand is no constant, so that these wrap at the width of `integer`."""
     scope = scope._replace(functions=())  # `abs`, `min` and `max` refuse calls of the host
     left = node(FIXED, "(?N0 ^ ", expression(scope, "integer", reads, depth), ")")
     operator = scope.rng.choice(["&", "|", "<<", ">>", "~", "abs", "min", "max", "Table"])

@@ -45,7 +45,7 @@ def number(scope, reads, depth=2):
 def _source(scope, reads):
     whole = _wider(scope, 1, reads) if scope.chance(0.9) else None
     if not whole:
-        bits = scope.rng.choice([3, 8, 31])
+        bits = scope.rng.choice([3, 8, scope.profile.integer_bits - 1])
         return _made(ranges.bounds(f"signed<[{bits + 1}]>"), f"trunc<[{bits}]>(?N0)")
     name, type_ = whole
     if bits := ranges.vector_width(type_):
