@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     from esterel.simulate.interface import InputError as InputError
     from esterel.simulate.machine import Machine as Machine
     from esterel.simulate.machine import Stopped as Stopped
-    from esterel.simulate.tasks import Task as Task
+    from esterel.simulate.machine import Task as Task
 
 
 def __getattr__(name: str) -> object:

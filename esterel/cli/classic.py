@@ -165,7 +165,7 @@ def _refuse_misplaced_command(arguments: list[str], commands: list[str]) -> None
 
 
 def _simulator(program: Program, options: Namespace, base: str) -> str:
-    from esterel.backends.ffi.simul import simulator_source
+    from esterel.backends.simul import simulator_source
     from esterel.simulate.engine import classic_message
 
     compiled = compile_c(program, options, base, reentrant=True, latched_sensors=True)

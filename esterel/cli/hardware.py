@@ -68,8 +68,8 @@ def generate(program: Program, options: Namespace) -> dict[str, str]:
 def _testbench(program: Program, pinout: Pinout, options: Namespace) -> str:
     """Its expectations come from the interpreter, which shares no logic with the design."""
     from esterel.backends.hdl.testbench import BenchInstant, print_testbench
-    from esterel.simulate.engine import ReactionError, create_engine
-    from esterel.simulate.machine import choose_host
+    from esterel.simulate.engine import ReactionError
+    from esterel.simulate.machine import choose_host, create_engine
     from esterel.simulate.script import read_script
 
     host = choose_host(program, options.files[0], options.host)

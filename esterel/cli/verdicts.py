@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from esterel.diagnostics import UsageError
 from esterel.files import write_files
 from esterel.formal.effort import DEFAULT_TIMEOUT, ENGINES, Effort, within
-from esterel.simulate.machine import header_path
+from esterel.simulate.host import header_path
 from esterel.verify.results import Report
 
 STANDARD_OUTPUT = 1

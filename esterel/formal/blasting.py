@@ -14,7 +14,7 @@ from esterel.ir.types import BOOLEAN, STRING, Kind, Type
 from esterel.logic import words
 from esterel.logic.aig import FALSE, TRUE, Literal
 from esterel.logic.words import Word
-from esterel.simulate.values import fits
+from esterel.simulate.host import fits
 
 _MIRRORS: dict[object, Op] = {Op.GT: Op.LT, Op.GE: Op.LE}
 _SYMMETRIC = (Op.ADD, Op.MUL, Op.EQ, Op.NE)

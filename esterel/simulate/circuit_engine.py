@@ -11,9 +11,8 @@ from esterel.ir.kernel.terms import Call, Program
 from esterel.ir.operators import Fault, Op
 from esterel.pipeline import build_circuit
 from esterel.simulate.engine import NO_RESULTS, Inputs, Reaction, ReactionError, Results, Start
-from esterel.simulate.host import Host, PythonHost
+from esterel.simulate.host import Host, PythonHost, zero
 from esterel.simulate.interpreter.store import Evaluator
-from esterel.simulate.values import zero
 from esterel.support.recursion import deep_recursion
 
 

@@ -7,18 +7,14 @@ a tuple for an array, or whatever the host uses for an abstract type. A present 
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
-from importlib import import_module
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from esterel.diagnostics import Diagnostic, ProgramError
 from esterel.ir.kernel.data import Failure
 from esterel.ir.kernel.terms import Launch, Program
 from esterel.ir.operators import Fault
 from esterel.source import Place
-
-if TYPE_CHECKING:
-    from esterel.simulate.host import Host
 
 Inputs = Mapping[str, Any]
 Results = Mapping[str, tuple[Any, ...]]
@@ -62,11 +58,6 @@ class Engine(Protocol):
         """The state between two instants, for any engine of the same class, program and level."""
 
     def restore(self, state: Any) -> None: ...
-
-
-def create_engine(name: str, program: Program, level: str = "1", host: Host | None = None) -> Engine:
-    engine: Engine = import_module("esterel.simulate.machine").create_engine(name, program, level, host)
-    return engine
 
 
 class ReactionError(ProgramError):

@@ -12,8 +12,7 @@ from esterel.diagnostics import EsterelError
 from esterel.ir.kernel.data import Role, Signal
 from esterel.ir.kernel.terms import Program
 from esterel.ir.types import STRING_CAPACITY, Kind, Type
-from esterel.simulate.host import Host
-from esterel.simulate.values import convert, fits, is_boolean
+from esterel.simulate.host import Host, convert, fits, is_boolean
 
 _WHOLE = re.compile(r"-?(?:[0-9]+|0[xX][0-9a-fA-F]+|0[bB][01]+)")
 _ENOUGH_DIGITS = 30  # to be outside every type; Python refuses to read thousands

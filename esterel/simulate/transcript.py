@@ -15,9 +15,8 @@ from esterel.ir.kernel.terms import Program
 from esterel.ir.stimulus import ROUNDED, Stimulus, format_value
 from esterel.ir.types import Kind, Type
 from esterel.simulate.interface import parse_value
-from esterel.simulate.machine import Machine
+from esterel.simulate.machine import EVENTS, Machine, Task
 from esterel.simulate.script import QUOTED, Instant, Line, ScriptError, unquote
-from esterel.simulate.tasks import EVENTS, Task
 from esterel.simulate.vectors import VectorColumns, is_remark, opens_vectors, read_vectors
 from esterel.source import Place
 

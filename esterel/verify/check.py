@@ -14,7 +14,7 @@ def check_program(program: Program, first_source: str | None) -> list[Diagnostic
     graph = build_graph(program)
     prove_constructive(graph)
     if program.needs_host and first_source:
-        from esterel.verify.header import check_header
+        from esterel.simulate.native.c_host import check_header
 
         check_header(program, first_source)
     return runtime_warnings(program, graph)

@@ -6,7 +6,7 @@ import pytest
 
 from esterel.backends.netlist import format_aiger, format_blif
 from esterel.pipeline import build_circuit
-from esterel.simulate.engine import create_engine
+from esterel.simulate.machine import create_engine
 from tests.passes.causality.verdicts import permitted_events
 from tests.random.generator import generate
 from tests.support import call, program, require

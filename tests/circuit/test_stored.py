@@ -9,8 +9,8 @@ from esterel.files import read_text
 from esterel.ir.circuit.printer import format_circuit
 from esterel.passes.causality.levelise import levelise
 from esterel.simulate.circuit_engine import CircuitSimulator
-from esterel.simulate.engine import create_engine
 from esterel.simulate.host import PythonHost
+from esterel.simulate.machine import create_engine
 from esterel.source import Source
 from tests.random.stimuli import stimuli
 from tests.support import program

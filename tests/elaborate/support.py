@@ -5,7 +5,8 @@ import pytest
 from esterel.diagnostics import ProgramError
 from esterel.ir.kernel.checker import check_program
 from esterel.ir.kernel.printer import format_program
-from esterel.simulate.engine import ReactionError, create_engine
+from esterel.simulate.engine import ReactionError
+from esterel.simulate.machine import create_engine
 from tests.support import program
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from esterel.ir.kernel.codes import ENDED, PAUSED
 from esterel.ir.kernel.summary import summarise
-from esterel.simulate.engine import create_engine
+from esterel.simulate.machine import create_engine
 from tests.elaborate.support import linked
 from tests.random.generator import generate
 from tests.random.host import RandomHost

@@ -2,7 +2,8 @@
 
 import pytest
 
-from esterel.simulate.engine import ENGINES, create_engine
+from esterel.simulate.engine import ENGINES
+from esterel.simulate.machine import create_engine
 from tests.support import program, require
 
 INTERFACE = "input I, J, N := 0 : integer; output O, P, W[3], Sum : combine integer with +;"

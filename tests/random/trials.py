@@ -7,7 +7,8 @@ from esterel import pipeline
 from esterel.ir.kernel.terms import Program
 from esterel.ir.operators import Fault
 from esterel.ir.types import Kind
-from esterel.simulate.engine import ReactionError, create_engine
+from esterel.simulate.engine import ReactionError
+from esterel.simulate.machine import create_engine
 from esterel.source import Source
 from tests.random.generator import MAIN, SIXTEEN_BITS
 from tests.random.host import RandomHost

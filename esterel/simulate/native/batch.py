@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from struct import calcsize
 from typing import Any, NamedTuple
 
-from esterel.backends.ffi.binding import column_bits
+from esterel.backends.ffi import column_bits
 from esterel.diagnostics import UsageError
 from esterel.ir.kernel.data import Role, Signal
 from esterel.ir.types import Kind, Type

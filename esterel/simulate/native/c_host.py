@@ -15,7 +15,7 @@ from typing import Any
 from esterel import toolchain
 from esterel.backends.c import host as c
 from esterel.backends.c.names import Identifiers
-from esterel.backends.ffi.binding import (
+from esterel.backends.ffi import (
     OWN_HEADER,
     HostOperation,
     HostTable,

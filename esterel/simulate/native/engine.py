@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from esterel import toolchain
-from esterel.backends.ffi.binding import OWN_HEADER, Binding, HostTable, signature_of
+from esterel.backends.ffi import OWN_HEADER, Binding, HostTable, signature_of
 from esterel.diagnostics import UsageError
 from esterel.files import encode
 from esterel.ir.kernel.data import Constant, Failure, Function

@@ -17,7 +17,7 @@ from functools import cache
 from typing import Any
 
 from esterel import toolchain
-from esterel.backends.ffi.binding import preamble
+from esterel.backends.ffi import preamble
 from esterel.diagnostics import Diagnostic, UsageError
 from esterel.files import encode, runtime_text
 from esterel.ir.kernel.uses import HostObject

@@ -19,7 +19,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from esterel.backends.c.host import value_type
-from esterel.backends.ffi.binding import HostTable, prototype, signature_of
+from esterel.backends.ffi import HostTable, prototype, signature_of
 from esterel.diagnostics import Diagnostic
 from esterel.files import runtime_text
 from esterel.ir.kernel.data import Constant

@@ -17,9 +17,8 @@ from esterel.ir.stimulus import Stimulus
 from esterel.simulate.interface import Interface
 from esterel.simulate.interpreter import Interpreter
 from esterel.simulate.interpreter.state import START, InterpreterState, Observation, walk
-from esterel.simulate.machine import Machine, Snapshot
+from esterel.simulate.machine import Machine, Snapshot, Task
 from esterel.simulate.script import Instant, Item, Reset, ScriptError, ScriptParser, numbered, resolve
-from esterel.simulate.tasks import Task
 from esterel.workbench.debugger.watches import Watches, show_value
 
 MAX_COMMANDS = 1_000_000

@@ -9,7 +9,7 @@ from esterel.diagnostics import EsterelError, ProgramError
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.data import Signal
 from esterel.simulate.interface import Interface
-from esterel.simulate.tasks import Task
+from esterel.simulate.machine import Task
 from esterel.source import Instance, Place, Source
 from esterel.workbench.debugger.timeline import Timeline, TimelineFrame
 from esterel.workbench.debugger.watches import Watch, Watches, show_value

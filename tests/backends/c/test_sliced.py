@@ -6,8 +6,8 @@ import pytest
 import esterel
 from esterel.diagnostics import ProgramError, UsageError
 from esterel.pipeline import build_circuit
-from esterel.simulate.engine import create_engine
 from esterel.simulate.interface import InputError
+from esterel.simulate.machine import create_engine
 from esterel.simulate.sliced import SlicedCircuit
 from tests.random.generator import generate
 from tests.random.stimuli import stimuli

@@ -5,7 +5,7 @@ import ast
 import pytest
 
 from esterel.pipeline import compile_c, link_files
-from esterel.simulate.engine import create_engine
+from esterel.simulate.machine import create_engine
 from tests.backends.c.support import STRICT, write_c
 from tests.random.stimuli import stimuli
 from tests.support import EXAMPLES, call, esterel, missing, require

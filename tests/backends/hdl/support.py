@@ -8,8 +8,9 @@ from pathlib import Path
 from esterel.backends.hdl import verilog
 from esterel.ir.rtl import NetKind
 from esterel.passes.rtl.ports import HardwareOptions
-from esterel.simulate.engine import ReactionError, create_engine
+from esterel.simulate.engine import ReactionError
 from esterel.simulate.host import PythonHost
+from esterel.simulate.machine import create_engine
 from tests.backends.hdl.simulators import compile_design, simulate
 from tests.random.stimuli import stimuli
 from tests.random.trials import ERROR, Step, first_difference

@@ -13,8 +13,9 @@ from esterel.ir.circuit.netlist import statistics
 from esterel.ir.operators import Fault
 from esterel.passes.causality.levelise import BUDGET, check_causality, levelise
 from esterel.simulate.circuit_engine import CircuitSimulator
-from esterel.simulate.engine import ReactionError, create_engine
+from esterel.simulate.engine import ReactionError
 from esterel.simulate.host import PythonHost
+from esterel.simulate.machine import create_engine
 from esterel.simulate.script import read_script
 from tests.passes.causality import families
 from tests.passes.causality.tangles import tangle

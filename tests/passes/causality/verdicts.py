@@ -15,7 +15,8 @@ from esterel.passes.causality.levelise import levelise
 from esterel.passes.circuit import translate
 from esterel.passes.grc.build import build_graph
 from esterel.simulate.circuit_engine import CircuitSimulator
-from esterel.simulate.engine import ReactionError, create_engine
+from esterel.simulate.engine import ReactionError
+from esterel.simulate.machine import create_engine
 from esterel.support.recursion import allow_deep_recursion
 from tests.passes.causality.tangles import tangle
 from tests.random.generator import generate

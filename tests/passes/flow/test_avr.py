@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from esterel.simulate.engine import create_engine
+from esterel.simulate.machine import create_engine
 from tests.backends.c.support import STRICT, write_c
 from tests.random.adapters.shapes import SHAPES, small_thresholds
 from tests.support import call, program, require

@@ -6,8 +6,8 @@ from esterel.ir.kernel import terms as k
 from esterel.passes.grc import build
 from esterel.passes.grc.schedule import schedule
 from esterel.passes.grc.simplify import simplify
-from esterel.simulate.engine import create_engine
 from esterel.simulate.interpreter import must
+from esterel.simulate.machine import create_engine
 from tests.support import program
 
 

@@ -9,8 +9,9 @@ from esterel.ir.grc.checker import check_graph
 from esterel.ir.grc.printer import format_graph
 from esterel.ir.operators import Fault
 from esterel.passes.grc.build import build_graph
-from esterel.simulate.engine import ENGINES, ReactionError, create_engine
+from esterel.simulate.engine import ENGINES, ReactionError
 from esterel.simulate.host import PythonHost
+from esterel.simulate.machine import create_engine
 from tests.backends.hdl.support import assert_agrees
 from tests.support import esterel, program, require
 

@@ -3,8 +3,9 @@
 import pytest
 
 from esterel.ir.operators import Fault
-from esterel.simulate.engine import ReactionError, create_engine
+from esterel.simulate.engine import ReactionError
 from esterel.simulate.host import PythonHost
+from esterel.simulate.machine import create_engine
 from esterel.support.record import replace
 from tests.support import program
 

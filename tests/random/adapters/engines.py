@@ -8,7 +8,7 @@ from unittest.mock import patch
 from esterel.ir.circuit.checker import check_circuit
 from esterel.pipeline import build_circuit
 from esterel.simulate.circuit_engine import CircuitSimulator
-from esterel.simulate.engine import create_engine
+from esterel.simulate.machine import create_engine
 from esterel.simulate.native.c_host import CHost
 from tests.random.adapters import Adapter, one_by_one
 from tests.random.host import RandomHost, object_file

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 
 from esterel.backends.c.host import quoted, v5_environment
 from esterel.backends.c.unit import CProgram, banner
-from esterel.backends.ffi.binding import Binding, HostOperation, HostTable, preamble
+from esterel.backends.ffi import Binding, HostOperation, HostTable, preamble
 from esterel.files import runtime_text
 from esterel.ir.kernel.data import Failure, Function, Signal
 from esterel.ir.operators import Fault, Op
