@@ -13,10 +13,7 @@ from collections.abc import Callable, Sequence
 from random import Random
 from typing import NamedTuple
 
-from esterel.ir.circuit.netlist import (
-    Cube,
-    Wire,
-)
+from esterel.ir.circuit.netlist import Cube, Wire
 from esterel.passes.sequential.specification import Signatures
 
 PAIRED = 12  # how many of the best single wires are tried two at a time

@@ -6,11 +6,7 @@ from collections.abc import Iterable, Iterator
 from math import log2
 from typing import NamedTuple
 
-from esterel.ir.circuit.netlist import (
-    Cube,
-    Label,
-    Wire,
-)
+from esterel.ir.circuit.netlist import Cube, Label, Wire
 from esterel.ir.grc.selection import Region
 from esterel.logic.network import Network
 from esterel.passes.sequential.decision_lists import DecisionList

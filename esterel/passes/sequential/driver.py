@@ -8,11 +8,7 @@ from functools import partial
 from typing import NamedTuple
 
 from esterel.diagnostics import EsterelError
-from esterel.ir.circuit.netlist import (
-    Circuit,
-    Wire,
-    statistics,
-)
+from esterel.ir.circuit.netlist import Circuit, Wire, statistics
 from esterel.passes.sequential.design import TimingGoal, WorkingDesign
 from esterel.passes.sequential.editor import Editor
 from esterel.passes.sequential.export import draft, finish
@@ -81,10 +77,10 @@ class PassContext:
 
 def follow(recipe: Recipe, circuit: Circuit, verify_passes: bool, on_pass: OnPass | None) -> Circuit:
     with Progress("optimising") as progress:
-        return _Run(recipe, verify_passes, progress).optimise(circuit, on_pass)
+        return _Driver(recipe, verify_passes, progress).optimise(circuit, on_pass)
 
 
-class _Run:
+class _Driver:
     def __init__(self, recipe: Recipe, verify_passes: bool, progress: Progress) -> None:
         self._recipe = recipe
         self._verify_passes = verify_passes

@@ -7,11 +7,7 @@ from enum import Enum
 from random import Random
 from typing import NamedTuple
 
-from esterel.ir.circuit.netlist import (
-    FALSE,
-    TRUE,
-    Wire,
-)
+from esterel.ir.circuit.netlist import FALSE, TRUE, Wire
 from esterel.logic.aig import assign
 from esterel.passes.sequential.decision_lists import DecisionList, build, evaluate
 from esterel.passes.sequential.design import Checkpoint, Timing, TimingGoal, WorkingDesign

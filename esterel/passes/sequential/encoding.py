@@ -12,14 +12,7 @@ from itertools import combinations
 from operator import or_
 from typing import NamedTuple
 
-from esterel.ir.circuit.netlist import (
-    FALSE,
-    TRUE,
-    Group,
-    Label,
-    Wire,
-    selection_groups,
-)
+from esterel.ir.circuit.netlist import FALSE, TRUE, Group, Label, Wire, selection_groups
 from esterel.logic.aig import assign
 from esterel.passes.sequential.decision_lists import DecisionList, Learner, length
 from esterel.passes.sequential.design import Latch

@@ -7,20 +7,7 @@ from collections.abc import Container, Mapping
 from math import inf
 from typing import NamedTuple
 
-from esterel.ir.circuit.netlist import (
-    FALSE,
-    TRUE,
-    Circuit,
-    Cube,
-    Gate,
-    Input,
-    Label,
-    Node,
-    Register,
-    Step,
-    Wire,
-    Zero,
-)
+from esterel.ir.circuit.netlist import FALSE, TRUE, Circuit, Cube, Gate, Input, Label, Node, Register, Step, Wire, Zero
 from esterel.logic.network import Network
 from esterel.passes.sequential.design import WorkingDesign
 from esterel.passes.sequential.editor import Editor, ProofResult

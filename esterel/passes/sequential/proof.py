@@ -4,14 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from esterel.ir.circuit.netlist import (
-    FALSE,
-    TRUE,
-    Circuit,
-    Wire,
-    selection_groups,
-    thread_activities,
-)
+from esterel.ir.circuit.netlist import FALSE, TRUE, Circuit, Wire, selection_groups, thread_activities
 from esterel.logic.aig import Aig
 from esterel.logic.sat import Sat
 from esterel.passes.sequential.specification import Specification

@@ -11,9 +11,7 @@ from collections import Counter
 from collections.abc import Iterable
 from itertools import islice
 
-from esterel.ir.circuit.netlist import (
-    Wire,
-)
+from esterel.ir.circuit.netlist import Wire
 from esterel.passes.sequential.decision_lists import DIVISORS_PER_WORK, DecisionList, Learner, Rule, implying, length
 from esterel.passes.sequential.editor import NODES_READ_PER_WORK, NODES_WALKED_PER_WORK, Editor, ProofResult, Window
 

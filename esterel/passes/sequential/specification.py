@@ -6,13 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from random import Random
 
-from esterel.ir.circuit.netlist import (
-    FALSE,
-    TRUE,
-    Circuit,
-    Gate,
-    Wire,
-)
+from esterel.ir.circuit.netlist import FALSE, TRUE, Circuit, Gate, Wire
 from esterel.logic.aig import Aig, assign
 
 RUNS = 768  # random runs, which give the first samples

@@ -8,12 +8,7 @@ from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from esterel.formal.symbolic import Model
-from esterel.ir.circuit.netlist import (
-    FALSE,
-    TRUE,
-    Circuit,
-    Wire,
-)
+from esterel.ir.circuit.netlist import FALSE, TRUE, Circuit, Wire
 from esterel.logic.aig import Aig
 from esterel.logic.bdd import Function, Manager, create_manager
 from esterel.logic.twolevel import Product, count_literals, minimise
