@@ -49,6 +49,7 @@ HEAD += "input Alarm, X : integer; output O; sensor S : float; return R;\n"
         ("§loop if true then pause end end", "loop", "one branch"),
         ("§loop trap U, V in exit U handle U do pause end end", "loop", "left at once"),
         ("§loop weak abort halt when immediate O end", "loop", "immediate"),
+        ("trap U in weak abort exit U when immediate O do §loop nothing end end end", "loop", "instant"),
         ("loop emit §Q end", "name", "`Q`"),
         ("var x : integer in emit X(x) || emit X(x); §x := 1; x := 2 end", "sharing", "read here"),
         ("var x : integer in [x := 1 || pause]; pause || [pause || await §x O] end", "sharing", "written here"),

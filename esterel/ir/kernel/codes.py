@@ -122,6 +122,7 @@ class CodeTable:
             """The codes of an instant, the handlers that it can start, and whether the body can go on."""
             exits = body - {ENDED, PAUSED} if isinstance(s, k.WeakAbort) else _NONE
             if body == exits:
+                beaten.update(case.handler for case in cases if exits and case.condition is not NEVER)
                 return body, [], False
             handlers = []
             for case in cases:
@@ -131,9 +132,12 @@ class CodeTable:
                     return exits.union(*map(self.first.__getitem__, handlers)), handlers, False
             return body.union(*map(self.first.__getitem__, handlers)), handlers, PAUSED in body
 
+        beaten: set[k.Statement] = set()  # handlers that always lose to an exit: v5 still refuses a bad loop in them
         first, started, resumes = attempt(self.first[s.body], [case for case in s.cases if case.immediate])
         later, started_later, _ = attempt(self.later[s.body], s.cases) if resumes else (_NONE, [], False)
-        self.never_started |= {case.handler for case in s.cases}.difference(started, started_later)
+        idle = {case.handler for case in s.cases}.difference(started, started_later)
+        self.cut_off |= idle
+        self.never_started |= idle - beaten
         at_once = isinstance(s, k.Abort) and any(case.immediate and case.condition is ALWAYS for case in s.cases)
         if not resumes:
             (self.never_started if at_once else self.cut_off).add(s.body)
