@@ -57,6 +57,13 @@ def load_program(options: Namespace, every_signal: bool = False) -> Program:
     return program
 
 
+def load_to_run(options: Namespace, every_signal: bool = False) -> Program:
+    """With the length of strings that the user's header sets. Generated C reads that by itself."""
+    from esterel.simulate.machine import with_header
+
+    return with_header(load_program(options, every_signal), options.files[0])
+
+
 def files_read(options: Namespace) -> list[str]:
     """The sources, the user's header and the host's files, which no output may replace."""
     return [*options.files, os.path.splitext(options.files[0])[0] + ".h", *getattr(options, "host", ())]

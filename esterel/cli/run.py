@@ -9,7 +9,7 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 
-from esterel.cli.arguments import add_level, add_program, files_read, load_program
+from esterel.cli.arguments import add_level, add_program, files_read, load_to_run
 from esterel.diagnostics import UsageError
 from esterel.files import check_outputs, write_files
 from esterel.simulate import simulator
@@ -53,7 +53,7 @@ def _tolerance(text: str) -> float:
 def execute(options: Namespace) -> int:
     if options.expect == STANDARD_INPUT == _input_path(options):
         raise UsageError("the inputs and --expect cannot both be standard input")
-    program = load_program(options, every_signal=options.vcd is not None)
+    program = load_to_run(options, every_signal=options.vcd is not None)
     engine = options.engine or ("interpreter" if options.vcd or options.coverage else None)
     machine = Machine(program, engine, options.level, choose_host(program, options.files[0], options.host))
     as_vectors = options.print == "vectors" if options.print else options.vectors is not None

@@ -9,10 +9,11 @@ from difflib import get_close_matches
 from typing import Any
 
 from esterel.diagnostics import EsterelError
+from esterel.files import encode
 from esterel.ir.kernel.data import Role, Signal
 from esterel.ir.kernel.terms import Program
-from esterel.ir.types import STRING_CAPACITY, Kind, Type
-from esterel.simulate.host import Host, convert, fits, is_boolean
+from esterel.ir.types import Kind, Type
+from esterel.simulate.host import Host, convert, is_boolean
 
 _WHOLE = re.compile(r"-?(?:[0-9]+|0[xX][0-9a-fA-F]+|0[bB][01]+)")
 _ENOUGH_DIGITS = 30  # to be outside every type; Python refuses to read thousands
@@ -78,8 +79,8 @@ class Interface:
 
     def _admit(self, type_: Type, given: Any) -> Any:
         value = convert(type_, given)
-        if type_.kind is Kind.STRING and not fits(value):
-            raise ValueError(f"is longer than {STRING_CAPACITY} bytes")
+        if type_.kind is Kind.STRING and len(encode(value)) > self.program.string_capacity:
+            raise ValueError(f"is longer than {self.program.string_capacity} bytes")
         return self.host.admit(type_, value) if type_.kind is Kind.ABSTRACT else value
 
     def present(self, type_: Type | None, value: Any) -> Any:

@@ -12,6 +12,7 @@ from esterel.ir.kernel.terms import Program
 from esterel.ir.stimulus import Stimulus
 from esterel.simulate import transcript, vectors
 from esterel.simulate.engine import ReactionError, classic_message
+from esterel.simulate.host import HostCrash
 from esterel.simulate.interface import Interface
 from esterel.simulate.machine import Machine, Stopped
 from esterel.simulate.script import Command, Instant, Line, Reset, ScriptError, ScriptParser, numbered, resolve
@@ -65,8 +66,6 @@ def script_commands(program: Program, lines: Iterable[Line], echo: bool) -> Iter
 
 
 def typed_commands(machine: Machine) -> Iterator[Command]:
-    pass
-
     parser = ScriptParser()
     lines = typed_lines(machine.interface, lambda: transcript.prompt(machine.program, parser.within_command))
     return parser.commands(numbered("<stdin>", lines))
@@ -94,18 +93,20 @@ def play(machine: Machine, commands: Iterable[Command], watchers: list[Watcher])
 def _react(machine: Machine, instant: Instant, watchers: list[Watcher]) -> ScriptError | ReactionError | Stopped | None:
     if machine.stopped:
         return Stopped()
-    outputs, problem = None, None
+    step, outputs, problem = Stimulus({}), None, None
     try:
         step = Stimulus(*machine.with_returns(*resolve(instant, machine.interface)))
         outputs = machine.step(*step)
     except ScriptError as error:
         return error
-    except ReactionError as error:
+    except (ReactionError, HostCrash) as error:
         first, *_ = error.diagnostics
         error.diagnostics = (first._replace(related=(*first.related, (instant.place, "in the reaction to this"))),)
         problem = error
     for watcher in watchers:
         watcher.reaction(step, outputs, instant.place)
+    if isinstance(problem, HostCrash):
+        raise problem
     return problem
 
 

@@ -88,9 +88,8 @@ class _Handler(BaseHTTPRequestHandler):
         elif name == "program":
             self._send(server.program, "application/json")
         elif name == "script.esi":
-            with server.lock:
-                script = server.session.timeline.script()
-            self._send(encode(script), "text/plain")
+            # Without the lock, so that the script can be saved while the host's code hangs.
+            self._send(encode(server.session.timeline.script()), "text/plain")
         elif name is not None:
             self._refuse(HTTPStatus.NOT_FOUND, "There is no such page.")
 

@@ -11,7 +11,7 @@ from esterel.diagnostics import EsterelError
 from esterel.elaborate.linker import read_sources
 from esterel.files import decode, encode
 from esterel.pipeline import link
-from esterel.simulate.machine import Machine, choose_host
+from esterel.simulate.machine import Machine, choose_host, with_header
 from esterel.workbench.debugger.timeline import Refusal, Timeline, read_entries
 from esterel.workbench.debugger.view import ProgramLayout, Viewport, describe_state
 from esterel.workbench.text import legible
@@ -26,7 +26,7 @@ class BadRequest(Exception):
 class DebugSession:
     def __init__(self, paths: list[str], main: str | None, host_files: list[str], integer_bits: int = 32) -> None:
         sources = read_sources(paths)
-        self.program = link(sources, main, integer_bits=integer_bits, every_signal=True)
+        self.program = with_header(link(sources, main, integer_bits=integer_bits, every_signal=True), paths[0])
         machine = Machine(self.program, "interpreter", host=choose_host(self.program, paths[0], host_files))
         self._interface = machine.interface
         self.layout = ProgramLayout(machine.interface, sources)
