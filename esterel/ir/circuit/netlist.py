@@ -253,6 +253,7 @@ def thread_activities(
         return any_of(parts)
 
     is_active(groups)
+    del is_active  # it refers to itself, and that cycle would keep the caller's diagrams alive
     return exclusive, parallel
 
 

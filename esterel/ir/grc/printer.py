@@ -34,8 +34,9 @@ def _effect(effect: Effect, names: Names) -> str:
     return f"require {text(effect.condition)} else {effect.failure.fault.value}"
 
 
-def _at(text: str, place: Place) -> str:
-    return f"{text:<59} % {place}" + (f" in {place.instance.label}" if place.instance else "")
+def located(text: str, place: Place) -> str:
+    """A line of a dump, with its place and its instance as a comment."""
+    return f"{text:<59} % {place}" + f" in {'/'.join(place.path)}" * bool(place.path)
 
 
 class GraphText:
@@ -50,7 +51,7 @@ class GraphText:
         self._regions: dict[Region, int] = {}
 
     def lines(self) -> Iterator[str]:
-        yield _at(f"module {self.graph.program.name}", self.graph.program.place)
+        yield located(f"module {self.graph.program.name}", self.graph.program.place)
         titles = "selection", "cells", "control", "dependencies"
         sections = self._selection_tree(), self._cells(), self._control(), self._dependencies()
         for title, section in zip(titles, sections, strict=True):
@@ -66,18 +67,18 @@ class GraphText:
                 text, parts = f"thread {self._threads[item]}", [part for part in (item.body, item.over) if part]
             else:
                 text, parts = f"{_range(item)} {item.name or 'one of'}", [*item.alternatives, *item.branches]
-            yield _at("  " * min(level, MAX_INDENT) + text, item.place)
+            yield located("  " * min(level, MAX_INDENT) + text, item.place)
             pending += [(level + 1, part) for part in reversed(parts)]
 
     def _cells(self) -> Iterator[str]:
         for cell in self.graph.cells:
             initial = f" := {format_expression(cell.initial, self._names)}" if cell.initial else ""
-            yield _at(f"{cell.lifetime.value} {self._names(cell)}{initial} : {cell.type}", cell.place)
+            yield located(f"{cell.lifetime.value} {self._names(cell)}{initial} : {cell.type}", cell.place)
 
     def _control(self) -> Iterator[str]:
         for node, name in self.nodes.items():
             edges = [f"{label}: " * bool(label) + self.nodes[successor] for label, successor in self.edges(node)]
-            yield _at(f"{name}: {self.describe(node)}" + f" -> {', '.join(edges)}" * bool(edges), node.place)
+            yield located(f"{name}: {self.describe(node)}" + f" -> {', '.join(edges)}" * bool(edges), node.place)
 
     def _dependencies(self) -> Iterator[str]:
         for name, writers, readers in self.dependencies():
