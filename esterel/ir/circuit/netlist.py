@@ -241,20 +241,20 @@ def thread_activities(
 
     In a list of the first kind, at most one condition holds. One of the second kind is the threads of a parallel.
     """
-    exclusive: list[list[T]] = []
-    parallel: list[list[T]] = []
+    found: dict[bool, list[list[T]]] = {True: [], False: []}
+    _activity(groups, value, any_of, found)
+    return found[True], found[False]
 
-    def is_active(part: Group | Wire) -> T:
-        if not isinstance(part, Group):
-            return value(part)
-        parts = [is_active(inner) for inner in part.parts]
-        if len(parts) > 1:
-            (exclusive if part.exclusive else parallel).append(parts)
-        return any_of(parts)
 
-    is_active(groups)
-    del is_active  # it refers to itself, and that cycle would keep the caller's diagrams alive
-    return exclusive, parallel
+def _activity(
+    part: Group | Wire, value: Callable[[Wire], T], any_of: Callable[[list[T]], T], found: dict[bool, list[list[T]]]
+) -> T:
+    if not isinstance(part, Group):
+        return value(part)
+    parts = [_activity(inner, value, any_of, found) for inner in part.parts]
+    if len(parts) > 1:
+        found[part.exclusive].append(parts)
+    return any_of(parts)
 
 
 def cone(circuit: Circuit, roots: Iterable[Wire]) -> list[int]:
