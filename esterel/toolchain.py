@@ -98,9 +98,15 @@ class Compiler:
         return cached([identity, *inputs], suffix, make)
 
 
-def build(source: str, flags: Sequence[str], suffix: str = ".so", headers: Mapping[str, str] | None = None) -> bytes:
+def build(
+    source: str,
+    flags: Sequence[str],
+    suffix: str = ".so",
+    headers: Mapping[str, str] | None = None,
+    libraries: Sequence[str] = (),
+) -> bytes:
     """A library, or with another suffix an executable, from C that includes none of the user's files."""
-    linking = ["-shared", "-lm", *words_of("LDFLAGS")] if suffix == ".so" else ["-ldl"] * (sys.platform == "linux")
+    linking = [*libraries, *(["-shared", "-lm", *words_of("LDFLAGS")] if suffix == ".so" else [])]
     files = {"esterel-program.c": source, **(headers or {})}
     with workspace() as folder:
         compiler = Compiler(folder, ["-w", *flags])

@@ -4,17 +4,100 @@
    turns through shared memory. Waking a process costs tens of microseconds, so each side first spins for its turn,
    and only then sleeps on a socket. */
 
-#include <dlfcn.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* What depends on the system. Nothing is ever written to the `lifeline`: it closes when Python ends, however that
+   happens, and that ends even a host that hangs. */
+#ifdef _WIN32
+#include <winsock2.h>
+
+#include <windows.h>
+
+static long long nanoseconds(void) {
+  LARGE_INTEGER now, frequency;
+  QueryPerformanceCounter(&now);
+  QueryPerformanceFrequency(&frequency);
+  return (long long)(1e9 * (double)now.QuadPart / (double)frequency.QuadPart);
+}
+
+static void *map_file(intptr_t file, size_t size) {
+  return MapViewOfFile(CreateFileMappingA((HANDLE)file, NULL, PAGE_READWRITE, 0, 0, NULL), FILE_MAP_WRITE, 0, 0, size);
+}
+
+static void *load_entry(const char *path, const char **complaint) {
+  static wchar_t wide[32768];
+  static char message[512];
+  HMODULE library;
+  MultiByteToWideChar(CP_UTF8, 0, path, -1, wide, sizeof wide / sizeof *wide);
+  if ((library = LoadLibraryW(wide))) return (void *)GetProcAddress(library, "esterel_perform");
+  FormatMessageA(FORMAT_MESSAGE_FROM_SYSTEM | FORMAT_MESSAGE_IGNORE_INSERTS, NULL, GetLastError(), 0, message,
+                 sizeof message, NULL);
+  *complaint = message;
+  return NULL;
+}
+
+static DWORD WINAPI watch(void *lifeline) {
+  char byte;
+  DWORD count;
+  ReadFile(lifeline, &byte, 1, &count, NULL);
+  return TerminateProcess(GetCurrentProcess(), 1);
+}
+
+static LONG WINAPI die(EXCEPTION_POINTERS *fault) { /* without a dialogue box or a debugger */
+  return TerminateProcess(GetCurrentProcess(), fault->ExceptionRecord->ExceptionCode);
+}
+
+static void settle(intptr_t socket, intptr_t file, intptr_t lifeline) {
+  WSADATA sockets;
+  WSAStartup(MAKEWORD(2, 2), &sockets);
+  SetHandleInformation((HANDLE)socket, HANDLE_FLAG_INHERIT, 0);
+  SetHandleInformation((HANDLE)file, HANDLE_FLAG_INHERIT, 0);
+  SetUnhandledExceptionFilter(die);
+  SetConsoleCtrlHandler(NULL, TRUE); /* Python decides what Ctrl-C means */
+  CreateThread(NULL, 0, watch, (void *)lifeline, 0, NULL);
+}
+#else
+#include <dlfcn.h>
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <time.h>
 #include <unistd.h>
+
+static long long nanoseconds(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
+
+static void *map_file(intptr_t file, size_t size) {
+  void *start = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, (int)file, 0);
+  return start == MAP_FAILED ? NULL : start;
+}
+
+static void *load_entry(const char *path, const char **complaint) {
+  void *library = dlopen(path, RTLD_NOW), *entry = library ? dlsym(library, "esterel_perform") : NULL;
+  if (!entry) *complaint = dlerror();
+  return entry;
+}
+
+/* Unlike SIG_IGN, this does not pass on to the programs that the host starts. */
+static void ignore(int number) { (void)number; }
+
+static void settle(intptr_t socket, intptr_t file, intptr_t lifeline) {
+  fcntl((int)socket, F_SETFD, FD_CLOEXEC);
+  fcntl((int)file, F_SETFD, FD_CLOEXEC);
+  fcntl((int)lifeline, F_SETFD, FD_CLOEXEC);
+  signal(SIGINT, ignore); /* Python decides what Ctrl-C means */
+  signal(SIGIO, _exit);
+  fcntl((int)lifeline, F_SETOWN, getpid());
+  fcntl((int)lifeline, F_SETFL, O_ASYNC);
+}
+#endif
 
 #ifndef MSG_NOSIGNAL
 #define MSG_NOSIGNAL 0
@@ -23,12 +106,6 @@
 enum { PYTHON, WORKER, OTHER_SLEEPS }; /* `turn` is a side, with the last as a flag */
 enum { SPIN_NANOSECONDS = 100000 };    /* longer than a wake-up, or two sides that sleep would never stop */
 enum { MAX_NAPS = 255 };
-
-static long long nanoseconds(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return now.tv_sec * 1000000000LL + now.tv_nsec;
-}
 
 /* Spinning only delays the other side when there is no processor for it. So each spin that fails doubles the number
    of waits that go straight to sleep. */
@@ -50,7 +127,7 @@ static int take_turn(esterel_channel *channel, int side) {
                                                              __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
 }
 
-static void give_turn(esterel_channel *channel, int side, int socket) {
+static void give_turn(esterel_channel *channel, int side, intptr_t socket) {
   if (__atomic_exchange_n(&channel->turn, side, __ATOMIC_SEQ_CST) & OTHER_SLEEPS) send(socket, "", 1, MSG_NOSIGNAL);
 }
 
@@ -62,29 +139,28 @@ __attribute__((visibility("default"))) int esterel_ask(esterel_channel *channel,
                                                        long long number) {
   channel->command = command;
   channel->number = number;
-  give_turn(channel, WORKER, (int)socket);
+  give_turn(channel, WORKER, (intptr_t)socket);
   return take_turn(channel, PYTHON);
 }
 
-static int memory;
+static intptr_t shared_file;
 
-static char *map(size_t size) {
-  void *start = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, memory, 0);
-  if (start == MAP_FAILED) abort();
-  return (char *)start;
+static void *map(size_t size) {
+  void *start = map_file(shared_file, size);
+  if (!start) abort();
+  return start;
 }
 
 /* Earlier mappings and libraries stay, since values may point into them. */
 static long long obey(esterel_channel *channel) {
   static long long (*perform)(esterel_context *, int, long long);
-  void *library;
+  const char *complaint = NULL;
   switch (channel->command) {
   case ESTEREL_MAP:
     return (long long)(uintptr_t)map((size_t)channel->number);
   case ESTEREL_LOAD:
-    if (!(library = dlopen(channel->source, RTLD_NOW))) return (long long)(uintptr_t)dlerror();
-    *(void **)&perform = dlsym(library, "esterel_perform");
-    return 0;
+    perform = (long long (*)(esterel_context *, int, long long))load_entry(channel->source, &complaint);
+    return (long long)(uintptr_t)complaint;
   case ESTEREL_MEASURE:
     return (long long)strlen(channel->source);
   case ESTEREL_COPY:
@@ -95,30 +171,18 @@ static long long obey(esterel_channel *channel) {
   }
 }
 
-/* Unlike SIG_IGN, this does not pass on to the programs that the host starts. */
-static void ignore(int number) { (void)number; }
-
-/* Nothing is ever written to the lifeline. It closes when Python ends, however that happens, and the signal that
-   tells of it ends even a host that hangs. */
-static void follow_python(int lifeline) {
-  signal(SIGIO, _exit);
-  fcntl(lifeline, F_SETOWN, getpid());
-  fcntl(lifeline, F_SETFL, O_ASYNC);
-}
-
+/* The arguments are the numbers of the socket, the shared file and the lifeline. */
 int main(int count, char **arguments) {
-  int socket = atoi(arguments[1]), lifeline = atoi(arguments[3]), index;
+  intptr_t socket = atol(arguments[1]);
   esterel_channel *channel;
-  memory = atoi(arguments[2]);
-  for (index = 1; index < count; index++) fcntl(atoi(arguments[index]), F_SETFD, FD_CLOEXEC);
-  signal(SIGINT, ignore); /* Python decides what Ctrl-C means */
-  follow_python(lifeline);
+  shared_file = atol(arguments[2]);
+  settle(socket, shared_file, atol(arguments[count - 1]));
   setvbuf(stdout, NULL, _IOLBF, BUFSIZ); /* the lines that the host prints before a crash tell most about it */
   channel = (esterel_channel *)map(sizeof *channel);
   for (;;) {
     if (!take_turn(channel, WORKER)) {
       char byte;
-      ssize_t received;
+      long received;
       do received = recv(socket, &byte, 1, 0);
       while (received < 0 && errno == EINTR);
       if (received < 1) return 0;

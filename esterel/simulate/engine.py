@@ -1,4 +1,4 @@
-"""What every way of running a program offers, and the list of those ways.
+"""What every way of running a program offers.
 
 A value is a `bool`, an `int` (also for a bit vector), a `float` (already rounded if the type is `float`), a `str`,
 a tuple for an array, or whatever the host uses for an abstract type. A present pure signal has the value True.

@@ -13,7 +13,7 @@ from esterel.ir.kernel.data import Constant, Function
 from esterel.ir.kernel.terms import Call, Program
 from esterel.ir.kernel.uses import HostObject, Uses
 from esterel.ir.operators import to_single
-from esterel.ir.types import STRING_CAPACITY, Kind, Type
+from esterel.ir.types import KINDS, STRING_CAPACITY, Kind, Type
 
 
 class HostError(EsterelError):
@@ -137,12 +137,13 @@ def _checked(name: str, type_: Type, given: Any) -> Any:
 
 # Python objects as values of Esterel's types.
 
-_ZEROS = {Kind.BOOLEAN: False, Kind.FLOAT: 0.0, Kind.DOUBLE: 0.0, Kind.STRING: "", Kind.ABSTRACT: None}
-
 
 def zero(type_: Type) -> Any:
     """What the host is shown for an undefined variable that is passed by reference."""
-    return (zero(type_.element),) * type_.length if type_.element else _ZEROS.get(type_.kind, 0)
+    if type_.element:
+        return (zero(type_.element),) * type_.length
+    python = KINDS[type_.kind].python
+    return python() if python else None
 
 
 def fits(text: str) -> bool:
@@ -161,11 +162,11 @@ def convert(type_: Type, given: Any) -> Any:
         return given
     if kind is Kind.BOOLEAN and is_boolean(given):
         return bool(given)
-    if type_.is_whole and isinstance(given, Integral) and not isinstance(given, bool):
+    if type_.is_whole and isinstance(given, (int, Integral)) and not isinstance(given, bool):
         if not type_.low <= int(given) <= type_.high:
             raise ValueError(f"is outside the range of {type_}, {type_.low} to {type_.high}")
         return int(given)
-    if type_.is_real and isinstance(given, Real) and not isinstance(given, bool):
+    if type_.is_real and isinstance(given, (float, Real)) and not isinstance(given, bool):
         try:
             return to_single(float(given)) if kind is Kind.FLOAT else float(given)
         except OverflowError:

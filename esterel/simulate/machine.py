@@ -1,4 +1,4 @@
-"""An engine behind checks: what the Python interface and `esterel run` drive."""
+"""What the Python interface and `esterel run` drive: an engine behind checks, with its host and its running tasks."""
 
 from __future__ import annotations
 
@@ -17,12 +17,13 @@ from esterel.simulate.engine import ENGINES, NO_RESULTS, Engine, Inputs, Reactio
 from esterel.simulate.host import Host, HostError, PythonHost, header_path
 from esterel.simulate.interface import Interface
 from esterel.support.record import replace
-from esterel.support.recursion import deep_recursion
+from esterel.support.recursion import deep_recursion, is_small
 
 if TYPE_CHECKING:
     from esterel.simulate.native.batch import Batch
 
 LEVELS = ("0", "1", "area", "speed")
+EVENTS = ("Started", "Suspended", "Killed")
 
 
 class Stopped(EsterelError):
@@ -30,9 +31,6 @@ class Stopped(EsterelError):
 
     def __init__(self) -> None:
         super().__init__("no input until reset (see previous errors)")
-
-
-EVENTS = ("Started", "Suspended", "Killed")
 
 
 class Task:
@@ -150,7 +148,8 @@ class Machine:
         else:
             self.engine_name, self.engine = engine, create_engine(engine, program, level, host)
         host.prepare(program)
-        self._react = self.engine.react if self.engine_name in ("c", "c-eq") else deep_recursion(self.engine.react)
+        needs_room = self.engine_name not in ("c", "c-eq") and not is_small((program.interface, program.body))
+        self._react = deep_recursion(self.engine.react) if needs_room else self.engine.react
         self.alive = True  # until the instant in which the program ends
         self.stopped = False  # by an error
         self.events: list[tuple[str, Task]] = []  # the tasks "Started", "Suspended" or "Killed" in the last instant

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import sys
 from _thread import allocate_lock
+from collections.abc import Iterable
 from contextlib import ContextDecorator
 
 FRAMES = 200_000
+SHALLOW_LEVELS = 80  # at a few frames each, they take a small part of Python's usual 1,000
+SMALL_WIDTH = 2_000  # nodes on one level
 
 
 class _DeepRecursion(ContextDecorator):
@@ -35,6 +38,20 @@ class _DeepRecursion(ContextDecorator):
 
 
 deep_recursion = _DeepRecursion()
+
+
+def is_small(root: object) -> bool:
+    """Is this a tree of records and tuples whose walk needs no room, and would feel the cost of making it?"""
+    level = [root]
+    for _ in range(SHALLOW_LEVELS):
+        level = [part for node in level for part in _parts(node)]
+        if not 0 < len(level) <= SMALL_WIDTH:
+            break
+    return not level
+
+
+def _parts(node: object) -> Iterable[object]:
+    return node if isinstance(node, tuple) else [getattr(node, name) for name in getattr(node, "__match_args__", ())]
 
 
 def allow_deep_recursion() -> None:

@@ -255,7 +255,7 @@ def test_a_deadline_stops_a_hanging_host(fatal):
     host = choose_host(fatal.program, "m.strl", "h.c", quiet=True, deadline=time.monotonic())
     machine = Machine(fatal.program, "interpreter", host=host)
     assert machine.react(A=0) == {"O": 1}
-    with pytest.raises(HostTimeout, match="`F` was still running"):
+    with pytest.raises(HostTimeout, match="`F` was stopped"):
         machine.react(A=7)
 
 

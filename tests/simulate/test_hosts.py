@@ -1,5 +1,7 @@
 """Host C in the styles that users have, through `run`, v5's command line and `-simul`."""
 
+import subprocess
+
 import pytest
 
 from esterel.simulate.engine import ENGINES
@@ -134,3 +136,18 @@ def test_a_host_in_cpp(command, monkeypatch, engine):
     files = {"m_strl": source, "m_h": "#include <vector>", "h_c": "int Twice(int n) { return 2 * n; }", "s_esi": ";"}
     done = command(f"run m.strl --host h.c --script s.esi --print vectors --engine {engine}", **files)
     assert (done.out, done.err) == ("# O\n42\n", "")
+
+
+def test_the_simulator_follows_strlen_and_reports_a_stray_dot(command):
+    source = """module M: input I : string, Long; output O : string;
+    every immediate [I or Long] do present I then emit O(?I) else emit O("12345678") end end end module"""
+    assert command("-simul m.strl", m_strl=source, m_h="#define STRLEN 8\n").status == 0
+    call("cc", "m.c")
+    script = 'I("1234567");\n.5;\nI("12345678");\nLong;\n. I("x");'
+    done = subprocess.run(["./a.out"], input=script, capture_output=True, text=True)
+    assert done.stdout.count("--- Output") == done.stdout.count('O("1234567")') == 1
+    assert [line for line in done.stderr.splitlines() if line.startswith("***")] == [
+        "*** Error: syntax error",
+        "*** Error: signal I should have a value of type string",
+        "*** Error: string longer than 7 bytes: O",
+    ]

@@ -11,7 +11,7 @@ import esterel
 from esterel.ir.stimulus import Stimulus, format_script
 from esterel.simulate.script import parse_script
 from tests.simulate.programs import ABRO, DIVIDE, ECHO, JOBS
-from tests.support import ROOT
+from tests.support import ROOT, call
 
 HOSTED = """module Hosted: constant K : integer, Name : string;
 function F(integer, string) : string, G(float, boolean) : double;
@@ -233,3 +233,73 @@ def test_the_examples_of_the_manual(example, monkeypatch):
 
 def test_source_text_may_open_with_a_byte_order_mark():
     assert esterel.loads("\ufeffmodule M: output O; emit O end module").machine("interpreter").react() == {"O": True}
+
+
+LEAVES_NO_TRACE = """
+import gc, multiprocessing, os, random, signal, sys, threading
+def state():
+    hidden = [name for name, module in sys.modules.items() if module is None]
+    handlers = [signal.getsignal(number) for number in signal.valid_signals()]
+    return (
+        sys.getrecursionlimit(), gc.get_threshold(), gc.isenabled(), gc.get_freeze_count(), handlers, hidden,
+        signal.pthread_sigmask(signal.SIG_BLOCK, []), dict(os.environ), os.getcwd(), list(sys.path), random.getstate(),
+        multiprocessing.get_start_method(allow_none=True), threading.stack_size(), sys.stdout, os.nice(0),
+    )
+before = state()
+import esterel
+design = esterel.load("m.strl")
+for engine in ("c", "c-eq", "circuit", "interpreter"):
+    machine = design.machine(engine, level="area", host="host.c")
+    assert machine.react(A=1) == {"O": 2}
+    try:
+        machine.react(A=0)
+    except esterel.HostError:
+        assert state() == before, engine
+design.check()
+assert design.verify(never="Big", host="host.c").status == 1
+design.testgen(), design.equiv(design), design.coverage("A(1);", host="host.c")
+deep = esterel.loads("module M: input A; output O;" + "abort " * 1500 + "sustain O" + " when A" * 1500 + " end module")
+assert deep.machine("interpreter").react() == deep.machine("circuit", level=0).react() == {"O": True}
+assert state() == before, [pair for pair in zip(before, state()) if pair[0] != pair[1]]
+import dd.bdd
+dd.bdd.to_nx(dd.bdd.BDD(), [])
+"""
+
+
+def test_the_callers_global_state_is_left_as_it_was(folder):
+    (folder / "host.c").write_text("void exit(int); int F(int n) { if (!n) exit(0); return n + 1; }")
+    (folder / "m.strl").write_text("""module M: function F(integer) : integer; input A : integer;
+    output O : integer, Big; every immediate A do if ?A = 9 then emit Big else emit O(F(?A)) end end end module""")
+    call(sys.executable, "-c", LEAVES_NO_TRACE)
+
+
+SIXTEEN = """module M: function F(integer) : integer; procedure P(integer)(); input N : integer; output O : integer;
+every immediate N do var x := F(?N) : integer in call P(x)(); emit O(x + 1) end end end module"""
+
+
+@pytest.mark.parametrize("c_type", ["int", "short"])
+def test_integers_of_16_bits(folder, engine, c_type):
+    (folder / "host.c").write_text(f"{c_type} F({c_type} n) {{ return n - 1; }} void P({c_type} *n) {{ ++*n; }}")
+    machine = esterel.loads(SIXTEEN, integer_bits=16).machine(engine, host="host.c")
+    assert [machine.react(N=32767), machine.react(N=-5)] == [{"O": -32768}, {"O": -4}]
+    with pytest.raises(esterel.InputError):
+        machine.react(N=32768)
+    if engine in ("c", "c-eq"):
+        batch = machine.batch([1, 1], {"N": [32767, -5]})
+        assert (batch.values["O"].format, list(batch.values["O"])) == ("h", [-32768, -4])
+    with pytest.raises(esterel.UsageError, match="16 or 32"):
+        esterel.loads(SIXTEEN, integer_bits=8)
+
+
+@pytest.mark.parametrize("header, capacity", [("#define STRLEN 8", 7), ('#include "n.h"\n#define STRLEN (N + 1)', 200)])
+def test_strings_are_as_long_as_the_header_says(folder, engine, header, capacity):
+    (folder / "n.h").write_text("enum { N = 200 };")
+    (folder / "m.h").write_text(header)
+    (folder / "m.strl").write_text("""module M: function F(string) : string; input I : string; output O : string;
+    every immediate I do emit O(F(?I)) end end module""")
+    machine = esterel.load("m.strl").machine(engine, host={"F": lambda text: text + "y"})
+    assert machine.react(I="x" * (capacity - 1)) == {"O": "x" * (capacity - 1) + "y"}
+    with pytest.raises(esterel.InputError, match=f"longer than {capacity} bytes"):
+        machine.react(I="x" * (capacity + 1))
+    with pytest.raises(esterel.ReactionError, match="string longer"):
+        machine.react(I="x" * capacity)

@@ -78,7 +78,7 @@ class HostBuild:
         self._header = write(folder, "esterel-header.c", self._environment + self._opening + self._inclusion)
 
     def _preprocessed(self, path: str) -> str:
-        return decode(self._compiler.run("-E", "-dD", "-w", path)).replace(self._compiler.folder, "")
+        return decode(self._compiler.run("-E", "-dD", "-w", path)).replace(os.path.basename(self._compiler.folder), "")
 
     @cached_property
     def _header_text(self) -> str:

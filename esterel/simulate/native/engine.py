@@ -17,7 +17,7 @@ from esterel.pipeline import compile_c
 from esterel.simulate.engine import NO_RESULTS, Inputs, Reaction, ReactionError, Results, Start
 from esterel.simulate.host import Host, PythonHost
 from esterel.simulate.native import library as native
-from esterel.simulate.native.library import CData, Library
+from esterel.simulate.native.library import CData, LoadedLibrary
 
 if TYPE_CHECKING:
     from esterel.passes.causality.levelise import Unproved
@@ -139,11 +139,11 @@ class Callbacks(native.LinkedHost):
         capacity = f"#undef STRLEN\n#define STRLEN {self._program.string_capacity + 1}\n"
         source = capacity + program + self._table.dispatcher(OWN_HEADER)
         image = toolchain.build(source, ["-O2", *flags], headers={f"{OWN_HEADER}.h": self._table.python_header()})
-        self._library = Library(image, shared=not self._table.objects)
+        self._library = LoadedLibrary(image, shared=not self._table.objects)
         if self._table.objects:
             self._library.answer_with(self._serve)
 
-    def library(self) -> Library:
+    def library(self) -> LoadedLibrary:
         return self._library
 
     def _serve(self, number: int, slots: CData) -> None:

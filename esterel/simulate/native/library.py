@@ -7,13 +7,14 @@ import os
 import signal
 import socket
 import subprocess
+import sys
 import tempfile
 import time
 import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from esterel import toolchain
@@ -36,6 +37,9 @@ long long esterel_perform(esterel_context *context, int command, long long numbe
 int esterel_ask(esterel_channel *channel, long long socket, int command, long long number);
 """
 
+_WORKER_LIBRARIES = {"linux": ["-ldl"], "win32": ["-lws2_32"]}.get(sys.platform, [])
+_FIRST_WINDOWS_FAULT = 0x80000000  # there, the exit status tells of a crash
+
 ALIGNMENT = 64  # enough for any type
 FIRST_SHARED_BYTES = 1 << 16
 SECONDS_BETWEEN_LOOKS = 0.1
@@ -48,7 +52,7 @@ def foreign() -> Any:
     return toolchain.foreign(runtime_text("slots.h") + runtime_text("engine.h") + _EXPORTS)
 
 
-class Library:
+class LoadedLibrary:
     """Runs in this process."""
 
     has_ended = False
@@ -135,11 +139,11 @@ class LinkedHost(ABC):
         """Builds a library from the source of a Binding."""
 
     @abstractmethod
-    def library(self) -> Library:
+    def library(self) -> LoadedLibrary:
         """The one that runs. After a crash, that is a new one."""
 
 
-class Worker(Library):
+class Worker(LoadedLibrary):
     """Runs in a process of its own (runtime/worker.c), where the user's C can crash, exit or hang.
 
     The memory that the two share holds the channel, then the attached arrays, then what is lent. Each process has it at
@@ -151,8 +155,10 @@ class Worker(Library):
         self.ffi, self.sizes = foreign(), {}
         self._objects, self._place, self._deadline = objects, place, deadline
         self._parent = os.getpid()
-        source = preamble("engine.h", "worker.c")
-        self._asker = toolchain.load_shared(self.ffi, toolchain.build(source, ["-O2"]))
+        build = partial(
+            toolchain.build, preamble("engine.h", "worker.c"), ["-O2", "-D_GNU_SOURCE"], libraries=_WORKER_LIBRARIES
+        )
+        self._asker = toolchain.load_shared(self.ffi, build(".so"))
         with ExitStack() as ours, ExitStack() as theirs, toolchain.workspace() as folder:
             self._file = ours.enter_context(_anonymous_file())
             self._map_here(FIRST_SHARED_BYTES)
@@ -164,10 +170,8 @@ class Worker(Library):
             lifeline, held = os.pipe()
             theirs.callback(os.close, lifeline)
             ours.callback(os.close, held)
-            descriptors = other_end.fileno(), self._file.fileno(), lifeline
-            os.chmod(path := toolchain.write(folder, "esterel-host", toolchain.build(source, ["-O2"], ".exe")), 0o700)
-            output = subprocess.DEVNULL if quiet else None
-            self._process = subprocess.Popen([path, *map(str, descriptors)], pass_fds=descriptors, stdout=output)
+            os.chmod(path := toolchain.write(folder, "esterel-host.exe", build(".exe")), 0o700)
+            self._process = _spawn(path, other_end, [self._file.fileno(), lifeline], quiet)
             weakref.finalize(self, _dismiss, self._process, self._socket, ours.pop_all(), self._parent)
             self._address = self.perform(_MAP, FIRST_SHARED_BYTES)
         self._used: int = self.ffi.sizeof("esterel_channel")
@@ -242,18 +246,19 @@ class Worker(Library):
 
     def _wait(self) -> None:
         """The socket may outlive the worker, if the host has forked, or close before it, if the host closes it."""
-        deadline = max(self._deadline, time.monotonic() + SECONDS_PAST_DEADLINE)
+        earliest = time.monotonic() + SECONDS_PAST_DEADLINE
         while (status := self._process.poll()) is None:
             with suppress(TimeoutError, ConnectionError, subprocess.TimeoutExpired):
                 if self._socket.recv(1):
                     return
                 self._process.wait(SECONDS_BETWEEN_LOOKS)
-            if time.monotonic() > deadline:
-                raise HostTimeout(self._blame("was still running at the timeout"))
-        if status >= 0:
+            if time.monotonic() > max(self._deadline, earliest):
+                raise HostTimeout(self._blame("was stopped, since it did not return in time"))
+        if 0 <= status < _FIRST_WINDOWS_FAULT:
             raise HostCrash(self._blame(f"exited with status {status}", "a host function must return to the program"))
-        advice = "look for a bad pointer, or a stack overflow" if -status == signal.SIGSEGV else ""
-        raise HostCrash(self._blame(f"crashed ({signal.strsignal(-status)})", advice))
+        cause = signal.strsignal(-status) if status < 0 else f"exception {status:#x}"
+        advice = "look for a bad pointer, or a stack overflow" if status > 0 or -status == signal.SIGSEGV else ""
+        raise HostCrash(self._blame(f"crashed ({cause})", advice))
 
     def _blame(self, event: str, advice: str = "") -> Diagnostic:
         calling, notes = self.context.calling, (f"help: {advice}",) if advice else ()
@@ -267,6 +272,21 @@ class Worker(Library):
 def _anonymous_file() -> Any:
     """One that is never written to disk, where the system has such files."""
     return open(os.memfd_create("esterel"), "r+b") if hasattr(os, "memfd_create") else tempfile.TemporaryFile()  # noqa: SIM115
+
+
+def _spawn(path: str, connection: socket.socket, files: Sequence[int], quiet: bool) -> subprocess.Popen[bytes]:
+    """The worker inherits these alone, and is told their numbers."""
+    output = subprocess.DEVNULL if quiet else None
+    if sys.platform == "win32":
+        import msvcrt
+
+        handles = [connection.fileno(), *map(msvcrt.get_osfhandle, files)]
+        for handle in handles:
+            os.set_handle_inheritable(handle, True)
+        inherited = subprocess.STARTUPINFO(lpAttributeList={"handle_list": handles})
+        return subprocess.Popen([path, *map(str, handles)], startupinfo=inherited, stdout=output, stderr=2)
+    descriptors = [connection.fileno(), *files]
+    return subprocess.Popen([path, *map(str, descriptors)], pass_fds=descriptors, stdout=output)
 
 
 def _dismiss(process: subprocess.Popen[bytes], connection: socket.socket, descriptors: ExitStack, parent: int) -> None:

@@ -4,7 +4,7 @@ A scan of each preprocessed file finds where it declares the host's objects. The
 are: a *probe* follows the file, and leaves the class and the size of each type in the object file (runtime/probe.h).
 For `double Half(const real x) { ... }`, the probe is about this:
 
-    void probe(const real x) { RECORD(FORM(typeof(Half(x))), FORM(typeof(x))) }
+    void probe(const real x) { RECORD(LAYOUT(typeof(Half(x))), LAYOUT(typeof(x))) }
 
 So qualifiers, typedefs and the old style of definition make no difference.
 """
@@ -42,14 +42,14 @@ _VOID, _WHOLE, _POINTER, _REAL = 0, 1, 5, 8
 _WHOLE_TYPES = {1: "char", 2: "short", 4: "int", 8: "long long"}
 
 
-class Form(NamedTuple):
+class Layout(NamedTuple):
     """All about a C type that decides how a value is passed."""
 
     kind: int
     size: int
 
 
-_CHARACTER = Form(_WHOLE, 1)
+_CHARACTER = Layout(_WHOLE, 1)
 
 
 class Style(Enum):
@@ -189,13 +189,13 @@ def _named(words: Sequence[str], spare_name: str) -> tuple[str, str]:
     return spare_name, " ".join([*(word for word in words if word[0] != "["), spare_name, *dimensions])
 
 
-def _form_of(c_type: str, wanted: str | None = None) -> list[str]:
+def _layout_of(c_type: str, wanted: str | None = None) -> list[str]:
     return [f"ESTEREL_CLASS({c_type}, {wanted or c_type})", f"ESTEREL_SIZE({c_type})"]
 
 
-def _forms(numbers: Sequence[int]) -> list[Form]:
+def _layouts(numbers: Sequence[int]) -> list[Layout]:
     kinds = [_WHOLE if _VOID < kind < _POINTER else kind for kind in numbers[::2]]
-    return list(map(Form, kinds, numbers[1::2]))
+    return list(map(Layout, kinds, numbers[1::2]))
 
 
 class _Position(NamedTuple):
@@ -226,9 +226,9 @@ class PrototypeChecker:
         self._header = header
         self._objects = [item for item in objects if not self._is_left_to_the_user(item)]
         types = {str(p.type): p.type for item in objects for p in _positions(item) if p.type}
-        measured = header.probe(compiler, {name: ("(void)", _form_of(value_type(t))) for name, t in types.items()})
-        self._forms = {types[name]: _forms(numbers)[0] for name, numbers in measured.items()}
-        self.undefined_types = [type_ for type_ in table.program.types if type_ not in self._forms]
+        measured = header.probe(compiler, {name: ("(void)", _layout_of(value_type(t))) for name, t in types.items()})
+        self._layouts = {types[name]: _layouts(numbers)[0] for name, numbers in measured.items()}
+        self.undefined_types = [type_ for type_ in table.program.types if type_ not in self._layouts]
         self.c_types: dict[str, list[str]] = {}  # of the objects that agree, but not in the types that we would declare
 
     def _is_left_to_the_user(self, item: HostObject) -> bool:
@@ -253,7 +253,7 @@ class PrototypeChecker:
             measured = file.probe(self._compiler, probes) if probes else {}
             for item in items:
                 found = file.declarations[item.name]
-                if difference := self._difference(item, found, _forms(measured.get(item.name, [])), file):
+                if difference := self._difference(item, found, _layouts(measured.get(item.name, [])), file):
                     wanted = prototype(item, signature_of(item).c_types())
                     notes = f"note: {found.quotation}", f"help: the program calls for `{wanted}`"
                     message = f"the host's `{item.name}` disagrees with the program: {difference}"
@@ -261,15 +261,17 @@ class PrototypeChecker:
         if problems:
             raise HostFault(*problems.values())
 
-    def _difference(self, item: HostObject, found: CDeclaration, forms: Sequence[Form], file: CFile) -> str | None:
+    def _difference(self, item: HostObject, found: CDeclaration, layouts: Sequence[Layout], file: CFile) -> str | None:
         """Also notes the types by which to reach an object that agrees, where they are not ours."""
-        if file is self._header and found.style in (Style.VARIABLE, Style.ARRAY) and not forms:
+        if file is self._header and found.style in (Style.VARIABLE, Style.ARRAY) and not layouts:
             return None  # the C compiler sees it where it is used, so it may be a pointer to a function, or a text
         if difference := _difference_in_shape(item, found):
             return difference
         own = signature_of(item).c_types()
         c_types = list(own)
-        for index, (position, value, target) in enumerate(zip(_positions(item), forms[::2], forms[1::2], strict=False)):
+        for index, (position, value, target) in enumerate(
+            zip(_positions(item), layouts[::2], layouts[1::2], strict=False)
+        ):
             if (c_type := self._c_type(position, own[index], value, target, found)) is None:
                 return f"its {position.title} has another type"
             c_types[index] = c_type
@@ -277,7 +279,7 @@ class PrototypeChecker:
             self.c_types.setdefault(item.name, c_types)
         return None
 
-    def _c_type(self, position: _Position, own: str, value: Form, target: Form, found: CDeclaration) -> str | None:
+    def _c_type(self, position: _Position, own: str, value: Layout, target: Layout, found: CDeclaration) -> str | None:
         """The type that passes a value as the user's does: our `own` if it can be. None if the two disagree."""
         type_ = position.type
         if type_ is None:  # nobody reads the `int` of an old procedure, but a structure comes back by a hidden argument
@@ -285,7 +287,7 @@ class PrototypeChecker:
         if position.is_pointer and value.kind != _POINTER:
             return None
         theirs = target if position.is_pointer else value
-        ours = _CHARACTER if type_ == STRING else self._forms[type_]
+        ours = _CHARACTER if type_ == STRING else self._layouts[type_]
         if type_.kind is Kind.FLOAT and found.style is Style.OLD and position.title != "result" and theirs is value:
             return "double" if theirs.kind == _REAL else None  # without a prototype, C passes a float as a double
         if theirs == ours or position.is_pointer and theirs.kind == _VOID:
@@ -312,7 +314,7 @@ def _difference_in_shape(item: HostObject, found: CDeclaration) -> str | None:
 
 
 def _probe(file: CFile, item: HostObject) -> tuple[str, list[str]] | None:
-    """For each position, the form of its type and that of what it points to."""
+    """For each position, the layout of its type and that of what it points to."""
     found = file.declarations[item.name]
     if _difference_in_shape(item, found):
         return None
@@ -327,6 +329,6 @@ def _probe(file: CFile, item: HostObject) -> tuple[str, list[str]] | None:
         c_type = f"__typeof__({expression})"
         wanted = position.type.name if position.type and position.type.kind is Kind.ABSTRACT else ""
         wanted = wanted if wanted in file.names else ""
-        values += _form_of(c_type, None if position.is_pointer else wanted)
-        values += _form_of(f"ESTEREL_TARGET({c_type})", wanted) if position.is_pointer else ["0", "0"]
+        values += _layout_of(c_type, None if position.is_pointer else wanted)
+        values += _layout_of(f"ESTEREL_TARGET({c_type})", wanted) if position.is_pointer else ["0", "0"]
     return f"({', '.join(declarations) or 'void'}) {found.parameter_declarations}", values
