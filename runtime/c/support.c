@@ -39,49 +39,59 @@ ESTEREL_INLINE void esterel_load(void *to, const void *from, unsigned char size)
 #endif
 
 /* --- inputs */
-/* Input n is pending while given[n], which is 0 or 1 << n % 8, differs from bit n of `taken`. Only its function
-   writes the byte, and only the reaction writes the bit, so that neither can undo what an interrupt has done. */
+/* Input n is pending while its byte of `given` differs from what `taken` records of it. Only the input's function
+   writes the one, and only the reaction the other, so neither can undo what an interrupt or a thread has done.
+   PENDING is the byte that makes it pending; SIDE is 0 or 1, and changes each time that it is taken. */
 #ifdef __GNUC__
 #define ESTEREL_BARRIER __asm__ __volatile__("" ::: "memory")
 #else
 #define ESTEREL_BARRIER ((void)0)
 #endif
 #define ESTEREL_SHARED(byte) (*(volatile unsigned char *)&(byte))
-#if defined __GNUC__ && defined __SSE2__
+#if defined __GNUC__ && defined __SSE2__ && defined __x86_64__
+/* `taken` is a copy of `given`, whose bytes are 0 or 255. A few instructions then take 16 inputs. */
 #define ESTEREL_GROUP 16
-ESTEREL_INLINE esterel_word esterel_take_group(unsigned char *given, unsigned char *taken, int count) {
-  typedef char bytes __attribute__((__vector_size__(16), __may_alias__, __aligned__(1)));
-  typedef unsigned short bits __attribute__((__may_alias__, __aligned__(1)));
-  const bytes zero = {0}, seen = *(volatile bytes *)given;
-  const unsigned now = (unsigned)__builtin_ia32_pmovmskb128((bytes)(seen == zero)) ^ 0xffffu, before = *(bits *)taken;
-  (void)count;
-  *(volatile bits *)taken = (unsigned short)now;
-  return now ^ before;
+#define ESTEREL_GIVEN(count) [((count) + 15) / 16 * 16] __attribute__((__aligned__(16)))
+#define ESTEREL_TAKEN(count) ESTEREL_GIVEN(count)
+#define ESTEREL_PENDING(taken, n) ((unsigned char)~ESTEREL_SHARED(taken[n]))
+#define ESTEREL_SIDE(taken, n) (taken[n] & 1)
+/* Here a number is stored in one piece, and choosing its buffer would delay every test of it. So it has only one. */
+#define ESTEREL_IF_TWO(side) 0
+ESTEREL_INLINE esterel_word esterel_take_group(unsigned char *given, unsigned char *taken, int first, int end) {
+  typedef char bytes __attribute__((__vector_size__(16), __may_alias__));
+  const bytes now = *(volatile bytes *)(void *)(given + first), changed = now ^ *(bytes *)(void *)(taken + first);
+  (void)end;
+  *(volatile bytes *)(void *)(taken + first) = now;
+  return (esterel_word)__builtin_ia32_pmovmskb128(changed);
 }
 #else
+/* A byte of `given` is 0 or 1 << n % 8, and a byte of `taken` is the union of eight of them. */
 #define ESTEREL_GROUP 8
-ESTEREL_INLINE esterel_word esterel_take_group(volatile unsigned char *given, unsigned char *taken, int count) {
-  const unsigned char before = *taken;
-  unsigned char now = given[0];
-  if (count > 1) now |= given[1];
-  if (count > 2) now |= given[2];
-  if (count > 3) now |= given[3];
-  if (count > 4) now |= given[4];
-  if (count > 5) now |= given[5];
-  if (count > 6) now |= given[6];
-  if (count > 7) now |= given[7];
-  ESTEREL_SHARED(*taken) = now;
+#define ESTEREL_GIVEN(count) [count]
+#define ESTEREL_TAKEN(count) [((count) + 7) / 8]
+#define ESTEREL_PENDING(taken, n) ((unsigned char)(~ESTEREL_SHARED(taken[n / 8]) & 1 << n % 8))
+#define ESTEREL_SIDE(taken, n) (taken[n / 8] >> n % 8 & 1)
+#define ESTEREL_IF_TWO(side) (side)
+ESTEREL_INLINE esterel_word esterel_take_group(volatile unsigned char *given, unsigned char *taken, int first, int end) {
+  const unsigned char before = taken[first / 8];
+  unsigned char now = given[first];
+  if (first + 1 < end) now |= given[first + 1];
+  if (first + 2 < end) now |= given[first + 2];
+  if (first + 3 < end) now |= given[first + 3];
+  if (first + 4 < end) now |= given[first + 4];
+  if (first + 5 < end) now |= given[first + 5];
+  if (first + 6 < end) now |= given[first + 6];
+  if (first + 7 < end) now |= given[first + 7];
+  ESTEREL_SHARED(taken[first / 8]) = now;
   return (unsigned char)(now ^ before);
 }
 #endif
-#define ESTEREL_GIVEN(count) (ESTEREL_GROUP == 16 ? ((count) + 15) / 16 * 16 : (count))
-#define ESTEREL_TAKEN(count) ((ESTEREL_GIVEN(count) + 7) / 8)
-/* The mask of those that are pending among `count` inputs, at most 32. They are then pending no more. */
-ESTEREL_INLINE esterel_word esterel_take(unsigned char *given, unsigned char *taken, int count) {
-  esterel_word mask = esterel_take_group(given, taken, count);
-  if (ESTEREL_GROUP == 8 && count > 8) mask |= esterel_take_group(given + 8, taken + 1, count - 8) << 8;
-  if (count > 16) mask |= esterel_take_group(given + 16, taken + 2, count - 16) << 16;
-  if (ESTEREL_GROUP == 8 && count > 24) mask |= esterel_take_group(given + 24, taken + 3, count - 24) << 24;
+/* The mask of the pending inputs from `first` up to `end`, which are at most 32. They are then pending no more. */
+ESTEREL_INLINE esterel_word esterel_take(unsigned char *given, unsigned char *taken, int first, int end) {
+  esterel_word mask = esterel_take_group(given, taken, first, end);
+  if (ESTEREL_GROUP == 8 && first + 8 < end) mask |= esterel_take_group(given, taken, first + 8, end) << 8;
+  if (first + 16 < end) mask |= esterel_take_group(given, taken, first + 16, end) << 16;
+  if (ESTEREL_GROUP == 8 && first + 24 < end) mask |= esterel_take_group(given, taken, first + 24, end) << 24;
   ESTEREL_BARRIER;
   return mask;
 }

@@ -4,11 +4,11 @@ import subprocess
 
 import pytest
 
+from tests.backends.c.support import CC, COMPILERS, STRICT
 from tests.simulate import programs
 from tests.simulate.programs import ABRO, ACCEPTED, DIVIDE, ECHO, JOBS, JOBS_SCRIPT, REFUSED
 from tests.support import call, esterel, require
 
-STRICT = ["-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror"]
 CALLER = "module Caller: input A, B, R; output O; run ABRO end module"
 GUESSES = "module M: output O; present O else emit O end end module"
 
@@ -39,8 +39,69 @@ def test_c_for_a_makefile(folder, arguments, written, module):
     (folder / "driver.c").write_text(DRIVER.replace("M_", f"{module}_").replace("M(", f"{module}("))
     done = esterel(*arguments.split())
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
-    call("cc", written, "driver.c")
+    call(*CC, written, "driver.c")
     assert call("./a.out") == "then\nO\n"
+
+
+@pytest.mark.parametrize("options", ["-O area", "-O0 --no-checks", "--reentrant", "--header -O speed", "--main ABRO"])
+def test_our_options_mean_what_they_do_for_compile(command, folder, options):
+    def written(arguments):
+        assert (
+            command(f"{arguments} {options} --integer-bits 16", f_strl=ABRO + DIVIDE * ("main" in options)).status == 0
+        )
+        files = {path.name: path.read_text() for path in folder.glob("f*.[ch]")}
+        return {name: text[text.index("ESTEREL_TYPES") :] for name, text in files.items()}
+
+    classic = written("f.strl")
+    assert classic == written("compile f.strl")
+    assert len(classic) == 1 + ("--header" in options or "--reentrant" in options)
+
+
+def test_a_file_that_the_user_wrote_is_not_replaced(command, folder):
+    for arguments, name in [("f.strl", "f.c"), ("f.strl -B g", "g.c"), ("f.strl -Lblif", "f.blif")]:
+        (folder / name).write_text("mine")
+        assert command(arguments, f_strl=ABRO).status == 2
+        assert (folder / name).read_text() == "mine"
+        (folder / name).unlink()
+        assert command(arguments).status == command(arguments).status == 0
+
+
+ROOTS = """module Shared: type Token; function Log(string) : Token, Read(Token) : integer; output N : integer;
+emit N(Read(Log("x")) / Read(Log("y"))) end module
+module First: input I; output N : integer; await I; run Shared end module
+module Second: constant e_state : integer; output N : integer; run Shared; pause; emit N(e_state) end module
+module Third: input I : string; output N : integer; await I; emit N(3) end module"""
+ROOTS_HEADER = """typedef struct { int n; } Token;
+#define e_state 7
+#define _Token(to, from) (*(to) = (from))
+static Token Log(const char *text) { Token token = {*text == 'x' ? 8 : 4}; return token; }
+static int Read(Token token) { return token.n; }
+"""
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+@pytest.mark.parametrize("header", ["", "--header"])
+def test_every_root_module_is_compiled(command, folder, compiler, header):
+    require(COMPILERS[compiler][0])
+    assert command(f"m.strl {header}", m_strl=ROOTS, m_h=ROOTS_HEADER).status == 0
+    outputs = [f'void {m}_O_N(int n) {{ printf("{m}%d ", n); }}' for m in ("First", "Second", "Third")]
+    calls = 'First(); Second(); Third(); First_I_I(); Third_I_I("go"); First(); Second(); return Third();'
+    inclusions = '#include "m_interface.h"\n' * bool(header) + '#include "m.c"\n'
+    (folder / "main.c").write_text(f"{inclusions}{' '.join(outputs)} int main(void) {{ {calls} }}\n")
+    call(*COMPILERS[compiler], *STRICT, "main.c")
+    assert call("./a.out") == "Second2 First2 Second7 Third3 "
+
+
+def test_only_the_first_root_becomes_a_circuit_or_a_simulator(command, folder):
+    for option, name in [("-Lblif", "m.blif"), ("-simul", "m.c")]:
+        done = command(f"m.strl {option}", m_strl=ABRO + GUESSES)
+        assert done.status == 0 and "is that of `ABRO`" in done.err and "Module ABRO" in (folder / name).read_text()
+
+
+def test_an_error_in_any_root_writes_nothing(command, folder):
+    assert "error[causality]" in command("m.strl", m_strl=ABRO + GUESSES).err
+    assert not (folder / "m.c").exists()
+    assert command("m.strl -main ABRO").status == 0
 
 
 def test_blif(command, folder):
@@ -67,6 +128,11 @@ def test_causality_options(command, folder):
         ("-cosimul f.strl", "the option -cosimul is not supported"),
         ("f.strl -Lada", "the option -Lada is not supported"),
         ("f.strl -Lc:-other", "the option -Lc:-other is not supported"),
+        ("f.strl -O fast", "invalid choice: 'fast'"),
+        ("f.strl --integer-bits", "expected one argument"),
+        ("f.strl --testbench s.esi", "the option --testbench is not supported"),
+        ("f.strl -oc", "the option -oc is not supported"),
+        ("f.strl -simul --header", "cannot go with -simul"),
         ("f.strl -B", "the option -B needs a value"),
         ("f.strl -B out/", "the option -B needs a file name"),
         ("compile f.strl -o out/", "it names a folder"),
@@ -105,14 +171,14 @@ def test_the_simulator_prints_what_run_does(command, source, script):
     files = {"m_strl": source, "m_h": programs.POINTS_HEADER, "m_data_c": programs.POINTS_HOST, "s_esi": script}
     expected = command("run m.strl --engine interpreter --script s.esi" + " --host m_data.c" * hosted, **files)
     assert command("-simul -I m.strl").status == 0
-    call("cc", *STRICT, "-fno-builtin", "-fsanitize=undefined", "-fno-sanitize-recover", "m.c", *["m_data.c"] * hosted)
+    call(*CC, *STRICT, "-fno-builtin", "-fsanitize=undefined", "-fno-sanitize-recover", "m.c", *["m_data.c"] * hosted)
     done = subprocess.run(["./a.out"], input=script.encode(), capture_output=True, check=True)
     assert done.stdout.decode() == expected.out
     assert classic_errors(done.stderr.decode()) == classic_errors(expected.err)
 
 
-@pytest.mark.parametrize("compiler, flags", [("clang", STRICT), ("g++", ["-x", "c++", *STRICT[1:]])])
-def test_the_simulator_is_clean_c_and_cpp(command, compiler, flags):
-    require(compiler)
+@pytest.mark.parametrize("compiler", COMPILERS)
+def test_the_simulator_is_clean_c_and_cpp(command, compiler):
+    require(COMPILERS[compiler][0])
     command("-simul m.strl", m_strl=JOBS)
-    call(compiler, *flags, "-fsyntax-only", "m.c")
+    call(*COMPILERS[compiler], *STRICT, "-fsyntax-only", "m.c")

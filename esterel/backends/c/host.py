@@ -98,8 +98,11 @@ def v5_environment(program: Program, own_code: str = "", others: Sequence[Progra
     used = re.findall(r"\w+(?=\()|\bstd\w+", own_code)  # functions and streams
     names = {name for each in (program, *others) for name in (each.name, *host_names(each))}.difference(KEYWORDS, used)
     hidden = sorted(name for name in names if name.islower() and not name.endswith("_t"))
-    hiding = "".join(f"#define {name} esterel_library_{name}\n" for name in hidden)
-    return hiding + runtime_text("c/v5_environment.h") + "".join(f"#undef {name}\n" for name in hidden)
+    hiding = [
+        f'#pragma push_macro("{name}")\n#undef {name}\n#define {name} esterel_library_{name}\n' for name in hidden
+    ]
+    restoring = [f'#undef {name}\n#pragma pop_macro("{name}")\n' for name in hidden]
+    return "".join([*hiding, runtime_text("c/v5_environment.h"), *restoring])
 
 
 class Host:

@@ -1,9 +1,4 @@
-"""The classic interface: a function for each input, a callback for each output, and one global state.
-
-An input function may interrupt a reaction, or the function of another input: `inputs` in runtime/c/support.c says how.
-A valued input has two buffers. The reaction reads the one that the input's bit of `taken` names, and the input's
-function writes the other, so taking the input hands its value over without a copy.
-"""
+"""The two interfaces of the generated C: the classic one, which is v5's, and the re-entrant one."""
 
 from __future__ import annotations
 
@@ -16,10 +11,17 @@ from esterel.ir.grc.actions import Cell, Effect, Store, read
 from esterel.ir.grc.graph import Act, TaskSite
 from esterel.ir.kernel.data import Apply, Expression, Failure, Function, HostCall, Signal, Value
 from esterel.ir.operators import Fault, Op
-from esterel.ir.types import BOOLEAN, STRING, Type, array
+from esterel.ir.types import BOOLEAN, STRING, Kind, Type, array
 
 
 class ClassicUnit(Unit):
+    """A function for each input, a callback for each output, and one global state.
+
+    An input's function may interrupt a reaction or another input's function: see `inputs` in runtime/c/support.c.
+    A valued input has two buffers. The reaction reads one and the function writes the other, and they change sides
+    when the reaction takes the input, which hands the value over without a copy.
+    """
+
     def _prepare(self) -> None:
         self._numbers = {signal: number for number, signal in enumerate(self.inputs)}
         self._buffers: dict[Signal, str] = {}
@@ -30,8 +32,8 @@ class ClassicUnit(Unit):
         self._value_name, self._side_name = self.names.private("value"), self.names.private("side")
         if count := len(self.inputs):
             self.frame.support.add("inputs")
-            self._given = self.frame.kept("unsigned char", "given", f"[ESTEREL_GIVEN({count})]")
-            self._taken = self.frame.kept("unsigned char", "taken", f"[ESTEREL_TAKEN({count})]")
+            self._given = self.frame.kept("unsigned char", "given", f" ESTEREL_GIVEN({count})")
+            self._taken = self.frame.kept("unsigned char", "taken", f" ESTEREL_TAKEN({count})")
 
     def _public(self, role: str, signal: Signal) -> str:
         return self.names.public(f"{role}_{self.names.signal(signal)}")
@@ -44,22 +46,24 @@ class ClassicUnit(Unit):
         assert signal.type
         if signal not in self._buffers:
             self._buffers[signal] = self.frame.cell(Cell(f"{signal.name}_port", array(signal.type, 2), signal.place))
-        byte, bit = divmod(self._numbers[signal], 8)
-        return f"{self._buffers[signal]}[{self._taken}[{byte}] >> {bit} & 1]"
+        return self._buffer(signal, f"ESTEREL_SIDE({self._taken}, {self._numbers[signal]})")
+
+    def _buffer(self, signal: Signal, side: str) -> str:
+        is_number = signal in self._receptions and signal.type and signal.type.kind not in (Kind.STRING, Kind.ABSTRACT)
+        return f"{self._buffers[signal]}[{f'ESTEREL_IF_TWO({side})' if is_number else side}]"
 
     def take_receptions(self, receptions: dict[Signal, Act]) -> list[Act]:
         """Such a signal needs no cell, for its value is always in its buffer. Only reset gives that a value."""
         for signal, node in receptions.items():
             store, *rest = node.action.effects
             if isinstance(store, Store) and not signal.combine and (not signal.initial or is_zero(signal.initial)):
-                self.frame.cells[store.cell] = self._port(signal)
                 self._receptions[signal] = tuple(rest)
+                self.frame.cells[store.cell] = self._port(signal)
         return [receptions[signal] for signal in self._receptions]
 
     def input_word(self, number: int) -> str:
-        first = number * WORD
-        count = min(WORD, len(self.inputs) - first)
-        return f"esterel_take({self._given} + {first}, {self._taken} + {first // 8}, {count})" if count else "0"
+        first, end = number * WORD, min(len(self.inputs), (number + 1) * WORD)
+        return f"esterel_take({self._given}, {self._taken}, {first}, {end})" if end else "0"
 
     def deliver(self, signal: Signal, value: Cell | None) -> str:
         name = self._public("O", signal)
@@ -135,15 +139,14 @@ class ClassicUnit(Unit):
 
     def _input_function(self, signal: Signal) -> str:
         number, name, value, side = self._numbers[signal], self._public("I", signal), self._value_name, self._side_name
-        given, mask = f"ESTEREL_SHARED({self._given}[{number}])", f"{1 << number % 8:#x}"
-        pending = f"(unsigned char)(~ESTEREL_SHARED({self._taken}[{number // 8}]) & {mask})"  # what `given` then holds
+        given, pending = f"ESTEREL_SHARED({self._given}[{number}])", f"ESTEREL_PENDING({self._taken}, {number})"
         if not signal.type:
             return self._export(f"void {name}(void)", [f"  {given} = {pending};"])
         if signal not in self._buffers:
             body = [f"(void){value};", f"{given} = {pending};"]
         else:
             buffer = Cell(signal.name, signal.type, signal.place)
-            self.frame.cells[buffer] = f"{self._buffers[signal]}[{side} != 0]"
+            self.frame.cells[buffer] = self._buffer(signal, f"{side} != 0")
             writing = f"{side} = {pending}; {self._write_buffer(signal, buffer, f'{given} == {side}')} ESTEREL_BARRIER;"
             if not signal.combine:  # a reaction that interrupts this may take an earlier value, and with it the buffer
                 writing = f"do {{ {writing} }} while ({side} != {pending});"
@@ -232,6 +235,8 @@ def _promoted_type(type_: Type) -> str:
 
 
 class ReentrantUnit(Unit):
+    """State, inputs and outputs are structs of the caller's, and there are no callbacks."""
+
     reentrant = True
 
     def _prepare(self) -> None:

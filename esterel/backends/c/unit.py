@@ -177,9 +177,7 @@ def source_file(compiled: Sequence[CProgram], *, header: bool = False, v5: bool 
 def header_file(compiled: Sequence[CProgram]) -> str:
     """The user's header may define functions, so it is included only where the interface depends on it."""
     lines = [banner(compiled[0].unit.program), *_basic_types(compiled)]
-    if any(each.header_needs_host for each in compiled):
-        guard = compiled[0].unit.names.public("INTERFACE_H")
-        lines += [f"#ifndef {guard}", *_inclusion(compiled), "#endif"]
+    lines += _inclusion(compiled) * any(each.header_needs_host for each in compiled)
     for each in compiled:
         overloads = ["#ifdef __cplusplus", *each.overloads, "#endif"] if each.overloads else []
         lines += _guarded(each.unit, [*each.types, *_with_c_linkage(each.prototypes), *overloads])
@@ -192,12 +190,12 @@ def _basic_types(compiled: Sequence[CProgram]) -> Iterable[str]:
 
 def _inclusion(compiled: Sequence[CProgram]) -> list[str]:
     """The programs share the user's header, which may have no guard. The one that needs it most includes it."""
-    units = [each.unit for each in compiled]
-    return max(units, key=lambda unit: (bool(unit.program.types), unit.program.needs_host)).host.inclusion()
+    unit = max([each.unit for each in compiled], key=lambda unit: (bool(unit.program.types), unit.program.needs_host))
+    return _guarded(unit, unit.host.inclusion(), "HOST_H")
 
 
-def _guarded(unit: Unit, lines: list[str]) -> list[str]:
-    guard = unit.names.public("INTERFACE_H")
+def _guarded(unit: Unit, lines: list[str], suffix: str = "INTERFACE_H") -> list[str]:
+    guard = f"ESTEREL_{unit.program.name}_{suffix}"
     return [f"#ifndef {guard}\n#define {guard}", *lines, "#endif"] if lines else []
 
 

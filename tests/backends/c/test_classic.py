@@ -94,13 +94,13 @@ HEADERS = {
 }
 
 
-@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("compiler", COMPILERS)
 @pytest.mark.parametrize("style", HEADERS)
 def test_headers_in_the_users_own_style(tmp_path, style, compiler):
     write_c(tmp_path, HOSTED)
     (tmp_path / "prog.h").write_text(HEADERS[style])
-    main = 'int M(void); void M_O_O(int v) { printf("%d", v); } int main(void) { return M(); }'
-    assert run_c(tmp_path, main, compiler) == "13"
+    main = 'void M_O_O(int v) { printf("%d", v); } int main(void) { return M(); }'
+    assert run_c(tmp_path, INTERFACE + main, compiler) == "13"
 
 
 @pytest.mark.parametrize("compiler", COMPILERS)

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from tests.backends.c.support import STRICT
+from tests.backends.c.support import CC, STRICT
 from tests.support import EXAMPLES, ROOT, call, esterel
 
 
@@ -30,7 +30,7 @@ def test_a_command_writes_the_files_that_it_names(folder, line):
 def output_of(folder, option, main):
     assert esterel("compile", "abro.strl", option, cwd=folder).returncode == 0
     (folder / "main.c").write_text(main)
-    call("cc", *STRICT, "abro.c", "main.c", cwd=folder)
+    call(*CC, *STRICT, "abro.c", "main.c", cwd=folder)
     return call(folder / "a.out")
 
 

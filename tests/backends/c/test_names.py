@@ -1,5 +1,7 @@
 """Whatever users call things, and whatever their strings hold."""
 
+import re
+
 import pytest
 
 from esterel.diagnostics import ProgramError, UsageError
@@ -93,3 +95,31 @@ def test_a_macro_needs_no_parentheses(tmp_path):
     write_c(tmp_path, text)
     (tmp_path / "prog.h").write_text("#define Next(n) n + 1\n")
     assert run_c(tmp_path, 'int M(void); void M_O_O(int v) { printf("%d", v); } int main(void) { return M(); }') == "30"
+
+
+CONTROLLER = """module Debounce: input Raw, Tick; output Clean : integer;
+var count := 0 : integer in
+  loop await Raw; abort await 3 Tick; count := count + 1; emit Clean(count) when [not Raw and Tick] end
+end end module
+module Panel: input Up, Down, Tick, Hold; sensor Level : integer; task Beep()(); return Done;
+output Lamp : combine integer with +, Alarm;
+signal More : integer, Less : integer in
+  run Debounce [signal Up / Raw, More / Clean] || run Debounce [signal Down / Raw, Less / Clean]
+  || suspend every More do emit Lamp(?More); repeat 2 times await Tick end; exec Beep()() return Done end when Hold
+  || trap T in every Less do emit Lamp(-?Less); if ?Level / ?Less > 3 then exit T end end handle T do emit Alarm end
+  || loop present pre(More) then emit Lamp(1) end each Tick
+end end module"""
+
+
+@pytest.mark.parametrize("level", ["0", "1", "area"])
+@pytest.mark.parametrize("target", ["c", "c-eq"])
+def test_comments_change_no_identifier(tmp_path, target, level):
+    def code(text):
+        return re.sub(r"/\*.*?\*/", "", write_c(tmp_path, text, target, level).source, flags=re.DOTALL)
+
+    assert code("% a remark\n" + CONTROLLER.replace("\n", "\n% another\n   ")) == code(CONTROLLER)
+
+
+def test_a_variable_is_named_after_its_instance(tmp_path):
+    source = write_c(tmp_path, CONTROLLER).source
+    assert " e_Debounce_count;" in source and " e_Debounce_2_count;" in source

@@ -6,7 +6,7 @@ import pytest
 
 from esterel.pipeline import compile_c, link_files
 from esterel.simulate.machine import create_engine
-from tests.backends.c.support import STRICT, write_c
+from tests.backends.c.support import AVR_DIALECTS, STRICT, run_on_avr, write_c
 from tests.random.stimuli import stimuli
 from tests.support import EXAMPLES, call, esterel, missing, require
 from tests.test_examples import NAMES, sources
@@ -29,27 +29,46 @@ def test_examples_build_for_microcontrollers(tmp_path, name, level, compiler):
 @pytest.mark.parametrize("target", ["c", "c-eq"])
 def test_a_16_bit_int_changes_no_result(tmp_path, target):
     """Runs on a simulated AVR, with more signals than an `int` has bits."""
-    require("avr-gcc", "gcc-avr")
-    require("simavr")
     text = """module M: input I[40], X : integer; output O : integer;
     loop await 2 [I[20] and not I[39]]; emit O(?X * 300 + 200 * 200 + ?X / 7 - 70000 mod 9) end end module"""
     write_c(tmp_path, text, target, reentrant=True)
-    (tmp_path / "main.c").write_text("""#include <avr/io.h>
-    #include <avr/sleep.h>
-    #include <stdlib.h>
-    #include "prog_interface.h"
-    static void put(char c) { while (!(UCSR0A & 1 << UDRE0)); UDR0 = c; }
-    int main(void) {
-      M_state s; M_inputs in = {{1ul << 20, 1ul << 8}, 100000}; M_outputs out; char text[12];
-      UCSR0B = 1 << TXEN0; M_reset(&s);
+    host = """#include "prog_interface.h"
+    static void test(void) {
+      M_state s; M_inputs in = {{1ul << 20, 1ul << 8}, 100000}; M_outputs out;
+      M_reset(&s);
       for (int n = 0; n < 4; n++) {
-        in.present[1] ^= (n == 1 || n == 2) << 7; M_react(&s, &in, &out); put('0' + out.present[0]);
+        in.present[1] ^= (n == 1 || n == 2) << 7; M_react(&s, &in, &out); show(out.present[0]);
       }
-      put(' '); for (char *c = ltoa(out.O_value, text, 10); *c; c++) put(*c);
-      put('\\n'); put('\\n'); sleep_mode();
-    }""")
-    call("avr-gcc", "-mmcu=atmega328p", "-std=gnu99", "-Os", "main.c", "prog.c", "-o", "m.elf", cwd=tmp_path)
-    assert "0001 30054278" in call("sh", "-c", "simavr -m atmega328p -f 16000000 m.elf 2>&1", cwd=tmp_path)
+      show(out.O_value);
+    }"""
+    assert run_on_avr(tmp_path, host) == ["0", "0", "0", "1", "30054278"]
+
+
+CONSTANTS = """module AVR: input A, B, C, D, E, R, I : unsigned<4>; output O, N : integer, S : string;
+constant Bytes : signed<[8]>[4] = {1, -2, 3, -4}, Shorts : signed<[16]>[4] = {1, -2000, 3, 4},
+  Longs : integer[4] = {1, -200000, 3, 4}, Huge : signed<[40]>[4] = {1, -20000000 * 100, 3, 4},
+  Reals : float[4] = {1.0f, -2.5f, 3.0f, 4.0f};
+loop [await A || await B || await C || await D || await E]; emit O each R
+|| every I do
+  emit N(Bytes[?I] + Shorts[?I] + Longs[?I] + Huge[?I]);
+  var s := "in flash" : string in if s = "in flash" and Reals[?I] = -2.5f then emit S(s) end end
+end end module"""
+
+
+@pytest.mark.parametrize("dialect", AVR_DIALECTS)
+@pytest.mark.parametrize("target", ["c", "c-eq"])
+def test_constant_data_takes_no_ram_on_an_avr(tmp_path, target, dialect):
+    write_c(tmp_path, CONSTANTS, target)
+    host = """#include "prog_interface.h"
+    void AVR_O_O(void) { say("O"); } void AVR_O_N(integer n) { show(n); } void AVR_O_S(char *s) { say(s); }
+    static void test(void) {
+      AVR_run(); AVR_I_A(); AVR_I_E(); AVR_run(); AVR_I_B(); AVR_I_C(); AVR_run(); AVR_I_D(); AVR_run();
+      AVR_I_I(1); AVR_run();
+    }"""
+    assert sorted(run_on_avr(tmp_path, host, dialect)) == ["-2000202002", "O", "in flash"]
+    sections = dict(line.split()[:2] for line in call("avr-size", "-A", tmp_path / "prog.o").splitlines()[2:] if line)
+    assert int(sections[".progmem.data"]) > 0
+    assert [name for name, size in sections.items() if name.startswith((".data", ".rodata")) and int(size)] == []
 
 
 TRICKY = """module wait: input clk, name : string, int : integer, X : boolean, X_value;

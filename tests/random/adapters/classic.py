@@ -10,14 +10,15 @@ from pathlib import Path
 
 from esterel.ir.types import Kind
 from esterel.pipeline import compile_c
+from tests.backends.c.support import CC, COMPILERS, STRICT
 from tests.random import host
 from tests.random.adapters import Adapter, one_by_one
 from tests.random.adapters.engines import MIXTURE
 from tests.random.trials import ERROR, Step
 from tests.support import call
 
-WARNINGS = ["-Wall", "-Wextra", "-pedantic", "-Werror"]
-OTHER_COMPILERS = [["clang", "-std=c99"], ["g++", "-x", "c++"]]
+OTHER_COMPILERS = [COMPILERS[name] for name in ("gcc", "clang", "g++")]
+HEADER = host.HEADER + "char *_Token_to_text(Token);\n"
 SANITIZER = ["-fsanitize=undefined", "-fsanitize-undefined-trap-on-error"]
 
 # The driver prints Python literals: a line for each instant, and an empty one after each run.
@@ -32,18 +33,17 @@ static int *fetched;
 static void start_Sleep(void *status) { printf("()"); }
 static void start_Move(int distance, void *status) { printf("(%d,)", distance); }
 static void start_Fetch(int *to, int a, int b, void *status) { fetched = to; printf("(%d, %d)", a, b); }
-char *_Token_to_text();
 """
 
 
 def traces_of(target, trial, level, **options):
     source = compile_c(trial.program, target, level, base="random", **options).source
     with tempfile.TemporaryDirectory() as work:
-        for name, text in (("random.c", source), ("random.h", host.HEADER), ("driver.c", _driver(trial, source))):
+        for name, text in (("random.c", source), ("random.h", HEADER), ("driver.c", _driver(trial, source))):
             Path(work, name).write_text(text)
-        for compiler in (["gcc", "-std=c99"], OTHER_COMPILERS[len(source) % 2]):
-            call(*compiler, *WARNINGS, "-fsyntax-only", "random.c", cwd=work)
-        call("gcc", "-std=c99", "-w", *SANITIZER, "driver.c", host.object_file(), cwd=work)
+        for compiler in (CC, OTHER_COMPILERS[len(source) % 3]):
+            call(*compiler, *STRICT, "-fsyntax-only", "random.c", cwd=work)
+        call(*CC, "-w", *SANITIZER, "driver.c", host.object_file(), cwd=work)
         printed = call(Path(work, "a.out"))
     return [[_step(trial.program, line) for line in run.splitlines()] for run in printed.split("\n\n")[:-1]]
 
