@@ -6,19 +6,8 @@ from esterel.elaborate.expressions import operators
 from esterel.elaborate.expressions.translation import expression, status, typed
 from esterel.elaborate.library import Abandoned
 from esterel.elaborate.scope import DATA, SIGNAL, Scope
+from esterel.ir.kernel import conditions as c
 from esterel.ir.kernel import terms as k
-from esterel.ir.kernel.conditions import (
-    ALWAYS,
-    NEVER,
-    All,
-    AnyOf,
-    Condition,
-    Holds,
-    conjunction,
-    disjunction,
-    negation,
-    tests_data,
-)
 from esterel.ir.kernel.data import Apply, Expression, HostCall, Literal, Read, Variable, subexpressions
 from esterel.ir.operators import Op
 from esterel.ir.types import BOOLEAN, Type
@@ -27,7 +16,7 @@ from esterel.support.record import replace
 from esterel.syntax import tree as s
 
 
-def condition(scope: Scope, node: s.Node, statuses_first: bool = True) -> Condition:
+def condition(scope: Scope, node: s.Node, statuses_first: bool = True) -> c.Condition:
     """A test. After an error it gives one that may go either way."""
     static_reads = scope.static_reads
     try:
@@ -39,10 +28,10 @@ def condition(scope: Scope, node: s.Node, statuses_first: bool = True) -> Condit
                 scope.unknown(SIGNAL, node, label=f"this is a {DATA} or variable of type `{value.type}`")
             scope.fail("type", f"expected a test, found `{value.type}`", node, "a test is a status or a boolean")
         if isinstance(value, Literal) and scope.static_reads > static_reads:
-            return ALWAYS if value.value else NEVER
-        return _Splitter(scope, value, node).condition(value) if scope.statuses else Holds(value, scope.place(node))
+            return c.ALWAYS if value.value else c.NEVER
+        return _Splitter(scope, value, node).condition(value) if scope.statuses else c.Holds(value, scope.place(node))
     except Abandoned:
-        return Holds(Literal(BOOLEAN, True), scope.place(node))
+        return c.Holds(Literal(BOOLEAN, True), scope.place(node))
     finally:
         scope.statuses.clear()
 
@@ -55,7 +44,7 @@ class Operands:
 
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
-        self.sampled: dict[Variable, Condition] = {}
+        self.sampled: dict[Variable, c.Condition] = {}
 
     def typed(self, node: s.Node, type_: Type) -> Expression:
         return self.take(typed(self.scope, node, type_), node)
@@ -96,34 +85,34 @@ class _Splitter:
             elif isinstance(part, (Apply, HostCall)) and not self.mixed.isdisjoint(part.operands):
                 self.mixed.add(part)
 
-    def condition(self, value: Expression) -> Condition:
+    def condition(self, value: Expression) -> c.Condition:
         if isinstance(value, Literal):
-            return ALWAYS if value.value else NEVER
+            return c.ALWAYS if value.value else c.NEVER
         if value not in self.mixed:
-            return Holds(value, self.scope.place(self.node))
+            return c.Holds(value, self.scope.place(self.node))
         if isinstance(value, Read):
             return self._status(value.variable)
         if isinstance(value, Apply) and value.op is Op.NOT:
-            return negation(self.condition(value.operands[0]))
+            return c.negation(self.condition(value.operands[0]))
         if isinstance(value, Apply) and value.op in (Op.AND, Op.OR):
             return self._chain(value)
         return self._by_cases(value)
 
-    def _status(self, variable: Variable) -> Condition:
+    def _status(self, variable: Variable) -> c.Condition:
         return self._resolved(self.scope.statuses[variable])
 
-    def _resolved(self, test: Condition) -> Condition:
+    def _resolved(self, test: c.Condition) -> c.Condition:
         """The index of a signal array may itself read statuses."""
-        if isinstance(test, Holds):
+        if isinstance(test, c.Holds):
             self._mark(test.expression)
             return self.condition(test.expression) if test.expression in self.mixed else test
-        if isinstance(test, (All, AnyOf)):
+        if isinstance(test, (c.All, c.AnyOf)):
             operands = [self._resolved(operand) for operand in test.operands]
-            return conjunction(operands) if isinstance(test, All) else disjunction(operands)
+            return c.conjunction(operands) if isinstance(test, c.All) else c.disjunction(operands)
         return test
 
-    def _chain(self, chain: Apply) -> Condition:
-        operands: list[Condition] = []
+    def _chain(self, chain: Apply) -> c.Condition:
+        operands: list[c.Condition] = []
         pending: list[Expression] = [chain]
         while pending:
             part = pending.pop()
@@ -131,9 +120,9 @@ class _Splitter:
                 pending += reversed(part.operands)
             else:
                 operands.append(self.condition(part))
-        return conjunction(operands) if chain.op is Op.AND else disjunction(operands)
+        return c.conjunction(operands) if chain.op is Op.AND else c.disjunction(operands)
 
-    def _by_cases(self, value: Expression) -> Condition:
+    def _by_cases(self, value: Expression) -> c.Condition:
         """`f(A)` is `A and f(true) or not A and f(false)`."""
         parts = list(subexpressions(value))
         read = list(dict.fromkeys(part.variable for part in parts if isinstance(part, Read) and part in self.mixed))
@@ -145,14 +134,14 @@ class _Splitter:
         self.scope.spend(2 * len(parts), self.node)
         test, cases = self._status(read[0]), []
         pivots: set[Expression] = {part for part in parts if isinstance(part, Read) and part.variable is read[0]}
-        if tests_data(test) and (guard := self._guard_of_first_status(value)):  # its index may be wrong elsewhere
+        if c.tests_data(test) and (guard := self._guard_of_first_status(value)):  # its index may be wrong elsewhere
             operators.duplicate(self.scope, guard, 2, self.node)
             test, pivots = self.condition(guard), {guard}
-        for case, truth in ((test, True), (negation(test), False)):
+        for case, truth in ((test, True), (c.negation(test), False)):
             rest = self._assuming(value, pivots, truth)
             self._mark(rest)
-            cases.append(conjunction([case, self.condition(rest)]))
-        return disjunction(cases)
+            cases.append(c.conjunction([case, self.condition(rest)]))
+        return c.disjunction(cases)
 
     def _guard_of_first_status(self, value: Expression) -> Expression | None:
         """The outermost data test that decides whether it is evaluated."""
@@ -178,7 +167,7 @@ class _Splitter:
                 return first if bool(first.value) == (value.op is Op.OR) else operands[1]
         return operators.apply(value.type, value.op, value.place, *operands)
 
-    def sampled(self, value: Expression, variables: dict[Variable, Condition]) -> Expression:
+    def sampled(self, value: Expression, variables: dict[Variable, c.Condition]) -> Expression:
         if value not in self.mixed:
             return value
         if isinstance(value, Read) or isinstance(value, Apply) and value.op in (Op.NOT, Op.AND, Op.OR):
@@ -189,21 +178,21 @@ class _Splitter:
         operands = [self.sampled(operand, variables) for operand in value.operands]
         return replace(value, operands=tuple(operands))
 
-    def _sample(self, value: Expression, variables: dict[Variable, Condition]) -> Read:
+    def _sample(self, value: Expression, variables: dict[Variable, c.Condition]) -> Read:
         place = self.scope.place(self.node)
         variable = Variable("status", BOOLEAN, place, Literal(BOOLEAN, False), True)
         variables[variable] = self.condition(value)
         return Read(BOOLEAN, variable, place)
 
-    def _sampled_choice(self, choice: Apply, variables: dict[Variable, Condition]) -> Expression:
+    def _sampled_choice(self, choice: Apply, variables: dict[Variable, c.Condition]) -> Expression:
         """Data in the branch that is not chosen must not be evaluated, so the choice is sampled first."""
         test, *branches = choice.operands
-        inner: list[dict[Variable, Condition]] = [{}, {}]
+        inner: list[dict[Variable, c.Condition]] = [{}, {}]
         results = [self.sampled(branch, found) for branch, found in zip(branches, inner, strict=True)]
-        guarded = any(tests_data(condition) for found in inner for condition in found.values())
+        guarded = any(c.tests_data(condition) for found in inner for condition in found.values())
         test = self._sample(test, variables) if guarded else self.sampled(test, variables)
-        chosen = Holds(test, choice.place)
-        for guard, found in zip((chosen, negation(chosen)), inner, strict=True):
+        chosen = c.Holds(test, choice.place)
+        for guard, found in zip((chosen, c.negation(chosen)), inner, strict=True):
             for variable, condition in found.items():
-                variables[variable] = conjunction([guard, condition]) if tests_data(condition) else condition
+                variables[variable] = c.conjunction([guard, condition]) if c.tests_data(condition) else condition
         return replace(choice, operands=(test, *results))

@@ -27,19 +27,8 @@ from esterel.elaborate.scope import (
     VariableEntry,
     Wire,
 )
+from esterel.ir.kernel import data as d
 from esterel.ir.kernel.conditions import ALWAYS, Condition, Holds, conjunction, disjunction
-from esterel.ir.kernel.data import (
-    Apply,
-    Expression,
-    HostCall,
-    HostConstant,
-    Literal,
-    Read,
-    Role,
-    Value,
-    Variable,
-    subexpressions,
-)
 from esterel.ir.kernel.data import subexpressions as parts_of
 from esterel.ir.operators import Op, to_single
 from esterel.ir.types import BOOLEAN, DOUBLE, FLOAT, MAX_WIDTH, STRING, Kind, Type, abstract, of_width, sized
@@ -49,7 +38,9 @@ from esterel.syntax import tree as s
 # Asking for an expression of some type or kind
 
 
-def expression(scope: Scope, node: s.Node, statuses_first: bool = False, destination: Type | None = None) -> Expression:
+def expression(
+    scope: Scope, node: s.Node, statuses_first: bool = False, destination: Type | None = None
+) -> d.Expression:
     """With `statuses_first`, as after `present` and `await`, a name that is both a signal and data is the signal."""
     linkage = scope.linkage
     linkage.nesting += 1
@@ -63,16 +54,16 @@ def expression(scope: Scope, node: s.Node, statuses_first: bool = False, destina
         linkage.nesting -= 1
 
 
-def typed(scope: Scope, node: s.Node, type_: Type, statuses_first: bool = False) -> Expression:
+def typed(scope: Scope, node: s.Node, type_: Type, statuses_first: bool = False) -> d.Expression:
     return fitted(scope, expression(scope, node, statuses_first, type_), type_, node)
 
 
-def fitted(scope: Scope, value: Expression, type_: Type, node: s.Node) -> Expression:
+def fitted(scope: Scope, value: d.Expression, type_: Type, node: s.Node) -> d.Expression:
     if value.type == type_:
         return value
-    if type_.kind is Kind.BITS and value.type == BOOLEAN and isinstance(value, Literal):  # it fills, as in any array
-        return Literal(type_, type_.high if value.value else 0)
-    if isinstance(value, Read) and value.variable in scope.statuses and isinstance(node, s.Name):
+    if type_.kind is Kind.BITS and value.type == BOOLEAN and isinstance(value, d.Literal):  # it fills, as in any array
+        return d.Literal(type_, type_.high if value.value else 0)
+    if isinstance(value, d.Read) and value.variable in scope.statuses and isinstance(node, s.Name):
         label = f"this is the status of a signal; its value is `?{node.text}`"
         scope.fail("type", f"expected `{type_}`, found `boolean`", node, label)
     try:
@@ -81,7 +72,7 @@ def fitted(scope: Scope, value: Expression, type_: Type, node: s.Node) -> Expres
         scope.blame(mistake, node)
 
 
-def whole(scope: Scope, node: s.Node, destination: Type | None = None) -> Expression:
+def whole(scope: Scope, node: s.Node, destination: Type | None = None) -> d.Expression:
     value = expression(scope, node, False, destination)
     if not value.type.is_whole_number:
         scope.fail("type", f"expected a whole number, found `{value.type}`", node)
@@ -94,7 +85,7 @@ def static(scope: Scope, node: s.Node, least: int = 0) -> int:
     value = whole(scope, node)
     known = literal_value(value)
     if known is None:
-        missing = [part.constant for part in parts_of(value) if isinstance(part, HostConstant)]
+        missing = [part.constant for part in parts_of(value) if isinstance(part, d.HostConstant)]
         if not missing:
             scope.fail("type", "this must be known at compile time", node)
         if scope.linkage.expands:  # on its own, a generic unit is checked as far as it can be
@@ -120,7 +111,7 @@ def bound(scope: Scope, node: s.Node, signed: bool) -> Type:
 
 def arguments(
     scope: Scope, nodes: list[s.Node], types: tuple[Type, ...], name: s.Name, entry: Entry
-) -> list[Expression]:
+) -> list[d.Expression]:
     check_count(scope, "argument", len(nodes), len(types), name, entry)
     values = []
     for node, type_ in zip(nodes, types, strict=True):
@@ -141,7 +132,7 @@ _MODULAR = {"+": Op.ADD, "-": Op.SUB, "*": Op.MUL}
 _LOW_BITS = abstract("low bits")  # the destination of an operand of `trunc`, which may wrap where it is too wide
 
 
-def _translate(scope: Scope, node: s.Node, statuses_first: bool, destination: Type | None) -> Expression:
+def _translate(scope: Scope, node: s.Node, statuses_first: bool, destination: Type | None) -> d.Expression:
     match node:
         case s.Name() | s.ValueOf() | s.Index() | s.Slice():
             return reference(scope, node, statuses_first)
@@ -156,7 +147,7 @@ def _translate(scope: Scope, node: s.Node, statuses_first: bool, destination: Ty
         case s.Bracketed():
             return expression(scope, node.operand, statuses_first)
         case s.Truth():
-            return Literal(BOOLEAN, node.text == "true")
+            return d.Literal(BOOLEAN, node.text == "true")
         case s.Application() | s.Resize():
             return _application(scope, node, destination)
         case s.Pre():
@@ -164,19 +155,19 @@ def _translate(scope: Scope, node: s.Node, statuses_first: bool, destination: Ty
         case s.TrapValue():
             return trap_value(scope, node)
         case s.String():
-            return Literal(STRING, node.text[1:-1].replace('""', '"'))
+            return d.Literal(STRING, node.text[1:-1].replace('""', '"'))
         case s.Bits():
             return operators.vector_literal(node.text)
     assert isinstance(node, s.Table)
     return _table(scope, node)
 
 
-def _unary(scope: Scope, node: s.Unary, statuses_first: bool) -> Expression:
+def _unary(scope: Scope, node: s.Unary, statuses_first: bool) -> d.Expression:
     operand = expression(scope, node.operand, statuses_first and node.operator == "not")
     return operators.unary(scope, node.operator, operand, scope.place(node))
 
 
-def _binary(scope: Scope, node: s.Binary, statuses_first: bool) -> Expression:
+def _binary(scope: Scope, node: s.Binary, statuses_first: bool) -> d.Expression:
     operator, place, static_reads = node.operator, scope.place(node), scope.static_reads
     reads_before = static_reads
     if operator == "#":
@@ -185,7 +176,7 @@ def _binary(scope: Scope, node: s.Binary, statuses_first: bool) -> Expression:
     left = expression(scope, node.left, statuses_first)
     if operator in ("and", "or", "=>") and (truth := _decided(scope, left, static_reads)) is not None:
         if truth == (operator == "or"):
-            return Literal(BOOLEAN, operator != "and")
+            return d.Literal(BOOLEAN, operator != "and")
         return typed(scope, node.right, BOOLEAN, statuses_first)
     static_reads = scope.static_reads
     right = expression(scope, node.right, statuses_first)
@@ -193,23 +184,23 @@ def _binary(scope: Scope, node: s.Binary, statuses_first: bool) -> Expression:
         return right
     if operator not in _CONNECTIVES and scope.statuses and left.type != right.type:
         for value, side, other in ((left, node.left, right), (right, node.right, left)):
-            if operator != "@" and isinstance(value, Read) and value.variable in scope.statuses:
+            if operator != "@" and isinstance(value, d.Read) and value.variable in scope.statuses:
                 fitted(scope, value, other.type, side)  # a forgotten `?`
     result = operators.binary(scope, operator, left, right, place)
     return operators.folded(scope, result) if scope.static_reads > reads_before else result
 
 
-def _decided(scope: Scope, test: Expression, static_reads: int) -> bool | None:
+def _decided(scope: Scope, test: d.Expression, static_reads: int) -> bool | None:
     """The value of a test that v7 constants settle. What it rules out may make no sense, and is left out."""
     settled = test.type == BOOLEAN and scope.static_reads > static_reads
-    return bool(test.value) if settled and isinstance(test, Literal) else None
+    return bool(test.value) if settled and isinstance(test, d.Literal) else None
 
 
-def _is_idle_test(test: Expression) -> bool:
-    return test.type == BOOLEAN and not any(isinstance(part, HostCall) for part in subexpressions(test))
+def _is_idle_test(test: d.Expression) -> bool:
+    return test.type == BOOLEAN and not any(isinstance(part, d.HostCall) for part in d.subexpressions(test))
 
 
-def _modular(scope: Scope, node: s.Binary) -> Expression:
+def _modular(scope: Scope, node: s.Binary) -> d.Expression:
     left, right = expression(scope, node.left, False, _LOW_BITS), expression(scope, node.right, False, _LOW_BITS)
     types, place = (left.type, right.type), scope.place(node)
     if all(type_.is_whole_number for type_ in types) and any(
@@ -224,7 +215,7 @@ def _operand_destination(function: str, target: Type | None) -> Type | None:
     return _LOW_BITS if function == "trunc" and target and operators.fills_its_bits(target) else None
 
 
-def _exclusive(scope: Scope, node: s.Node, statuses_first: bool) -> Expression:
+def _exclusive(scope: Scope, node: s.Node, statuses_first: bool) -> d.Expression:
     """No operand holds together with a later one.
 
     A # B # C       not (A and B or (A or B) and C)
@@ -235,7 +226,7 @@ def _exclusive(scope: Scope, node: s.Node, statuses_first: bool) -> Expression:
         node = node.left
     scope.spend(len(sides) * scope.file.tokens_in(whole_node), whole_node)
     seen = typed(scope, node, BOOLEAN, statuses_first)
-    clash: Expression | None = None
+    clash: d.Expression | None = None
     values = [typed(scope, side, BOOLEAN, statuses_first) for side in reversed(sides)]
     for value in (seen, *values) if len(values) > 1 else ():
         operators.duplicate(scope, value, 1, whole_node)
@@ -247,7 +238,7 @@ def _exclusive(scope: Scope, node: s.Node, statuses_first: bool) -> Expression:
     return operators.apply(BOOLEAN, Op.NOT, place, clash)
 
 
-def _application(scope: Scope, node: s.Application | s.Resize, destination: Type | None) -> Expression:
+def _application(scope: Scope, node: s.Application | s.Resize, destination: Type | None) -> d.Expression:
     name, place = node.name, scope.place(node)
     if isinstance(node, s.Resize):
         value = whole(scope, node.operand, _operand_destination(name.text, bound(scope, node.bound, False)))
@@ -258,11 +249,11 @@ def _application(scope: Scope, node: s.Application | s.Resize, destination: Type
     entry = scope.find(FUNCTION, name, FunctionEntry)
     values = arguments(scope, node.arguments, entry.parameters, name, entry)
     if not isinstance(entry.target, str):
-        return HostCall(entry.result, entry.target, tuple(values), place)
+        return d.HostCall(entry.result, entry.target, tuple(values), place)
     return fitted(scope, operators.applied(scope, entry.target, values, place), entry.result, node)
 
 
-def _builtin(scope: Scope, node: s.Application, destination: Type | None) -> Expression:
+def _builtin(scope: Scope, node: s.Application, destination: Type | None) -> d.Expression:
     name, nodes, static_reads = node.name.text, node.arguments, scope.static_reads
     if name not in operators.SIGNATURES:
         scope.unknown(FUNCTION, node.name, operators.SIGNATURES)
@@ -273,7 +264,7 @@ def _builtin(scope: Scope, node: s.Application, destination: Type | None) -> Exp
     return operators.predefined(scope, node, values, destination)
 
 
-def _table(scope: Scope, node: s.Table) -> Expression:
+def _table(scope: Scope, node: s.Table) -> d.Expression:
     place = scope.place(node)
     vector = operators.as_vector(expression(scope, node.items[0]), place)
     for item in node.items[1:]:
@@ -281,16 +272,16 @@ def _table(scope: Scope, node: s.Table) -> Expression:
     return vector
 
 
-def _number(scope: Scope, node: s.Number) -> Expression:
+def _number(scope: Scope, node: s.Number) -> d.Expression:
     text = node.text.replace("_", "")
     if not text.isdigit() and text[1].lower() not in "xbo":
-        return Literal(FLOAT, to_single(float(text[:-1]))) if text.endswith("f") else Literal(DOUBLE, float(text))
+        return d.Literal(FLOAT, to_single(float(text[:-1]))) if text.endswith("f") else d.Literal(DOUBLE, float(text))
     if len(text.lstrip("0")) > MAX_NUMBER_BITS:
         raise operators.too_wide(MAX_NUMBER_BITS)
     if text.isdigit():
         return operators.numeral(scope, int(number(int(text.lstrip("0") or "0")).value), scope.place(node))
     value, integer = int(text, 0), scope.linkage.integer
-    return Literal(integer, value) if value <= integer.high else number(value)
+    return d.Literal(integer, value) if value <= integer.high else number(value)
 
 
 # Names, with their indices: variables, constants, signals and traps
@@ -299,13 +290,13 @@ Selectors = list[s.Index | s.Slice]
 _FIRST = number(0)
 
 
-def position(scope: Scope, name: s.Name, dimensions: tuple[int, ...], selectors: Selectors) -> Expression:
+def position(scope: Scope, name: s.Name, dimensions: tuple[int, ...], selectors: Selectors) -> d.Expression:
     """The place in a flattened array that the first selectors pick."""
     if len(selectors) < len(dimensions):
         scope.fail(
             "type", f"`{name.text}` is an array", name, f"pick an element: `{name.text}{'[i]' * len(dimensions)}`"
         )
-    flat: Expression = _FIRST
+    flat: d.Expression = _FIRST
     for size, selector in zip(dimensions, selectors, strict=False):
         if isinstance(selector, s.Slice):
             scope.fail("type", "only a bit vector can be sliced", selector)
@@ -314,14 +305,14 @@ def position(scope: Scope, name: s.Name, dimensions: tuple[int, ...], selectors:
     return flat
 
 
-def _index(scope: Scope, node: s.Node, size: int) -> Expression:
+def _index(scope: Scope, node: s.Node, size: int) -> d.Expression:
     try:
         return within(whole(scope, node), size, scope.place(node))
     except Mistake as mistake:
         scope.blame(mistake, node)
 
 
-def bit_range(scope: Scope, type_: Type, selector: s.Index | s.Slice) -> tuple[Expression, int | None]:
+def bit_range(scope: Scope, type_: Type, selector: s.Index | s.Slice) -> tuple[d.Expression, int | None]:
     """The first element of a vector that a selector picks and, for a slice, how many."""
     if not type_.is_whole:
         scope.fail("type", f"`{type_}` has no elements", selector)
@@ -334,7 +325,7 @@ def bit_range(scope: Scope, type_: Type, selector: s.Index | s.Slice) -> tuple[E
     return number(low), high - low + 1
 
 
-def _bits_of(scope: Scope, value: Expression, selectors: Selectors) -> Expression:
+def _bits_of(scope: Scope, value: d.Expression, selectors: Selectors) -> d.Expression:
     for depth, selector in enumerate(selectors, scope.linkage.nesting):
         scope.reach(depth, selector)
         low, width = bit_range(scope, value.type, selector)
@@ -343,13 +334,13 @@ def _bits_of(scope: Scope, value: Expression, selectors: Selectors) -> Expressio
     return value
 
 
-def signal_element(scope: Scope, node: s.Node) -> tuple[s.Name, SignalEntry, Expression]:
+def signal_element(scope: Scope, node: s.Node) -> tuple[s.Name, SignalEntry, d.Expression]:
     """A signal as it is tested or emitted: its name, its declaration, and its position if that is an array."""
     name, selectors = s.split_selectors(node)
     if not isinstance(name, s.Name):
         scope.fail("syntax", "expected a signal", node)
     entry = scope.find(SIGNAL, name, SignalEntry)
-    if entry.role is Role.SENSOR:
+    if entry.role is d.Role.SENSOR:
         scope.fail(
             "type",
             f"`{name.text}` has a value but no status",
@@ -367,7 +358,7 @@ def signal_element(scope: Scope, node: s.Node) -> tuple[s.Name, SignalEntry, Exp
 def _tested_as_a_whole(scope: Scope, node: s.Node) -> list[Wire]:
     """The elements of a signal that carries an array, which is present if one of them is."""
     entry = scope.names[SIGNAL].get(node.text) if isinstance(node, s.Name) else None
-    if not isinstance(entry, SignalEntry) or not entry.has_one_status or entry.role is Role.SENSOR:
+    if not isinstance(entry, SignalEntry) or not entry.has_one_status or entry.role is d.Role.SENSOR:
         return []
     assert isinstance(node, s.Name)
     scope.note_use(node, entry.place)
@@ -385,14 +376,14 @@ def status(scope: Scope, node: s.Node) -> Condition:
     return choose_condition(scope, entry.wires, index, node, lambda wire: wire.status(place))
 
 
-def _as_data(scope: Scope, condition: Condition, node: s.Node) -> Expression:
+def _as_data(scope: Scope, condition: Condition, node: s.Node) -> d.Expression:
     place = scope.place(node)
-    variable = Variable("status", BOOLEAN, place, None, True)
+    variable = d.Variable("status", BOOLEAN, place, None, True)
     scope.statuses[variable] = condition
-    return Read(BOOLEAN, variable, place)
+    return d.Read(BOOLEAN, variable, place)
 
 
-def reference(scope: Scope, node: s.Node, statuses_first: bool) -> Expression:
+def reference(scope: Scope, node: s.Node, statuses_first: bool) -> d.Expression:
     root, selectors = s.split_selectors(node)
     if isinstance(root, s.ValueOf):
         return _signal_value(scope, root.name, selectors, node, False)
@@ -409,33 +400,33 @@ def reference(scope: Scope, node: s.Node, statuses_first: bool) -> Expression:
         return _bits_of(scope, value, selectors[len(entry.dimensions) :])
     assert isinstance(entry, VariableEntry)
     variable, (element, dimensions), place = entry.variable, entry.declared, scope.place(root)
-    value, known = Read(variable.type, variable, place), None
+    value, known = d.Read(variable.type, variable, place), None
     if dimensions:
         index = position(scope, root, dimensions, selectors)
-        value, known = Apply(element, Op.INDEX, (value, index), scope.place(node)), literal_value(index)
+        value, known = d.Apply(element, Op.INDEX, (value, index), scope.place(node)), literal_value(index)
     scope.linkage.sharing.read(variable, place, known)
     return _bits_of(scope, value, selectors[len(dimensions) :])
 
 
-def _signal_value(scope: Scope, name: s.Name, selectors: Selectors, node: s.Node, previous: bool) -> Expression:
+def _signal_value(scope: Scope, name: s.Name, selectors: Selectors, node: s.Node, previous: bool) -> d.Expression:
     entry, place = scope.find(SIGNAL, name, SignalEntry), scope.place(node)
     if entry.type is None:
         scope.fail("type", f"`{name.text}` is a pure signal: it has no value", node, see=[entry.place])
     if previous and not entry.has_past:
         scope.fail("type", f"`{name.text}` is a sensor: it has no previous value", node, see=[entry.place])
 
-    def read(wire: Wire) -> Expression:
+    def read(wire: Wire) -> d.Expression:
         value, default = wire.value(place, previous), entry.default or wire.default
         if default is None:
             return value
         present = wire.previous_status(False) if previous else wire.status(place)
-        return Apply(value.type, Op.CHOOSE, (_as_data(scope, present, node), value, default), place)
+        return d.Apply(value.type, Op.CHOOSE, (_as_data(scope, present, node), value, default), place)
 
     value = choose_value(scope, entry.wires, position(scope, name, entry.dimensions, selectors), node, read)
     return _bits_of(scope, value, selectors[len(entry.dimensions) :])
 
 
-def trap_value(scope: Scope, node: s.TrapValue) -> Expression:
+def trap_value(scope: Scope, node: s.TrapValue) -> d.Expression:
     name = node.name
     if name.text not in scope.names[TRAP_VALUE]:
         label = f"`??{name.text}` is known only in a handler of `{name.text}`"
@@ -445,10 +436,10 @@ def trap_value(scope: Scope, node: s.TrapValue) -> Expression:
     entry = scope.find(TRAP_VALUE, name, TrapEntry)
     if not entry.signal or not entry.signal.type:
         scope.fail("type", f"trap `{name.text}` has no value", node, see=[entry.place])
-    return Value(entry.signal.type, entry.signal, scope.place(node))
+    return d.Value(entry.signal.type, entry.signal, scope.place(node))
 
 
-def pre(scope: Scope, node: s.Pre) -> Expression:
+def pre(scope: Scope, node: s.Pre) -> d.Expression:
     root, selectors = s.split_selectors(node.operand)
     if isinstance(root, s.ValueOf):
         return _signal_value(scope, root.name, selectors, node, True)
@@ -480,7 +471,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 
-def within(index: Expression, size: int, place: Place) -> Expression:
+def within(index: d.Expression, size: int, place: Place) -> d.Expression:
     known = literal_value(index)
     if known is None:
         return operators.narrowed(index, sized(0, size - 1), place)
@@ -489,20 +480,20 @@ def within(index: Expression, size: int, place: Place) -> Expression:
     return number(known)
 
 
-def flattened(outer: Expression, size: int, inner: Expression, place: Place) -> Expression:
+def flattened(outer: d.Expression, size: int, inner: d.Expression, place: Place) -> d.Expression:
     return operators.exact_result(Op.ADD, place, operators.exact_result(Op.MUL, place, outer, number(size)), inner)
 
 
 def choose(
     scope: Scope,
     items: Sequence[T],
-    index: Expression,
+    index: d.Expression,
     node: s.Node,
     leaf: Callable[[T], R],
-    fork: Callable[[Expression, R, R], R],
+    fork: Callable[[d.Expression, R, R], R],
 ) -> R:
     """A balanced tree of tests on the index."""
-    if isinstance(index, Literal):
+    if isinstance(index, d.Literal):
         return leaf(items[int(index.value)])
     place, first, last = scope.place(node), index.type.low, index.type.high
     operators.duplicate(scope, index, last - first + 1, node)
@@ -519,17 +510,17 @@ def choose(
 
 
 def choose_value(
-    scope: Scope, items: Sequence[T], index: Expression, node: s.Node, leaf: Callable[[T], Expression]
-) -> Expression:
+    scope: Scope, items: Sequence[T], index: d.Expression, node: s.Node, leaf: Callable[[T], d.Expression]
+) -> d.Expression:
     place = scope.place(node)
-    return choose(scope, items, index, node, leaf, lambda test, a, b: Apply(a.type, Op.CHOOSE, (test, a, b), place))
+    return choose(scope, items, index, node, leaf, lambda test, a, b: d.Apply(a.type, Op.CHOOSE, (test, a, b), place))
 
 
 def choose_condition(
-    scope: Scope, items: Sequence[T], index: Expression, node: s.Node, leaf: Callable[[T], Condition]
+    scope: Scope, items: Sequence[T], index: d.Expression, node: s.Node, leaf: Callable[[T], Condition]
 ) -> Condition:
     """T[i]        i = 0 and T[0] or i = 1 and T[1]"""
-    if isinstance(index, Literal):
+    if isinstance(index, d.Literal):
         return leaf(items[int(index.value)])
     place, positions = scope.place(node), range(index.type.low, index.type.high + 1)
     operators.duplicate(scope, index, len(positions), node)
@@ -539,5 +530,5 @@ def choose_condition(
     )
 
 
-def _compared(op: Op, index: Expression, position: int, place: Place) -> Expression:
-    return Apply(BOOLEAN, op, (index, number(position)), place)
+def _compared(op: Op, index: d.Expression, position: int, place: Place) -> d.Expression:
+    return d.Apply(BOOLEAN, op, (index, number(position)), place)

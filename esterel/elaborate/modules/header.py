@@ -35,20 +35,8 @@ from esterel.elaborate.scope import (
 from esterel.elaborate.statements import signals
 from esterel.elaborate.statements.actions import assertion
 from esterel.elaborate.statements.signals import SignalDescription
+from esterel.ir.kernel import data as d
 from esterel.ir.kernel import terms as k
-from esterel.ir.kernel.data import (
-    Apply,
-    Constant,
-    Expression,
-    Function,
-    HostConstant,
-    Literal,
-    Procedure,
-    Read,
-    Role,
-    Signal,
-    Variable,
-)
 from esterel.ir.kernel.data import subexpressions as parts_of
 from esterel.ir.operators import Op
 from esterel.ir.types import Kind, Type, abstract
@@ -60,10 +48,10 @@ from esterel.syntax.grammar import RESERVED
 # Data objects
 
 
-def constant_value(scope: Scope, value: Expression, node: s.Node) -> Expression:
+def constant_value(scope: Scope, value: d.Expression, node: s.Node) -> d.Expression:
     """Refuses what depends on the running program."""
     value = operators.folded(scope, without_statuses(scope, value, node, "a constant"))
-    if not all(isinstance(part, (Literal, HostConstant, Apply)) for part in parts_of(value)):
+    if not all(isinstance(part, (d.Literal, d.HostConstant, d.Apply)) for part in parts_of(value)):
         scope.fail("type", "this is not a constant", node, "expected literals and constants only")
     return value
 
@@ -139,7 +127,7 @@ def declare_constant(scope: Scope, item: s.DataItem, generic: bool) -> Entry:
         scope.fail("type", "an array of constants needs its values", item, "write `= {...}`")
     else:
         own = ConstantEntry(
-            place, [HostConstant(type_, Constant(name.text, type_, place))], (), False if classic else None
+            place, [d.HostConstant(type_, d.Constant(name.text, type_, place))], (), False if classic else None
         )
     return _bound_constant(scope, name, own, _binding(scope, DATA, name, own))
 
@@ -166,14 +154,14 @@ def _bound_constant(scope: Scope, name: s.Name, own: ConstantEntry, binding: Act
     return ConstantEntry(own.place, [_settled(value)], (), own.fixed)
 
 
-def _settled(value: Expression) -> Expression:
+def _settled(value: d.Expression) -> d.Expression:
     """An `integer` constant has the value that its literal wrapped to, whatever it meets later."""
-    return Literal(value.type, value.value) if isinstance(value, Literal) else value
+    return d.Literal(value.type, value.value) if isinstance(value, d.Literal) else value
 
 
 def _summary(entry: ConstantEntry, show_any_value: bool = False) -> str:
     value = entry.values[0]
-    if isinstance(value, Literal) and (entry.fixed or show_any_value) and not entry.dimensions:
+    if isinstance(value, d.Literal) and (entry.fixed or show_any_value) and not entry.dimensions:
         return f"the `{value.type}` {str(value.value).lower() if isinstance(value.value, bool) else repr(value.value)}"
     return f"a constant of `{DeclaredType(value.type, entry.dimensions)}`" + " without a value" * (entry.fixed is False)
 
@@ -182,7 +170,7 @@ def declare_function(scope: Scope, item: s.FunctionItem) -> Entry:
     place = scope.place(item.name)
     parameters = tuple(typenames.scalar(scope, node) for node in item.parameters)
     result = typenames.scalar(scope, item.result)
-    own = FunctionEntry(place, Function(item.name.text, parameters, result, place), parameters, result)
+    own = FunctionEntry(place, d.Function(item.name.text, parameters, result, place), parameters, result)
     binding = _binding(scope, FUNCTION, item.name, own)
     bound = _entry_of(binding)
     if isinstance(bound, str):
@@ -197,7 +185,7 @@ def declare_function(scope: Scope, item: s.FunctionItem) -> Entry:
 
 def _suits(scope: Scope, operator: str, function: FunctionEntry) -> bool:
     place = function.place
-    operands: list[Expression] = [Read(type_, Variable("", type_, place), place) for type_ in function.parameters]
+    operands: list[d.Expression] = [d.Read(type_, d.Variable("", type_, place), place) for type_ in function.parameters]
     try:
         operators.converted(scope, operators.applied(scope, operator, operands, place), function.result, place)
     except Mistake:
@@ -213,7 +201,7 @@ def declare_procedure(scope: Scope, space: str, item: s.ProcedureItem) -> Entry:
     place = scope.place(item.name)
     references = tuple(typenames.scalar(scope, node) for node in item.references)
     parameters = tuple(typenames.scalar(scope, node) for node in item.parameters)
-    own = Procedure(item.name.text, references, parameters, place)
+    own = d.Procedure(item.name.text, references, parameters, place)
     binding = _binding(scope, space, item.name, ProcedureEntry(place, own))
     bound = _entry_of(binding)
     assert isinstance(bound, ProcedureEntry)
@@ -222,7 +210,7 @@ def declare_procedure(scope: Scope, space: str, item: s.ProcedureItem) -> Entry:
     return ProcedureEntry(place, bound.procedure)
 
 
-def _parameters(procedure: Procedure) -> str:
+def _parameters(procedure: d.Procedure) -> str:
     return f"`({', '.join(map(str, procedure.references))})({', '.join(map(str, procedure.parameters))})`"
 
 
@@ -288,13 +276,13 @@ def actual_signal(scope: Scope, node: s.Node) -> SignalEntry:
         scope.fail("type", f"`{name.text}` is not an array of that many dimensions", node, see=[entry.place])
     picked, rest = entry.dimensions[: len(selectors)], entry.dimensions[len(selectors) :]
     index = translation.position(scope, name, picked, selectors)
-    if not isinstance(index, Literal):
+    if not isinstance(index, d.Literal):
         scope.fail("type", "the index of a renamed signal must be known at compile time", node)
     first = int(index.value) * prod(rest)
     return SignalEntry(entry.place, entry.role, entry.type, entry.wires[first : first + prod(rest)], rest)
 
 
-def _bind_signal(scope: Scope, name: s.Name, formal: SignalDescription, initial: Expression | None) -> SignalEntry:
+def _bind_signal(scope: Scope, name: s.Name, formal: SignalDescription, initial: d.Expression | None) -> SignalEntry:
     """The interface signal of an instance: wires of its own, of the same kind as the actual's.
 
     v5 ignores the formal's initial value, but a module of v7 counts on its `init`.
@@ -312,9 +300,9 @@ def _bind_signal(scope: Scope, name: s.Name, formal: SignalDescription, initial:
     for wire in wires:
         wire.observed = scope.linkage.every_signal
     entry = formal.entry(place, wires)
-    if isinstance(initial, Literal) and "temp" in formal.qualifiers:
+    if isinstance(initial, d.Literal) and "temp" in formal.qualifiers:
         entry.default = initial
-    elif isinstance(initial, Literal) and "init" in formal.qualifiers and formal.role is Role.OUTPUT:
+    elif isinstance(initial, d.Literal) and "init" in formal.qualifiers and formal.role is d.Role.OUTPUT:
         for wire in wires:
             wire.initialise(initial)
     return entry
@@ -322,8 +310,8 @@ def _bind_signal(scope: Scope, name: s.Name, formal: SignalDescription, initial:
 
 def _formal_wire(name: str, formal: SignalDescription, place: Place, actual: Wire) -> Wire:
     """A formal sensor that is given a signal is an input: its readers wait for the emissions."""
-    role = Role.INPUT if formal.role is Role.SENSOR and actual.signal.role is not Role.SENSOR else formal.role
-    signal = Signal(name, role, formal.type, place, None, actual.signal.combine)
+    role = d.Role.INPUT if formal.role is d.Role.SENSOR and actual.signal.role is not d.Role.SENSOR else formal.role
+    signal = d.Signal(name, role, formal.type, place, None, actual.signal.combine)
     total = actual.total and replace(actual.total, name=f"{name}_total", place=place)
     wire = Wire(signal, {}, actual.combine, actual.registered, total=total, default=actual.default, actual=actual)
     wire.reg_formal = "reg" in formal.qualifiers
@@ -366,11 +354,11 @@ def _checked(scope: Scope, name: s.Name, shown: str, formal: SignalDescription, 
 def _mismatch(formal: SignalDescription, actual: SignalEntry) -> tuple[str, str] | None:
     if (formal.type, formal.dimensions) != (actual.type, actual.dimensions):
         return _kind_of(formal), _kind_of(actual)
-    if actual.role is Role.SENSOR and formal.role is not Role.SENSOR:
+    if actual.role is d.Role.SENSOR and formal.role is not d.Role.SENSOR:
         return "a signal", "a sensor"
-    if (formal.role is Role.RETURN) != (actual.role is Role.RETURN) and formal.role is not Role.SENSOR:
+    if (formal.role is d.Role.RETURN) != (actual.role is d.Role.RETURN) and formal.role is not d.Role.SENSOR:
         kinds = "a return signal", "an ordinary signal"
-        return kinds if formal.role is Role.RETURN else kinds[::-1]
+        return kinds if formal.role is d.Role.RETURN else kinds[::-1]
     if formal.combine and formal.combine is not actual.wires[0].combine:
         return "a combined signal", "one that is combined otherwise" if actual.wires[0].combine else "a single one"
     return None
@@ -406,16 +394,16 @@ def report_unmatched(scope: Scope, unit: str, actuals: dict[Key, Actual]) -> Non
 
 # The header
 
-_ROLES = {role.value: role for role in Role}
-_MIRRORED = {Role.INPUT: Role.OUTPUT, Role.OUTPUT: Role.INPUT}
+_ROLES = {role.value: role for role in d.Role}
+_MIRRORED = {d.Role.INPUT: d.Role.OUTPUT, d.Role.OUTPUT: d.Role.INPUT}
 
 
 class Header:
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
         self.wires: list[Wire] = []  # of the main module: an instance's signals are declared by a caller
-        self.formals: list[tuple[Role, Wire]] = []  # of an instance, with their declared roles
-        self.generics: dict[str, Type | Expression] = {}
+        self.formals: list[tuple[d.Role, Wire]] = []  # of an instance, with their declared roles
+        self.generics: dict[str, Type | d.Expression] = {}
         self.exclusions: list[k.Exclusion] = []
         self.implications: list[k.Implication] = []
         self.assertions: list[k.Statement] = []
@@ -511,7 +499,7 @@ class Header:
             with suppress(Abandoned):
                 self._relation(item)
 
-    def _signal(self, item: s.SignalItem, role: Role) -> SignalEntry:
+    def _signal(self, item: s.SignalItem, role: d.Role) -> SignalEntry:
         scope = self.scope
         described = signals.describe(scope, item, role)
         node = item.channel.initial if item.channel else None
@@ -524,13 +512,13 @@ class Header:
         self.wires += entry.wires
         return entry
 
-    def _initial(self, node: s.Node, type_: Type) -> Expression:
+    def _initial(self, node: s.Node, type_: Type) -> d.Expression:
         scope, static_reads = self.scope, self.scope.static_reads
         value = core = constant_value(scope, translation.typed(scope, node, type_), node)
-        while isinstance(core, Apply) and core.op in (Op.NEG, Op.NOT):
+        while isinstance(core, d.Apply) and core.op in (Op.NEG, Op.NOT):
             core = core.operands[0]
         computed = isinstance(node, s.Binary) and scope.static_reads == static_reads and type_.name
-        if computed or not isinstance(core, (Literal, HostConstant)) and scope.linkage.expands and not scope.caller:
+        if computed or not isinstance(core, (d.Literal, d.HostConstant)) and scope.linkage.expands and not scope.caller:
             scope.fail("type", "the initial value of an interface signal must be a literal or a constant", node)
         return value
 
@@ -541,11 +529,11 @@ class Header:
         elif self.scope.caller is None:
             self.implications.append(k.Implication(sides[0][0], sides[1][0]))
 
-    def _related(self, node: s.Node, whole_arrays: bool) -> list[Signal]:
+    def _related(self, node: s.Node, whole_arrays: bool) -> list[d.Signal]:
         name, _ = s.split_selectors(node)
         assert isinstance(name, s.Name)
         entry = actual_signal(self.scope, node)
-        if name.text == "tick" or entry.role not in (Role.INPUT, Role.INPUTOUTPUT, Role.RETURN):
+        if name.text == "tick" or entry.role not in (d.Role.INPUT, d.Role.INPUTOUTPUT, d.Role.RETURN):
             self.scope.fail(
                 "type", f"`{name.text}` is not an input", node, "a relation is about inputs", see=[entry.place]
             )

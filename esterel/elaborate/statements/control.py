@@ -24,17 +24,8 @@ from esterel.elaborate.scope import (
     TrapEntry,
 )
 from esterel.elaborate.statements import actions, signals
+from esterel.ir.kernel import conditions as c
 from esterel.ir.kernel import terms as k
-from esterel.ir.kernel.conditions import (
-    ALWAYS,
-    NEVER,
-    Condition,
-    Present,
-    conjunction,
-    disjunction,
-    negation,
-    tests_data,
-)
 from esterel.ir.kernel.data import Expression, Literal, Read, Signal, Variable, subexpressions
 from esterel.source import Place
 from esterel.support.record import replace
@@ -94,7 +85,7 @@ def _is_only_data(scope: Scope, name: s.Name) -> bool:
     return name.text in scope.names[DATA] and name.text not in scope.names[SIGNAL]
 
 
-def _event(scope: Scope, node: s.Node) -> Condition:
+def _event(scope: Scope, node: s.Node) -> c.Condition:
     if isinstance(node, s.Number):
         scope.error("syntax", "expected a signal after the count", node, f"as in `{node.text[:20]} tick`")
     return condition(scope, node)
@@ -130,7 +121,7 @@ def _each(place: Place, body: k.Statement, case: k.Case) -> k.Statement:
     loop p each D           loop abort p; halt when D end
     loop p each tick        loop p; pause end                 if p takes no time
     """
-    if case.condition is ALWAYS and not case.count and _never_pauses(body):
+    if case.condition is c.ALWAYS and not case.count and _never_pauses(body):
         return k.forever(place, body)
     restart = k.Case(case.condition, k.Nothing(place), False, case.count)
     return k.Loop(place, k.Abort(place, k.then_halt(place, body), (restart,)))
@@ -193,7 +184,7 @@ def _weak_abort(scope: Scope, node: s.Abort) -> k.Statement:
         k.Case(event, scope.lower(case.body, case), case.delay.immediate, times)
         for case, event, times in zip(node.cases, events, counts, strict=True)
     ]
-    if not any(counts) and not any(map(tests_data, events)):
+    if not any(counts) and not any(map(c.tests_data, events)):
         return k.WeakAbort(place, body, tuple(cases))
     term = _watched(place, body, cases)
     return k.DeclareVariables(place, tuple(sampled), term) if sampled else term
@@ -235,7 +226,7 @@ def suspend(scope: Scope, node: s.Suspend) -> k.Statement:
     term = k.Suspend(place, body, case.condition, case.count)
     if not case.immediate:
         return term
-    return k.sequence(place, [k.awaiting(place, [k.Case(negation(case.condition), case.handler, True)]), term])
+    return k.sequence(place, [k.awaiting(place, [k.Case(c.negation(case.condition), case.handler, True)]), term])
 
 
 # Traps
@@ -313,20 +304,20 @@ def _handler(scope: Scope, handler: s.Arm, entries: dict[str, Entry], names: lis
         return body
 
 
-def _condition(scope: Scope, node: s.Node, entries: dict[str, Entry], depth: int) -> Condition:
+def _condition(scope: Scope, node: s.Node, entries: dict[str, Entry], depth: int) -> c.Condition:
     scope.reach(depth, node)
     if isinstance(node, s.Name):
         entry = entries.get(node.text)
         if not isinstance(entry, TrapEntry) or not entry.signal:
             raise Abandoned
-        return Present(entry.signal, scope.place(node))
+        return c.Present(entry.signal, scope.place(node))
     if isinstance(node, s.Bracketed) or isinstance(node, s.Unary) and node.operator == "not":
         inner = _condition(scope, node.operand, entries, depth + 1)
-        return negation(inner) if isinstance(node, s.Unary) else inner
+        return c.negation(inner) if isinstance(node, s.Unary) else inner
     if not isinstance(node, s.Binary) or node.operator not in ("and", "or"):
         scope.fail("syntax", "a handler's condition joins traps with `and`, `or` and `not`", node)
     sides = [_condition(scope, node.left, entries, depth + 1), _condition(scope, node.right, entries, depth + 1)]
-    return conjunction(sides) if node.operator == "and" else disjunction(sides)
+    return c.conjunction(sides) if node.operator == "and" else c.disjunction(sides)
 
 
 def exit_(scope: Scope, node: s.Exit) -> k.Statement:
@@ -447,15 +438,15 @@ def _choice(scope: Scope, node: s.Choice) -> k.Statement:
     present case A do p case B do q else r end      if A then p else if B then q else r end end
     """
     linkage, last = scope.linkage, node.otherwise
-    arms: list[tuple[s.Arm, Condition, k.Statement]] = []
+    arms: list[tuple[s.Arm, c.Condition, k.Statement]] = []
     for arm in node.arms:
         static_reads = scope.static_reads
         test = condition(scope, arm.test, node.keyword == "present")
-        if scope.static_reads == static_reads or test not in (ALWAYS, NEVER):
+        if scope.static_reads == static_reads or test not in (c.ALWAYS, c.NEVER):
             arms.append((arm, test, scope.lower(arm.body, arm)))
             linkage.nesting += 1
             scope.reach(linkage.nesting, arm)
-        elif test is ALWAYS:
+        elif test is c.ALWAYS:
             last = arm.body
             break
     term = scope.lower(last, node)

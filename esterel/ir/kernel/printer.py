@@ -6,28 +6,17 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import assert_never
 
+from esterel.ir.kernel import data as d
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.codes import ENDED
 from esterel.ir.kernel.conditions import ALWAYS, NEVER, All, Condition, Holds, Not, Pre, Present
-from esterel.ir.kernel.data import (
-    Apply,
-    Expression,
-    Function,
-    HostCall,
-    HostConstant,
-    Literal,
-    Read,
-    Signal,
-    Value,
-    Variable,
-)
 from esterel.ir.kernel.summary import InstantSummary, summarise
 from esterel.ir.operators import OPERATORS, Notation
 from esterel.ir.types import Kind, Type
 
 MAX_INDENT = 40  # deeper text stays at this level, so that its size is linear
 
-Named = Signal | Variable | k.Label | k.Module
+Named = d.Signal | d.Variable | k.Label | k.Module
 
 
 class Names:
@@ -45,7 +34,7 @@ class Names:
         return self._given[named]
 
 
-def format_expression(expression: Expression, names: Names | None = None) -> str:
+def format_expression(expression: d.Expression, names: Names | None = None) -> str:
     return _flatten(expression, names or Names())
 
 
@@ -53,9 +42,9 @@ def format_condition(condition: Condition, names: Names | None = None) -> str:
     return _flatten(condition, names or Names())
 
 
-def _flatten(root: Expression | Condition, names: Names) -> str:
+def _flatten(root: d.Expression | Condition, names: Names) -> str:
     text: list[str] = []
-    pending: list[str | Expression | Condition] = [root]
+    pending: list[str | d.Expression | Condition] = [root]
     while pending:
         piece = pending.pop()
         if isinstance(piece, str):
@@ -65,19 +54,19 @@ def _flatten(root: Expression | Condition, names: Names) -> str:
     return "".join(text)
 
 
-def _pieces(node: Expression | Condition, names: Names) -> list[str | Expression | Condition]:
+def _pieces(node: d.Expression | Condition, names: Names) -> list[str | d.Expression | Condition]:
     match node:
-        case Literal():
+        case d.Literal():
             return [_literal(node)]
-        case HostConstant():
+        case d.HostConstant():
             return [node.constant.name]
-        case Read():
+        case d.Read():
             return [names(node.variable)]
-        case Value():
+        case d.Value():
             return [f"pre(?{names(node.signal)})" if node.previous else f"?{names(node.signal)}"]
-        case HostCall():
+        case d.HostCall():
             return [f"{node.function.name}(", *_joined(node.operands, ", ", False), ")"]
-        case Apply():
+        case d.Apply():
             return _application(node)
         case Present():
             return [names(node.signal)]
@@ -92,7 +81,7 @@ def _pieces(node: Expression | Condition, names: Names) -> list[str | Expression
     return _joined(node.operands, " and " if isinstance(node, All) else " or ", True)
 
 
-def _application(node: Apply) -> list[str | Expression | Condition]:
+def _application(node: d.Apply) -> list[str | d.Expression | Condition]:
     row = OPERATORS[node.op]
     match row.notation:
         case Notation.PREFIX:
@@ -110,21 +99,21 @@ def _application(node: Apply) -> list[str | Expression | Condition]:
 
 
 def _joined(
-    operands: Iterable[Expression | Condition], separator: str, enclose: bool
-) -> list[str | Expression | Condition]:
-    pieces: list[str | Expression | Condition] = []
+    operands: Iterable[d.Expression | Condition], separator: str, enclose: bool
+) -> list[str | d.Expression | Condition]:
+    pieces: list[str | d.Expression | Condition] = []
     for operand in operands:
         pieces += [separator, "(", operand, ")"] if enclose and _is_compound(operand) else [separator, operand]
     return pieces[1:]
 
 
-def _is_compound(node: Expression | Condition) -> bool:
-    if isinstance(node, Apply):
+def _is_compound(node: d.Expression | Condition) -> bool:
+    if isinstance(node, d.Apply):
         return OPERATORS[node.op].notation in (Notation.PREFIX, Notation.INFIX)
-    return not isinstance(node, HostCall) and bool(getattr(node, "operands", ()))
+    return not isinstance(node, d.HostCall) and bool(getattr(node, "operands", ()))
 
 
-def _literal(literal: Literal) -> str:
+def _literal(literal: d.Literal) -> str:
     value, kind = literal.value, literal.type.kind
     if isinstance(value, str):
         return '"' + value.replace('"', '""') + '"'
@@ -191,25 +180,25 @@ class _KernelPrinter:
                 pending += [(level if isinstance(part, str) else inner, part) for part in reversed(self.layout(item))]
         return "\n".join([*lines, "end module", ""])
 
-    def data(self, expression: Expression) -> str:
+    def data(self, expression: d.Expression) -> str:
         return format_expression(expression, self.names)
 
     def test(self, condition: Condition) -> str:
         return format_condition(condition, self.names)
 
-    def declaration(self, declared: Signal | Variable) -> str:
+    def declaration(self, declared: d.Signal | d.Variable) -> str:
         initial = f" := {self.data(declared.initial)}" if declared.initial else ""
         channel = f" : {declared.type}" if declared.type else ""
-        if isinstance(declared, Signal) and (combine := declared.combine):
+        if isinstance(declared, d.Signal) and (combine := declared.combine):
             channel = (
-                f" : combine {declared.type} with {combine.name if isinstance(combine, Function) else combine.value}"
+                f" : combine {declared.type} with {combine.name if isinstance(combine, d.Function) else combine.value}"
             )
         return self.names(declared) + initial + channel
 
-    def arguments(self, references: Iterable[Variable], values: Iterable[Expression]) -> str:
+    def arguments(self, references: Iterable[d.Variable], values: Iterable[d.Expression]) -> str:
         return f"({_commas(map(self.names, references))})({_commas(map(self.data, values))})"
 
-    def delay(self, condition: Condition, immediate: bool, count: Expression | None) -> str:
+    def delay(self, condition: Condition, immediate: bool, count: d.Expression | None) -> str:
         return "immediate " * immediate + (f"{self.data(count)} " if count else "") + f"[{self.test(condition)}]"
 
     def layout(self, s: k.Statement) -> list[str | k.Statement]:
