@@ -8,7 +8,7 @@ from typing import assert_never
 from esterel.ir.flow import steps as f
 from esterel.ir.flow import words as w
 from esterel.ir.grc.actions import Action, Cell
-from esterel.ir.grc.printer import format_action
+from esterel.ir.grc.printer import format_action, located
 from esterel.ir.kernel import printer as kernel
 from esterel.source import Place
 from esterel.support.names import Names
@@ -21,10 +21,10 @@ def format_flow(flow: f.Flow) -> str:
     numbers = {step: f"s{number}" for number, step in enumerate(f.in_order(flow.root))}
     lines = []
     for step, number in numbers.items():
-        lines.append(_located(f"{number}: {text.step(step, numbers)}", step.place))
+        lines.append(located(f"{number}: {text.step(step, numbers)}", step.place))
         if isinstance(step, f.Masked):
             inner = {part: f"m{n}" for n, part in enumerate(step.region)}
-            lines += [_located(f"  {inner[part]}: {text.step(part, inner)}", part.place) for part in inner]
+            lines += [located(f"  {inner[part]}: {text.step(part, inner)}", part.place) for part in inner]
     return text.whole(lines)
 
 
@@ -35,12 +35,8 @@ def format_routine(routine: w.Routine) -> str:
     for number, block in enumerate(routine.blocks):
         parts = [*map(text.command, block.commands), "end" if block.jump is None else text.jump(block.jump)]
         function = f" in f{block.function}" * routine.split
-        lines.append(_located(f"b{number}{function}: {'; '.join(parts)}", block.place))
+        lines.append(located(f"b{number}{function}: {'; '.join(parts)}", block.place))
     return text.whole([*lines, f"outputs {text.terms(routine.outputs)}", f"ended {text.term(routine.ended)}"])
-
-
-def _located(text: str, place: Place) -> str:
-    return f"{text:<59} % {place}" + f" in {'/'.join(place.path)}" * bool(place.path)
 
 
 class _FlowText:

@@ -23,7 +23,7 @@ signal S in
     loop
       present I19 then n := n + 3 end;
       if n > 65536 then emit O18 end;
-      present pre(S) and not I16 then emit O19 else emit O1 end;
+      present pre(S) and not I16 then emit O19 else emit O17 end;
       present I21 then emit O20 end;
       pause
     end
