@@ -50,15 +50,16 @@ def test_arithmetic_wraps_at_16_bits():
 @pytest.fixture(scope="module")
 def trials():
     found = [arithmetic()]
-    for seed in range(8):
+    for seed in range(100):
         text = generate(seed, "data")
         try:
             narrow = program(text, MAIN, integer_bits=16)
         except ProgramError:  # it has a large literal
             continue
         found.append(Trial(text, narrow, [stimuli(narrow, seed)]))
-    assert len(found) >= 3
-    return found[:3]
+        if len(found) == 3:
+            return found
+    pytest.fail("too few random programs suit 16 bits")
 
 
 @pytest.mark.parametrize("name", ADAPTERS)

@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter
+from itertools import islice
 
 import pytest
 
@@ -15,6 +16,7 @@ from tests.random.profiles import PROFILES
 from tests.random.stimuli import stimuli
 from tests.random.trials import Trial, link, replay
 
+PROGRAMS = 6  # of each profile, all with instances
 INSTANTS = 8
 
 
@@ -60,10 +62,10 @@ def variations(program, seed):
 
 
 @pytest.mark.parametrize("profile", ["pure", "data", "v7", "pure-cyclic"])
-def test_summaries_cover_the_real_dependencies(profile, seeds=range(12)):
-    seen = Counter()
-    for seed in seeds:
-        program = link(generate(seed, PROFILES[profile]._replace(relations=False, size=20)))
+def test_summaries_cover_the_real_dependencies(profile):
+    seen, unrelated = Counter(), PROFILES[profile]._replace(relations=False, size=20)
+    programs = ((seed, link(generate(seed, unrelated))) for seed in range(1000))
+    for seed, program in islice((each for each in programs if each[1].instances), PROGRAMS):
         summary, host = summarise(program)[program.modules[-1]], RandomHost()
         engine = create_engine("interpreter", program, host=host)
         for signal, *runs in variations(program, seed):
@@ -82,5 +84,4 @@ def test_summaries_cover_the_real_dependencies(profile, seeds=range(12)):
                     seen["dependent"] += 1
                 else:
                     seen["independent"] += signal not in emissions.get(output, [])
-        seen["modules"] += len(program.modules) - 1
-    assert min(seen[key] for key in ("dependent", "independent", "modules")) > 0, seen
+    assert seen["dependent"] and seen["independent"], seen
