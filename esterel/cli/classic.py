@@ -12,7 +12,7 @@ from esterel import pipeline
 from esterel.cli.arguments import add_generation, add_integer_bits, add_level, header_base
 from esterel.cli.compile import c_files, compile_c
 from esterel.diagnostics import Diagnostic, ProgramError, UsageError
-from esterel.elaborate.library import Library
+from esterel.elaborate.library import UnitLibrary
 from esterel.elaborate.linker import read_sources
 from esterel.files import write_files
 from esterel.ir.kernel.terms import Program
@@ -139,7 +139,7 @@ def _root_programs(options: Namespace, main: str | None) -> list[Program]:
     try:
         return [pipeline.link(sources, main, integer_bits=options.integer_bits)]
     except ProgramError:
-        roots = [] if main else Library([parse(source) for source in sources]).roots()
+        roots = [] if main else UnitLibrary([parse(source) for source in sources]).roots()
         if len(roots) < 2:
             raise
     return [pipeline.link(sources, root.unit.name.text, integer_bits=options.integer_bits) for root in roots]

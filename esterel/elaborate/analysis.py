@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from esterel.diagnostics import Diagnostic, ProgramError
-from esterel.elaborate.library import Library, Member
+from esterel.elaborate.library import Member, UnitLibrary
 from esterel.elaborate.linker import NameUses, check_alone, elaborate_main
 from esterel.source import Place, Source
 from esterel.syntax import tree as s
@@ -41,7 +41,7 @@ class Analysis:
 
     def __init__(self, sources: list[Source]) -> None:
         files = [parse(source) for source in sources]
-        library = Library(files)
+        library = UnitLibrary(files)
         uses: NameUses = []
         warnings = _link_everything(library, uses)
         syntax_errors = [error for file in files for error in file.errors]
@@ -70,7 +70,7 @@ class Analysis:
         return [place for uses in self._uses.values() for place, found in uses if found is definition]
 
 
-def _link_everything(library: Library, uses: NameUses) -> list[Diagnostic]:
+def _link_everything(library: UnitLibrary, uses: NameUses) -> list[Diagnostic]:
     warnings: list[Diagnostic] = []
     visited: set[str] = set()
     with suppress(ProgramError):  # a limit, which is in the report
@@ -85,7 +85,7 @@ def _link_everything(library: Library, uses: NameUses) -> list[Diagnostic]:
     return warnings
 
 
-def _lacks_parameters(root: Member, library: Library) -> bool:
+def _lacks_parameters(root: Member, library: UnitLibrary) -> bool:
     """Is this a generic module that waits for a caller?"""
     pending, seen = [root.unit], {root.unit}
     while pending:

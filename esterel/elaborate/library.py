@@ -60,7 +60,7 @@ class Member(NamedTuple):
         return Place(self.file.source, node.start, node.end)
 
 
-class Library:
+class UnitLibrary:
     def __init__(self, files: list[s.File]) -> None:
         self.report = ErrorLog()
         self.members: dict[str, Member] = {}

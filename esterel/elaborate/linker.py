@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable
 
 from esterel.diagnostics import Diagnostic, ProgramError, UsageError, alternatives
-from esterel.elaborate.library import Library, Member
+from esterel.elaborate.library import Member, UnitLibrary
 from esterel.elaborate.modules.instances import ModuleTable, root_module
 from esterel.elaborate.rules import check_loops
 from esterel.elaborate.scope import ConstantEntry, FunctionEntry, Linkage, ProcedureEntry, Scope, TypeEntry
@@ -41,7 +41,7 @@ def elaborate(
     files = [parse(source) for source in sources]
     if errors := [error for file in files for error in file.errors]:
         raise ProgramError(*errors[:MAX_ERRORS])
-    library = Library(files)
+    library = UnitLibrary(files)
     root = library.main(main)
     program, visited = (
         elaborate_main(library, root, None, every_signal, integer_type(integer_bits)) if root else (None, set())
@@ -53,7 +53,11 @@ def elaborate(
 
 
 def elaborate_main(
-    library: Library, root: Member, uses: NameUses | None = None, every_signal: bool = False, integer: Type = INTEGER
+    library: UnitLibrary,
+    root: Member,
+    uses: NameUses | None = None,
+    every_signal: bool = False,
+    integer: Type = INTEGER,
 ) -> tuple[k.Program, set[str]]:
     """The program, which means nothing if the report has errors, and the units that went into it."""
     library.measure(root)
@@ -91,7 +95,7 @@ def elaborate_main(
     return program, linkage.visited
 
 
-def check_alone(library: Library, members: list[Member], uses: NameUses | None = None) -> None:
+def check_alone(library: UnitLibrary, members: list[Member], uses: NameUses | None = None) -> None:
     """Checks the names and types of units that the program does not use."""
     spent = 0
     for member in members:

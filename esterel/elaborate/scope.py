@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple, NoReturn, TypeVar
 
 from esterel.diagnostics import Diagnostic, nearest
-from esterel.elaborate.library import Abandoned, Library, Member, Mistake, too_deep, too_large
+from esterel.elaborate.library import Abandoned, Member, Mistake, UnitLibrary, too_deep, too_large
 from esterel.elaborate.rules import Sharing
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.conditions import Condition, Pre, Present
@@ -193,7 +193,7 @@ class Actual:
 class Linkage:
     """What the modules of one program share. Unless it `expands`, it only checks a unit on its own."""
 
-    def __init__(self, library: Library, lowerings: Lowerings, expands: bool, integer: Type) -> None:
+    def __init__(self, library: UnitLibrary, lowerings: Lowerings, expands: bool, integer: Type) -> None:
         self.library = library
         self.integer = integer
         self.report = library.report

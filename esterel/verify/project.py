@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from esterel.diagnostics import Diagnostic, ProgramError, nearest
-from esterel.elaborate.library import Library
+from esterel.elaborate.library import UnitLibrary
 from esterel.elaborate.linker import read_sources
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.data import Role, Signal
@@ -31,7 +31,7 @@ class Project(NamedTuple):
         """A new copy. The observers are no candidates for the main module."""
         main, excluded = self.main, set(observers)
         if main is None and excluded:
-            roots = [root.unit.name.text for root in Library(list(map(parse, self.sources))).roots()]
+            roots = [root.unit.name.text for root in UnitLibrary(list(map(parse, self.sources))).roots()]
             others = [name for name in roots if name not in excluded]
             main = others[0] if len(others) == 1 else None
         return link(self.sources, main, every_signal=keep_unread)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from esterel.ir.circuit import netlist as c
 from esterel.ir.grc import graph as g
 from esterel.ir.grc.printer import GraphText, format_action
-from esterel.ir.kernel.printer import Names
+from esterel.ir.kernel.printer import DistinctNames
 from esterel.workbench.text import clipped
 
 MAX_LABEL = 80
@@ -64,7 +64,7 @@ def circuit_dot(circuit: c.Circuit) -> str:
 
 
 def _circuit_statements(circuit: c.Circuit) -> Iterator[str]:
-    names = Names()
+    names = DistinctNames()
     for index, node in enumerate(circuit.nodes):
         name = f"n{index}"
         origin = _origin(node.label) if node.label else ""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 
 from esterel.diagnostics import ProgramError
-from esterel.elaborate.library import Library, Member
+from esterel.elaborate.library import Member, UnitLibrary
 from esterel.elaborate.linker import elaborate_main
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.data import Signal, Variable
@@ -23,7 +23,7 @@ class ModuleSet:
     """The sources must have no error."""
 
     def __init__(self, sources: list[Source]) -> None:
-        self.library = Library([parse(source) for source in sources])
+        self.library = UnitLibrary([parse(source) for source in sources])
 
     def link(self, module: Member) -> Program | None:
         """None if the module cannot stand alone, as when it lacks a generic size."""

@@ -42,7 +42,7 @@ def format_routine(routine: w.Routine) -> str:
 class _FlowText:
     def __init__(self, place: Place) -> None:
         self._place = place
-        self._data = kernel.Names()
+        self._data = kernel.DistinctNames()
         self._names = Names(separator="'")
         self._vars: dict[w.Var, str] = {}
         self._loops: dict[object, int] = {}

@@ -9,7 +9,7 @@ from esterel.ir.grc.actions import Action, Effect, Invoke, Store
 from esterel.ir.grc.dependencies import channels_of
 from esterel.ir.grc.selection import Region, Selection, Thread
 from esterel.ir.kernel.data import Expression, Signal
-from esterel.ir.kernel.printer import MAX_INDENT, Names, format_expression
+from esterel.ir.kernel.printer import MAX_INDENT, DistinctNames, format_expression
 from esterel.source import Place
 
 
@@ -17,12 +17,12 @@ def format_graph(graph: g.Graph) -> str:
     return "".join([line + "\n" for line in GraphText(graph).lines()])
 
 
-def format_action(action: Action, names: Names) -> str:
+def format_action(action: Action, names: DistinctNames) -> str:
     parts = [f"if {format_expression(action.test, names)}"] if action.test else []
     return "; ".join(parts + [_effect(effect, names) for effect in action.effects]) or "nothing"
 
 
-def _effect(effect: Effect, names: Names) -> str:
+def _effect(effect: Effect, names: DistinctNames) -> str:
     def text(expression: Expression) -> str:
         return format_expression(expression, names)
 
@@ -46,7 +46,7 @@ class GraphText:
         self.graph = graph
         self.nodes = {node: f"n{number}" for number, node in enumerate(g.in_control_order(graph.root))}
         self._threads = {thread: f"t{number}" for number, thread in enumerate(graph.threads)}
-        self._names = Names()
+        self._names = DistinctNames()
         self._incarnations: dict[Signal, dict[g.Incarnation, int]] = {}
         self._regions: dict[Region, int] = {}
 

@@ -19,7 +19,7 @@ MAX_INDENT = 40  # deeper text stays at this level, so that its size is linear
 Named = d.Signal | d.Variable | k.Label | k.Module
 
 
-class Names:
+class DistinctNames:
     """Gives each object a name of its own, in the order of first use."""
 
     def __init__(self) -> None:
@@ -34,15 +34,15 @@ class Names:
         return self._given[named]
 
 
-def format_expression(expression: d.Expression, names: Names | None = None) -> str:
-    return _flatten(expression, names or Names())
+def format_expression(expression: d.Expression, names: DistinctNames | None = None) -> str:
+    return _flatten(expression, names or DistinctNames())
 
 
-def format_condition(condition: Condition, names: Names | None = None) -> str:
-    return _flatten(condition, names or Names())
+def format_condition(condition: Condition, names: DistinctNames | None = None) -> str:
+    return _flatten(condition, names or DistinctNames())
 
 
-def _flatten(root: d.Expression | Condition, names: Names) -> str:
+def _flatten(root: d.Expression | Condition, names: DistinctNames) -> str:
     text: list[str] = []
     pending: list[str | d.Expression | Condition] = [root]
     while pending:
@@ -54,7 +54,7 @@ def _flatten(root: d.Expression | Condition, names: Names) -> str:
     return "".join(text)
 
 
-def _pieces(node: d.Expression | Condition, names: Names) -> list[str | d.Expression | Condition]:
+def _pieces(node: d.Expression | Condition, names: DistinctNames) -> list[str | d.Expression | Condition]:
     match node:
         case d.Literal():
             return [_literal(node)]
@@ -123,13 +123,13 @@ def _literal(literal: d.Literal) -> str:
 
 
 def format_program(program: k.Program) -> str:
-    printer = _KernelPrinter(Names())
+    printer = _KernelPrinter(DistinctNames())
     return printer.text(printer.header(program), program.body)
 
 
 def format_modules(program: k.Program) -> str:
     """The program before inlining: each module with its generic values, its summary and its instances."""
-    titles, texts = Names(), []
+    titles, texts = DistinctNames(), []
     for module, summary in summarise(program).items():
         printer = _KernelPrinter(titles)
         lines = [f"module {titles(module)}:"]
@@ -144,9 +144,9 @@ def format_modules(program: k.Program) -> str:
 
 
 class _KernelPrinter:
-    def __init__(self, titles: Names) -> None:
+    def __init__(self, titles: DistinctNames) -> None:
         self.titles = titles  # of modules
-        self.names = Names()
+        self.names = DistinctNames()
 
     def header(self, program: k.Program) -> list[str]:
         name = self.names
