@@ -17,7 +17,6 @@ from esterel.passes.datapath import memories, registers, sharing
 from esterel.passes.datapath.translate import build_dataflow
 
 PASSES: dict[str, Callable[[Dataflow, TermBuilder], None]] = {
-    "drop-errors": registers.drop_errors,
     "register-outputs": registers.register_outputs,
     "drop-holds": registers.drop_holds,
     "add-clock-enable": registers.add_clock_enable,
@@ -30,19 +29,25 @@ PASSES: dict[str, Callable[[Dataflow, TermBuilder], None]] = {
 
 def passes_for(clock_enable: bool = False, error_port: bool = False) -> list[str]:
     """The names of the passes that these options call for, in order."""
-    wanted = {"add-clock-enable": clock_enable, "latch-errors": error_port, "drop-errors": not error_port}
+    wanted = {"add-clock-enable": clock_enable, "latch-errors": error_port}
     return [name for name in PASSES if wanted.get(name, True)]
 
 
 def build_data_path(circuit: Circuit, passes: Collection[str], verify_passes: bool = False) -> Dataflow:
+    """Only for an error port should the circuit have its checks: without `latch-errors`, nothing reads them."""
     builder = TermBuilder()
     flow = build_dataflow(circuit, builder, homes=sharing.shared_counters(circuit), tables=True)
-    for name in ("translate", *passes):
-        if name != "translate":
-            PASSES[name](flow, builder)
+    if verify_passes:
+        _check(flow, "translate")
+    for name in passes:
+        PASSES[name](flow, builder)
         if verify_passes:
-            from esterel.ir.dataflow.checker import dataflow_violations
-
-            if problem := next(dataflow_violations(flow), None):
-                raise EsterelError(f"the pass {name} is at fault: after it, {problem}")
+            _check(flow, name)
     return flow
+
+
+def _check(flow: Dataflow, name: str) -> None:
+    from esterel.ir.dataflow.checker import dataflow_violations
+
+    for problem in dataflow_violations(flow):
+        raise EsterelError(f"the pass {name} is at fault: after it, {problem}")

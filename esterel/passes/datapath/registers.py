@@ -88,11 +88,6 @@ def add_clock_enable(flow: Dataflow, builder: TermBuilder) -> None:
     flow.outputs |= {s: builder.all_of([is_instant, term]) for s, term in flow.outputs.items() if not s.registered}
 
 
-def drop_errors(flow: Dataflow, builder: TermBuilder) -> None:
-    """Without a port to report them, run-time errors get no logic."""
-    flow.failures = {}
-
-
 def latch_errors(flow: Dataflow, builder: TermBuilder) -> None:
     """Replaces the failures by one flag, which rises with the first of them and stays until reset."""
     flow.error = builder.all_of([flow.enables[None], builder.any_of(flow.failures.values())])

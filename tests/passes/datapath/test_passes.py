@@ -5,10 +5,12 @@ from pathlib import Path
 import pytest
 
 from esterel.diagnostics import EsterelError
+from esterel.ir.dataflow.builder import TermBuilder
 from esterel.ir.dataflow.printer import format_dataflow
 from esterel.ir.dataflow.terms import Form
 from esterel.ir.operators import Op
 from esterel.passes.datapath import PASSES, build_data_path, passes_for
+from esterel.passes.datapath.translate import build_dataflow
 from esterel.pipeline import build_circuit
 from tests.random.generator import generate
 from tests.random.trials import link
@@ -20,7 +22,7 @@ CASES = Path(__file__).parent / "cases"
 @pytest.mark.parametrize("name", PASSES)
 def test_the_pass_gives_the_expected_text(name, golden):
     linked = program((CASES / f"{name}.strl").read_text())
-    circuit = build_circuit(linked, "0", checks=name.endswith("errors"))
+    circuit = build_circuit(linked, "0", checks=name == "latch-errors")
     before, after = (format_dataflow(build_data_path(circuit, passes, True)) for passes in ([], [name]))
     assert before != after
     golden(CASES / f"{name}.txt", f"{before}\n--- after {name}\n\n{after}")
@@ -37,6 +39,24 @@ def test_random_programs_stay_valid_and_their_reg_outputs_are_stored(seed, level
     circuit = build_circuit(link(generate(seed, "v7")), level, checks=error_port)
     flow = build_data_path(circuit, passes_for(seed % 3 == 0, error_port), verify_passes=True)
     assert all(stored_bits(term) for s, term in [*flow.outputs.items(), *flow.values.items()] if s.registered)
+
+
+def test_a_reg_output_in_any_form_gets_a_flip_flop():
+    """The optimiser is free to invert its register, and to let it read an input that makes no difference."""
+
+    def registered(disguise):
+        builder = TermBuilder()
+        circuit = build_circuit(program("module M: input A; output O : reg; sustain next O if A end module"), "0")
+        flow = build_dataflow(circuit, builder)
+        (signal,), given = flow.outputs, next(term for term in flow.live() if term.op is Form.PRESENT)
+        start = next(held for held, state in flow.states.items() if state.initial is builder.true)
+        flow.outputs[signal] = disguise(builder, builder.negation(start), given)
+        PASSES["register-outputs"](flow, builder)
+        return format_dataflow(flow).splitlines()[1:]
+
+    alone = ["state $O : boolean", "initial $O = false", "next $O = true", "output O = $O"]
+    assert registered(lambda builder, later, given: later) == alone
+    assert registered(lambda builder, later, given: builder.any_of([builder.all_of([given, later]), later])) == alone
 
 
 def test_a_pass_that_breaks_the_graph_is_named(monkeypatch):
