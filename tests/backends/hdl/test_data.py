@@ -5,6 +5,7 @@ from functools import partial
 import pytest
 
 from esterel.backends.hdl import verilog
+from esterel.ir.operators import OPERATORS, Op
 from esterel.passes.rtl.ports import HardwareOptions
 from tests.backends.hdl.simulators import compile_design
 from tests.backends.hdl.support import (
@@ -64,6 +65,14 @@ def test_every_operator_at_mixed_widths(target):
     traces = assert_agrees(all_expressions(), target)
     assert all(ERROR not in trace for trace in traces)
     assert_clean(design(all_expressions(), target))
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_an_operator_needs_nothing_but_its_spelling(monkeypatch, target):
+    """Those that are known to be modular stand in for a new one, of which nothing is known."""
+    for op in (Op.ADD, Op.SUB, Op.MUL, Op.BIT_AND, Op.BIT_OR, Op.BIT_XOR):
+        monkeypatch.setitem(OPERATORS, op, OPERATORS[op]._replace(modular=False, commutative=False))
+    assert_agrees(all_expressions(), target)
 
 
 @pytest.mark.parametrize("target", TARGETS)
