@@ -13,10 +13,10 @@ from esterel.ir.kernel.data import Signal
 from esterel.ir.kernel.terms import Program
 from esterel.passes.flow.island import IslandEvaluation
 from esterel.passes.flow.nodes import NodeTranslator
-from esterel.passes.grc.schedule import Island, Part, Schedule, Slice, schedule
+from esterel.passes.grc.schedule import BranchSlices, Island, Schedule, StrandSlice, schedule
 from esterel.support.record import record
 
-Item = g.Node | Part
+Item = g.Node | BranchSlices
 
 
 def sequential_flow(graph: g.Graph, split: bool, callbacks: bool, constructive: bool) -> Flow:
@@ -92,25 +92,25 @@ class _Sequencer:
         self._codes: dict[g.Node, dict[int, Var]] = {}
         self._next: dict[Item, Item] = {}  # a Fork leads through its parts to its Join
         self._numbers: dict[Item, int] = {}
-        self._resumptions: dict[Slice, _Resumption] = {}
+        self._resumptions: dict[StrandSlice, _Resumption] = {}
         for slices in schedule.slices.values():
             self._link_parts(slices)
             self._plan_resumptions(slices)
 
-    def _link_parts(self, slices: list[Slice]) -> None:
+    def _link_parts(self, slices: list[StrandSlice]) -> None:
         last: dict[g.Fork, Item] = {}
         for current in slices:
             for item in current.items:
-                if isinstance(item, Part):
+                if isinstance(item, BranchSlices):
                     self._next[last.get(item.fork, item.fork)] = last[item.fork] = item
                     self._next[item] = item.fork.join
 
     def _successors(self, item: Item) -> list[Item]:
-        if isinstance(item, (Part, g.Fork)):
+        if isinstance(item, (BranchSlices, g.Fork)):
             return [self._next[item]]
         return [] if isinstance(item, g.Terminate) else [*item.successors]
 
-    def _plan_resumptions(self, slices: list[Slice]) -> None:
+    def _plan_resumptions(self, slices: list[StrandSlice]) -> None:
         position = Var("resume", 1) if len(slices) > 1 else None
         self._resumptions[slices[0]] = _Resumption(slices[0].items[:1], False, position, True)
         if not position:
@@ -132,7 +132,7 @@ class _Sequencer:
             waiting.difference_update(current.items)
         position.packed = position.size == 2
 
-    def slice(self, current: Slice, after: FlowStep) -> FlowStep:
+    def slice(self, current: StrandSlice, after: FlowStep) -> FlowStep:
         builder, resumption = self._builder, self._resumptions[current]
         position = resumption.position
         steps: dict[Item, FlowStep] = {}
@@ -145,8 +145,8 @@ class _Sequencer:
 
         nested = self._nested_dispatches(current)
         for item in reversed(current.items):
-            builder.place = (item.fork if isinstance(item, Part) else item).place
-            if isinstance(item, Part):
+            builder.place = (item.fork if isinstance(item, BranchSlices) else item).place
+            if isinstance(item, BranchSlices):
                 steps[item] = go_to(self._next[item])
                 for inner in reversed(item.slices):
                     steps[item] = self.slice(inner, steps[item])
@@ -164,7 +164,7 @@ class _Sequencer:
             last = position.size - 1
         return builder.switch(position, runs, last)
 
-    def _nested_dispatches(self, current: Slice) -> set[g.Node]:
+    def _nested_dispatches(self, current: StrandSlice) -> set[g.Node]:
         """Those that come straight after another, and are merged into it."""
         dispatches = {item for item in current.items if isinstance(item, g.Dispatch)}
         nested: set[g.Node] = {

@@ -23,26 +23,26 @@ from esterel.support.record import record
 
 
 @record
-class Part:
+class BranchSlices:
     """Slices of the branches of one Fork, to be run one after the other."""
 
     fork: g.Fork
-    slices: list[Slice]
+    slices: list[StrandSlice]
 
 
 @record
-class Slice:
+class StrandSlice:
     """Nodes of one strand, in control order, that run without a context switch."""
 
     strand: Strand
-    items: list[g.Node | Part]
+    items: list[g.Node | BranchSlices]
     time: int  # the position of its first node in the whole order
 
 
 @record
 class Schedule:
-    main: Slice
-    slices: dict[Strand, list[Slice]]
+    main: StrandSlice
+    slices: dict[Strand, list[StrandSlice]]
 
 
 def schedule(root: g.Node, constructive: bool) -> Schedule:
@@ -75,7 +75,7 @@ class _Scheduler:
     def __init__(
         self, nodes: list[g.Node], strands: dict[g.Node, Strand], waiters: Waiters, ranks: dict[Strand, tuple[int, int]]
     ) -> None:
-        self.slices: dict[Strand, list[Slice]] = defaultdict(list)
+        self.slices: dict[Strand, list[StrandSlice]] = defaultdict(list)
         self._strands = strands
         self._waiters = waiters
         self._ranks = ranks
@@ -85,11 +85,11 @@ class _Scheduler:
         self._ready_children: dict[Strand, list[tuple[tuple[int, int], Strand]]] = defaultdict(list)
         self._queued = {strands[nodes[0]]}  # strands that are running, or among their parent's ready children
 
-    def run(self, strand: Strand) -> Slice:
-        current = Slice(strand, [], len(self._order))
+    def run(self, strand: Strand) -> StrandSlice:
+        current = StrandSlice(strand, [], len(self._order))
         self.slices[strand].append(current)
         ready, children = self._ready[strand], self._ready_children[strand]
-        parts: dict[g.Fork, Part] = {}
+        parts: dict[g.Fork, BranchSlices] = {}
         while ready or children:
             if ready:
                 current.items.append(ready.pop())
@@ -98,13 +98,13 @@ class _Scheduler:
             child = heapq.heappop(children)[1]
             assert child.fork
             if child.fork not in parts:
-                parts[child.fork] = Part(child.fork, [])
+                parts[child.fork] = BranchSlices(child.fork, [])
                 current.items.append(parts[child.fork])
             parts[child.fork].slices.append(self.run(child))
         self._queued.remove(strand)
         return current
 
-    def _release(self, first: g.Node | Part) -> None:
+    def _release(self, first: g.Node | BranchSlices) -> None:
         assert isinstance(first, g.Node)
         released = [first]
         for node in released:
@@ -135,21 +135,21 @@ class _Scheduler:
         return deadlines
 
 
-def _delay_needless_slices(slices: dict[Strand, list[Slice]], deadlines: dict[g.Node, int]) -> None:
+def _delay_needless_slices(slices: dict[Strand, list[StrandSlice]], deadlines: dict[g.Node, int]) -> None:
     """A slice for which nobody waits before its strand runs again joins that next slice, and leaves none behind."""
-    needed_at: dict[Slice, float] = {}
+    needed_at: dict[StrandSlice, float] = {}
     for strand in sorted(slices, key=lambda strand: -strand.depth):
         own = slices[strand]
         deadline = math.inf
-        carried: list[g.Node | Part] = []
+        carried: list[g.Node | BranchSlices] = []
         for number, current in enumerate(own):
             for item in current.items:
-                if isinstance(item, Part):
+                if isinstance(item, BranchSlices):
                     item.slices = [inner for inner in item.slices if inner.items]
                     deadline = min(deadline, min(map(needed_at.__getitem__, item.slices), default=math.inf))
                 elif item in deadlines:
                     deadline = min(deadline, deadlines[item])
-            carried += [item for item in current.items if not isinstance(item, Part) or item.slices]
+            carried += [item for item in current.items if not isinstance(item, BranchSlices) or item.slices]
             if number + 1 < len(own) and deadline >= own[number + 1].time:
                 current.items = []
             else:
