@@ -22,6 +22,8 @@ from esterel.ir.types import KINDS, Kind, Type
 from esterel.source import Place
 from esterel.support.names import Names
 
+LONGEST_NAME = 1000  # tools need take only 1,024 characters. The end is kept, where a path has its own name
+
 
 class HardwareOptions(NamedTuple):
     """What the user can choose."""
@@ -44,7 +46,7 @@ class Language(NamedTuple):
         return Names(reserved, legal=self._legal, key=str.lower if self.strict else str, first_number=1)
 
     def _legal(self, name: str) -> str:
-        name = re.sub("[^A-Za-z0-9_]", "_", name.replace("]", ""))
+        name = re.sub("[^A-Za-z0-9_]", "_", name.replace("]", ""))[-LONGEST_NAME:]
         if self.strict:
             name = re.sub("_+", "_", name).strip("_")
         return name if name[:1].isalpha() else f"n{name}"

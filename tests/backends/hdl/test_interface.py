@@ -100,6 +100,15 @@ def test_any_name_is_safe(target):
 
 
 @pytest.mark.parametrize("target", TARGETS)
+def test_a_long_path_of_instances_gives_names_that_the_tools_take(target):
+    names = ["M", *[f"A_rather_long_name_for_the_module_at_depth_{depth}" for depth in range(40)]]
+    bodies = [*[f"run {name}" for name in names[1:]], "await A; await A; emit O"]
+    text = "".join(f"module {n}: input A; output O; {b} end module\n" for n, b in zip(names, bodies, strict=True))
+    assert_agrees(text, target)
+    assert_clean(design(text, target))
+
+
+@pytest.mark.parametrize("target", TARGETS)
 def test_a_file_name_stays_a_comment(target):
     name = "folder/verilator x */\nendmodule `y \\ \udcff é\r.strl"
     linked = link([Source(name, "module M: input A; output O; await A; emit O end module")], None)
