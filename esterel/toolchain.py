@@ -103,10 +103,10 @@ def build(
     flags: Sequence[str],
     suffix: str = ".so",
     headers: Mapping[str, str] | None = None,
-    libraries: Sequence[str] = (),
+    last_flags: Sequence[str] = (),
 ) -> bytes:
     """A library, or with another suffix an executable, from C that includes none of the user's files."""
-    linking = [*libraries, *(["-shared", "-lm", *words_of("LDFLAGS")] if suffix == ".so" else [])]
+    linking = [*last_flags, *(["-shared", "-lm", *words_of("LDFLAGS")] if suffix == ".so" else [])]
     files = {"esterel-program.c": source, **(headers or {})}
     with workspace() as folder:
         compiler = Compiler(folder, ["-w", *flags])

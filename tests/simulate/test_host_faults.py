@@ -59,6 +59,7 @@ OLD = {
     "Size": "Size(s) char s[]; { return strlen(s); }",
     "Add": "int Add(n, more) int more, *n; { return *n += more; }",
     "Grow": "void Grow(t) void *t; { ++*(int *)t; }",
+    "K": "static same(Name, K) int Name, K; { return K; } float K = 5;",
 }
 
 
@@ -72,7 +73,7 @@ def run(command, engine, changes, header="", options=""):
 def compiler(request, monkeypatch):
     require(request.param)
     monkeypatch.setenv("CC", request.param)
-    monkeypatch.setenv("CFLAGS", "-O0 -std=gnu11")
+    monkeypatch.setenv("CFLAGS", "-O0 -w -std=gnu11")
 
 
 @pytest.mark.parametrize("engine", ["c", "interpreter"])
@@ -97,13 +98,13 @@ def test_harmless_styles_in_the_header(command, engine):
 WRONG = {
     "K": ("double K = 5;", "its value has another type"),
     "Name": ('char Name[] = "abc";', "it is an array"),
-    "Half": ("float Half(double x) { return x / 2; }", "its parameter 1 has another type"),
+    "Half": ("float (Half)(double x) { return x / 2; }", "its parameter 1 has another type"),
     "Odd": ("void Odd(int n) {}", "its result has another type"),
     "Size": ("int Size(int *s) { return *s; }", "its parameter 1 has another type"),
     "Make": ("U Make(int n) { U u = {n}; return u; }", "its result has another type"),
     "Add": ("void Add(long long *n, int more) {}", "its parameter 1 has another type"),
     "Flip": ("void Flip(int b) {}", "its parameter 1 has another type"),
-    "Grow": ("int Grow;", "it is a variable"),
+    "Grow": ("void (*Grow)(T *);", "it is a variable"),
     "_T": ("void _T(T *to, T *from) {}", "its parameter 2 has another type"),
     "_eq_T": ("int _eq_T(a) T a; { return 0; }", "it has 1 parameter, not 2"),
     "_check_T": ("float _check_T(char *s) { return 1; }", "its result has another type"),

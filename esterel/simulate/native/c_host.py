@@ -69,6 +69,7 @@ class HostBuild:
         self._linked += words_of("LDFLAGS")
         quoted = ["-iquote", os.path.dirname(header) or os.curdir] if header else []
         self._compiler = Compiler(folder, [*quoted, *_SECTIONS, *without_builtins(table.program), "-O2"])
+        self._compiler.command = [word for word in self._compiler.command if word != "-w"]  # it hides undeclared calls
         has_header = header is not None and os.path.isfile(header)
         base = os.path.basename(header or "").removesuffix(".h")
         host = c.Host(self._program, Identifiers(self._program), base)

@@ -38,6 +38,7 @@ int esterel_ask(esterel_channel *channel, long long socket, int command, long lo
 """
 
 _WORKER_LIBRARIES = {"linux": ["-ldl"], "win32": ["-lws2_32"]}.get(sys.platform, [])
+_NO_SANITISER = "-fno-sanitize=all"  # $CFLAGS may ask for one, which the worker can have and Python cannot
 _FIRST_WINDOWS_FAULT = 0x80000000  # there, the exit status tells of a crash
 
 ALIGNMENT = 64  # enough for any type
@@ -155,10 +156,8 @@ class Worker(LoadedLibrary):
         self.ffi, self.sizes = foreign(), {}
         self._objects, self._place, self._deadline = objects, place, deadline
         self._parent = os.getpid()
-        build = partial(
-            toolchain.build, preamble("engine.h", "worker.c"), ["-O2", "-D_GNU_SOURCE"], libraries=_WORKER_LIBRARIES
-        )
-        self._asker = toolchain.load_shared(self.ffi, build(".so"))
+        build = partial(toolchain.build, preamble("engine.h", "worker.c"), ["-O2", "-D_GNU_SOURCE"])
+        self._asker = toolchain.load_shared(self.ffi, build(".so", last_flags=[*_WORKER_LIBRARIES, _NO_SANITISER]))
         with ExitStack() as ours, ExitStack() as theirs, toolchain.workspace() as folder:
             self._file = ours.enter_context(_anonymous_file())
             self._map_here(FIRST_SHARED_BYTES)
@@ -170,7 +169,9 @@ class Worker(LoadedLibrary):
             lifeline, held = os.pipe()
             theirs.callback(os.close, lifeline)
             ours.callback(os.close, held)
-            os.chmod(path := toolchain.write(folder, "esterel-host.exe", build(".exe")), 0o700)
+            os.chmod(
+                path := toolchain.write(folder, "esterel-host.exe", build(".exe", last_flags=_WORKER_LIBRARIES)), 0o700
+            )
             self._process = _spawn(path, other_end, [self._file.fileno(), lifeline], quiet)
             weakref.finalize(self, _dismiss, self._process, self._socket, ours.pop_all(), self._parent)
             self._address = self.perform(_MAP, FIRST_SHARED_BYTES)

@@ -34,7 +34,7 @@ _MACRO = re.compile(r"#(define|undef) (\w+)")
 _TAGS = ("struct", "union", "enum", "class")
 _QUALIFIER = re.compile(r"(__)?(const|volatile|restrict|register|attribute)(__)?")
 _BASIC_TYPE = re.compile(r"void|char|short|int|long|float|double|signed|unsigned|_Bool|bool")
-_AFTER_PROTOTYPE = re.compile(r"[;,=\[]|__\w+|asm|throw|noexcept")
+_AFTER_PROTOTYPE = re.compile(r"[;,=(\[]|__\w+|asm|throw|noexcept|const")
 _RECORD_MARK = struct.pack("=2I", 0xE57E2E1, 0x920BE5)
 
 # The classes of `__builtin_classify_type`, which has four for whole numbers.
@@ -91,17 +91,18 @@ class CFile:
         self.declarations: dict[str, CDeclaration] = {}
         items = list(self._top_level(text))
         specifiers: set[str] = set()
-        in_initialiser = False
+        skipped_until: tuple[str, ...] = ()  # an initialiser, or the declarations of old-style parameters
         for index, item in enumerate(items):
-            if item.text in (";", "{"):
-                specifiers = set()
-            in_initialiser = item.text == "=" or in_initialiser and item.text not in (";", ",")
-            specifiers.add(item.text)
-            if in_initialiser or items[index - 1].text in (*_TAGS, "::"):
+            if skipped_until and item.text not in skipped_until:
                 continue
-            self.names.add(item.text)
-            if item.text in wanted and (with_static or "static" not in specifiers):
-                self._add(item.text, _declaration(items, index, "extern" in specifiers))
+            skipped_until = (";", ",") if item.text == "=" else ("{",) if _is_old_style(items, index) else ()
+            specifiers = set() if item.text in (";", "{") else specifiers | {item.text}
+            is_bracketed = item.text == "(" and item.content[:-1] in ([], ["*"]) and _after(items, index).text == "("
+            name = item.content[-1] if is_bracketed and item.content else item.text  # as in `int (*F)(int)`
+            if items[index - 1].text not in (*_TAGS, "::"):
+                self.names.add(name)
+                if name in wanted and (with_static or "static" not in specifiers):
+                    self._add(name, _declaration(items, index, "extern" in specifiers))
 
     def _add(self, name: str, new: CDeclaration) -> None:
         old = self.declarations.get(name, new)
@@ -158,16 +159,31 @@ class CFile:
         return found
 
 
+def _after(items: Sequence[_Item], index: int) -> _Item:
+    return items[min(index + 1, len(items) - 1)]
+
+
+def _is_old_style(items: Sequence[_Item], index: int) -> bool:
+    """Is this the `(a, b)` of `int F(a, b) float a; { ... }`?"""
+    names = items[index].content[::2]
+    return (
+        items[index].text == "("
+        and not items[index - 1].text.startswith("__")
+        and set(items[index].content[1::2]) <= {","}
+        and all(name.isidentifier() and not _BASIC_TYPE.fullmatch(name) for name in names)
+        and not _AFTER_PROTOTYPE.fullmatch(_after(items, index).text)
+    )
+
+
 def _declaration(items: Sequence[_Item], index: int, is_extern: bool) -> CDeclaration:
     """The one whose name is at this index."""
-    name, following, after = (items[min(index + offset, len(items) - 1)] for offset in range(3))
+    name, following = items[index], _after(items, index)
     quotation = f"{name.where} has `{name.line.partition('{')[0].strip():.200}`"
-    if following.text != "(":
+    if following.text != "(" or "*" in name.content:
         style = Style.ARRAY if following.text == "[" else Style.VARIABLE
         return CDeclaration(style, quotation, not is_extern or following.text == "=", name.in_system_header)
     parameters = [list(words) for is_comma, words in groupby(following.content, ",".__eq__) if not is_comma]
-    only_names = all(len(words) == 1 and not _BASIC_TYPE.fullmatch(words[0]) for words in parameters)
-    is_old = only_names and not _AFTER_PROTOTYPE.fullmatch(after.text)
+    is_old = _is_old_style(items, index + 1)
     ends = ("{",) if is_old else ("{", ";", ",")
     end = next((at for at in range(index + 2, len(items)) if items[at].text in ends), index)
     is_definition = items[end].text == "{"
