@@ -1,23 +1,101 @@
-"""Turns the word-level terms of a dataflow graph into bits, as they are needed."""
+"""Bit-blasting: turns the word-level terms of a dataflow graph into gates, as they are needed."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple, assert_never
 
-from esterel.formal.environment import Environment, is_exact
+from esterel.files import encode
+from esterel.formal.environment import Environment, host_subject, is_exact
 from esterel.ir.dataflow.terms import Dataflow, Form, Term
 from esterel.ir.grc.actions import Cell
-from esterel.ir.kernel.data import Constant, Function, Signal
-from esterel.ir.operators import Op
-from esterel.ir.types import BOOLEAN, STRING, Kind, Type
+from esterel.ir.kernel.data import Constant, Function, Procedure, Signal
+from esterel.ir.operators import OPERATORS, Op
+from esterel.ir.types import BOOLEAN, STRING, Kind, Scalar, Type
 from esterel.logic import words
-from esterel.logic.aig import FALSE, TRUE, Literal
+from esterel.logic.aig import FALSE, TRUE, Aig, Literal
 from esterel.logic.words import Word
-from esterel.simulate.host import fits
+
+COUNT_BITS = 20  # for counting the calls of one instant. Bits that cannot be set cost no gates.
 
 _MIRRORS: dict[object, Op] = {Op.GT: Op.LT, Op.GE: Op.LE}
-_SYMMETRIC = (Op.ADD, Op.MUL, Op.EQ, Op.NE)
+
+
+class Operand(NamedTuple):
+    type: Type
+    word: Word
+
+    def elements(self) -> list[Word]:
+        width = len(self.word) // self.type.length
+        return [self.word[start : start + width] for start in range(0, len(self.word), width)]
+
+    def converted(self, type_: Type) -> Word:
+        """As the type holds it."""
+        if type_.element and self.type.element and type_.element.is_whole:
+            signed, width = self.type.element.signed, type_.element.width
+            return [bit for element in self.elements() for bit in words.resize(element, signed, width)]
+        return words.resize(self.word, self.type.signed, type_.width) if type_.is_whole else self.word
+
+
+def blast_operator(aig: Aig, op: Op, type_: Type, operands: Sequence[Operand]) -> Word:
+    """The gates of each operator, on booleans, whole numbers, tokens and arrays of them."""
+    first, last = operands[0], operands[-1]
+    a, b = first.converted(type_), last.converted(type_)
+    match op:
+        case Op.AND:
+            return [aig.all_of([word[0] for _, word in operands])]
+        case Op.OR:
+            return [aig.any_of([word[0] for _, word in operands])]
+        case Op.NOT | Op.BIT_NOT:
+            return words.inverse(a)
+        case Op.CHOOSE:
+            return words.choose(aig, first.word[0], operands[1].converted(type_), b)
+        case Op.EQ | Op.LT:
+            pair = words.aligned(first.word, first.type.signed, last.word, last.type.signed)
+            return [words.equal(aig, *pair) if op is Op.EQ else words.less(aig, *pair)]
+        case Op.WRAP | Op.FIT:
+            return a
+        case Op.NEG:
+            return words.negated_if(aig, TRUE, a)
+        case Op.ADD:
+            return words.add(aig, a, b)
+        case Op.SUB:
+            return words.subtract(aig, a, b)
+        case Op.MUL:
+            return words.multiply(aig, a, b)
+        case Op.DIV | Op.MOD:
+            quotient, remainder = words.divide(
+                aig, first.word, first.type.signed, last.word, last.type.signed, type_.width
+            )
+            return quotient if op is Op.DIV else remainder
+        case Op.BIT_AND:
+            return words.bitwise(aig.and_, a, b)
+        case Op.BIT_OR:
+            return words.bitwise(aig.or_, a, b)
+        case Op.BIT_XOR:
+            return words.bitwise(aig.xor, a, b)
+        case Op.SHIFT_LEFT:
+            return words.shift_down(aig, a[::-1], last.word, FALSE)[::-1]
+        case Op.SHIFT_RIGHT:
+            shifted = words.shift_down(aig, first.word, last.word, first.word[-1] if first.type.signed else FALSE)
+            return words.resize(shifted, first.type.signed, type_.width)
+        case Op.INDEX:
+            return words.select(aig, first.elements(), operands[1].word)
+        case Op.FILL:
+            assert type_.element
+            return last.converted(type_.element) * type_.length
+        case Op.NE | Op.LE | Op.GT | Op.GE | Op.SATURATE | Op.NARROW | Op.REQUIRE:
+            raise AssertionError(f"the dataflow writes {op} with other operators")
+    assert_never(op)
+
+
+def count_true(aig: Aig, literals: Sequence[Literal]) -> Word:
+    total: Word = []
+    for number, literal in enumerate(literals, 1):
+        width = number.bit_length()
+        total = words.add(aig, words.resize(total, False, width), words.constant(0, width), literal)
+    return words.resize(total, False, COUNT_BITS)
 
 
 class Ports(NamedTuple):
@@ -36,7 +114,7 @@ class Blaster:
         scopes: Mapping[Cell, Term],
         environment: Environment,
         ports: Ports,
-        constants: Mapping[Constant, Any],
+        constants: Mapping[Constant, Scalar],
     ) -> None:
         self.flow = flow
         self.stored: dict[Term, Word] = {}  # the latches of each HELD term
@@ -48,7 +126,11 @@ class Blaster:
         self._constants = constants
         self._fitting: dict[Term, Literal] = {}
         self._unconnected: list[Term] = []
-        self._results = {  # the host writes these cells between instants
+        self.calls = [term for term in flow.uses if term.op is Form.CALL and isinstance(term.callee, Procedure)]
+        self._calls_of: dict[str, list[Term]] = defaultdict(list)
+        for call in self.calls:
+            self._calls_of[call.callee.name].append(call)
+        self._results: dict[object, Word] = {  # the host writes these cells between instants
             cell: environment.results[site.launch.signal.name][position]
             for site in flow.circuit.tasks
             for position, cell in enumerate(site.references)
@@ -62,12 +144,13 @@ class Blaster:
         self._blast(term)
         while self._unconnected:
             held = self._unconnected.pop()
-            following, scope = self.flow.states[held].next, self._scopes.get(held.detail)
+            following = self.flow.states[held].next
+            scope = self._scopes.get(held.owner) if isinstance(held.owner, Cell) else None
             self._blast(following)
             in_scope = self._blast(scope)[0] if scope else TRUE
-            for latch, bit in zip(self.stored[held], self._as(following, held.type), strict=True):
+            for latch, bit in zip(self.stored[held], self._operand(following).converted(held.type), strict=True):
                 self._aig.connect(latch, self._aig.and_(in_scope, bit))
-        return self._as(term, type_)
+        return self._operand(term).converted(type_)
 
     def _blast(self, root: Term) -> Word:
         stack = [root]
@@ -81,148 +164,121 @@ class Blaster:
                 self.words[term] = self._translate(term)
         return self.words[root]
 
-    def _operands(self, term: Term) -> tuple[Term, ...]:
+    def _operands(self, term: Term) -> Sequence[Term]:
         if term.op is Form.HELD:
             initial = self.flow.states[term].initial
             return (initial,) if initial else ()
-        if self._environment.functional or not _is_free(term):
+        if not _is_free(term):
             return term.operands
+        if self._environment.functional:
+            earlier = self._earlier_calls(term)
+            return [*term.operands, *earlier, *map(self.trigger, earlier)]
         is_comparison = term.type == BOOLEAN  # its literals suggest values for real inputs
-        return tuple([operand for operand in term.operands if is_comparison and operand.op is Form.LITERAL])
+        return [operand for operand in term.operands if is_comparison and operand.op is Form.LITERAL]
 
-    def _as(self, term: Term, type_: Type) -> Word:
-        word = self.words[term]
-        if type_.element and term.type.element and type_.element.is_whole:
-            signed, width = term.type.element.signed, type_.element.width
-            return [bit for part in self._elements(term) for bit in words.resize(part, signed, width)]
-        return words.resize(word, term.type.signed, type_.width) if type_.is_whole else word
-
-    def _elements(self, array: Term) -> list[Word]:
-        word = self.words[array]
-        width = len(word) // array.type.length
-        return [word[start : start + width] for start in range(0, len(word), width)]
+    def _operand(self, term: Term) -> Operand:
+        return Operand(term.type, self.words[term])
 
     def _translate(self, term: Term) -> Word:
-        aig, environment, type_, operands = self._aig, self._environment, term.type, term.operands
-        if _is_free(term):
-            return self._free(term)
-        match term.op:
-            case Op.AND:
-                return [aig.all_of([self.words[operand][0] for operand in operands])]
-            case Op.OR:
-                return [aig.any_of([self.words[operand][0] for operand in operands])]
-            case Op.NOT:
-                return words.inverse(self.words[operands[0]])
+        environment, type_, op = self._environment, term.type, term.op
+        if isinstance(op, Op):
+            if _is_free(term):
+                return self._free_operation(term)
+            return blast_operator(self._aig, op, type_, list(map(self._operand, term.operands)))
+        match op:
             case Form.LITERAL:
-                return environment.literal(type_, term.detail)
-            case Form.CONSTANT if term.detail in self._constants:
-                return environment.literal(type_, self._constants[term.detail])
+                return environment.literal(type_, term.value)
             case Form.CONSTANT:
-                return environment.constant(term.detail)
+                if term.constant in self._constants:
+                    return environment.literal(type_, self._constants[term.constant])
+                return environment.constant(term.constant)
             case Form.PRESENT:
-                return [self._ports.presence(term.detail)]
+                return [self._ports.presence(term.signal)]
             case Form.PORT:
-                return self._ports.value(term.detail)
+                return self._ports.value(term.signal)
             case Form.HELD:
-                return self._results.get(term.detail) or self._held(term)
-            case Op.CHOOSE:
-                return words.choose(aig, self.words[operands[0]][0], *[self._as(arm, type_) for arm in operands[1:]])
-            case Op.EQ | Op.LT:
-                a, b = operands
-                pair = words.aligned(self.words[a], a.type.signed, self.words[b], b.type.signed)
-                return [words.equal(aig, *pair) if term.op is Op.EQ else words.less(aig, *pair)]
-            case Op.WRAP | Op.FIT:
-                return self._as(operands[0], type_)
+                return self._results.get(term.owner) or self._held(term)
+            case Form.CALL:
+                return self._call(term) if environment.functional else []
+            case Form.RESULT:
+                (call,) = term.operands
+                subject = host_subject(call.callee)
+                return environment.unknown(type_, subject, (subject, term.integer), self.words.get(call, []))
+            case Form.WRITE:
+                array, (_, (condition,)), index, value = map(self._operand, term.operands)
+                assert type_.element
+                hits, new = words.decode(self._aig, condition, index.word, type_.length), value.converted(type_.element)
+                pairs = zip(hits, array.elements(), strict=True)
+                return [bit for hit, old in pairs for bit in words.choose(self._aig, hit, new, old)]
             case Form.FITS:
-                return [self._fits(operands[0])]
-            case Op.FILL | Op.INDEX | Form.WRITE:
-                return self._array_operation(term)
-        return self._arithmetic(term)
+                return [self._fits(term.operands[0])]
+            case Form.CLOCK_ENABLE | Form.LANE | Form.EACH:
+                raise AssertionError(f"only the passes for hardware make {op}")
+        assert_never(op)
 
     def _held(self, term: Term) -> Word:
         """A cell that reset leaves alone starts at zero: no run reads that without an error."""
-        environment, (owner, initial, _, _) = self._environment, self.flow.states[term]
+        environment, owner, initial = self._environment, term.owner, self.flow.states[term].initial
         is_data = isinstance(owner, Cell) and not (owner.counts_for and owner.type.kind is Kind.SIZED)
         latches = environment.sources_of(term.type, self._aig.latch, is_data)
-        start = self._as(initial, term.type) if initial else [FALSE] * len(latches)
+        start = self._operand(initial).converted(term.type) if initial else [FALSE] * len(latches)
         self.stored[term] = [latch ^ (bit == TRUE) for latch, bit in zip(latches, start, strict=True)]
         self._unconnected.append(term)
         pairs = zip(self.stored[term], start, strict=True)
         return [latch if bit <= TRUE else self._aig.mux(environment.first, bit, latch) for latch, bit in pairs]
 
-    def _free(self, term: Term) -> Word:
-        operands = self._operands(term)
-        if term.op is Form.CALL:  # its word is that of its arguments
-            callee = term.detail
-            types = callee.parameters if isinstance(callee, Function) else callee.references + callee.parameters
-            return [bit for operand, type_ in zip(operands, types, strict=False) for bit in self._as(operand, type_)]
-        first = term.operands[0]
-        if term.op is Form.RESULT:
-            subject = f"{type(first.detail).__name__.lower()} {first.detail.name}"
-        else:
-            subject = f"{first.type} arithmetic" if first.type.is_real else f"the comparison of {first.type} values"
-        op, given = term.op, [self.words[operand] for operand in operands]
+    def trigger(self, call: Term) -> Term:
+        """Is this call of a procedure made in the instant?"""
+        return self.flow.uses[call][0].trigger
+
+    def _earlier_calls(self, term: Term) -> list[Term]:
+        """For the call of a procedure, those of the same procedure that may come before it within an instant."""
+        calls = self._calls_of.get(term.callee.name, ()) if term.op is Form.CALL else ()
+        return [other for other in calls if other.number < term.number and isinstance(term.callee, Procedure)]
+
+    def _call(self, call: Term) -> Word:
+        """All that the results depend on: the arguments, then how many equal calls the instant has made already.
+
+        A procedure may keep state. That count lets a repeated call give another result, which is the same in two
+        programs as long as they make the same calls.
+        """
+        aig, callee = self._aig, call.callee
+        types = callee.parameters if isinstance(callee, Function) else callee.references + callee.parameters
+        given = zip(map(self._operand, call.operands), types, strict=True)
+        arguments = [bit for operand, type_ in given for bit in operand.converted(type_)]
+        repeats = [
+            aig.and_(self.words[self.trigger(other)][0], words.equal(aig, theirs, arguments))
+            for other in self._earlier_calls(call)
+            if len(theirs := self.words[other][:-COUNT_BITS]) == len(arguments)
+        ]
+        return arguments + count_true(aig, repeats)
+
+    def _free_operation(self, term: Term) -> Word:
+        aig, type_, op = self._aig, term.operands[0].type, term.op
+        given = [self.words[operand] for operand in self._operands(term)]
         if self._environment.functional and op in _MIRRORS:  # so that `a > b` is `b < a`
             op, given = _MIRRORS[op], given[::-1]
-        if self._environment.functional and first.type.is_real and op in _SYMMETRIC:
-            ordered = words.less(self._aig, *given)
-            given = [words.choose(self._aig, ordered, *given), words.choose(self._aig, ordered, *given[::-1])]
-        arguments = [bit for word in given for bit in word]
-        return self._environment.unknown(term.type, subject, (subject, op, term.detail), arguments)
+        if self._environment.functional and type_.is_real and isinstance(op, Op) and OPERATORS[op].commutative:
+            ordered = words.less(aig, *given)
+            given = [words.choose(aig, ordered, *given), words.choose(aig, ordered, *given[::-1])]
+        subject = f"{type_} arithmetic" if type_.is_real else f"the comparison of {type_} values"
+        return self._environment.unknown(term.type, subject, (subject, op), [bit for word in given for bit in word])
 
     def _fits(self, string: Term) -> Literal:
         """Only literals and what the host gives can be too long: all else has been stored."""
         if string not in self._fitting:
             fitting = TRUE
             if string.op is Form.LITERAL:
-                fitting = int(fits(string.detail))
+                fitting = int(len(encode(str(string.value))) <= self.flow.circuit.program.string_capacity)
             elif string.op is Op.CHOOSE:
                 condition, yes, no = string.operands
                 fitting = self._aig.mux(self.words[condition][0], self._fits(yes), self._fits(no))
             elif string.op in (Form.RESULT, Form.CONSTANT):
-                name = (string.operands[0] if string.operands else string).detail.name
+                name = string.operands[0].callee.name if string.operands else string.constant.name
                 (too_long,) = self._environment.unknown(BOOLEAN, f"the length of {name}", Form.FITS, self.words[string])
                 fitting = too_long ^ 1
             self._fitting[string] = fitting
         return self._fitting[string]
-
-    def _array_operation(self, term: Term) -> Word:
-        aig, first = self._aig, term.operands[0]
-        if term.op is Op.INDEX:
-            return words.select(aig, self._elements(first), self.words[term.operands[1]])
-        assert term.type.element
-        value = self._as(term.operands[-1], term.type.element)
-        if term.op is Op.FILL:
-            return value * term.type.length
-        (condition,), index = self.words[term.operands[1]], self.words[term.operands[2]]
-        hits = zip(words.decode(aig, condition, index, term.type.length), self._elements(first), strict=True)
-        return [bit for hit, old in hits for bit in words.choose(aig, hit, value, old)]
-
-    def _arithmetic(self, term: Term) -> Word:
-        aig, type_, first, last = self._aig, term.type, term.operands[0], term.operands[-1]
-        a, b = self._as(first, type_), self._as(last, type_)
-        match term.op:
-            case Op.NEG:
-                return words.negated_if(aig, TRUE, a)
-            case Op.ADD:
-                return words.add(aig, a, b)
-            case Op.SUB:
-                return words.subtract(aig, a, b)
-            case Op.MUL:
-                return words.multiply(aig, a, b)
-            case Op.DIV | Op.MOD:
-                a, b = self.words[first], self.words[last]
-                return words.divide(aig, a, first.type.signed, b, last.type.signed, type_.width)[term.op is Op.MOD]
-            case Op.BIT_NOT:
-                return words.inverse(a)
-            case Op.SHIFT_LEFT:
-                return words.shift_down(aig, a[::-1], self.words[last], FALSE)[::-1]
-            case Op.SHIFT_RIGHT:
-                a, signed = self.words[first], first.type.signed
-                shifted = words.shift_down(aig, a, self.words[last], a[-1] if signed else FALSE)
-                return words.resize(shifted, signed, type_.width)
-        assert isinstance(term.op, Op)
-        return words.bitwise({Op.BIT_AND: aig.and_, Op.BIT_OR: aig.or_, Op.BIT_XOR: aig.xor}[term.op], a, b)
 
 
 def _is_free(term: Term) -> bool:

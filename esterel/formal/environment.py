@@ -7,17 +7,17 @@ from __future__ import annotations
 
 import math
 import random
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
 
 from esterel.formal.system import Problem, Source, System, Trace
-from esterel.ir.kernel.data import Constant, Role
+from esterel.ir.kernel.data import Constant, Function, Procedure, Role
 from esterel.ir.kernel.terms import Program
 from esterel.ir.operators import to_single
 from esterel.ir.stimulus import Stimulus
-from esterel.ir.types import Kind, Type
+from esterel.ir.types import Kind, Scalar, Type
 from esterel.logic import words
 from esterel.logic.aig import FALSE, TRUE, Aig, Literal
 from esterel.logic.words import Word
@@ -30,8 +30,9 @@ def is_exact(type_: Type) -> bool:
     return type_.is_whole or type_.kind is Kind.BOOLEAN
 
 
-def constant_subject(name: str) -> str:
-    return f"constant {name}"
+def host_subject(item: Constant | Function | Procedure) -> str:
+    """How a free value that comes from the host is named to the user, such as "function F"."""
+    return f"{type(item).__name__.lower()} {item.name}"
 
 
 class Environment:
@@ -49,9 +50,10 @@ class Environment:
         self.first = aig.delayed(TRUE) ^ 1
         self._program = program = programs[0]
         self._token_width = (tokens + 1).bit_length()
-        self._literals: dict[tuple[Type, str], tuple[int, Any]] = {}
+        self._literals: dict[tuple[Type, str], tuple[int, Scalar | None]] = {}
         self._constants: dict[tuple[str, Type], Word] = {}
-        self._choices: dict[tuple[str, Type], Word] = {}  # the inputs that give each constant its value
+        self._free_constants: list[Constant] = []
+        self._free_words: dict[str, list[tuple[Type, Word]]] = defaultdict(list)  # by subject
         self._applications: dict[Hashable, list[tuple[Word, Word]]] = {}
         self.raw_presence = {signal.name: aig.input() for signal in program.inputs}
         self.presence = self._obeying(programs, self.raw_presence)
@@ -71,9 +73,10 @@ class Environment:
             self.sources.update({literal: Source(literal, n % width) for n, literal in enumerate(word)})
         return word
 
-    def literal(self, type_: Type, value: Any) -> Word:
+    def literal(self, type_: Type, value: Scalar | None) -> Word:
         if not is_exact(type_):
             value, _ = self._literals.setdefault((type_, repr(value)), (len(self._literals) + 1, value))
+        assert value is not None
         return words.constant(int(value), self.width(type_))
 
     def unknown(self, type_: Type, subject: str, operation: Hashable, operands: Word) -> Word:
@@ -90,9 +93,9 @@ class Environment:
         """Chosen freely in the first instant, and kept."""
         key, aig = (constant.name, constant.type), self.aig
         if key not in self._constants:
+            self._free_constants.append(constant)
             latches = self.sources_of(constant.type, aig.latch)
-            chosen = self._any(constant.type, constant_subject(constant.name))
-            self._choices[key] = chosen
+            chosen = self._any(constant.type, host_subject(constant))
             self._constants[key] = words.choose(aig, self.first, chosen, latches)
             for latch, bit in zip(latches, self._constants[key], strict=True):
                 aig.connect(latch, bit)
@@ -104,8 +107,9 @@ class Environment:
         word = self.sources_of(type_, self.aig.input)
         if subject:
             self.free.update(dict.fromkeys(word, subject))
+            self._free_words[subject].append((type_, word))
         has_gaps = type_.is_whole and type_.high - type_.low + 1 < 1 << type_.width
-        return words.confined(self.aig, word, type_) if has_gaps else word
+        return words.confine(self.aig, word, type_.signed, type_.low, type_.high) if has_gaps else word
 
     def _obeying(self, programs: list[Program], raw: dict[str, Literal]) -> dict[str, Literal]:
         """Signals that relations tie together are all absent whenever one of those relations would be broken."""
@@ -131,22 +135,19 @@ class Environment:
             presence.update({name: aig.and_(raw[name], obeyed) for name in group})
         return presence
 
-    @property
-    def origins(self) -> list[Literal]:
-        """The inputs of the graph that a script gives."""
-        return self._decoding.origins
-
-    def script(self, trace: Trace, guess: Callable[[int], float]) -> list[Stimulus]:
+    def script(self, trace: Trace, guess: Callable[[int], float] = float) -> list[Stimulus]:
         """The inputs that a trace stands for. `guess` gives the real number for a token."""
-        system = self._decoding
-        columns = [sum([1 << n for n, true in enumerate(trace) if origin in true]) for origin in system.origins]
-        values = system.evaluate(columns, [], (1 << len(trace)) - 1)
-        instants = {FALSE: 0} | {bit: values[literal] for bit, literal in system.goals.items()}
-        return _Decoder(self, instants, self._literals.values(), guess).steps(self._program, len(trace))
+        system, instants = self.inputs, list(dict.fromkeys(trace))  # a long trace has few different ones
+        columns = [sum([1 << n for n, true in enumerate(instants) if origin in true]) for origin in system.origins]
+        values = system.evaluate(columns, [], (1 << len(instants)) - 1)
+        lanes = {FALSE: 0} | {bit: values[literal] for bit, literal in system.goals.items()}
+        decoder = _Decoder(self, lanes, self._literals.values(), guess)
+        stimuli = {instant: decoder.stimulus(self._program, lane) for lane, instant in enumerate(instants)}
+        return _without_repeated_readings(self._program, list(map(stimuli.__getitem__, trace)))
 
     def scripts(self, trace: Trace) -> Iterator[list[Stimulus]]:
         """Several guesses, if the trace leaves real numbers open."""
-        yield (first := self.script(trace, float))
+        yield (first := self.script(trace))
         if first == self.script(trace, lambda token: token + 0.5):
             return
         for value in self.thresholds[: GUESSES // 2]:
@@ -155,16 +156,31 @@ class Environment:
         for _ in range(GUESSES // 2):
             yield self.script(trace, lambda _: choose(self.thresholds))
 
-    def constants_in(self, trace: Trace) -> dict[str, Any]:
+    def constants_in(self, trace: Trace) -> dict[Constant, Scalar]:
         """The values that a trace gives to the whole and boolean constants."""
-        exact = {key: word for key, word in self._choices.items() if is_exact(key[1])}
-        system = System(self.aig, Problem({bit: bit for word in exact.values() for bit in word}), {})
-        values = system.evaluate([origin in trace[0] for origin in system.origins], [], 1)
-        decoder = _Decoder(self, {bit: values[literal] for bit, literal in system.goals.items()}, (), float)
-        return {name: decoder.value(type_, word, 0) for (name, type_), word in exact.items()}
+        return {one: value for one in self._free_constants for value in self.values_in(trace[:1], host_subject(one))}
+
+    def values_in(self, trace: Trace, subject: str) -> list[Scalar]:
+        """The different values that a trace gives to a whole or boolean free value, the earliest first."""
+        found: dict[Scalar, None] = {}
+        for instant in dict.fromkeys(trace):
+            for type_, word in self._free_words[subject]:
+                if is_exact(type_):
+                    number = type_.wrap(sum([1 << n for n, bit in enumerate(word) if bit in instant]))
+                    number = number if type_.low <= number <= type_.high else type_.low
+                    found[number if type_.is_whole else bool(number)] = None
+        return list(found)
+
+    def with_value(self, trace: Trace, subject: str, value: Scalar) -> Trace:
+        """The trace in which a whole or boolean free value is the same everywhere."""
+        bits = {bit: int(value) >> n & 1 for _, word in self._free_words[subject] for n, bit in enumerate(word)}
+        true = {bit for bit, is_set in bits.items() if is_set}
+        images = {instant: instant.difference(bits) | true for instant in set(trace)}
+        return list(map(images.__getitem__, trace))
 
     @cached_property
-    def _decoding(self) -> System:
+    def inputs(self) -> System:
+        """The part of the graph that a script's inputs go through. Its goals are their bits."""
         results = [word for returned in self.results.values() for word in returned]
         bits = [*self.presence.values(), *[bit for word in (*self.values.values(), *results) for bit in word]]
         return System(self.aig, Problem({bit: bit for bit in bits}), {})
@@ -178,6 +194,19 @@ class Environment:
         return list(dict.fromkeys(filter(math.isfinite, [*near, *between, 1e6, -1e6])))
 
 
+def _without_repeated_readings(program: Program, steps: list[Stimulus]) -> list[Stimulus]:
+    """A sensor keeps its value until the script gives another."""
+    sensors = [sensor.name for sensor in program.sensors]
+    if not sensors:
+        return steps
+    shorter = steps[:1]
+    for before, step in pairwise(steps):
+        if same := [name for name in sensors if step.inputs[name] == before.inputs[name]]:
+            step = step._replace(inputs={name: value for name, value in step.inputs.items() if name not in same})
+        shorter.append(step)
+    return shorter
+
+
 class _Decoder:
     """`instants` has, for each literal, a bit for each instant in which it is true."""
 
@@ -185,7 +214,7 @@ class _Decoder:
         self,
         environment: Environment,
         instants: dict[Literal, int],
-        literals: Iterable[tuple[int, Any]],
+        literals: Iterable[tuple[int, Scalar | None]],
         guess: Callable[[int], float],
     ) -> None:
         self._environment = environment
@@ -193,25 +222,25 @@ class _Decoder:
         self._texts = {token: value for token, value in literals if isinstance(value, str)}
         self._guess = guess
 
-    def steps(self, program: Program, length: int) -> list[Stimulus]:
-        environment, steps = self._environment, []
-        readings: dict[str, Any] = {}
-        for n in range(length):
-            inputs, results = {}, {}
-            for signal in program.interface:
-                name, is_sensor = signal.name, signal.role is Role.SENSOR
-                if is_sensor or signal.is_input and self._instants[environment.presence[name]] >> n & 1:
-                    value = self.value(signal.type, environment.values[name], n) if signal.type else True
-                    if not is_sensor or readings.get(name) != value:
-                        inputs[name] = readings[name] = value
-            for launch in program.launches:
-                if (name := launch.signal.name) in inputs:
-                    returned = zip(launch.task.references, environment.results[name], strict=True)
-                    results[name] = tuple([self.value(type_, word, n) for type_, word in returned])
-            steps.append(Stimulus(inputs, results))
-        return steps
+    def stimulus(self, program: Program, instant: int) -> Stimulus:
+        environment = self._environment
+        inputs: dict[str, object] = {}
+        for signal in program.interface:
+            name = signal.name
+            if (
+                signal.role is Role.SENSOR
+                or signal.is_input
+                and self._instants[environment.presence[name]] >> instant & 1
+            ):
+                inputs[name] = self.value(signal.type, environment.values[name], instant) if signal.type else True
+        results = {}
+        for launch in program.launches:
+            if (name := launch.signal.name) in inputs:
+                returned = zip(launch.task.references, environment.results[name], strict=True)
+                results[name] = tuple([self.value(type_, word, instant) for type_, word in returned])
+        return Stimulus(inputs, results)
 
-    def value(self, type_: Type, word: Word, instant: int) -> Any:
+    def value(self, type_: Type, word: Word, instant: int) -> object:
         if type_.element:
             width = len(word) // type_.length
             return tuple([self.value(type_.element, word[n : n + width], instant) for n in range(0, len(word), width)])

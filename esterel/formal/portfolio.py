@@ -1,61 +1,255 @@
-"""Runs engines side by side in child processes, none of which outlives this one.
+"""Runs several engines on one system: in turns within this process, or side by side in others.
 
-The children form a process group around a *guardian*. It waits on a pipe that only the parent can write, and ends the
-group when that pipe closes, however the parent has ended.
+The workers are children of a *supervisor*, which passes on what they find. It does nothing else, so it is always free
+to notice that the parent wants them ended, or has itself been killed. No worker outlives it.
 """
 
 from __future__ import annotations
 
-import mmap
+import math
 import os
 import signal
 import sys
 import time
 import traceback
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, MutableSequence, Sequence
 from contextlib import contextmanager, suppress
-from functools import partial
-from multiprocessing.connection import Connection, Pipe, wait
-from typing import NoReturn, cast
+from importlib import import_module
+from types import ModuleType
+from typing import TYPE_CHECKING, NamedTuple, cast
 
-from esterel.formal.engines.context import Board, Listener, Spent
+from esterel.diagnostics import UsageError
+from esterel.formal.engines import EngineContext, Listener
+from esterel.formal.engines.invariants import strengthen
 from esterel.formal.system import System, Trace
+from esterel.support.budget import Budget, OutOfBudget
+from esterel.support.recursion import deep_recursion
 
-Engine = Callable[[System, Board], None]
+if TYPE_CHECKING:
+    from multiprocessing.connection import Connection
+    from multiprocessing.process import BaseProcess
+
+Turn = tuple[str, int]  # an engine, and the work that it may do
+
+DEFAULT_TIMEOUT = 45.0
+
+ENGINES = {  # each is a function of that name, in this module of `engines`
+    "simulation": "simulation",
+    "bdd": "bdd",
+    "bmc": "induction",
+    "induction": "induction",
+    "relations": "induction",
+    "pdr": "pdr",
+    "control": "pdr",
+    "abc": "pdr",
+}
+# Together about a second, which settles most questions before any process is started.
+FIRST_TURNS = (
+    ("bmc", 100_000),
+    ("simulation", 150_000),
+    ("induction", 400_000),
+    ("bdd", 200_000),
+    ("control", 300_000),
+    ("relations", 400_000),
+)
+SECOND_TURNS = {"bmc": 1_000_000, "simulation": 1_200_000}  # for an engine that found something in its first
 
 SECONDS_BETWEEN_LOOKS = 0.1
-SECONDS_TO_TIDY_UP = 1.0
+SECONDS_TO_TIDY_UP = 2.0
+SHALLOW_INSTANTS = 100  # up to here every depth is reported; past it, only now and then
 NICENESS = {"induction": 4, "bmc": 2, "pdr": 2}  # they have had a turn already, or do what ABC does faster
 TIDY = ("abc", "simulation")  # these have temporary files and children of their own to see to
 
 
-def race(system: System, engines: Mapping[str, Engine], listener: Listener, goes_on: Callable[[], bool]) -> None:
+class Effort(NamedTuple):
+    """Engines take `turns` in this process. Then those in `parallel` run side by side until the `seconds` are over."""
+
+    turns: tuple[Turn, ...] = FIRST_TURNS
+    parallel: tuple[str, ...] = tuple(ENGINES)
+    seconds: float = math.inf
+    weaker_turns: tuple[Turn, ...] | None = None  # if given, for goals that can only improve on a trace in hand
+    shrinking: int = 800_000  # the work spent on making each trace shorter
+    traces: float = math.inf  # the most that are examined
+    level: str = "1"  # of optimisation
+    vacuity_seconds: float = 3.0
+
+
+def within(seconds: float | None = None, engine: str | None = None) -> Effort:
+    """All the engines, or just one."""
+    seconds = DEFAULT_TIMEOUT if seconds is None else seconds
+    if not seconds > 0:
+        raise UsageError(f"the timeout must be a number of seconds above 0, not {seconds}")
+    return Effort((), (engine,), seconds) if engine else Effort(seconds=seconds)
+
+
+def _run_engine(name: str, system: System, context: EngineContext) -> None:
+    getattr(import_module(f"esterel.formal.engines.{ENGINES[name]}"), name)(system, context)
+
+
+def take_turn(turn: Turn, system: System, listener: Listener, on_work: Callable[[], None]) -> System:
+    """Gives the system for later turns, which gain from the invariants that this one finds."""
+    name, work = turn
+    context = EngineContext(listener, name, Budget(work, on_work))
+    with suppress(OutOfBudget):
+        if name in ("induction", "pdr"):
+            system = strengthen(system, context.budget, work)
+        _run_engine(name, system, context)
+    return system
+
+
+# Side by side: the parent
+
+
+def run_in_parallel(system: System, engines: Sequence[str], listener: Listener, goes_on: Callable[[], bool]) -> None:
     """Returns once every goal is closed, every engine has given up, or `goes_on` says no."""
-    with mmap.mmap(-1, max(system.goals) + 1) as closed, _group() as start:
-        pipes = [start(partial(_work, name, engine, system, closed)) for name, engine in engines.items()]
-        goals = list(system.goals)
-        while pipes and goals and goes_on():
-            for pipe in cast(list[Connection], wait(pipes, SECONDS_BETWEEN_LOOKS)):
+    goals = list(system.goals)
+    with _supervisor(system, engines) as (pipe, closed):
+        while goals and goes_on():
+            if pipe.poll(SECONDS_BETWEEN_LOOKS):
                 try:
                     event, *arguments = pipe.recv()
-                except (EOFError, OSError):  # it has given up, or has been killed for its memory
-                    pipes.remove(pipe)
-                    continue
+                except (EOFError, OSError):
+                    return
                 if event == "crashed":
                     raise RuntimeError(f"an engine has failed:\n{arguments[0]}")
-                if event == "reached":  # the others can rest while the run is shortened and replayed
+                if event == "reached":  # the others can rest while the trace is shortened and replayed
                     closed[arguments[0]] = True
-                if event == "explored" or listener.is_open(arguments[0]):
+                if event in ("explored", "failed") or listener.is_open(arguments[0]):
                     getattr(listener, event)(*arguments)
             for goal in goals:
                 closed[goal] = not listener.is_open(goal)
             goals = list(filter(listener.is_open, goals))
 
 
-class _Messenger:
-    """The listener of a child. The parent tells it of closed goals through shared memory."""
+@contextmanager
+def _supervisor(system: System, engines: Sequence[str]) -> Iterator[tuple[Connection, MutableSequence[int]]]:
+    """Gives the pipe of events, and a shared flag for each goal that tells the workers that it is closed."""
+    import multiprocessing
 
-    def __init__(self, pipe: Connection, closed: mmap.mmap) -> None:
+    closed = cast("MutableSequence[int]", multiprocessing.RawArray("b", max(system.goals) + 1))
+    ours, theirs = multiprocessing.Pipe()
+    with ours:
+        with theirs:
+            supervisor = _start(_supervise, system, engines, closed, theirs, ours)
+        try:
+            yield ours, closed
+        finally:
+            with suppress(EOFError, OSError):
+                ours.send_bytes(b"stop")
+                while True:  # it may be waiting to send
+                    ours.recv_bytes()
+            supervisor.join()
+
+
+def _can_fork() -> bool:
+    """Forking saves a child its start-up, but is safe only on Linux, and only while no library has started a thread."""
+    with suppress(OSError):
+        return hasattr(os, "fork") and len(os.listdir("/proc/self/task")) == 1
+    return False
+
+
+def _start(job: Callable[..., None], *arguments: object) -> BaseProcess:
+    """Hides two things from `multiprocessing`, so that any Python program can verify.
+
+    A spawned child would run the caller's main script again, and a worker of the caller's own pool, being a daemon,
+    would be refused children.
+    """
+    from multiprocessing import get_context
+
+    processes = get_context("fork") if _can_fork() else get_context("spawn")
+    caller, child = processes.current_process(), processes.Process(target=job, args=arguments, daemon=False)
+    main, is_daemon = sys.modules["__main__"], caller.daemon
+    sys.modules["__main__"], caller.daemon = ModuleType("__main__"), False
+    try:
+        child.start()
+    finally:
+        sys.modules["__main__"], caller.daemon = main, is_daemon
+    return child
+
+
+# Side by side: the children
+
+
+def _supervise(
+    system: System,
+    engines: Sequence[str],
+    closed: MutableSequence[int],
+    parent: Connection,
+    parents_end: Connection,
+) -> None:
+    from multiprocessing.connection import Pipe, wait
+
+    parents_end.close()  # or the pipe would stay open when the parent is killed
+    for ending in signal.SIGINT, signal.SIGTERM:  # these reach the parent too, which decides
+        signal.signal(ending, signal.SIG_IGN)
+    workers: dict[Connection, tuple[str, BaseProcess]] = {}
+    try:
+        for name in engines:
+            ours, theirs = Pipe(duplex=False)
+            with theirs:
+                workers[ours] = name, _start(_work, name, system, closed, theirs)
+        while workers and parent not in (ready := wait([parent, *workers])):
+            for pipe in cast("list[Connection]", ready):
+                try:
+                    parent.send_bytes(pipe.recv_bytes())
+                except (EOFError, OSError):  # if it is the parent that has gone, the loop ends next
+                    name, worker = workers[pipe]
+                    worker.join(SECONDS_TO_TIDY_UP)
+                    if worker.exitcode:
+                        parent.send(("failed", name, f"its process ended with status {worker.exitcode}"))
+                    if worker.exitcode is not None:
+                        del workers[pipe]
+    except OSError as error:
+        with suppress(OSError):
+            parent.send(("failed", "portfolio", str(error)))
+    finally:
+        closed[:] = [True] * len(closed)
+        _end(list(workers.values()))
+
+
+def _end(workers: list[tuple[str, BaseProcess]]) -> None:
+    """Those that are tidy get a moment to see that every goal is closed."""
+    for name, worker in sorted(workers, key=lambda pair: pair[0] in TIDY):
+        worker.join(SECONDS_TO_TIDY_UP if name in TIDY else 0)
+        while worker.is_alive():  # one that has only just started still ignores the signal
+            worker.terminate()
+            worker.join(SECONDS_BETWEEN_LOOKS)
+
+
+@deep_recursion
+def _work(name: str, system: System, closed: MutableSequence[int], pipe: Connection) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, _unwind if name in TIDY else signal.SIG_DFL)
+    if hasattr(os, "nice"):
+        os.nice(NICENESS.get(name, 0))
+    messenger = _Messenger(pipe, closed)
+
+    def stop_when_all_are_closed() -> None:
+        if not any(map(messenger.is_open, system.goals)):
+            raise OutOfBudget
+
+    budget = Budget(on_work=stop_when_all_are_closed if name in TIDY else None)
+    try:
+        _run_engine(name, system, EngineContext(messenger, name, budget))
+    except (OutOfBudget, BrokenPipeError, KeyboardInterrupt):  # the SAT solver catches Ctrl-C by itself
+        pass
+    except MemoryError:
+        messenger.failed(name, "it ran out of memory")
+    except UsageError as error:
+        messenger.failed(name, str(error))
+    except Exception:
+        pipe.send(("crashed", traceback.format_exc()))
+
+
+def _unwind(*_: object) -> None:
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    sys.exit()
+
+
+class _Messenger:
+    """The listener of a worker."""
+
+    def __init__(self, pipe: Connection, closed: Sequence[int]) -> None:
         self._pipe = pipe
         self._closed = closed
         self._posted: set[int] = set()
@@ -73,108 +267,9 @@ class _Messenger:
         self._pipe.send(("unreachable", goal, engine))
 
     def explored(self, goals: list[int], instants: int) -> None:
-        if instants < 100 or time.monotonic() >= self._due:
+        if instants < SHALLOW_INSTANTS or time.monotonic() >= self._due:
             self._due = time.monotonic() + SECONDS_BETWEEN_LOOKS
             self._pipe.send(("explored", goals, instants))
 
-
-def _work(name: str, engine: Engine, system: System, closed: mmap.mmap, pipe: Connection) -> None:
-    os.nice(NICENESS.get(name, 0))
-    if name in TIDY:
-        signal.signal(signal.SIGTERM, _unwind)
-    try:
-        engine(system, Board(_Messenger(pipe, closed), name))
-    except (Spent, MemoryError, BrokenPipeError):
-        pass
-    except Exception:
-        pipe.send(("crashed", traceback.format_exc()))
-
-
-def _unwind(*_: object) -> NoReturn:
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    sys.exit()
-
-
-def _guard(lifeline: int) -> None:
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    os.read(lifeline, 1)
-    os.killpg(0, signal.SIGTERM)
-    time.sleep(SECONDS_TO_TIDY_UP / 4)
-    os.killpg(0, signal.SIGKILL)
-
-
-@contextmanager
-def _group() -> Iterator[Callable[[Callable[[Connection], None]], Connection]]:
-    """Gives a function that starts a child on one end of a new pipe, and gives the other end."""
-    lifeline, held = os.pipe()
-    children: list[int] = []  # the guardian first
-    pipes: list[Connection] = []
-
-    def fork(job: Callable[[], None]) -> None:
-        group = children[0] if children else 0
-        with _undisturbed():
-            if child := os.fork():
-                children.append(child)
-                with suppress(OSError):  # both sides do it, since either may run first
-                    os.setpgid(child, group)
-                return
-            try:
-                os.setpgid(0, group)
-                os.close(held)
-                _leave_the_terminal()
-                job()
-            finally:
-                os._exit(0)
-
-    def start(job: Callable[[Connection], None]) -> Connection:
-        ours, theirs = Pipe(duplex=False)
-        pipes.append(ours)
-        with theirs:
-            fork(partial(job, theirs))
-        return ours
-
-    try:
-        fork(partial(_guard, lifeline))
-        yield start
-    finally:
-        with _undisturbed():
-            _end(children)
-            for pipe in pipes:
-                pipe.close()
-            os.close(lifeline)
-            os.close(held)
-
-
-@contextmanager
-def _undisturbed() -> Iterator[None]:
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGTERM])
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
-
-
-def _leave_the_terminal() -> None:
-    """Whoever reads the parent's output must not wait for a child's copy of it to close."""
-    null = os.open(os.devnull, os.O_RDWR)
-    for descriptor in range(3):
-        os.dup2(null, descriptor)
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.pthread_sigmask(signal.SIG_SETMASK, [])
-
-
-def _end(children: list[int]) -> None:
-    if not children:
-        return
-    guardian, *workers = children
-    with suppress(ProcessLookupError, ChildProcessError):
-        os.killpg(guardian, signal.SIGTERM)
-        patience = time.monotonic() + SECONDS_TO_TIDY_UP
-        while workers and time.monotonic() < patience:
-            time.sleep(0.002)
-            workers = [worker for worker in workers if not os.waitpid(worker, os.WNOHANG)[0]]
-    with suppress(ProcessLookupError, ChildProcessError):
-        os.killpg(guardian, signal.SIGKILL)
-        for child in (guardian, *workers):
-            os.waitpid(child, 0)
+    def failed(self, engine: str, cause: str) -> None:
+        self._pipe.send(("failed", engine, cause))

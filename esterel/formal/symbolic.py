@@ -4,7 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from esterel.ir.circuit.netlist import Circuit, Gate, Group, Register, Wire, cone, selection_groups, variable_order
+from esterel.ir.circuit.netlist import (
+    Circuit,
+    Gate,
+    Register,
+    Wire,
+    cone,
+    selection_groups,
+    thread_activities,
+    variable_order,
+)
 from esterel.logic.bdd import Function, Manager
 from esterel.logic.bdd.reachability import Reachability
 from esterel.support.graphs import in_pairs
@@ -101,23 +110,22 @@ class Model:
         """The inputs that obey the relations."""
         manager = self.manager
         implied = [manager.or_(~self.function(first), self.function(second)) for first, second in self._implications]
-        return manager.all_of([*implied, *[self._respects(Group(True, [*wires]))[0] for wires in self._exclusions]])
+        exclusive = [self._at_most_one([*map(self.function, wires)]) for wires in self._exclusions]
+        return manager.all_of(implied + exclusive)
 
     def structural(self, registers: Iterable[Wire] | None = None) -> Function:
         """The states of these registers (all by default) that the selection tree allows."""
-        return self._respects(selection_groups(self.circuit, self.following if registers is None else registers))[0]
+        groups = selection_groups(self.circuit, self.following if registers is None else registers)
+        exclusive, _ = thread_activities(groups, self.function, self.manager.any_of)
+        return self.manager.all_of(map(self._at_most_one, exclusive))
 
-    def _respects(self, part: Group | Wire) -> tuple[Function, Function]:
-        """Where the part's exclusions hold, and where it is not active."""
+    def _at_most_one(self, functions: list[Function]) -> Function:
         manager = self.manager
-        if not isinstance(part, Group):
-            return manager.true, ~self.function(part)
 
         def combine(first: tuple[Function, Function], second: tuple[Function, Function]) -> tuple[Function, Function]:
-            if part.exclusive:
-                valid = manager.ite(first[1], second[0], manager.and_(first[0], second[1]))
-            else:
-                valid = manager.and_(first[0], second[0])
-            return valid, manager.and_(first[1], second[1])
+            """Each pair says where at most one of its functions holds, and where none does."""
+            return manager.ite(first[1], second[0], manager.and_(first[0], second[1])), manager.and_(
+                first[1], second[1]
+            )
 
-        return in_pairs(combine, [self._respects(inner) for inner in part.parts] or [(manager.true, manager.true)])
+        return in_pairs(combine, [(manager.true, ~function) for function in functions])[0]

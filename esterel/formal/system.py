@@ -1,4 +1,4 @@
-"""What engines work on: the part of a graph that some goals depend on."""
+"""What engines work on: a transition system, cut down to the cone of influence of some goals."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ class System:
         sources: Mapping[Literal, Source],
         strengthened: bool = False,
     ) -> None:
-        met = graph.cone([*problem.goals.values(), problem.constraint])
+        met = graph.influence([*problem.goals.values(), problem.constraint])
         leaves = [2 * node for node in met if not graph.fanins[node]]
         self.aig = aig = Aig()
         image = {FALSE: FALSE} | {leaf: aig.input() for leaf in leaves if leaf not in graph.nexts}
@@ -68,7 +68,7 @@ class System:
 
         copy(met)
         self.size = len(aig.fanins)  # later nodes serve only facts and hints
-        copy(graph.cone([*problem.facts, *problem.hints], through_latches=False).keys() - met.keys())
+        copy(graph.gates_behind([*problem.facts, *problem.hints], known=met))
         aig.nexts = dict(
             zip(self.latches, copied([graph.nexts[leaf] for leaf in leaves if leaf in graph.nexts]), strict=True)
         )
@@ -81,7 +81,6 @@ class System:
         ]
         self.strengthened = strengthened
         self.plain: System | None = None  # what it was strengthened from, which has the hints that failed
-        self._all_gates = aig.fanins[1 + len(leaves) :]
         self.gates = aig.fanins[1 + len(leaves) : self.size]
 
     def restricted(self, goals: Iterable[int]) -> System:
@@ -107,15 +106,11 @@ class System:
 
     def evaluate(self, inputs: Sequence[int], state: Sequence[int], lanes: int, whole: bool = False) -> list[int]:
         """The value of each literal. A value has a bit for each of the `lanes`. `whole` adds facts and hints."""
-        values = [0, lanes]
-        add = values.append
-        for value in (*inputs, *state):
-            add(value)
-            add(value ^ lanes)
-        for a, b in self._all_gates if whole else self.gates:
-            value = values[a] & values[b]
-            add(value)
-            add(value ^ lanes)
+        first_gate, end = 1 + len(self.sources), len(self.aig.fanins) if whole else self.size
+        values = [0, lanes] * end
+        values[2 : 2 * first_gate : 2] = sources = [*inputs, *state]
+        values[3 : 2 * first_gate : 2] = [value ^ lanes for value in sources]
+        self.aig.simulate(range(first_gate, end), values)
         return values
 
     def following(self, values: list[int], skipped: int = 0) -> list[int]:
@@ -125,18 +120,6 @@ class System:
             return [values[literal] for literal in self.aig.nexts.values()]
         return [values[new] ^ (values[new] ^ values[old]) & stay for old, new in self.aig.nexts.items()]
 
-    def up_to_a_goal(self, trace: Trace) -> Trace:
-        """Without the instants that break the constraint, and those after the first goal. Empty if it reaches none."""
-        state, kept = [0] * len(self.latches), []
-        for instant in trace:
-            values = self.evaluate([origin in instant for origin in self.origins], state, 1)
-            if values[self.constraint]:
-                kept.append(instant)
-                if any(values[literal] for literal in self.goals.values()):
-                    return kept
-            state = self.following(values)
-        return []
-
     def copy_into(
         self, aig: Aig, inputs: Sequence[Literal], state: Sequence[Literal], whole: bool = False
     ) -> list[Literal]:
@@ -144,7 +127,7 @@ class System:
         images = [FALSE, TRUE]
         for image in (*inputs, *state):
             images += image, image ^ 1
-        for a, b in self._all_gates if whole else self.gates:
+        for a, b in self.aig.fanins[1 + len(self.sources) :] if whole else self.gates:
             image = aig.and_(images[a], images[b])
             images += image, image ^ 1
         return images

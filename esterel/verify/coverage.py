@@ -1,15 +1,24 @@
-"""The points of a program that tests should cover: its pauses, emissions and branches."""
+"""The points that tests should cover, the coverage of scripts, and probes that show the inside of a program."""
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from esterel.diagnostics import UsageError, nearest
 from esterel.ir.kernel import terms as k
-from esterel.ir.kernel.conditions import atoms
+from esterel.ir.kernel.conditions import Present, atoms
+from esterel.ir.kernel.data import Role, Signal
+from esterel.ir.stimulus import Stimulus
+from esterel.simulate.host import Host
+from esterel.simulate.interpreter import Interpreter
+from esterel.simulate.machine import Machine
+from esterel.simulate.script import parse_script
 from esterel.source import Place
+from esterel.support.record import replace
 
-KINDS = {"pause": "pauses", "emission": "emissions", "branch": "branches"}
+NOUNS = {"pause": "pauses", "emission": "emissions", "branch": "branches"}
 
 
 class Point(NamedTuple):
@@ -54,7 +63,7 @@ def _is_relay(s: k.Statement) -> bool:
 
 
 def _tests_hidden_signals(s: k.If) -> bool:
-    return any(getattr(atom, "signal", None) and atom.signal.hidden for atom in atoms(s.condition))  # type: ignore[union-attr]
+    return any(isinstance(atom, Present) and atom.signal.hidden for atom in atoms(s.condition))
 
 
 def _points_of(s: k.Statement) -> Iterator[tuple[str, str, k.Statement]]:
@@ -81,7 +90,138 @@ def _points_of(s: k.Statement) -> Iterator[tuple[str, str, k.Statement]]:
                 yield "branch", f"the branch where {delay} elapses", case.handler
 
 
-def tally(points: Sequence[Point], covered: Container[Point]) -> str:
+def summary(points: Sequence[Point], covered: Container[Point]) -> str:
     """Such as "3 of 4 pauses, 2 of 2 emissions, 5 of 8 branches"."""
-    flags = {noun: [point in covered for point in points if point.kind == kind] for kind, noun in KINDS.items()}
+    flags = {noun: [point in covered for point in points if point.kind == kind] for kind, noun in NOUNS.items()}
     return ", ".join(f"{sum(marks)} of {len(marks)} {noun}" for noun, marks in flags.items())
+
+
+class Coverage:
+    """Watches a machine that runs on the interpreter. An instant that ends in an error covers nothing."""
+
+    def __init__(self, machine: Machine) -> None:
+        if not isinstance(machine.engine, Interpreter):
+            raise UsageError(f"coverage needs the interpreter, not the engine {machine.engine_name}")
+        self._interpreter = machine.engine
+        self._interpreter.observing = True
+        self._points = coverage_points(machine.program)
+        self._started: set[k.Statement] = set()
+
+    def reset(self) -> None:
+        """Coverage adds up over resets."""
+
+    def reaction(self, step: Stimulus, outputs: Mapping[str, object] | None, place: Place) -> None:
+        if outputs is not None:
+            self.note_instant()
+
+    def note_instant(self) -> None:
+        self._started.update(self._interpreter.observation.executed)
+
+    @property
+    def covered(self) -> list[Point]:
+        return [point for point in self._points if not self._started.isdisjoint(point.statements)]
+
+    @property
+    def missed(self) -> list[Point]:
+        return [point for point in self._points if self._started.isdisjoint(point.statements)]
+
+    def __str__(self) -> str:
+        lines = [f"not covered: {point}" for point in self.missed]
+        return "\n".join([*lines, f"covered: {summary(self._points, set(self.covered))}"])
+
+
+def measure(program: k.Program, script: str, host: Host) -> Coverage:
+    machine = Machine(program, "interpreter", host=host)
+    coverage = Coverage(machine)
+    for episode in parse_script(script, program, host=host):
+        machine.reset()
+        for step in episode:
+            machine.step(*step)
+            coverage.note_instant()
+    return coverage
+
+
+class NamedSignal(NamedTuple):
+    """A signal as users know it."""
+
+    name: str
+    path: tuple[str, ...]  # the labels of the instances around it
+    signal: Signal
+
+    def __str__(self) -> str:
+        return ".".join([*self.path, self.name])
+
+
+class Probes:
+    """Makes the inside of a program visible, as more outputs. Nothing tests them, so they change no reaction."""
+
+    def __init__(self, program: k.Program) -> None:
+        self._program = program
+        self._outputs: list[Signal] = []
+        self._before: dict[k.Statement, list[Signal]] = defaultdict(list)
+        self._emissions: dict[Signal, list[k.Statement]] = defaultdict(list)
+        self.signals = [NamedSignal(s.name, (), s) for s in program.interface if s.role is not Role.SENSOR]
+        for s in k.statements(program.body):
+            if isinstance(s, k.Emit):
+                self._emissions[s.signal].append(s)
+            elif isinstance(s, k.DeclareSignals):
+                self.signals += [NamedSignal(one.name, labels(one.place), one) for one in s.signals if not one.hidden]
+
+    def find(self, text: str) -> list[NamedSignal]:
+        """The signals that `S`, `T[2]` or `Instance.S` can mean. The interface hides local signals of its names."""
+        *path, name = text.split(".")
+        found = [
+            named
+            for named in self.signals
+            if name in (named.name, named.name.partition("[")[0]) and self._lies_in(named, path)
+        ]
+        if not found:
+            if any(sensor.name == name for sensor in self._program.sensors):
+                raise UsageError(f"{name} is a sensor, which is neither present nor absent")
+            near = nearest(name, [named.name for named in self.signals if named.name != name])
+            hint = f": did you mean {near}?" if near else ""
+            raise UsageError(f"module {self._program.name} has no signal {text}{hint}")
+        return [named for named in found if named.signal.role is not Role.LOCAL] or found
+
+    def _lies_in(self, named: NamedSignal, path: list[str]) -> bool:
+        whole = [self._program.name, *named.path]
+        return not path or whole[-len(path) :] == path
+
+    def emission(self, named: NamedSignal) -> str:
+        """The name of an output that is present when the program emits the signal, in any incarnation."""
+        return self.start(self._emissions[named.signal])
+
+    def start(self, statements: Iterable[k.Statement]) -> str:
+        """The name of an output that is present when one of these starts."""
+        probe = Signal(f"_{len(self._outputs)}", Role.OUTPUT, None, self._program.place, hidden=True)
+        self._outputs.append(probe)
+        for statement in statements:
+            self._before[statement].append(probe)
+        return probe.name
+
+    def program(self) -> k.Program:
+        if not self._outputs:
+            return self._program
+        images: dict[k.Statement, k.Statement] = {}
+        for s in reversed(list(k.statements(self._program.body))):
+            image = _with_children(s, [images.pop(child) for child in k.children(s)])
+            marks = [k.Emit(s.place, probe) for probe in self._before.get(s, ())]
+            images[s] = k.Sequence(s.place, (*marks, image)) if marks else image
+        body = images[self._program.body]
+        return replace(self._program, body=body, interface=(*self._program.interface, *self._outputs))
+
+
+def _with_children(s: k.Statement, children: list[k.Statement]) -> k.Statement:
+    match s:
+        case k.Sequence():
+            return replace(s, parts=tuple(children))
+        case k.Parallel():
+            return replace(s, branches=tuple(children))
+        case k.If():
+            return replace(s, then=children[0], otherwise=children[1])
+        case k.Trap():
+            return replace(s, body=children[0], handler=children[1])
+        case k.Abort() | k.WeakAbort():
+            cases = [replace(case, handler=handler) for case, handler in zip(s.cases, children[1:], strict=True)]
+            return replace(s, body=children[0], cases=tuple(cases))
+    return replace(s, body=children[0]) if children else s

@@ -1,31 +1,60 @@
-"""The sources of a program, from which it and its observers are linked."""
+"""From sources to the product machine: links a program and its observers, finds their hosts, and compiles them."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
-from esterel.diagnostics import Diagnostic, ProgramError, nearest
+from esterel.diagnostics import Diagnostic, ProgramError, Undecided, nearest
 from esterel.elaborate.library import UnitLibrary
 from esterel.elaborate.linker import read_sources
+from esterel.formal.environment import is_exact
+from esterel.formal.product import MAX_NODES, Component, Duty, Product, with_scope_outputs
 from esterel.ir.kernel import terms as k
-from esterel.ir.kernel.data import Role, Signal
+from esterel.ir.kernel.data import Constant, Role, Signal
 from esterel.ir.kernel.uses import Uses
+from esterel.logic.aig import TooLarge
+from esterel.passes.causality.levelise import levelise
+from esterel.passes.circuit import translate
+from esterel.passes.datapath.translate import build_dataflow
+from esterel.passes.grc.build import build_graph
+from esterel.passes.sequential import optimise
 from esterel.pipeline import link
+from esterel.simulate.host import Host
+from esterel.simulate.machine import with_header
 from esterel.source import Place, Source
+from esterel.support.record import replace
 from esterel.syntax.parser import parse
-from esterel.verify.hosts import HostCode
-from esterel.verify.parts import Duty, Part
+from esterel.verify.hosts import HostCode, StandIn
+
+# The optimised circuit is used only if it keeps at most this share of the registers, since proofs then lose the facts
+# about which of them exclude each other.
+WORTH_OPTIMISING = 0.6
+
+
+class Part(NamedTuple):
+    """One of the programs that a question is about."""
+
+    program: k.Program
+    host: Host
+    duty: Duty = Duty.SUBJECT
 
 
 class Project(NamedTuple):
     sources: list[Source]
     main: str | None = None
     host: HostCode = HostCode()
+    integer_bits: int | None = 32
 
     @staticmethod
-    def read(paths: Sequence[str], main: str | None = None, host: object = None) -> Project:
-        return Project(read_sources(paths), main, HostCode(paths[0], host))
+    def read(paths: Sequence[str], main: str | None = None, host: object = None, integer_bits: int = 32) -> Project:
+        return Project(read_sources(paths), main, HostCode(paths[0], host), integer_bits)
+
+    def within(self, seconds: float) -> Project:
+        """Its host may not hang for longer than this, from now on."""
+        return self._replace(host=self.host._replace(deadline=time.monotonic() + seconds))
 
     def link(self, observers: Iterable[str] = (), keep_unread: bool = False) -> k.Program:
         """A new copy. The observers are no candidates for the main module."""
@@ -34,7 +63,11 @@ class Project(NamedTuple):
             roots = [root.unit.name.text for root in UnitLibrary(list(map(parse, self.sources))).roots()]
             others = [name for name in roots if name not in excluded]
             main = others[0] if len(others) == 1 else None
-        return link(self.sources, main, every_signal=keep_unread)
+        return self._link(main, keep_unread)
+
+    def _link(self, main: str | None, keep_unread: bool = False) -> k.Program:
+        program = link(self.sources, main, integer_bits=self.integer_bits, every_signal=keep_unread)
+        return with_header(program, self.host.first_source)
 
     def part(self, program: k.Program, duty: Duty = Duty.SUBJECT) -> Part:
         return Part(program, self.host.host_for(program), duty)
@@ -48,7 +81,7 @@ class Project(NamedTuple):
 
         An input of the program that it also emits becomes an inputoutput, so that the observer sees that.
         """
-        observer = link(self.sources, name)
+        observer = self._link(name)
         actuals, emitted = {signal.name: signal for signal in program.interface}, Uses(program).emitted
         problems = [
             Diagnostic("module", problem, signal.place, related=_declaration(actuals.get(signal.name)))
@@ -99,3 +132,32 @@ def _mismatch(signal: Signal, actuals: dict[str, Signal], module: str) -> str | 
     if signal.type and signal.type != actual.type:
         return f"`{name}` is {actual.type or 'pure'} in `{module}`, not {signal.type}"
     return None
+
+
+def build_product(parts: Sequence[Part], level: str = "0", limit: int = MAX_NODES) -> Product:
+    compares = sum(part.duty is Duty.SUBJECT for part in parts) > 1
+    return Product([_compile(part, level, compares) for part in parts], limit)
+
+
+def _compile(part: Part, level: str, compares: bool) -> Component:
+    """A cycle that is not proved constructive becomes a run-time error."""
+    program, host, duty = part
+    if duty is not Duty.SUBJECT:  # it also sees what the subject emits, which obeys no relation
+        program = replace(program, exclusions=(), implications=())
+    raw, scopes = with_scope_outputs(translate(build_graph(program)))
+    plain = levelise(raw, "monitor")
+    optimised = optimise(plain, level)
+    is_smaller = len(optimised.registers()) <= WORTH_OPTIMISING * len(plain.registers())
+    flow = build_dataflow(optimised if is_smaller else plain, pure_host=compares, distinct_procedures=True)
+    used = [] if isinstance(host, StandIn) else Uses(program).host_objects
+    constants = {item: host.constant(item) for item in used if isinstance(item, Constant) and is_exact(item.type)}
+    return Component(part.program, flow, scopes, duty, constants)
+
+
+@contextmanager
+def within_limits(program: k.Program) -> Iterator[None]:
+    try:
+        yield
+    except TooLarge:
+        message = f"undecided: at the level of bits, the program has more than the limit of {MAX_NODES:,} gates"
+        raise Undecided(Diagnostic("limit", message, program.place, notes=("help: try smaller arrays",))) from None

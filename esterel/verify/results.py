@@ -3,27 +3,27 @@
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from typing import Any
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
-from esterel.diagnostics import Diagnostic, Undecided, alternatives
-from esterel.ir.kernel.terms import Program
+from esterel.diagnostics import Diagnostic, UsageError, alternatives
+from esterel.formal.product import Product
+from esterel.formal.scheduler import Answer, Scheduler, Verdict
 from esterel.ir.stimulus import Stimulus, format_script
-from esterel.logic.aig import TooLarge
+from esterel.ir.types import Scalar
+from esterel.passes.causality.deadlock import compact_script
 from esterel.simulate.engine import ReactionError, describe
+from esterel.simulate.host import HostCrash, HostTimeout
 from esterel.simulate.interface import Interface
 from esterel.simulate.interpreter import Interpreter
 from esterel.source import Place
 from esterel.support.record import record
+from esterel.support.recursion import deep_recursion
 from esterel.verify.coverage import Point
 from esterel.verify.hosts import restart
-from esterel.verify.parts import Part
-from esterel.verify.product import MAX_NODES, Rig
-from esterel.verify.replay import admitted
-from esterel.verify.scheduler import Answer, Verdict
+from esterel.verify.project import Part
+from esterel.verify.replay import Run, admitted
 
-INSTANTS_ON_THEIR_OWN_LINES = 24
 WIDTH = 100
 
 
@@ -48,6 +48,7 @@ class Result:
         self.reason = explanation(answer)
         self._subject = subject
 
+    @deep_recursion
     def vcd(self) -> str:
         """The waveform of the steps, with local signals."""
         from esterel.simulate.waveform import Waveform
@@ -56,13 +57,14 @@ class Result:
         restart(host)
         interface, interpreter = Interface(program, host), Interpreter(program, host=host)
         waveform, interpreter.observing = Waveform(interface, with_locals=True), True
-        for step in filter(None, [admitted(self._subject, step) for step in self.steps or ()]):
-            with suppress(ReactionError):
+        for step in self.steps or ():
+            with suppress(ReactionError, HostCrash):
+                step = admitted(self._subject, step) or step
                 interpreter.react(*step)
             waveform.add_instant(step.inputs, {}, interpreter.observation)
         return waveform.finish()
 
-    def as_json(self) -> dict[str, Any]:
+    def as_json(self) -> dict[str, object]:
         return {
             "kind": self.kind,
             "name": self.name,
@@ -81,24 +83,10 @@ class Result:
         lines = [f"{self.verdict}: {self.name}" + (f" ({self.place})" if self.place else "")]
         if self.reason:
             lines.append(f"  {self.reason}")
-        return "\n".join(lines + [f"    {line}" for line in compact(self.script or "")])
+        return "\n".join(lines + [f"    {line}" for line in compact_script(self._subject.program, self.steps or [])])
 
     def __repr__(self) -> str:
         return f"<{self.verdict}: {self.name}>"
-
-
-def compact(script: str) -> list[str]:
-    """The lines of a script, with several instants on each if it is long."""
-    commands = script.split("\n")[:-1]
-    if len(commands) <= INSTANTS_ON_THEIR_OWN_LINES:
-        return commands
-    lines = commands[:1]
-    for command in commands[1:]:
-        if len(lines[-1]) + len(command) >= WIDTH:
-            lines.append(command)
-        else:
-            lines[-1] += f" {command}"
-    return lines
 
 
 def explanation(answer: Answer) -> str:
@@ -128,7 +116,7 @@ def exit_status(verdicts: Iterable[Verdict]) -> int:
     return 1 if Verdict.REFUTED in found else 3 if Verdict.UNDECIDED in found else 0
 
 
-def point_as_json(point: Point) -> dict[str, Any]:
+def point_as_json(point: Point) -> dict[str, object]:
     instances = [{"label": one.label, "place": str(one.place)} for one in point.place.instances()][::-1]
     return {"kind": point.kind, "description": point.description, "place": str(point.place), "instances": instances}
 
@@ -162,7 +150,7 @@ class Report:
         """So that `assert design.verify(...)` means what it seems to."""
         return self.status == 0
 
-    def as_json(self) -> dict[str, Any]:
+    def as_json(self) -> dict[str, object]:
         return {
             "verdict": self.verdict.value,
             "properties": [result.as_json() for result in self.results],
@@ -183,19 +171,31 @@ class Report:
         return "\n".join(lines + [textwrap.fill(f"note: {note}", WIDTH, subsequent_indent="  ") for note in self.notes])
 
 
-def constant_notes(rig: Rig) -> list[str]:
-    values = _equations((constant.name, value) for known in rig.constants for constant, value in known.items())
+def host_results(crashed: Run | None, subject: Part) -> list[Result]:
+    """A host that exits or crashes in a replay refutes a property of its own. One that hangs leaves it undecided."""
+    if not crashed or not crashed.crash:
+        return []
+    cause = crashed.crash.diagnostics[0]
+    verdict = Verdict.UNDECIDED if isinstance(crashed.crash, HostTimeout) else Verdict.REFUTED
+    answer = Answer(verdict, "interpreter", steps=crashed.steps)
+    result = Result("host", "the host's code returns", answer, subject, cause.place)
+    result.reason = f"{cause.message}, in instant {len(crashed.steps)} of this script:"
+    return [result]
+
+
+def engine_warnings(scheduler: Scheduler) -> list[Diagnostic]:
+    """If the only engine has failed, that is an error."""
+    messages = [f"the engine {name} has failed: {cause}" for name, cause in scheduler.failures.items()]
+    if messages and len(scheduler.effort.parallel) == 1:
+        raise UsageError(messages[0])
+    place = scheduler.product.components[0].program.place
+    return [Diagnostic("engine", message, place, severity="warning") for message in messages]
+
+
+def constant_notes(product: Product) -> list[str]:
+    values = _equations((item.name, value) for one in product.components for item, value in one.constants.items())
     return [f"the verdicts are for the host's constants {values}"] if values else []
 
 
-def _equations(constants: Iterable[tuple[str, Any]]) -> str:
+def _equations(constants: Iterable[tuple[str, Scalar]]) -> str:
     return ", ".join(dict.fromkeys(f"{name} = {str(value).lower()}" for name, value in constants))
-
-
-@contextmanager
-def within_limits(program: Program) -> Iterator[None]:
-    try:
-        yield
-    except TooLarge:
-        message = f"undecided: at the level of bits, the program has more than the limit of {MAX_NODES:,} gates"
-        raise Undecided(Diagnostic("limit", message, program.place, notes=("help: try smaller arrays",))) from None

@@ -9,7 +9,8 @@ import sys
 from collections import Counter
 
 from esterel.diagnostics import ProgramError
-from esterel.formal.effort import ENGINES, Effort
+from esterel.formal.portfolio import ENGINES, Effort
+from esterel.formal.scheduler import Verdict
 from esterel.ir.kernel.data import Failure, Role
 from esterel.ir.operators import Fault
 from esterel.logic.abc import find_abc
@@ -17,12 +18,10 @@ from esterel.simulate.engine import ReactionError
 from esterel.simulate.interpreter import Interpreter
 from esterel.simulate.script import parse_script
 from esterel.source import Source
-from esterel.support.recursion import allow_deep_recursion
-from esterel.verify.coverage import coverage_points
-from esterel.verify.probes import Probes
+from esterel.support.recursion import deep_recursion
+from esterel.verify.coverage import Probes, coverage_points
 from esterel.verify.project import Project
 from esterel.verify.properties import Request, Response, verify
-from esterel.verify.scheduler import Verdict
 from tests.random.generator import generate
 from tests.random.profiles import PROFILES
 from tests.verify.search import TooMany, explore, narrowing_observer
@@ -43,7 +42,7 @@ WORK = 1_000_000
 def alone(engine):
     """Optimisation costs more than all the rest here, so it comes with one engine only."""
     turns, level = ((engine, FINDERS.get(engine, WORK)),), "1" if engine == "induction" else "0"
-    return Effort(turns, racers=(), shrinking=2_000, level=level, vacuity_seconds=0)
+    return Effort(turns, parallel=(), shrinking=2_000, level=level, vacuity_seconds=0)
 
 
 class Trial:
@@ -147,6 +146,7 @@ def trials(first):
             continue
 
 
+@deep_recursion
 def campaign(count, first=0, engines=None):
     engines = engines or [name for name in ENGINES if name != "abc" or find_abc()]
     tallies = {engine: Counter() for engine in engines}
@@ -163,7 +163,6 @@ def campaign(count, first=0, engines=None):
 
 
 if __name__ == "__main__":
-    allow_deep_recursion()
     count, first = [*map(int, sys.argv[1:3]), 0, 0][:2]
     for name, tally in campaign(count or 1000, first, sys.argv[3:]).items():
         print(name, dict(tally))

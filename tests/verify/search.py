@@ -3,12 +3,12 @@
 import itertools
 from typing import NamedTuple
 
+from esterel.formal.product import identity
 from esterel.ir.kernel.data import Failure, Role
 from esterel.ir.types import Kind
 from esterel.simulate.engine import ReactionError
 from esterel.simulate.interface import Interface
 from esterel.simulate.interpreter import Interpreter
-from esterel.verify.errors import identity
 
 
 class TooMany(Exception):

@@ -76,7 +76,7 @@ def test_a_program_that_cannot_fail_loads_no_solver(source):
     script = f"import sys; from esterel.cli.main import main; main(['check', {str(path)!r}]); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert "esterel.verify.check" in loaded
-    assert not {"pysat", "dd", "cffi", "esterel.verify.product"}.intersection(loaded)
+    assert not {"pysat", "dd", "cffi", "esterel.formal.product"}.intersection(loaded)
 
 
 @pytest.mark.parametrize(

@@ -1,17 +1,23 @@
 """`verify` and `equiv` as commands: their output, their files, their processes, and the examples' properties."""
 
 import json
+import multiprocessing
 import os
 import re
 import shlex
 import signal
 import subprocess
+import sys
 import time
 from pathlib import Path
 
 import pytest
 
 from esterel.cli.main import main
+from esterel.formal.portfolio import Effort
+from esterel.source import Source
+from esterel.verify.project import Project
+from esterel.verify.properties import Request, verify
 from tests.support import COMMAND, EXAMPLES, ROOT, esterel, require
 
 PROPERTIES = [
@@ -67,6 +73,100 @@ def test_equiv_writes_the_script_that_tells_two_apart(tmp_path):
     assert esterel("equiv", ABRO, ABRO).returncode == 0
     assert esterel("equiv", ABRO, other, "-o", tmp_path / "apart.esi").returncode == 1
     assert (tmp_path / "apart.esi").read_text() == "B;\nA;\n"
+
+
+@pytest.mark.parametrize("command", [["verify", ABRO, "--never", "R"], ["equiv", ABRO, ABRO]])
+def test_no_stale_counterexample_outlives_a_proof(tmp_path, command):
+    (relation := tmp_path / "no_reset.strl").write_text(
+        "module Calm: input R; output BAD; await immediate R; emit BAD end module"
+    )
+    script, waveform, link = tmp_path / "bug.esi", tmp_path / "bug.vcd", tmp_path / "link.vcd"
+    link.symlink_to(waveform)
+    assert esterel("verify", ABRO, "--never", "O", "-o", script, "--vcd", link).returncode == 1
+    assert script.read_text() and waveform.read_text()
+    assuming = [relation, "--assume", "Calm"] if command[0] == "verify" else []
+    assert esterel(*command, *assuming, "-o", script, "--vcd", link).returncode == 0
+    assert not script.exists() and not waveform.read_text()
+
+
+def test_a_proof_removes_no_source(tmp_path):
+    (other := tmp_path / "other.strl").write_text("% mine")
+    assert esterel("equiv", ABRO, ABRO, "-o", other).returncode == 2
+    assert other.read_text() == "% mine"
+
+
+@pytest.mark.parametrize(("fault", "status"), [("exit(0)", 1), ("*(volatile int *)0 = 0", 1), ("for (;;) {}", 3)])
+@pytest.mark.parametrize("command", ["verify", "equiv", "testgen"])
+def test_a_host_that_does_not_return_gives_no_success(tmp_path, command, fault, status):
+    require("cc", "gcc")
+    text = """module M: function F(integer) : integer; input A : integer; output O;
+    every immediate A do if ?A = 2 and F(?A) = 2 then emit O end end end module"""
+    (tmp_path / "m.strl").write_text(text)
+    (tmp_path / "n.strl").write_text(text.replace("emit O", "nothing"))
+    (tmp_path / "host.c").write_text(f"#include <stdlib.h>\nint F(int x) {{ if (x == 2) {fault}; return x; }}")
+    asked = {"verify": ["--never", "O"], "equiv": ["n.strl"], "testgen": []}[command]
+    done = esterel(command, "m.strl", *asked, "--host", "host.c", "--timeout", "4", "-o", "out.esi", cwd=tmp_path)
+    assert done.returncode == status
+    assert re.search(r"the host's code returns.*\n.*\bF\b.*\n +A\(2\);", done.stdout), done.stdout
+    if status == 1 and command != "testgen":
+        assert (tmp_path / "out.esi").read_text() == "A(2);\n"
+
+
+def test_integers_of_16_bits(tmp_path):
+    text = "module M: input X : integer; output O; every X do if ?X > 0 and ?X < 32000 then {} end end end module"
+    (tmp_path / "m.strl").write_text(text.format("if ?X + ?X < 0 then emit O; emit O; assert false end"))
+    (tmp_path / "n.strl").write_text(text.format("nothing"))
+    for command in ["verify", "m.strl"], ["equiv", "m.strl", "n.strl"]:
+        assert [esterel(*command, "--integer-bits", bits, cwd=tmp_path).returncode for bits in (32, 16)] == [0, 1]
+    warned = [esterel("check", "m.strl", "--integer-bits", bits, cwd=tmp_path).stderr for bits in (32, 16)]
+    assert ["warning[runtime]" in text for text in warned] == [False, True]
+    (tmp_path / "m.strl").write_text(text.format("if ?X + ?X < 0 then emit O end"))
+    missed = [esterel("testgen", "m.strl", "--integer-bits", bits, cwd=tmp_path).stderr for bits in (32, 16)]
+    assert ["unreachable" in text for text in missed] == [True, False]
+
+
+@pytest.mark.parametrize(("length", "status"), [(8, 1), (18, 0)])
+def test_a_literal_that_the_headers_strlen_would_cut(tmp_path, length, status):
+    require("cc", "gcc")
+    (tmp_path / "m.h").write_text(f"#define STRLEN {length}\n")
+    (tmp_path / "m.strl").write_text('module M: output O : string; pause; emit O("longer than eight") end module')
+    assert esterel("verify", "m.strl", cwd=tmp_path).returncode == status
+    assert ("warning[runtime]" in esterel("check", "m.strl", cwd=tmp_path).stderr) == bool(status)
+
+
+def test_a_failing_abc_is_reported(tmp_path, monkeypatch):
+    (broken := tmp_path / "abc").write_text("#!/bin/sh\necho cannot load the library; exit 7\n")
+    broken.chmod(0o755)
+    done = esterel("verify", ABRO, "--never", "O", "--engine", "abc", env={"ESTEREL_ABC": str(broken)})
+    assert done.returncode == 2 and "cannot load the library" in done.stderr
+    monkeypatch.setenv("ESTEREL_ABC", str(broken))
+    project = Project([Source("hard.strl", HARD)])
+    report = verify(project, Request(never=["O"]), Effort((), ("abc", "control")))
+    assert report.verdict == "undecided"
+    assert [(one.kind, "cannot load the library" in one.message) for one in report.warnings] == [("engine", True)]
+
+
+UNGUARDED_SCRIPT = """
+import os, signal, sys
+for name in ["fork", "nice", "killpg", "setpgid"]: delattr(os, name)
+for name in ["pthread_sigmask", "SIGKILL"]: delattr(signal, name)
+print("started", flush=True)
+from esterel.cli.main import main
+sys.exit(main(sys.argv[1:]))
+"""
+
+
+def test_workers_are_spawned_where_there_is_no_fork_and_do_not_run_the_callers_script(tmp_path):
+    (script := tmp_path / "caller.py").write_text(UNGUARDED_SCRIPT)
+    command = [sys.executable, script, "verify", ABRO, "--never", "O", "--engine", "pdr"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, done.stderr, done.stdout.count("started")) == (1, "", 1)
+    assert "refuted: never O" in done.stdout
+
+
+def test_a_worker_of_the_callers_pool_can_verify():
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        assert pool.apply(main, [["verify", str(ABRO), "--never", "O", "--engine", "bdd"]]) == 1
 
 
 def test_host_files_confirm_a_run(tmp_path):

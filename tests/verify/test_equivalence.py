@@ -149,9 +149,82 @@ def test_host_functions_depend_on_their_arguments():
     assert equiv(header, each.format("F(?X)"), each.format("F(?X + 1)"), host={"F": abs}).verdict == "refuted"
 
 
-def test_a_proof_says_that_it_ignores_what_procedures_do_outside():
-    report = equiv("procedure Motor()(integer);", "call Motor()(1)", "call Motor()(2)")
-    assert "does not compare the calls" in report.notes[0]
+CALLS = """procedure P()(), Q()(), Set()(integer), Log()(string), Read(integer)();
+input A, X : integer; output V : integer;"""
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "shown"),
+    [
+        ("every A do call P()() end", "halt", "calls P()()"),
+        ("call P()()", "call Q()()", "calls Q()()"),
+        ("call P()()", "pause; call P()()", "calls P()()"),
+        ("call P()()", "call P()(); call P()()", "calls P()(), calls P()()"),
+        ("call P()() || call P()()", "call P()()", "calls P()(), calls P()()"),
+        ("every X do call Set()(?X) end", "every X do call Set()(mux(?X = 48611, 0, ?X)) end", "Set()(48611)"),
+        ('call Log()("on")', 'call Log()("off")', 'Log()("off")'),
+        ("var v := 1 : integer in call Read(v)() end", "var v := 2 : integer in call Read(v)() end", "Read(2)()"),
+        ("call P()(); call Q()()", "call Q()(); call P()()", "order"),
+        ("await 3 A; call Set()(1); call Set()(2)", "await 3 A; call Set()(2); call Set()(1)", "order"),
+        ("call P()(); call Q()(); call Q()(); call P()()", "call Q()(); call P()(); call P()(); call Q()()", "order"),
+        ("call P()(); call Q()()", "call P()() || call Q()()", "order"),
+        (
+            "call P()(); call Set()(1) || call Q()(); call Set()(2)",
+            "call P()(); call Set()(2) || call Q()(); call Set()(1)",
+            "order",
+        ),
+    ],
+)
+def test_calls_that_differ(first, second, shown):
+    report = equiv(CALLS, first, second)
+    assert report.verdict == "refuted"
+    assert shown in " ".join(report.notes)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("every X do call Set()(?X + ?X) end", "loop await X; call Set()(2 * ?X) end"),
+        ("call P()() || call Q()()", "call Q()() || call P()()"),
+        ("loop [call P()() || call Q()()]; pause end", "loop call Q()() each tick || loop call P()() each tick"),
+        ("call P()(); call Q()()", "signal S in present S then call Q()() end || call P()(); emit S end"),
+        ("present A then call P()() else call P()() end; call Q()()", "call P()(); call Q()()"),
+        (
+            "present A then call Set()(1) else call Set()(2) end",
+            "present [not A] then call Set()(2) else call Set()(1) end",
+        ),
+        (
+            "var v := 0 : integer in loop call Read(v)(); emit V(v) each A end",
+            "var w := 0 : integer in call Read(w)(); emit V(w); every A do call Read(w)(); emit V(w) end end",
+        ),
+    ],
+)
+def test_calls_that_agree(first, second):
+    assert equiv(CALLS, first, second).verdict == "proved"
+
+
+def test_a_repeated_call_may_give_another_result():
+    body = "var a := 0 : integer, b := 0 : integer in call Read(a)(); call Read(b)(); emit V({}) end"
+    assert equiv(CALLS, body.format("a"), body.format("b"), timeout=5).verdict == "undecided"
+    assert equiv(CALLS, body.format("a - b"), body.format("0 - b + a")).verdict == "proved"
+
+
+def call_sequence(rng):
+    calls = [rng.choice(["P()()", "Q()()", "Set()(1)", "Set()(2)"]) for _ in range(rng.randint(2, 4))]
+    return [(rng.choice(["tick", "tick", "A"]), call) for call in calls]
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_shuffled_calls_are_equivalent_exactly_when_the_sequences_are_equal(seed):
+    rng = random.Random(seed)
+    first = call_sequence(rng)
+    second = rng.sample(first, len(first))
+    bodies = ["; ".join(f"present {test} then call {call} end" for test, call in calls) for calls in (first, second)]
+    made = [
+        [[call for test, call in calls if test in present] for present in (["tick"], ["tick", "A"])]
+        for calls in (first, second)
+    ]
+    assert equiv(CALLS, *bodies).verdict == ("proved" if made[0] == made[1] else "refuted"), bodies
 
 
 def test_floats_and_strings_are_followed_as_they_are_copied():

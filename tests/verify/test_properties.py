@@ -3,7 +3,7 @@
 import pytest
 
 import esterel
-from esterel.verify.probes import Probes
+from esterel.verify.coverage import Probes
 
 ABRO = "module ABRO: input A, B, R; output O; loop [await A || await B]; emit O each R end module "
 
@@ -293,7 +293,7 @@ def test_dead_code():
 
 
 def test_a_huge_array_is_refused_with_a_reason(monkeypatch):
-    monkeypatch.setattr("esterel.verify.product.Rig.__init__.__defaults__", ("1", 1000))
+    monkeypatch.setattr("esterel.verify.project.build_product.__defaults__", ("0", 1000))
     text = """module M: input I : unsigned<99>; output O;
     var t := 0 : integer[99] in every I do if t[?I] = 1 then emit O end; t[?I] := 1 end end end module"""
     with pytest.raises(esterel.ProgramError, match=r"error\[limit\]"):

@@ -1,75 +1,85 @@
-"""Reachability by BDDs. It finds shortest runs, and one exploration serves all the goals within its cone."""
+"""Reachability by BDDs. It finds shortest traces, and one exploration serves all the goals within its cone."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
-from esterel.formal.engines.context import Board, Spent
-from esterel.formal.engines.netlist import as_circuit
-from esterel.formal.reachability import Reachability
-from esterel.formal.symbolic import Model
+from esterel.formal.engines import EngineContext
 from esterel.formal.system import System
-from esterel.logic.bdd import Function, Manager, OutOfBudget, create_manager
+from esterel.logic.aig import Literal
+from esterel.logic.bdd import Function, Manager, create_manager
+from esterel.logic.bdd.reachability import Reachability
+from esterel.support.budget import OutOfBudget
 
-NODES_PER_WORK = 6  # the manager's units in one of the board's
+NODES_PER_WORK = 6  # the manager's units in one of the engines'
 WORTH_SIMPLIFYING = 30  # nodes of a function, which is then made to agree only where the facts hold
 MAX_FACT_NODES = 5_000
-MAX_EFFORT = 1 << 32  # beyond this, only the room for nodes can have run out
+MAX_WORK = 1 << 32  # beyond this, only the room for nodes can have run out
 
 
-def bdd(system: System, board: Board) -> None:
-    for part, effort in board.attempts(system):
-        with board.at_most(effort):
-            _explore(part, board)
-        if effort > MAX_EFFORT and board.open(part.goals):
+def bdd(system: System, context: EngineContext) -> None:
+    for part, work in context.attempts(system):
+        with context.budget.at_most(work):
+            _explore(part, context)
+        if work > MAX_WORK and context.open(part.goals):
             return
 
 
-def _explore(system: System, board: Board) -> None:
-    manager = create_manager(board.remaining * NODES_PER_WORK)
+def _explore(system: System, context: EngineContext) -> None:
+    manager = create_manager(context.budget.remaining * NODES_PER_WORK)
 
     def account() -> None:
-        board.spend(board.remaining - manager.remaining // NODES_PER_WORK)
+        context.budget.spend(context.budget.remaining - manager.budget.remaining // NODES_PER_WORK)
 
     try:
-        model = _model(system, manager)
-        care = model.function(system.constraint)
-        targets = {goal: manager.and_(care, model.function(literal)) for goal, literal in system.goals.items()}
-        board.unreachable([goal for goal, target in targets.items() if target == manager.false])
-        exploration = Reachability(model, system.latches, care)
-        while goals := board.open(targets):
+        encoding = _Encoding(system, manager)
+        care = encoding.function(system.constraint)
+        targets = {goal: manager.and_(care, encoding.function(literal)) for goal, literal in system.goals.items()}
+        context.unreachable([goal for goal, target in targets.items() if target == manager.false])
+        exploration, inputs = encoding.reachability(care), [encoding.variables[literal] for literal in system.inputs]
+        while goals := context.open(targets):
             for goal in goals:
-                if manager.meet(exploration.rings[-1], targets[goal]) and board.open([goal]):
+                if manager.meet(exploration.rings[-1], targets[goal]) and context.open([goal]):
                     instants = exploration.search(targets.pop(goal)) or []
-                    board.reached(goal, [system.instant(map(values.get, system.inputs)) for values in instants])
-            board.explored(targets, len(exploration.rings))
+                    context.reached(goal, [system.instant(map(values.get, inputs)) for values in instants])
+            context.explored(targets, len(exploration.rings))
             account()
-            if board.open(targets) and not exploration.advance():
-                board.unreachable(targets)
+            if context.open(targets) and not exploration.advance():
+                context.unreachable(targets)
                 return
     except OutOfBudget:
         account()
-        raise Spent from None
+        raise
 
 
-def _model(system: System, manager: Manager) -> Model:
+class _Encoding:
     """Control comes first. Below it, the words of data are interleaved, so that sums and comparisons stay small."""
-    model = Model(as_circuit(system.aig, {}), manager, roots=[])
-    for literal in sorted(system.sources, key=lambda literal: system.sources[literal][1:]):
-        model.free(literal)
-        if literal in system.aig.nexts:
-            model.following[literal] = manager.new_variable(beside_last=True)
-    possible = _conjoin_while_small(manager, map(model.function, system.facts))
-    for wire in range(2, 2 * system.size, 2):
-        if manager.size(function := model.function(wire)) > WORTH_SIMPLIFYING:
-            model.define(wire, manager.restrict(function, possible))
-            manager.reorder_if_grown()
-    return model
 
+    def __init__(self, system: System, manager: Manager) -> None:
+        self.variables: dict[Literal, int] = {}
+        self._aig = system.aig
+        self._manager = manager
+        self._following: dict[int, int] = {}
+        self._functions = {0: manager.false}  # by node
+        for literal in sorted(system.sources, key=lambda literal: system.sources[literal][1:]):
+            variable = self.variables[literal] = manager.new_variable()
+            self._functions[literal >> 1] = manager.variable(variable)
+            if literal in system.aig.nexts:
+                self._following[variable] = manager.new_variable(beside_last=True)
+        possible = manager.true
+        for fact in system.facts:
+            if manager.size(joined := manager.and_(possible, self.function(fact))) <= MAX_FACT_NODES:
+                possible = joined
+        for node in range(1, system.size):
+            if manager.size(function := self.function(2 * node)) > WORTH_SIMPLIFYING:
+                self._functions[node] = manager.restrict(function, possible)
+                manager.reorder_if_grown()
 
-def _conjoin_while_small(manager: Manager, functions: Iterable[Function]) -> Function:
-    product = manager.true
-    for function in functions:
-        if manager.size(joined := manager.and_(product, function)) <= MAX_FACT_NODES:
-            product = joined
-    return product
+    def function(self, literal: Literal) -> Function:
+        if literal >> 1 not in self._functions:
+            for node in self._aig.gates_behind([literal], self._functions):
+                self._functions[node] = self._manager.all_of(map(self.function, self._aig.fanins[node]))
+        return ~self._functions[literal >> 1] if literal & 1 else self._functions[literal >> 1]
+
+    def reachability(self, care: Function) -> Reachability:
+        nexts = {self.variables[latch]: self.function(to) for latch, to in self._aig.nexts.items()}
+        initial = self._manager.cube(dict.fromkeys(self._following, False))
+        return Reachability(self._manager, self._following, nexts.__getitem__, initial, care)

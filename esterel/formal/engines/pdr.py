@@ -1,4 +1,4 @@
-"""Property-directed reachability (Bradley 2011; Een, Mishchenko and Brayton 2011).
+"""Property-directed reachability (Bradley 2011; Een, Mishchenko and Brayton 2011): our own, and ABC's.
 
 Frame k holds every state that can be reached in k instants or fewer. It is all the states but some *cubes*.
 """
@@ -7,24 +7,76 @@ from __future__ import annotations
 
 import heapq
 from collections import Counter
+from copy import copy
 from itertools import count
 from typing import NamedTuple
 
-from esterel.formal.engines.context import Board
+from esterel.formal.engines import EngineContext
 from esterel.formal.engines.invariants import strengthen
-from esterel.formal.engines.sat import Sat
-from esterel.formal.system import System, Trace
-from esterel.logic.aig import Aig, Literal
-
-Cube = tuple[Literal, ...]
+from esterel.formal.engines.simulation import LENGTHS, GuidedSearch
+from esterel.formal.lockstep import follow
+from esterel.formal.system import Problem, System, Trace
+from esterel.logic.aig import Aig, Cube, Literal
+from esterel.logic.sat import Sat
+from esterel.support.budget import UNLIMITED
 
 QUERIES_PER_SOLVER = 1_000  # each leaves a dead clause behind
+WORK_PER_SECOND = 1_000_000
 
 
-def pdr(system: System, board: Board) -> None:
-    for part, effort in board.attempts(strengthen(system, board)):
-        with board.at_most(effort):
-            _Frames(part, board).run()
+def pdr(system: System, context: EngineContext) -> None:
+    for part, work in context.attempts(strengthen(system, context.budget)):
+        with context.budget.at_most(work):
+            _Pdr(part, context).run()
+
+
+def control(system: System, context: EngineContext) -> None:
+    """Proofs that need no memory of data: in each instant, every number may be anything.
+
+    It finds no traces, since those of the abstraction may not be the program's.
+    """
+    forgetful = copy(system.aig)
+    forgetful.nexts = {latch: to for latch, to in system.aig.nexts.items() if system.sources[latch].bit < 0}
+    if len(forgetful.nexts) < len(system.latches):
+        context.wants_traces = False
+        abstraction = System(forgetful, Problem(system.goals, system.constraint, system.facts), system.sources, True)
+        GuidedSearch(abstraction, context).simulate(LENGTHS[0])
+        pdr(abstraction, context)
+
+
+def abc(system: System, context: EngineContext) -> None:
+    """Does nothing if ABC is not installed, and raises AbcError if it fails."""
+    from esterel.logic.abc import check_safety, find_abc
+
+    if not (program := find_abc()):
+        return
+    for part, work in context.attempts(strengthen(system, context.budget, WORK_PER_SECOND)):
+        seconds = 0 if work == UNLIMITED else work // WORK_PER_SECOND
+        while goals := context.open(part.goals):
+            safety = check_safety(program, *_with_one_output(part, goals), seconds, context.budget)
+            if safety.proved:
+                context.unreachable(goals)
+            elif safety.counterexample:
+                run = follow(part, trace := list(map(part.instant, safety.counterexample)))
+                while hits := run.run_until([part.goals[goal] for goal in goals]):
+                    for goal in [goal for goal, hit in zip(goals, hits, strict=True) if hit]:
+                        context.reached(goal, trace[: run.instants])
+            if context.open(goals) == goals:
+                if not seconds:
+                    return
+                break
+
+
+def _with_one_output(system: System, goals: list[int]) -> tuple[Aig, Literal]:
+    """The output tells whether a goal is reached, with the constraint and the facts holding all the way."""
+    aig = Aig()
+    inputs, state = [aig.input() for _ in system.inputs], [aig.latch() for _ in system.latches]
+    images = system.copy_into(aig, inputs, state, whole=True)
+    for latch, following in zip(state, system.aig.nexts.values(), strict=True):
+        aig.connect(latch, images[following])
+    permitted = aig.all_of([images[literal] for literal in (system.constraint, *system.facts)])
+    reached = aig.any_of([images[system.goals[goal]] for goal in goals])
+    return aig, aig.all_of([reached, permitted, aig.earlier(permitted ^ 1) ^ 1])
 
 
 class _Obligation(NamedTuple):
@@ -39,10 +91,10 @@ def _holds_at_reset(cube: Cube) -> bool:
     return all(literal & 1 for literal in cube)
 
 
-class _Frames:
-    def __init__(self, system: System, board: Board) -> None:
+class _Pdr:
+    def __init__(self, system: System, context: EngineContext) -> None:
         self._system = system
-        self._board = board
+        self._context = context
         self._cubes: list[list[Cube]] = [[], []]  # by the last frame that is known to lack them
         self._uses: Counter[Literal] = Counter()
         self._nexts = {latch ^ negated: to ^ negated for latch, to in system.aig.nexts.items() for negated in (0, 1)}
@@ -52,7 +104,7 @@ class _Frames:
         system = self._system
         self._aig = Aig()
         self._aig.fanins = list(system.aig.fanins)  # with room for switches
-        self._sat, self._lifter = Sat(self._aig, self._board), Sat(self._aig, self._board)
+        self._sat, self._lifter = Sat(self._aig, self._context.budget), Sat(self._aig, self._context.budget)
         self._queries = 0
         for fact in [system.constraint, *system.facts]:
             self._sat.require(fact)
@@ -75,20 +127,20 @@ class _Frames:
 
     def run(self) -> None:
         goals = dict(self._system.goals)
-        while self._board.open(goals):
-            for goal in self._board.open(goals):
+        while self._context.open(goals):
+            for goal in self._context.open(goals):
                 if trace := self._clear(goal):
                     del goals[goal]
-                    self._board.reached(goal, trace)
-            self._board.explored(goals, len(self._cubes))
+                    self._context.reached(goal, trace)
+            self._context.explored(goals, len(self._cubes))
             if self._propagate():
-                self._board.unreachable(goals)
+                self._context.unreachable(goals)
                 return
 
     def _clear(self, goal: int) -> Trace | None:
         """Takes the states where the goal can hold out of the last frame, or finds a run to one of them."""
         literal = self._system.goals[goal]
-        while self._board.open([goal]) and self._sat.solve([self._switches[-1], literal]):
+        while self._context.open([goal]) and self._sat.solve([self._switches[-1], literal]):
             if trace := self._block(self._predecessor((literal,), None)):
                 return trace
         return None
@@ -161,7 +213,7 @@ class _Frames:
     def _learn(self, cube: Cube, frame: int) -> None:
         covers = frozenset(cube).issubset
         for cubes in self._cubes[1 : frame + 1]:
-            self._board.spend(len(cubes) // 4)
+            self._context.budget.spend(len(cubes) // 4)
             cubes[:] = [other for other in cubes if not covers(other)]
         self._cubes[frame].append(cube)
         self._exclude(self._sat, self._switches[frame], cube)

@@ -1,83 +1,140 @@
-"""Random search. It finds runs that are deep but not rare, and proves nothing."""
+"""Random search, guided by coverage. It finds traces that are deep, and proves nothing.
+
+Whenever a latch of the control or of a counter is true for the first time, the state becomes a *checkpoint*, from which
+later rounds go on. So the way to a timer is found once, and the wait is then tried with many steady inputs. Short
+searches by the SAT solver, also from checkpoints, pass the tests that need a rare value.
+"""
 
 from __future__ import annotations
 
-from contextlib import suppress
-from itertools import count
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from esterel.diagnostics import UsageError
-from esterel.formal.engines.context import Board
-from esterel.formal.engines.netlist import as_circuit
-from esterel.formal.engines.stimuli import Stimuli
-from esterel.formal.system import System
-from esterel.logic import words
-from esterel.logic.aig import Aig
+from esterel.formal.engines import EngineContext
+from esterel.formal.engines.induction import Unrolling
+from esterel.formal.engines.invariants import RandomInputs
+from esterel.formal.lockstep import Lockstep, follow, is_long, work_of
+from esterel.formal.system import System, Trace
+from esterel.logic.aig import Literal
+from esterel.support.budget import UNLIMITED
 
-LANES = 512
-LENGTHS = (32, 256, 2048, 64, 512, 4096)  # of successive rounds
-HABIT_INSTANTS = (1 << 30, 16, 400, 1 << 30, 100)
-NATIVE_LENGTHS = (2048, 16384, 131072, 256)
-MAX_NATIVE_GATES = 30_000  # beyond this the C compiler takes too long
-MAX_NATIVE_ROWS = 1_000_000  # of inputs and goals in one round, at 64 bytes each
-WORK_BEFORE_COMPILING = 1_200_000
-PATIENCE = 4_000_000  # the work that may pass without a find, before the other engines get the processor
-
-
-def simulation(system: System, board: Board) -> None:
-    started = board.remaining
-    last_find, may_compile = started, True
-    for seed in count():
-        goals = board.open(system.goals)
-        if not goals or last_find - board.remaining > PATIENCE:
-            return
-        if len(goals) < len(system.goals):
-            board.spend(system.size)
-            system, last_find = system.restricted(goals), board.remaining
-        if may_compile and started - board.remaining > WORK_BEFORE_COMPILING and system.size <= MAX_NATIVE_GATES:
-            may_compile = False
-            with suppress(UsageError):  # there is no C compiler
-                search_natively(system, board)
-        else:
-            random_round(system, board, seed)
+LANES = 256
+GROUPS = 8  # of lanes that start a round from one checkpoint
+ROWS = 64  # the different instants of a round, which come in random order; it divides 256
+LENGTHS = (32, 256, 2048, 1 << 14, 1 << 17, 1 << 20, 1 << 22)  # of rounds; each gets an equal share of the work
+SOLVING = 0  # stands, among the lengths, for a search by the SAT solver
+SOLVED_INSTANTS, SOLVING_WORK = 8, 100_000
+SHORT_SEARCH = 200_000  # so much work goes by before the solver or the C code is loaded
+PATIENCE = 6_000_000  # the work without a find after which a search that has no limit makes way for the other engines
 
 
-def random_round(system: System, board: Board, seed: int) -> None:
-    stimuli = Stimuli(len(system.inputs), LANES, seed)
-    state, history, goals = [0] * len(system.latches), [], dict(system.goals)
-    for instant in range(1, LENGTHS[seed % len(LENGTHS)] + 1):
-        board.spend(system.size // 6 + 2 * len(system.inputs) + 5)
-        history.append(stimuli.draw())
-        values = system.evaluate(history[-1], state, stimuli.lanes)
-        permitted = values[system.constraint]
-        for goal in [goal for goal, literal in goals.items() if values[literal] & permitted]:
-            hits = values[goals.pop(goal)] & permitted
-            if board.open([goal]):
-                board.reached(goal, [system.instant([value & hits & -hits for value in inputs]) for inputs in history])
-        if not goals:
-            return
-        state = system.following(values)
-        if instant % HABIT_INSTANTS[seed % len(HABIT_INSTANTS)] == 0:
-            stimuli.change_habits()
+class _Checkpoint(NamedTuple):
+    """The `state` follows from the parent's by the `instants`, in the given order."""
+
+    state: Sequence[int]
+    parent: _Checkpoint | None = None
+    instants: Sequence[frozenset[Literal]] = ()
+    order: Sequence[int] = ()
+
+    def trace(self) -> Trace:
+        trace = self.parent.trace() if self.parent else []
+        return trace + list(map(self.instants.__getitem__, self.order))
 
 
-def search_natively(system: System, board: Board) -> None:
-    """On the bit-sliced engine. An instant that breaks the constraint leaves the state as it is."""
-    from esterel.simulate.sliced import SlicedCircuit
+def simulation(system: System, context: EngineContext) -> None:
+    GuidedSearch(system, context).run()
 
-    aig = Aig()
-    inputs, state = [aig.input() for _ in system.inputs], [aig.latch() for _ in system.latches]
-    images = system.copy_into(aig, inputs, state)
-    permitted, following = images[system.constraint], [images[literal] for literal in system.aig.nexts.values()]
-    aig.nexts.update(zip(state, words.choose(aig, permitted, following, state), strict=True))
-    wires = {goal: aig.and_(images[literal], permitted) for goal, literal in system.goals.items()}
-    native = SlicedCircuit(as_circuit(aig, wires), list(wires.values()))
-    rows, last_find = len(inputs) + len(wires), board.remaining
-    for seed in count():
-        if not board.open(wires) or last_find - board.remaining > PATIENCE:
-            return
-        instants = max(1, min(NATIVE_LENGTHS[seed % len(NATIVE_LENGTHS)], MAX_NATIVE_ROWS // rows))
-        board.spend(instants * (system.size + 100 * rows) // 500)
-        found = native.search(instants, seed)
-        for goal in board.open([goal for goal, wire in wires.items() if wire in found]):
-            board.reached(goal, [system.instant(map(true.__contains__, inputs)) for true in found[wires[goal]]])
-            last_find = board.remaining
+
+class GuidedSearch:
+    def __init__(self, system: System, context: EngineContext) -> None:
+        self._system = system
+        self._context = context
+        self._budget = context.budget
+        self._inputs = RandomInputs(system, LANES)
+        self._checkpoints = [_Checkpoint([0] * len(system.latches))]
+        self._starts: Counter[tuple[int, int]] = Counter()  # by the length of the round, and the checkpoint's index
+        self._unseen = {latch: to for latch, to in system.aig.nexts.items() if system.sources[latch].bit < 0}
+
+    def run(self) -> None:
+        patience = PATIENCE if self._budget.remaining > UNLIMITED // 2 else UNLIMITED
+        spent, idle = dict.fromkeys((*LENGTHS, SOLVING), 0), 0
+        while (goals := self._context.open(self._system.goals)) and idle < patience:
+            total, before = sum(spent.values()), self._budget.remaining
+            length = min([length for length in spent if self._is_due(length, total)], key=spent.__getitem__)
+            if length == SOLVING:
+                self._solve()
+            else:
+                self.simulate(length)
+            work = before - self._budget.remaining
+            spent[length] += work
+            idle = idle + work if self._context.open(goals) == goals else 0
+
+    def _is_due(self, length: int, spent: int) -> bool:
+        """No round is dearer than all those before it, but for the shortest."""
+        if spent < SHORT_SEARCH and (length == SOLVING or is_long(self._system, length)):
+            return length == LENGTHS[0]
+        return length == LENGTHS[0] or work_of(self._system, length, LANES) <= max(spent, SHORT_SEARCH)
+
+    def _choose_start(self, length: int) -> _Checkpoint:
+        """The newest of those from which the fewest such rounds have started."""
+        index = min(reversed(range(len(self._checkpoints))), key=lambda index: self._starts[length, index])
+        self._starts[length, index] += 1
+        return self._checkpoints[index]
+
+    def simulate(self, length: int) -> None:
+        """One round. A quarter of the lanes start from reset."""
+        system, width = self._system, LANES // GROUPS
+        starts = [self._checkpoints[0] if n < GROUPS // 4 else self._choose_start(length) for n in range(GROUPS)]
+        self._inputs.change_habits()
+        rows = [[*self._inputs.draw(), self._inputs.lanes] for _ in range(min(length, ROWS))]
+        order = self._inputs.order(length, len(rows))
+        self._budget.spend(len(rows) * len(system.inputs) + GROUPS * len(system.latches) // 4)
+        runs = Lockstep(system, LANES, rows, order, self._budget)
+        group = (1 << width) - 1
+        columns = zip(*[start.state for start in starts], strict=True)
+        runs.state = [sum([group << width * n for n, bit in enumerate(column) if bit]) for column in columns]
+
+        def checkpoint(lane: int) -> _Checkpoint:
+            self._budget.spend(len(rows) * len(system.inputs) // 8)
+            instants = [system.instant([value >> lane & 1 for value in row[:-1]]) for row in rows]
+            state = [value >> lane & 1 for value in runs.state]
+            return _Checkpoint(state, starts[lane // width], instants, order[: runs.instants])
+
+        while goals := self._context.open(system.goals):
+            hits = runs.run_until([*map(system.goals.__getitem__, goals), *self._unseen.values()])
+            if not hits:
+                return
+            for goal, lanes in zip(goals, hits, strict=False):
+                if lanes and self._context.open([goal]):
+                    self._context.reached(goal, checkpoint(_first(lanes)).trace())
+            for latch, lanes in zip(list(self._unseen), hits[len(goals) :], strict=True):
+                if lanes and latch in self._unseen:
+                    self._keep(checkpoint(_first(lanes)))
+
+    def _keep(self, checkpoint: _Checkpoint) -> None:
+        self._checkpoints.append(checkpoint)
+        for latch, bit in zip(self._system.latches, checkpoint.state, strict=True):
+            if bit:
+                self._unseen.pop(latch, None)
+
+    def _solve(self) -> None:
+        """Looks a few instants ahead of a checkpoint, for a goal or a latch that has never been true."""
+        system, start = self._system, self._choose_start(SOLVING)
+        with self._budget.at_most(SOLVING_WORK):
+            ahead = Unrolling(system, self._budget, start.state)
+            for _ in range(SOLVED_INSTANTS):
+                ahead.extend()
+                while goals := ahead.find_any(self._context.open(system.goals)):
+                    for goal in goals:
+                        self._context.reached(goal, start.trace() + ahead.trace())
+                following = dict(zip(system.latches, ahead.states[-1], strict=True))
+                if ahead.sat.solve([ahead.aig.any_of([following[latch] for latch in self._unseen])]):
+                    run = follow(system, trace := ahead.trace())
+                    run.state = list(start.state)
+                    run.run_until([])
+                    self._keep(_Checkpoint(run.state, start, trace, range(len(trace))))
+
+
+def _first(lanes: int) -> int:
+    return (lanes & -lanes).bit_length() - 1

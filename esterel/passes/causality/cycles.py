@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from esterel.ir.circuit.netlist import Circuit, Node, Step, fanin
+from esterel.ir.circuit.netlist import Circuit, Node, Step, fanin, is_cyclic
 from esterel.ir.grc.actions import Action, Invoke
 from esterel.ir.kernel.data import HostCall
 from esterel.support.graphs import strong_components
 
 # Control flow is acyclic, so every cycle passes through a status or a value. A status is the cheaper cut.
 STATUS, VALUE, UNCUT = range(3)
-BYPASS_EDGES = 64
+BYPASS_EDGES = 64  # the most that removing one node may add
 
 
 class Move(NamedTuple):
@@ -38,7 +38,19 @@ class Cycle(NamedTuple):
         return len(self.feedback) + 1
 
 
-def cut_cycle(raw: Circuit, component: list[int]) -> Cycle:
+class Finding(NamedTuple):
+    """What is known of a cycle. `moves` evaluate it fully, provided that all it reads is known."""
+
+    cycle: Cycle
+    proved: bool = False
+    moves: list[Move] | None = None
+
+
+def find_cycles(raw: Circuit, components: list[list[int]]) -> list[Cycle]:
+    return [_cut(raw, component) for component in components if is_cyclic(raw, component)]
+
+
+def _cut(raw: Circuit, component: list[int]) -> Cycle:
     members = set(component)
     reads = {n: [wire >> 1 for wire in fanin(raw.nodes[n]) if wire >> 1 in members] for n in sorted(component)}
     costs = {index: _cut_cost(raw.nodes[index]) for index in reads}

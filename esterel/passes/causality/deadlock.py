@@ -3,64 +3,106 @@
 from __future__ import annotations
 
 from collections import deque
+from collections.abc import Sequence
+from itertools import groupby
 from typing import NamedTuple
 
-from esterel.diagnostics import Diagnostic, ProgramError, Undecided
+from esterel.diagnostics import Diagnostic, ProgramError, alternatives
 from esterel.ir.circuit.netlist import Circuit, Label, Wire, fanin
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.conditions import Present, atoms
-from esterel.ir.kernel.data import Signal
-from esterel.ir.types import Kind, Type
-from esterel.passes.causality.cycles import Cycle
+from esterel.ir.stimulus import Stimulus, format_script, format_stimulus
 from esterel.support.graphs import strong_components
 
 TRIED_SIGNALS = 40  # the search for a shortest cycle starts from this many
 SHOWN_TESTS = 5
 SHOWN_NAMES = 8
+INSTANTS_ON_THEIR_OWN_LINES = 24
+MAX_INSTANTS_WRITTEN_OUT = 100_000
+WIDTH = 100
 
 _RUN_ANYWAY = "help: `esterel run` still runs the program, and `-I` compiles it to C that detects the error at run time"
 
 
 class NotConstructive(ProgramError):
-    """Whatever its data tests give, the program deadlocks in the last instant of `script`."""
+    """The program deadlocks in the last instant of `script`."""
 
-    def __init__(self, diagnostic: Diagnostic, script: str) -> None:
+    def __init__(self, diagnostic: Diagnostic, program: k.Program, steps: list[Stimulus]) -> None:
         super().__init__(diagnostic)
-        self.script = script
+        self._program = program
+        self._steps = steps
+
+    @property
+    def script(self) -> str:
+        return format_script(self._program, [self._steps]).removesuffix("\n")
 
 
 class Deadlock(NamedTuple):
-    """After `instants`, the `unknown` nodes wait for each other, if the data `tests` come out that way."""
+    """In the last of the `steps`, the `unknown` nodes wait for each other, if the data `tests` come out that way."""
 
-    instants: list[dict[Wire, bool]]
+    steps: list[Stimulus]
     unknown: list[int]
-    tests: list[Wire]
+    tests: Sequence[Wire] = ()
 
 
-def report(raw: Circuit, deadlock: Deadlock) -> ProgramError:
-    first, *others = labels = _shortest_cycle(raw, deadlock.unknown)
-    related = [(label.place, _describe(label)) for label in others]
-    instant = f"instant {len(deadlock.instants)}"
-    script = _script(raw, deadlock.instants)
-    if deadlock.tests:
-        message = f"undecided: whether {_subject(labels)} depends on data tests"
-        tests = [label for wire in deadlock.tests[:SHOWN_TESTS] if (label := raw.nodes[wire >> 1].label)]
-        related += [(label.place, "the verdict hangs on this data test") for label in tests]
-        notes = [f"note: if the tests can come out either way, that happens in {instant} of:\n{script}", _RUN_ANYWAY]
-    else:
-        message = f"the program is not constructive: {_subject(labels)}"
-        notes = [f"note: that happens in {instant} of this script:\n{script}"]
-    notes.append(f"help: {_hint(raw.program, labels)}")
-    diagnostic = Diagnostic("causality", message, first.place, _describe(first), tuple(related), tuple(notes))
-    return Undecided(diagnostic) if deadlock.tests else NotConstructive(diagnostic, script)
+def not_constructive(raw: Circuit, deadlock: Deadlock, condition: str = "") -> NotConstructive:
+    """`condition` is what the script needs of the host."""
+    message = "the program is not constructive: {}"
+    note = script_note(raw.program, deadlock.steps, f"if {condition}, " if condition else "")
+    return NotConstructive(_explain(raw, deadlock.unknown, message, note), raw.program, deadlock.steps)
 
 
-def out_of_budget(raw: Circuit, cycle: Cycle) -> Undecided:
-    first, *others = labels = _shortest_cycle(raw, cycle.order)
-    message = f"undecided: the budget ran out before it was settled whether {_subject(labels)}"
-    related = tuple([(label.place, _describe(label)) for label in others])
-    notes = _RUN_ANYWAY, f"help: {_hint(raw.program, labels)}"
-    return Undecided(Diagnostic("causality", message, first.place, _describe(first), related, notes))
+def possible_deadlock(raw: Circuit, deadlock: Deadlock, depends_on: Sequence[str] = ()) -> Diagnostic:
+    """It hangs on the deadlock's data tests, or else on the free values that it `depends_on`."""
+    causes = alternatives(list(depends_on), "and") if depends_on else "data tests"
+    condition = "with suitable values of that kind, " if depends_on else "if the tests can come out either way, "
+    note = script_note(raw.program, deadlock.steps, condition)
+    diagnostic = _explain(raw, deadlock.unknown, f"undecided: whether {{}} depends on {causes}", note, _RUN_ANYWAY)
+    tests = [label for wire in deadlock.tests[:SHOWN_TESTS] if (label := raw.nodes[wire >> 1].label)]
+    hanging = [(label.place, "the verdict hangs on this data test") for label in tests]
+    return diagnostic._replace(related=(*diagnostic.related, *hanging))
+
+
+def out_of_budget(raw: Circuit, nodes: list[int]) -> Diagnostic:
+    return _explain(raw, nodes, "undecided: the budget ran out before it was settled whether {}", _RUN_ANYWAY)
+
+
+def suspicion(raw: Circuit, nodes: list[int]) -> Diagnostic:
+    """For the user to read while the proof goes on."""
+    return _explain(raw, nodes, "there is a cycle; searching for an instant in which {}")._replace(severity="note")
+
+
+def _explain(raw: Circuit, nodes: list[int], message: str, *notes: str) -> Diagnostic:
+    """Shows a cycle among the nodes. Who waits for whom takes the place of `{}` in the message."""
+    labels = _shortest_cycle(raw, nodes)
+    emitted = {(label.place, label.name) for label in labels if label.role == "emit"}
+    # An ordered combination waits, at each of its emissions, for those before it.
+    waits = [one for one in labels if one.role == "emit" or (one.place, one.name[1:]) not in emitted]
+    (place, text), *related = dict.fromkeys([(label.place, _describe(label)) for label in [labels[0], *waits]])
+    notes += (f"help: {_hint(raw.program, labels)}",)
+    return Diagnostic("causality", message.replace("{}", _subject(labels)), place, text, tuple(related), notes)
+
+
+def script_note(program: k.Program, steps: list[Stimulus], condition: str = "") -> str:
+    script = "\n".join(compact_script(program, steps))
+    return f"note: {condition}that happens in instant {len(steps)} of this script:\n{script}"
+
+
+def compact_script(program: k.Program, steps: list[Stimulus]) -> list[str]:
+    """Its lines, with several instants on each if it is long. One that would bury the message gets counts instead."""
+    if len(steps) > MAX_INSTANTS_WRITTEN_OUT:
+        stretches = [(format_stimulus(program, step), len(list(same))) for step, same in groupby(steps)]
+        return [command if times == 1 else f"{command} % {times} times" for command, times in stretches]
+    commands = format_script(program, [steps]).split("\n")[:-1]
+    if len(commands) <= INSTANTS_ON_THEIR_OWN_LINES:
+        return commands
+    lines = commands[:1]
+    for command in commands[1:]:
+        if len(lines[-1]) + len(command) >= WIDTH:
+            lines.append(command)
+        else:
+            lines[-1] += f" {command}"
+    return lines
 
 
 def _shortest_cycle(raw: Circuit, indices: list[int]) -> list[Label]:
@@ -128,23 +170,3 @@ def _hint(program: k.Program, labels: list[Label]) -> str:
 def _emits_one_of(body: k.Statement, labels: list[Label]) -> bool:
     places = {label.place for label in labels if label.role == "emit"}
     return any(isinstance(s, k.Emit) and s.place in places for s in k.statements(body))
-
-
-def _script(raw: Circuit, instants: list[dict[Wire, bool]]) -> str:
-    program, wires = raw.program, raw.inputs()
-    returned = {launch.signal: launch.task.references for launch in program.launches}
-
-    def written(signal: Signal) -> str:
-        text = f"{signal.name}({_some_value(signal.type)})" if signal.type else signal.name
-        results = ", ".join(map(_some_value, returned.get(signal, ())))
-        return f"{text} return({results})" if results else text
-
-    events = [[signal for signal in program.inputs if values.get(wires[signal])] for values in instants]
-    events[0] += program.sensors
-    return "\n".join([" ".join(map(written, event)) + ";" for event in events])
-
-
-def _some_value(type_: Type) -> str:
-    if type_.kind in (Kind.BOOLEAN, Kind.STRING):
-        return "true" if type_.kind is Kind.BOOLEAN else '""'
-    return str(max(type_.low, min(1, type_.high)) if type_.is_whole else 1)

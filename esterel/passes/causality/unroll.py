@@ -4,19 +4,52 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from esterel.diagnostics import Diagnostic, ProgramError
 from esterel.ir.circuit.netlist import FALSE, TRUE, After, Circuit, Gate, Input, Label, Register, Step, Wire, fanin
 from esterel.ir.grc.actions import Action, Require
-from esterel.ir.kernel.data import Failure, Literal
+from esterel.ir.kernel.data import Failure, Literal, Role, Signal
 from esterel.ir.operators import Fault
 from esterel.ir.types import BOOLEAN
-from esterel.passes.causality.cycles import Cycle, Move
+from esterel.passes.causality.cycles import Cycle, Finding, Move
 from esterel.passes.sweep import GateBuilder, tidy
 from esterel.support.record import replace
 
 NAMED_SIGNALS = 6
+MAX_MOVES = 2_000_000
 
 
-class Unrolling:
+def unroll(
+    raw: Circuit,
+    components: list[list[int]],
+    findings: list[Finding],
+    monitor: bool,
+    unknown: dict[int, Signal] | None = None,
+) -> Circuit:
+    """`components` are in dependency order. With `monitor`, a cycle that is not proved fails where it stays unknown.
+
+    If `unknown` is given, each node of such a cycle gets an output in it, which is present when that node does.
+    """
+    by_node = {min(finding.cycle.order): finding for finding in findings}
+    unroller = _Unroller(raw)
+    for component in components:
+        if not (finding := by_node.get(min(component))):
+            unroller.add_node(component[0])
+            continue
+        cycle, proved, moves = finding if unroller.has_known_inputs(finding.cycle) else Finding(finding.cycle)
+        unroller.add_cycle(cycle, _every_move(raw, cycle) if moves is None else moves, monitor and not proved)
+    return unroller.circuit(unknown)
+
+
+def _every_move(raw: Circuit, cycle: Cycle) -> list[Move]:
+    if cycle.rounds * len(cycle.order) > MAX_MOVES:
+        label = raw.nodes[cycle.feedback[0]].label
+        assert label
+        message = f"unrolling the cycle through {label.name} takes more than the limit of {MAX_MOVES:,} gates"
+        raise ProgramError(Diagnostic("limit", message, label.place))
+    return [Move(index) for index in cycle.order] * cycle.rounds
+
+
+class _Unroller:
     """Each raw wire has a *rail*, which says that it is known to be true. Its negation has another.
 
     Where a node is sure to be known, each of its rails is the negation of the other, and there is only one gate.
@@ -59,13 +92,21 @@ class Unrolling:
         if watched:
             self._watched.append(cycle)
 
-    def circuit(self) -> Circuit:
+    def circuit(self, unknown: dict[int, Signal] | None) -> Circuit:
         for cycle in self._watched:
             self._add_monitor(cycle)
         for node in self._builder.nodes:
             if isinstance(node, Register):
                 node.next = self._rails[node.next]
-        return tidy(self._raw.rebuilt(self._builder.nodes, self._rails.__getitem__))
+        circuit = self._raw.rebuilt(self._builder.nodes, self._rails.__getitem__)
+        if unknown is not None:
+            for index in [index for cycle in self._watched for index in cycle.order]:
+                unknown[index] = Signal(f"_unknown{index}", Role.OUTPUT, None, circuit.program.place, hidden=True)
+                circuit.outputs[unknown[index]] = self._is_unknown(index, None)
+        return tidy(circuit)
+
+    def _is_unknown(self, index: int, label: Label | None) -> Wire:
+        return self._builder.conjoin([self._rails[2 * index] ^ 1, self._rails[2 * index + 1] ^ 1], label)
 
     def _reads_known(self, indices: list[int]) -> bool:
         rails, nodes = self._rails, self._raw.nodes
@@ -118,8 +159,7 @@ class Unrolling:
         failure = Failure(
             Fault.CAUSALITY, place, ", ".join(names[:NAMED_SIGNALS] + ["..."] * (len(names) > NAMED_SIGNALS))
         )
-        unknown = [[self._rails[2 * index] ^ 1, self._rails[2 * index + 1] ^ 1] for index in cycle.feedback]
         control = Label("control", "", place)
-        trigger = self._builder.disjoin([self._builder.conjoin(cube, control) for cube in unknown], control)
+        trigger = self._builder.disjoin([self._is_unknown(index, control) for index in cycle.feedback], control)
         action = Action(place, (Require(Literal(BOOLEAN, False), failure),))
         self._builder.add(Step(Label("action", "", place), trigger, action))

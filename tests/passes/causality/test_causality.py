@@ -29,12 +29,12 @@ def module(body, declarations=""):
 
 def refusal(text, budget=BUDGET):
     with pytest.raises(ProgramError) as caught:
-        check_causality(raw_circuit(program(text)), budget)
+        check_causality(raw_circuit(program(text)), budget, follow_data=False)
     assert caught.value.diagnostics[0].kind == "causality"
     return caught.value
 
 
-@pytest.mark.parametrize(("engine", "seeds"), [("cudd", range(150)), ("autoref", range(150, 210))])
+@pytest.mark.parametrize(("engine", "seeds"), [("cudd", range(150)), ("oxidd", range(150, 210))])
 def test_verdicts_equal_an_exhaustive_search(engine, seeds, monkeypatch):
     monkeypatch.setenv("ESTEREL_BDD", engine)
     tally = campaign(seeds)
@@ -64,7 +64,7 @@ def test_known_verdicts(body, declarations, verdict):
     assert judge(module(body, declarations).replace("module M", "module Main")) == verdict
 
 
-@pytest.mark.parametrize(("engine", "stations"), [("cudd", 100), ("autoref", 20)])
+@pytest.mark.parametrize(("engine", "stations"), [("cudd", 100), ("oxidd", 100)])
 def test_token_ring_is_proved_and_takes_two_rounds(engine, stations, monkeypatch):
     monkeypatch.setenv("ESTEREL_BDD", engine)
     circuit = levelise(raw_circuit(program(families.token_ring(stations))))

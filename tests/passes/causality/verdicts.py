@@ -17,7 +17,7 @@ from esterel.passes.grc.build import build_graph
 from esterel.simulate.circuit_engine import CircuitSimulator
 from esterel.simulate.engine import ReactionError
 from esterel.simulate.machine import create_engine
-from esterel.support.recursion import allow_deep_recursion
+from esterel.support.recursion import deep_recursion
 from tests.passes.causality.tangles import tangle
 from tests.random.generator import generate
 from tests.random.profiles import PROFILES
@@ -91,6 +91,7 @@ def judge(text):
     return "cyclic and proved" if any(is_cyclic(raw, part) for part in in_dependency_order(raw)) else "acyclic"
 
 
+@deep_recursion
 def campaign(seeds):
     tally = Counter()
     for seed in seeds:
@@ -104,6 +105,5 @@ def campaign(seeds):
 
 
 if __name__ == "__main__":
-    allow_deep_recursion()
     count, first = [*map(int, sys.argv[1:]), 0, 0][:2]
     print(dict(campaign(range(first, first + (count or 1000)))))

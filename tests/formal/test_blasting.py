@@ -5,8 +5,7 @@ import random
 
 import pytest
 
-from esterel.formal.blasting import Blaster
-from esterel.ir.dataflow.builder import Builder
+from esterel.formal.blasting import Operand, blast_operator
 from esterel.ir.operators import Op, compute
 from esterel.ir.types import INTEGER, sized
 from esterel.logic import words
@@ -28,14 +27,8 @@ def number(word, type_):
 
 def blasted(op, result, *operands):
     """Constants fold all the way through the gates, so the word is the answer."""
-    builder, blaster = Builder(), Blaster.__new__(Blaster)
-    terms = tuple(builder.distinct(type_, Op.WRAP) for type_, _ in operands)
-    blaster._aig = Aig()
-    blaster._environment = None
-    blaster.words = {
-        term: words.constant(value, term.type.width) for term, (_, value) in zip(terms, operands, strict=True)
-    }
-    return blaster._translate(builder.make(result, op, terms))
+    given = [Operand(type_, words.constant(value, type_.width)) for type_, value in operands]
+    return blast_operator(Aig(), op, result, given)
 
 
 @pytest.mark.parametrize("op", [*ARITHMETIC, Op.SHIFT_LEFT, Op.SHIFT_RIGHT])
@@ -62,7 +55,7 @@ def test_comparisons():
 @pytest.mark.parametrize("type_", [sized(0, 5), sized(-3, 2), sized(2, 6), sized(-5, 4)])
 def test_any_bits_give_a_value_of_the_type_and_every_value_is_given(type_):
     patterns = [words.constant(bits, type_.width) for bits in range(1 << type_.width)]
-    values = {number(words.confined(Aig(), word, type_), type_) for word in patterns}
+    values = {number(words.confine(Aig(), word, type_.signed, type_.low, type_.high), type_) for word in patterns}
     assert values == set(range(type_.low, type_.high + 1))
 
 

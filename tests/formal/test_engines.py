@@ -2,7 +2,7 @@
 
 import pytest
 
-from esterel.formal.effort import ENGINES, Effort
+from esterel.formal.portfolio import ENGINES, Effort
 from esterel.logic.abc import find_abc
 from esterel.source import Source
 from esterel.verify.project import Project
@@ -90,8 +90,7 @@ def test_control_alone_never_refutes():
 
 def test_native_random_search_keeps_to_the_assumptions(monkeypatch):
     require("cc", "gcc")
-    monkeypatch.setattr("esterel.formal.engines.simulation.WORK_BEFORE_COMPILING", -1)
-    monkeypatch.setattr("esterel.formal.engines.simulation.random_round", None)
+    monkeypatch.setattr("esterel.formal.lockstep.NATIVE_FROM", 0)
     text = """module M: input A, B; output O; await 300 A; emit O end module
     module Slow: input A; output TWICE; every [A and pre(A)] do emit TWICE end end module"""
     result = first_result(text, Request(never=["O"], assumptions=["Slow"]), ("simulation", 2_000_000))

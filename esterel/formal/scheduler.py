@@ -1,0 +1,247 @@
+"""Answers questions of the form "can this ever happen?".
+
+Each question becomes a series of ever stricter goals. It moves to the next when a trace that an engine has found does
+not refute it:
+
+1. the event, even after a run-time error. This keeps the conditions of errors out of the cone;
+2. the event, in a run that no error has ended;
+3. for an error, with no other in its instant;
+4. whatever the free values are.
+
+If one of the first two is unreachable, the event cannot happen.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from enum import StrEnum
+from itertools import count
+from typing import NamedTuple
+
+from esterel.formal.engines.invariants import merge_identical_latches
+from esterel.formal.lockstep import up_to_a_goal
+from esterel.formal.portfolio import SECOND_TURNS, Effort, run_in_parallel, take_turn
+from esterel.formal.product import Product
+from esterel.formal.system import System, Trace
+from esterel.formal.traces import Certainty, dependencies, shrink
+from esterel.ir.kernel.data import Failure
+from esterel.ir.stimulus import Stimulus
+from esterel.ir.types import Scalar
+from esterel.logic.aig import FALSE, Literal
+from esterel.support.budget import Budget, OutOfBudget
+from esterel.support.progress import Progress
+from esterel.support.record import record
+
+SHARE_IF_NOT_URGENT = 0.1  # of the timeout
+LEAST_PARALLEL_SECONDS = 1.0  # before the workers start again to take in new goals
+
+
+class Verdict(StrEnum):
+    PROVED = "proved"
+    REFUTED = "refuted"
+    UNDECIDED = "undecided"
+
+
+@record
+class Question:
+    """Can the `event` hold in some instant? The two other literals are built only if they are needed."""
+
+    event: Literal
+    spoiler: Callable[[], Literal] | None = None  # voids the event in its own instant; by default, any error
+    rival: Callable[[], Literal] | None = None  # may hide the event from the interpreter
+    minor: bool = False  # nobody asked: it matters little once something is refuted
+    needs_trace: bool = True  # if not, reaching the event in any way refutes it
+
+
+class Answer(NamedTuple):
+    """`steps` refute the question, or if it is undecided, are a run that may. They stand for the `trace`."""
+
+    verdict: Verdict = Verdict.UNDECIDED
+    engine: str = ""
+    depth: int = 0  # no run of so many instants or fewer shows the event
+    trace: Trace | None = None
+    steps: list[Stimulus] | None = None
+    depends_on: Sequence[str] = ()
+    constants: Mapping[str, Scalar] = {}  # with these, the steps surely refute it
+    hidden_by: Failure | None = None
+    needs_errors: bool = False  # it is proved only because run-time errors end the runs that lead to the event
+
+
+class _Goal(NamedTuple):
+    question: Question
+    literal: Literal
+    proves: bool  # does its being unreachable prove the question?
+
+
+class Scheduler:
+    """It is the engines' listener. By itself it trusts the bits; a subclass can `judge` traces by replaying them."""
+
+    def __init__(self, product: Product, questions: Sequence[Question], effort: Effort, progress: Progress) -> None:
+        self.product = product
+        self.effort = effort
+        self.deadline = time.monotonic() + effort.seconds
+        self.answers = dict.fromkeys(questions, Answer())
+        self.failures: dict[str, str] = {}  # why an engine could not do its work
+        self.has_found_a_fault = False
+        self.progress = progress
+        self._certainty = Certainty(product.aig, product.environment.free)
+        self._traces_left = effort.traces
+        self._numbers = count()
+        self._open: dict[int, _Goal] = {}
+        self._fresh: list[int] = []  # the goals that no engine has seen
+        self._stages = {question: self._goals_of(question) for question in questions}
+        for stages in self._stages.values():
+            self._pose(next(stages))
+
+    def run(self) -> list[Answer]:
+        system = None
+        while self._open and time.monotonic() < self.deadline:
+            fresh, self._fresh = list(filter(self.is_open, self._fresh)), []
+            if fresh:
+                system = self._take_turns(self._system(fresh))
+            elif not self.effort.parallel:
+                break
+            else:
+                self._run_in_parallel(system)
+        self._stages.clear()  # they refer back to the scheduler, which would keep it alive
+        return list(self.answers.values())
+
+    def _system(self, goals: list[int]) -> System:
+        system = self.product.system({goal: self._open[goal].literal for goal in goals})
+        if self.product.compares:
+            with suppress(OutOfBudget):
+                system = merge_identical_latches(system, Budget(on_work=self._watch_the_clock))
+        return system
+
+    def _watch_the_clock(self) -> None:
+        if time.monotonic() > self.deadline:
+            raise OutOfBudget
+
+    def _take_turns(self, system: System) -> System:
+        can_prove = any(self._open[goal].proves for goal in system.goals)
+        turns = list(self.effort.turns if can_prove else self.effort.weaker_turns or self.effort.turns)
+        for name, work in turns:
+            goals = list(filter(self.is_open, system.goals))
+            if not goals:
+                break
+            if len(goals) < len(system.goals):
+                system = system.restricted(goals)
+            self._show_progress(name)
+            system = take_turn((name, work), system, self, self._watch_the_clock)
+            if self.effort.parallel and work < SECOND_TURNS.get(name, 0) and not all(map(self.is_open, goals)):
+                turns.append((name, SECOND_TURNS[name]))
+        return system
+
+    def _run_in_parallel(self, earlier: System | None) -> None:
+        """Goals that are not urgent wait for the others, and then get a small share of the time."""
+        goals, started = self._urgent() or list(self._open), time.monotonic()
+        end = restart = self.deadline
+
+        def goes_on() -> bool:
+            nonlocal end, restart
+            now = time.monotonic()
+            self._show_progress("all engines")
+            if self._fresh:
+                restart = min(restart, now + max(LEAST_PARALLEL_SECONDS, now - started))
+            if not self._urgent():
+                end = min(end, now + self.effort.seconds * SHARE_IF_NOT_URGENT)
+            return now < min(end, restart)
+
+        system = earlier.restricted(goals) if earlier and earlier.goals.keys() >= set(goals) else self._system(goals)
+        run_in_parallel(system, self.effort.parallel, self, goes_on)
+        if not restart <= time.monotonic() < end:  # the engines have given up, or their time is over
+            for goal in goals:
+                self._open.pop(goal, None)
+
+    def _urgent(self) -> list[int]:
+        """Not those that can prove nothing, nor run-time errors once the program is known to be wrong."""
+        return [
+            number
+            for number, goal in self._open.items()
+            if goal.proves and not (self.has_found_a_fault and goal.question.minor)
+        ]
+
+    def _show_progress(self, engine: str) -> None:
+        depth = min([self.answers[goal.question].depth for goal in self._open.values()], default=0)
+        questions = f"{len(self._open)} of {len(self.answers)} open, " if len(self.answers) > 1 else ""
+        self.progress.show(f"{questions}none within {depth} instants, trying {engine}")
+
+    # Goals
+
+    def _goals_of(self, question: Question) -> Iterator[_Goal]:
+        yield _Goal(question, question.event, True)
+        yield _Goal(question, strict := self._strict(question), True)
+        if question.rival:
+            yield _Goal(question, strict := self.product.aig.and_(strict, question.rival() ^ 1), False)
+        yield _Goal(question, self._certainty.surely(strict), False)
+
+    def _strict(self, question: Question) -> Literal:
+        product = self.product
+        spoiler = question.spoiler() if question.spoiler else product.failing
+        return product.aig.all_of([question.event, spoiler ^ 1, product.failed ^ 1])
+
+    def strict_system(self, question: Question) -> System:
+        """Its one goal is the event, in a run that no error has ended."""
+        return self.product.bare_system(self._strict(question))
+
+    def _pose(self, goal: _Goal) -> None:
+        self._open[number := next(self._numbers)] = goal
+        if goal.literal == FALSE:
+            self.unreachable(number, "translation")
+        else:
+            self._fresh.append(number)
+
+    def settle(self, answers: Mapping[Question, Answer]) -> None:
+        self.answers.update(answers)
+        self._open = {number: goal for number, goal in self._open.items() if goal.question not in answers}
+
+    # What engines report
+
+    def is_open(self, goal: int) -> bool:
+        return goal in self._open
+
+    def explored(self, goals: list[int], instants: int) -> None:
+        for question, _, proves in filter(None, map(self._open.get, goals)):
+            if proves and instants > self.answers[question].depth:
+                self.answers[question] = self.answers[question]._replace(depth=instants)
+
+    def unreachable(self, goal: int, engine: str) -> None:
+        question, literal, proves = self._open.pop(goal)
+        if proves:
+            self.answers[question] = Answer(Verdict.PROVED, engine, needs_errors=literal != question.event)
+
+    def failed(self, engine: str, cause: str) -> None:
+        self.failures[engine] = cause
+
+    def reached(self, goal: int, trace: Trace, engine: str) -> None:
+        question, literal, _ = self._open.pop(goal)
+        if not question.needs_trace:
+            self.answers[question] = Answer(Verdict.REFUTED, engine)
+            return
+        self._traces_left -= 1
+        if self._traces_left < 0:
+            self._open.clear()
+            return
+        trace = shrink(self.product.bare_system(literal), trace, Budget(self.effort.shrinking, self._watch_the_clock))
+        if self.judge(question, trace, engine):
+            return
+        for stricter in self._stages[question]:
+            if not up_to_a_goal(self.product.bare_system(stricter.literal), trace):
+                self._pose(stricter)
+                return
+
+    def judge(self, question: Question, trace: Trace, engine: str) -> bool:
+        """Does the trace end the search for this question? If not, it may still be kept as one worth showing."""
+        system = self.strict_system(question)
+        if not up_to_a_goal(system, trace):
+            return False
+        environment = self.product.environment
+        depends_on = dependencies(system, trace, environment.free)
+        if not depends_on or not self.answers[question].steps:
+            verdict = Verdict.UNDECIDED if depends_on else Verdict.REFUTED
+            self.answers[question] = self.answers[question]._replace(
+                verdict=verdict, engine=engine, trace=trace, steps=environment.script(trace), depends_on=depends_on
+            )
+        return not depends_on
