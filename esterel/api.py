@@ -18,9 +18,9 @@ from esterel.support.recursion import deep_recursion
 
 if TYPE_CHECKING:
     from esterel.simulate.sliced import SlicedMachine
+    from esterel.verify.coverage import Coverage
     from esterel.verify.project import Project
     from esterel.verify.results import Report
-    from esterel.verify.script_coverage import Meter
     from esterel.verify.testgen import Tests
 
 Names = str | Iterable[str]
@@ -84,7 +84,7 @@ class Design:
         timeout: float | None = None,
     ) -> Report:
         """As `esterel verify`. The report is true if all is proved. `host` is as for `machine`."""
-        from esterel.formal.effort import within
+        from esterel.formal.portfolio import within
         from esterel.verify.properties import Request, Response, verify
 
         triples = list(response)
@@ -97,7 +97,7 @@ class Design:
     @deep_recursion
     def equiv(self, other: Design, *, host: object = None, timeout: float | None = None) -> Report:
         """As `esterel equiv`. The report is true if the two are proved equivalent."""
-        from esterel.formal.effort import within
+        from esterel.formal.portfolio import within
         from esterel.verify.equivalence import equivalence
 
         return equivalence(self._project(host), other._project(host), within(timeout))
@@ -105,15 +105,15 @@ class Design:
     @deep_recursion
     def testgen(self, assume: Names = (), *, host: object = None, timeout: float | None = None) -> Tests:
         """As `esterel testgen`."""
-        from esterel.formal.effort import within
+        from esterel.formal.portfolio import within
         from esterel.verify.testgen import generate_tests
 
         return generate_tests(self._project(host), _names(assume), within(timeout))
 
     @deep_recursion
-    def coverage(self, script: str, *, host: object = None) -> Meter:
+    def coverage(self, script: str, *, host: object = None) -> Coverage:
         """As `esterel run --coverage`, for the text of a script. Raises the first error that the script meets."""
-        from esterel.verify.script_coverage import measure
+        from esterel.verify.coverage import measure
 
         return measure(self.program, script, choose_host(self.program, self._first_source, host))
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from esterel.diagnostics import ProgramError, Undecided
+from esterel.diagnostics import ProgramError
 from esterel.elaborate.linker import elaborate, read_sources
 from esterel.files import StrPath
 from esterel.ir.grc.dependencies import all_dependencies, channels_of, is_acyclic
@@ -46,19 +46,7 @@ def prove_constructive(graph: Graph, budget: int | None = None) -> None:
         from esterel.passes.causality.levelise import BUDGET, check_causality
         from esterel.passes.circuit import translate
 
-        try:
-            check_causality(translate(graph), budget or BUDGET)
-        except Undecided as doubt:
-            if budget:
-                raise
-            _settle(graph.program, doubt)
-
-
-def _settle(program: Program, doubt: Undecided) -> Unproved:
-    """The one call to a later stage: whatever `check` proves, every command must accept."""
-    from esterel.verify.safety import settle_causality
-
-    return settle_causality(program, doubt)
+        check_causality(translate(graph), budget or BUDGET, follow_data=not budget)
 
 
 def build_circuit(
@@ -79,10 +67,7 @@ def build_circuit(
     graph = build_graph(program, checks, latched_sensors)
     raw = translate(graph)
     raw = raw if software else replace(raw, alive=None, tasks={})
-    try:
-        circuit = levelise(raw, unproved)
-    except Undecided as doubt:
-        circuit = levelise(raw, _settle(program, doubt))
+    circuit = levelise(raw, unproved)
     if verify_passes:
         from esterel.ir.circuit.checker import check_circuit
         from esterel.ir.grc.checker import check_graph

@@ -77,9 +77,9 @@ def execute(arguments: list[str], commands: Iterable[str]) -> int:
         circuit = pipeline.build_circuit(programs[0], options.level, checks=False, verify_passes=options.verify_passes)
         contents[f"{output}.blif"] = format_blif(circuit)
     if "-single" in flags:
-        from esterel.verify.safety import reachable_errors
+        from esterel.verify.check import runtime_warnings
 
-        _warn([warning for program in programs for warning in reachable_errors(program)], flags)
+        _warn([warning for program in programs for warning in runtime_warnings(program)], flags)
     if "-s" not in flags:
         write_files(contents, options.files, chosen=contents)
         if "-v" in flags:

@@ -26,6 +26,8 @@ COMMANDS = {
     "doc": "write a program's documentation as one HTML page",
     "lsp": "serve an editor through the Language Server Protocol",
 }
+# A command is `configure` and `execute` in the module of its name, or `configure_NAME` and `execute_NAME` in these.
+GUESTS = {"equiv": "verify", "testgen": "verify"}
 INTERRUPTED = 130
 ALLOCATIONS_PER_COLLECTION = 200_000  # a compiler keeps most of what it allocates
 
@@ -62,10 +64,11 @@ def main(arguments: list[str] | None = None) -> int:
 def _dispatch(arguments: list[str]) -> int:
     first = arguments[0] if arguments else ""
     if first in COMMANDS:
-        command = import_module(f"esterel.cli.{first}")
+        command = import_module(f"esterel.cli.{GUESTS.get(first, first)}")
+        suffix = f"_{first}" if first in GUESTS else ""
         parser = argparse.ArgumentParser(prog=f"esterel {first}", description=COMMANDS[first], allow_abbrev=False)
-        command.configure(parser)
-        return int(command.execute(parser.parse_intermixed_args(arguments[1:])))
+        getattr(command, f"configure{suffix}")(parser)
+        return int(getattr(command, f"execute{suffix}")(parser.parse_intermixed_args(arguments[1:])))
     if first == "--version":
         print(f"esterel {VERSION}")
         return 0

@@ -102,9 +102,9 @@ def _recording(machine: Machine, options: Namespace) -> Iterator[simulator.Watch
 
 @contextmanager
 def _measuring(machine: Machine) -> Iterator[simulator.Watcher]:
-    from esterel.verify.script_coverage import Meter
+    from esterel.verify.coverage import Coverage
 
-    yield (meter := Meter(machine))
+    yield (meter := Coverage(machine))
     print(meter, file=sys.stderr)
 
 
