@@ -27,7 +27,10 @@ COMMANDS = {
     "lsp": "serve an editor through the Language Server Protocol",
 }
 # A command is `configure` and `execute` in the module of its name, or `configure_NAME` and `execute_NAME` in these.
-GUESTS = {"equiv": "verify", "testgen": "verify"}
+SHARED_MODULES = {
+    **dict.fromkeys(["equiv", "testgen"], "verify"),
+    **dict.fromkeys(["debug", "doc", "lsp"], "workbench"),
+}
 INTERRUPTED = 130
 ALLOCATIONS_PER_COLLECTION = 200_000  # a compiler keeps most of what it allocates
 
@@ -64,8 +67,8 @@ def main(arguments: list[str] | None = None) -> int:
 def _dispatch(arguments: list[str]) -> int:
     first = arguments[0] if arguments else ""
     if first in COMMANDS:
-        command = import_module(f"esterel.cli.{GUESTS.get(first, first)}")
-        suffix = f"_{first}" if first in GUESTS else ""
+        command = import_module(f"esterel.cli.{SHARED_MODULES.get(first, first)}")
+        suffix = f"_{first}" if first in SHARED_MODULES else ""
         parser = argparse.ArgumentParser(prog=f"esterel {first}", description=COMMANDS[first], allow_abbrev=False)
         getattr(command, f"configure{suffix}")(parser)
         return int(getattr(command, f"execute{suffix}")(parser.parse_intermixed_args(arguments[1:])))

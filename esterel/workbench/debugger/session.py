@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from time import monotonic
 from typing import Any
 
-from esterel.diagnostics import EsterelError
+from esterel.diagnostics import Diagnostic, EsterelError
 from esterel.elaborate.linker import read_sources
 from esterel.files import decode, encode
 from esterel.pipeline import link
 from esterel.simulate.machine import Machine, choose_host, with_header
 from esterel.workbench.debugger.timeline import Refusal, Timeline, read_entries
 from esterel.workbench.debugger.view import ProgramLayout, Viewport, describe_state
+from esterel.workbench.project import find_deadlock
 from esterel.workbench.text import legible
 
 SLICE = 0.15  # seconds of running between two answers, so that the page can show progress and stop
@@ -41,6 +43,15 @@ class DebugSession:
         entries = read_entries(name, text, self._interface)
         self.timeline.rewrite(0, entries)
         self.notice = f"Loaded {len(entries):,} command{'s' * (len(entries) != 1)} from {name}."
+
+    def load_deadlock(self) -> Diagnostic | None:
+        """Loads a script that leads to a causality error, if one is quickly found, and gives the warning."""
+        if not (deadlock := find_deadlock(self.program)):
+            return None
+        with suppress(EsterelError):  # the host may refuse the script's made-up values of abstract types
+            self.load("the causality check", deadlock.script)
+            self.notice = "The program is not constructive. The loaded script leads to the error: press Run."
+        return deadlock.diagnostics[0]._replace(severity="warning")
 
     def answer(self, request: Mapping[str, Any]) -> dict[str, Any]:
         """Carries out `do`, and describes what `look` asks to see."""
