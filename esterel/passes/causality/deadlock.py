@@ -47,15 +47,15 @@ class Deadlock(NamedTuple):
 
 def not_constructive(raw: Circuit, deadlock: Deadlock, condition: str = "") -> NotConstructive:
     """`condition` is what the script needs of the host."""
-    message = "the program is not constructive: {}"
-    note = script_note(raw.program, deadlock.steps, f"if {condition}, " if condition else "")
+    message = "the program is not constructive: {}" + (f" if {condition}" if condition else "")
+    note = script_note(raw.program, deadlock.steps)
     return NotConstructive(_explain(raw, deadlock.unknown, message, note), raw.program, deadlock.steps)
 
 
 def possible_deadlock(raw: Circuit, deadlock: Deadlock, depends_on: Sequence[str] = ()) -> Diagnostic:
     """It hangs on the deadlock's data tests, or else on the free values that it `depends_on`."""
     causes = alternatives(list(depends_on), "and") if depends_on else "data tests"
-    condition = "with suitable values of that kind, " if depends_on else "if the tests can come out either way, "
+    condition = "if those come out suitably, " if depends_on else "if the tests can come out either way, "
     note = script_note(raw.program, deadlock.steps, condition)
     diagnostic = _explain(raw, deadlock.unknown, f"undecided: whether {{}} depends on {causes}", note, _RUN_ANYWAY)
     tests = [label for wire in deadlock.tests[:SHOWN_TESTS] if (label := raw.nodes[wire >> 1].label)]

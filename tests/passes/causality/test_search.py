@@ -82,7 +82,7 @@ def test_a_forgotten_pre_in_a_controller(ticks):
 
 def test_one_steady_result_of_the_host_is_enough_for_a_refutation():
     error, _ = deadlock(HEATER.format(ticks=100, accepted="Accepts(?Setting)"), {"Accepts": lambda _: True})
-    assert "if function Accepts gives true, that happens in instant 101" in str(error)
+    assert error.diagnostics[0].message.endswith("if function Accepts gives true")
 
 
 def test_two_results_of_the_host_are_not():
