@@ -12,3 +12,13 @@ typedef union {
 typedef char *esterel_text_argument;
 #endif
 #endif
+/* Where the host is known to have C linkage, C++ can name its function without clashing with the user's declaration. */
+#undef ESTEREL_PLAIN
+#undef ESTEREL_PLAIN_SYMBOL
+#if defined ESTEREL_C_HOST && defined ESTEREL_SYMBOL
+#define ESTEREL_PLAIN(name) esterel_plain_##name
+#define ESTEREL_PLAIN_SYMBOL(name) ESTEREL_SYMBOL(name)
+#else
+#define ESTEREL_PLAIN(name) name
+#define ESTEREL_PLAIN_SYMBOL(name)
+#endif

@@ -36,7 +36,7 @@ from esterel.ir.operators import OPERATORS, Fault, Notation, Op
 from esterel.ir.types import BOOLEAN, STRING, Kind, Type, of_width, sized
 from esterel.passes.expressions import as_table, with_limited_depth, with_ordered_calls
 
-# The operators that C has too. `Data._apply` says how each operator is printed.
+# The operators that C has too. `DataPrinter._apply` says how each operator is printed.
 _SIGNS = {
     Op.AND: "&&", Op.OR: "||",
     Op.EQ: "==", Op.NE: "!=", Op.LT: "<", Op.LE: "<=", Op.GT: ">", Op.GE: ">=",
@@ -72,7 +72,7 @@ def _wrapped(type_: Type, bits: str) -> str:
     return f"({_carrier(type_)})({bits})"
 
 
-class Data:
+class DataPrinter:
     """Booleans are 0 or 1, whatever the host gives. An index has a `+`, or compilers warn of one of type `char`."""
 
     def __init__(self, frame: Frame, host: Host, port: Callable[[Signal], str]) -> None:

@@ -1,6 +1,7 @@
-"""A reaction that evaluates every gate of the circuit, in the same order in every instant.
+"""A circuit as C that evaluates every gate, in the same order in every instant: for one instance, or for many.
 
-Only bit 0 of a wire counts, so negation is `~` and the same text serves for vectors of instances.
+Each wire is a word, and negation is `~`. In a reaction only bit 0 counts. In the bit-sliced engine the words are
+vectors, and each bit belongs to another instance of the program.
 """
 
 from __future__ import annotations
@@ -13,14 +14,14 @@ from esterel.files import runtime_text
 from esterel.ir.circuit.netlist import Circuit, Gate, Input, Register, Step, Wire, fanin
 from esterel.ir.grc.actions import Cell, Lifetime, Store, read
 
-NODES_PER_FUNCTION = 1500
+NODES_PER_FUNCTION = 1500  # on a longer function, C compilers take more than linear time
 
 
 def is_large(circuit: Circuit) -> bool:
     return len(circuit.nodes) > NODES_PER_FUNCTION
 
 
-def gate_expression(gate: Gate, wire: Callable[[Wire], str]) -> str:
+def _gate_expression(gate: Gate, wire: Callable[[Wire], str]) -> str:
     cubes = [" & ".join(map(wire, cube)) or wire(1) for cube in gate.cubes]
     return " | ".join([f"({cube})" if len(cubes) > 1 and "&" in cube else cube for cube in cubes]) or wire(0)
 
@@ -41,18 +42,17 @@ class _Equations:
         self._numbers = {signal: number for number, signal in enumerate(unit.inputs)}
         self._slots = {wire: number for number, wire in enumerate(self._registers)}
         self._returns = {site: circuit.inputs()[site.launch.signal] for site in circuit.tasks}
-        late = {
-            w >> 1 for w in (*circuit.observed(), *self._returns.values(), *(r.next for r in self._registers.values()))
-        }
-        self._needed = late | {wire >> 1 for node in circuit.nodes for wire in fanin(node)}
+        next_values = [register.next for register in self._registers.values()]
+        read_last = {wire >> 1 for wire in (*circuit.observed(), *self._returns.values(), *next_values)}
+        self._needed = read_last | {wire >> 1 for node in circuit.nodes for wire in fanin(node)}
         # A wire that another function reads lives in the state.
-        crossing = late | {
+        crossing = read_last | {
             wire >> 1
             for index, node in enumerate(circuit.nodes)
             for wire in fanin(node)
             if (wire >> 1) // NODES_PER_FUNCTION != index // NODES_PER_FUNCTION
         }
-        self._stored = {index: n for n, index in enumerate(sorted(crossing - {0}))} if frame.spilled else {}
+        self._stored = {index: n for n, index in enumerate(sorted(crossing - {0}))} if frame.split else {}
         self._wires = frame.kept("unsigned char", "wires", f"[{len(self._stored)}]") if self._stored else ""
 
     def _wire(self, wire: Wire) -> str:
@@ -71,16 +71,12 @@ class _Equations:
     def _node(self, index: int) -> str:
         node = self._circuit.nodes[index]
         if isinstance(node, Step):
-            lines = []
-            if node.action.test:
-                lines.append(
-                    self._define(index, f"{self._bit(node.trigger)} && {self._unit.data.expression(node.action.test)}")
-                )
-            if node.action.effects:
-                lines.append(f"if {self._bit(node.trigger)} {{ {self._unit.data.effects(node.action.effects)} }}")
+            data, action, triggered = self._unit.data, node.action, self._bit(node.trigger)
+            lines = [self._define(index, f"{triggered} && {data.expression(action.test)}")] if action.test else []
+            lines += [f"if {triggered} {{ {data.effects(action.effects)} }}"] if action.effects else []
             return " ".join(lines) or f"(void){self._wire(node.trigger)};"
         if isinstance(node, Gate):
-            value = gate_expression(node, self._wire)
+            value = _gate_expression(node, self._wire)
         elif isinstance(node, Register):  # stored so that reset is zero
             value = f"{'~' * node.initial}(unsigned){self._state}[{self._slots[2 * index]}]"
         elif isinstance(node, Input):
@@ -99,17 +95,17 @@ class _Equations:
         ]
         snapshots, rollbacks = self._weak_suspensions()
         opening = [f"{word} = {unit.input_word(number)};" for number, word in enumerate(self._inputs)]
-        if self._frame.spilled:
+        if self._frame.split:
             opening += [f"{name} = 0;" for cell, name in self._frame.cells.items() if cell.lifetime is Lifetime.FLAG]
         definitions: list[str] = []
         body = snapshots
         for lines in (equations, updates + self._outputs()):
-            body += self._split(lines, definitions) if self._frame.spilled else filter(None, lines)
+            body += self._in_functions(lines, definitions) if self._frame.split else filter(None, lines)
         assert circuit.alive is not None
         tasks = {site: (self._bit(wire), self._bit(self._returns[site])) for site, wire in circuit.tasks.items()}
         return Reaction(definitions, opening, "", body + rollbacks, f"(int){self._bit(circuit.alive)}", tasks)
 
-    def _split(self, lines: list[str], definitions: list[str]) -> list[str]:
+    def _in_functions(self, lines: list[str], definitions: list[str]) -> list[str]:
         calls = []
         for start in range(0, len(lines), NODES_PER_FUNCTION):
             name = self._unit.names.private("part")
@@ -127,9 +123,8 @@ class _Equations:
         ]
         wires = [circuit.outputs[signal] for signal in circuit.program.outputs]
         for number in range(unit.output_words):
-            bits = [
-                f"(esterel_word){self._bit(w)} << {n}" for n, w in enumerate(wires[number * WORD : (number + 1) * WORD])
-            ]
+            word = wires[number * WORD : (number + 1) * WORD]
+            bits = [f"(esterel_word){self._bit(wire)} << {bit}" for bit, wire in enumerate(word)]
             lines += unit.export_word(number, " | ".join(bits) or "0")
         return lines
 
@@ -144,7 +139,7 @@ class _Equations:
         return snapshots, rollbacks + [f"(void){self._wire(wire)};" for wire in self._circuit.frozen.values()]
 
 
-# The control circuit over vector words: each bit of a word belongs to another instance of the program.
+# The bit-sliced engine, around runtime/c/sliced.c
 
 _PARAMETERS = "vector *state, const vector *in, vector *out, long row, vector *wires"
 
@@ -156,7 +151,9 @@ def sliced_source(circuit: Circuit, watched: list[Wire]) -> str:
     def wire(w: Wire) -> str:
         return "~" * (w & 1) + ("(vector){0}" if w < 2 else f"wires[{w >> 1}]" if large else f"w{w >> 1}")
 
-    lines = [f"  {'' if large else 'const vector '}{wire(w)} = {value};" for w, value in _equations(circuit, wire)]
+    lines = [
+        f"  {'' if large else 'const vector '}{wire(w)} = {value};" for w, value in _sliced_equations(circuit, wire)
+    ]
     lines += [f"  out[{n} * row] = {wire(w)};" for n, w in enumerate(watched)]
     lines += [f"  state[{n} * row] = {wire(r.next ^ r.initial)};" for n, r in enumerate(circuit.registers().values())]
     parts: list[str] = []
@@ -177,11 +174,11 @@ def sliced_source(circuit: Circuit, watched: list[Wire]) -> str:
     )
 
 
-def _equations(circuit: Circuit, wire: Callable[[Wire], str]) -> Iterator[tuple[Wire, str]]:
+def _sliced_equations(circuit: Circuit, wire: Callable[[Wire], str]) -> Iterator[tuple[Wire, str]]:
     rows = {w: n for ports in (circuit.inputs().values(), circuit.registers()) for n, w in enumerate(ports)}
     for index, node in enumerate(circuit.nodes):
         if isinstance(node, Gate):
-            yield 2 * index, gate_expression(node, wire)
+            yield 2 * index, _gate_expression(node, wire)
         elif isinstance(node, Register):  # stored so that reset is zero
             yield 2 * index, f"{'~' * node.initial}state[{rows[2 * index]} * row]"
         elif isinstance(node, Input):

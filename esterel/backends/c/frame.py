@@ -17,7 +17,7 @@ ENTRIES_PER_LINE = 16
 _SMALL_TYPES = {"unsigned char": 1, "signed char": 1, "unsigned short": 2, "short": 2}  # and their bytes
 
 
-class Declaration(NamedTuple):
+class CVariable(NamedTuple):
     type: str
     name: str
     dimensions: str = ""
@@ -29,13 +29,13 @@ class Declaration(NamedTuple):
 class Frame:
     """The state is one struct whose reset value is all zeros.
 
-    What does not outlive the instant is local to the reaction. If `spilled`, it is in the struct as well, where
-    nothing clears it, so that the reaction can be split into several functions.
+    What does not outlive the instant is local to the reaction. If that is `split` into several functions, it
+    is in the struct as well, where nothing clears it.
     """
 
-    def __init__(self, names: Identifiers, reentrant: bool, spilled: bool, checks: bool) -> None:
+    def __init__(self, names: Identifiers, reentrant: bool, split: bool, checks: bool) -> None:
         self.names = names
-        self.spilled = spilled
+        self.split = split
         self.checks = checks
         self.state = names.private("state")
         self.failures: dict[Failure, int] = {}
@@ -43,32 +43,32 @@ class Frame:
         self.shared: set[Cell] = set()  # cells whose address the host gets
         self.support: set[str] = set()  # the sections of runtime/c/support.c that are used
         self._access = f"{self.state}->" if reentrant else f"{self.state}."
-        self._members: dict[str, Declaration | Cell] = {}
-        self._locals: dict[str, Declaration | Cell] = {}
+        self._members: dict[str, CVariable | Cell] = {}
+        self._locals: dict[str, CVariable | Cell] = {}
         self._tables: dict[tuple[str, tuple[str, ...]], str] = {}
         self._entry_types: dict[str, str] = {}  # of each table
         self._error = ""
 
     def member(self, type_: str, name: str, dimensions: str = "") -> str:
-        self._members[name] = Declaration(type_, name, dimensions)
+        self._members[name] = CVariable(type_, name, dimensions)
         return self._access + name
 
     def kept(self, type_: str, hint: str, dimensions: str = "") -> str:
         return self.member(type_, self.names.private(hint), dimensions)
 
     def temporary(self, type_: str, hint: str) -> str:
-        """Zero at the start of the instant, unless spilled."""
-        if self.spilled:
+        """Zero at the start of the instant, unless the reaction is split."""
+        if self.split:
             return self.kept(type_, hint)
         name = self.names.private(hint)
-        self._locals[name] = Declaration(type_, name)
+        self._locals[name] = CVariable(type_, name)
         return name
 
     def cell(self, cell: Cell, public: bool = False) -> str:
         if cell not in self.cells:
             name = self.names.unique(cell.name) if public else self.names.private(stable_name(cell.name, cell.place))
             scalar = cell.type.kind not in (Kind.STRING, Kind.ABSTRACT, Kind.ARRAY)
-            local = scalar and cell.lifetime is not Lifetime.KEPT and not self.spilled
+            local = scalar and cell.lifetime is not Lifetime.KEPT and not self.split
             (self._locals if local else self._members)[name] = cell
             self.cells[cell] = name if local else self._access + name
         return self.cells[cell]
@@ -109,22 +109,22 @@ class Frame:
         code = self.failures.setdefault(failure, len(self.failures) + 1) if failure else 0
         return f"&{self.error()}, {code}"
 
-    def members(self) -> list[Declaration]:
+    def members(self) -> list[CVariable]:
         """Small ones first, where short instructions reach them."""
         declared = [self._declaration(name, item) for name, item in self._members.items()]
         declared.sort(key=lambda member: (bool(member.dimensions), _SMALL_TYPES.get(member.type, 4)))
-        return declared or [Declaration("char", self.names.prefix + "unused")]
+        return declared or [CVariable("char", self.names.prefix + "unused")]
 
     def local_declarations(self) -> list[str]:
         lines = [f"{self._declaration(name, item).type} {name} = 0;" for name, item in self._locals.items()]
         return lines + [f"(void){name};" for name in self._locals]
 
-    def _declaration(self, name: str, item: Declaration | Cell) -> Declaration:
+    def _declaration(self, name: str, item: CVariable | Cell) -> CVariable:
         if not isinstance(item, Cell):
             return item
         type_, dimensions = stored_type(item.type)
         private_flag = item.type in (BOOLEAN, array(BOOLEAN, item.type.length)) and item not in self.shared
-        return Declaration("unsigned char" if private_flag else type_, name, dimensions)
+        return CVariable("unsigned char" if private_flag else type_, name, dimensions)
 
 
 def _table_definition(type_: str, name: str, entries: tuple[str, ...]) -> str:

@@ -199,8 +199,8 @@ def _tolerant_declaration(result: str, name: str, parameters: Sequence[str]) -> 
     lines = [
         "#ifdef __cplusplus",
         f"inline {result} esterel_call_{name}({listed(TEXT, True)}) {{",
-        f"  extern {result} {name}({listed(TEXT)});",
-        f"  return {name}({arguments});\n}}",
+        f"  extern {result} ESTEREL_PLAIN({name})({listed(TEXT)}) ESTEREL_PLAIN_SYMBOL({name});",
+        f"  return ESTEREL_PLAIN({name})({arguments});\n}}",
         f'extern "C++" inline {result} {name}({listed("const volatile char *", True)}) {{',
         f"  return esterel_call_{name}({arguments});\n}}",
     ]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from esterel.backends.c.data import Data
+from esterel.backends.c.data import DataPrinter
 from esterel.backends.c.host import TEXT, reference_type, stored_type, value_type
 from esterel.backends.c.unit import WORD, CProgram, Reaction, Unit, function, is_zero
 from esterel.ir.grc.actions import Cell, Effect, Store, read
@@ -159,7 +159,7 @@ class ClassicUnit(Unit):
 
     def _write_buffer(self, signal: Signal, buffer: Cell, is_pending: str) -> str:
         type_, place = buffer.type, signal.place
-        giving = Data(self.frame, self.host, lambda _: self._value_name)
+        giving = DataPrinter(self.frame, self.host, lambda _: self._value_name)
 
         def store(value: Expression) -> str:
             if type_ == STRING and self.frame.checks:

@@ -25,24 +25,15 @@ _TAKEN_PREFIXES = ("SC_", *OWN_PREFIXES)
 def format_systemc(compiled: CProgram) -> str:
     unit = compiled.unit
     assert isinstance(unit, ReentrantUnit)
-    module = _Module(unit)
     guard = unit.names.public("SYSTEMC_H")
     internal = [f"static inline {prototype}" for prototype in compiled.prototypes]  # several files may include this
-    lines = [
-        banner(unit.program),
-        f"#ifndef {guard}",
-        f"#define {guard}",
-        "#include <systemc>",
-        runtime_text("c/systemc_text.h"),
-        'extern "C" {',
-        compiled._replace(prototypes=internal).source,
-        "}",
-        "",
-    ]
-    return "\n".join([*lines, *module.lines(), "#endif", ""])
+    source = compiled._replace(prototypes=internal).source
+    opening = [banner(unit.program), f"#ifndef {guard}\n#define {guard}", runtime_text("c/systemc.h")]
+    in_c = f'#define ESTEREL_C_HOST\nextern "C" {{\n{source}}}\n#undef ESTEREL_C_HOST\n'
+    return "\n".join([*opening, in_c, *_SystemCModule(unit).lines(), "#endif\n"])
 
 
-class _Module:
+class _SystemCModule:
     def __init__(self, unit: ReentrantUnit) -> None:
         self._unit = unit
         own = unit.names.reaction()

@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from esterel.backends.c.data import Data
+from esterel.backends.c.data import DataPrinter
 from esterel.backends.c.frame import Frame, support_sections
 from esterel.backends.c.host import Host, v5_environment
 from esterel.backends.c.names import Identifiers
@@ -62,13 +62,13 @@ class Unit(ABC):
     arguments = ""
 
     def __init__(
-        self, program: Program, base: str, spilled: bool, checks: bool, latched_sensors: bool, prefix: str = ""
+        self, program: Program, base: str, split: bool, checks: bool, latched_sensors: bool, prefix: str = ""
     ) -> None:
         self.program = program
         self.names = Identifiers(program, prefix)
-        self.frame = Frame(self.names, self.reentrant, spilled, checks)
+        self.frame = Frame(self.names, self.reentrant, split, checks)
         self.host = Host(program, self.names, base)
-        self.data = Data(self.frame, self.host, self._port)
+        self.data = DataPrinter(self.frame, self.host, self._port)
         self.inputs = program.inputs + (program.sensors if latched_sensors else [])
         self.input_words = max(1, math.ceil(len(self.inputs) / WORD))
         self.output_words = max(1, math.ceil(len(program.outputs) / WORD))

@@ -133,3 +133,18 @@ def test_the_systemc_module_gives_the_trace(tmp_path, name):
     call("g++", "-std=c++17", "-Wall", "-Werror", "bench.cpp", "-lsystemc", cwd=tmp_path)
     printed = [ast.literal_eval(line) for line in call(tmp_path / "a.out").splitlines() if line.startswith("{")]
     assert any(expected) and printed == expected * 2
+
+
+@pytest.mark.parametrize("header", ["", "void Log(const char *);"])
+def test_a_systemc_module_calls_a_host_in_c(tmp_path, header):
+    require("g++")
+    if "systemc" not in call("/sbin/ldconfig", "-p"):
+        missing("needs SystemC: apt-get install libsystemc-dev")
+    (tmp_path / "m.strl").write_text('module M: procedure Log()(string); call Log()("logged") end module')
+    (tmp_path / "m.h").write_text(header)
+    (tmp_path / "host.c").write_text("#include <stdio.h>\nvoid Log(const char *text) { puts(text); }")
+    (tmp_path / "bench.cpp").write_text("""#include "m_systemc.h"
+    int sc_main(int, char **) { M_state s{}; M_inputs in{}; M_outputs out; return M_react(&s, &in, &out); }""")
+    assert esterel("compile", "m.strl", "-t", "systemc", cwd=tmp_path).returncode == 0
+    call("g++", "-std=c++17", "-Wall", "-Werror", "bench.cpp", "-x", "c", "host.c", "-lsystemc", cwd=tmp_path)
+    assert "logged" in call(tmp_path / "a.out")

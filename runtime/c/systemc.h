@@ -1,3 +1,4 @@
+#include <systemc>
 #ifndef ESTEREL_TEXT
 #define ESTEREL_TEXT
 #include <string>
