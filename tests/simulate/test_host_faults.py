@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import sys
 import time
 
 import pytest
@@ -287,3 +288,16 @@ def test_a_host_ends_in_good_order_with_its_machine(folder):
     assert not (folder / "left").exists()
     del machine
     assert (folder / "left").exists()
+
+
+def test_a_crash_that_is_kept_in_a_cycle_is_collected_cleanly(fatal):
+    program = """import esterel, gc
+def play(engine):
+    machine = esterel.load("m.strl").machine(engine, host="h.c")
+    try:
+        machine.batch([1], {"A": [4]}) if engine == "c" else machine.react(A=4)
+    except esterel.HostError as error:
+        kept = error
+play("c"), play("interpreter"), gc.collect(), play("c")"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")

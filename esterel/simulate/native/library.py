@@ -156,12 +156,13 @@ class Worker(LoadedLibrary):
         self.ffi, self.sizes = foreign(), {}
         self._objects, self._place, self._deadline = objects, place, deadline
         self._parent = os.getpid()
+        self._mappings: list[CData] = []
         build = partial(toolchain.build, preamble("engine.h", "worker.c"), ["-O2", "-D_GNU_SOURCE"])
         self._asker = toolchain.load_shared(self.ffi, build(".so", last_flags=[*_WORKER_LIBRARIES, _NO_SANITISER]))
         with ExitStack() as ours, ExitStack() as theirs, toolchain.workspace() as folder:
             self._file = ours.enter_context(_anonymous_file())
             self._map_here(FIRST_SHARED_BYTES)
-            self._channel = self.ffi.from_buffer("esterel_channel *", self._memory)
+            self._channel = self.ffi.cast("esterel_channel *", self._mappings[0])
             self.context = self._channel.context
             self._socket, other_end = socket.socketpair()
             ours.enter_context(self._socket).settimeout(SECONDS_BETWEEN_LOOKS)
@@ -187,9 +188,10 @@ class Worker(LoadedLibrary):
                 raise HostError(f"the host's C cannot be loaded: {reason}")
 
     def _map_here(self, size: int) -> None:
-        """The arrays of an earlier mapping keep it alive, and see the same bytes."""
+        """Earlier mappings stay, since arrays point into them. They show the same bytes."""
         self._file.truncate(size)
         self._memory = mmap.mmap(self._file.fileno(), size)
+        self._mappings.append(self.ffi.from_buffer(self._memory))
 
     def _reserve(self, size: int) -> int:
         start = self._used + -self._used % ALIGNMENT
@@ -205,7 +207,7 @@ class Worker(LoadedLibrary):
         self._attached = end = start + size
         self._memory[start:end] = bytes(size)
         setattr(self.context, member, self.ffi.cast("void *", self._address + start))
-        return self.ffi.from_buffer(f"{element}[]", memoryview(self._memory)[start:end])
+        return self.ffi.cast(f"{element} *", self._mappings[-1] + start)[0:count]
 
     def lend(self, buffer: Any) -> CData:
         start = self._reserve(size := memoryview(buffer).nbytes)
