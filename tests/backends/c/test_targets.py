@@ -146,5 +146,6 @@ def test_a_systemc_module_calls_a_host_in_c(tmp_path, header):
     (tmp_path / "bench.cpp").write_text("""#include "m_systemc.h"
     int sc_main(int, char **) { M_state s{}; M_inputs in{}; M_outputs out; return M_react(&s, &in, &out); }""")
     assert esterel("compile", "m.strl", "-t", "systemc", cwd=tmp_path).returncode == 0
-    call("g++", "-std=c++17", "-Wall", "-Werror", "bench.cpp", "-x", "c", "host.c", "-lsystemc", cwd=tmp_path)
+    call("cc", "-c", "host.c", cwd=tmp_path)
+    call("g++", "-std=c++17", "-Wall", "-Werror", "bench.cpp", "host.o", "-lsystemc", cwd=tmp_path)
     assert "logged" in call(tmp_path / "a.out")
