@@ -12,7 +12,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple, assert_never
 
-from esterel.backends.c.host import Host, reference_type, stored_type, value_type, whole_literal
+from esterel.backends.c.host import HostDeclarations, reference_type, stored_type, value_type, whole_literal
 from esterel.backends.c.interfaces import ReentrantUnit
 from esterel.backends.c.names import Identifiers
 from esterel.backends.c.unit import WORD, CProgram
@@ -75,7 +75,7 @@ def _converted(type_: Type, value: str) -> str:
     return f"({value}) != 0" if type_ == BOOLEAN else f"({value_type(type_)})({value})"
 
 
-def _copy(host: Host, type_: Type, target: str, value: str) -> str:
+def _copy(host: HostDeclarations, type_: Type, target: str, value: str) -> str:
     if type_ == STRING:
         return f"$copy_slot_text({target}, {value}, STRLEN);"
     return f"{host.assignment(type_)}(&{target}, {value});" if type_.kind is Kind.ABSTRACT else f"{target} = {value};"
@@ -171,7 +171,7 @@ class HostTable:
 
     def dispatcher(self, base: str) -> str:
         """`esterel_host`."""
-        host = Host(self.program, Identifiers(self.program), base)
+        host = HostDeclarations(self.program, Identifiers(self.program), base)
         for item in self.objects:
             _declare(host, item)
         cases = _switch("$operation", [_perform(host, *operation) for operation in self.numbers])
@@ -184,7 +184,7 @@ class HostTable:
         `declared` are the names that the user's header declares. `c_types` has the types of the objects that differ
         in a harmless way from what we would declare, such as `bool` for a boolean.
         """
-        host = Host(self.program, Identifiers(self.program), OWN_HEADER)
+        host = HostDeclarations(self.program, Identifiers(self.program), OWN_HEADER)
         prototypes, wrappers = [], []
         for number, item in enumerate(self.objects, 1):
             wrappers.append(_recording_wrapper(item, number, c_types.get(item.name)))
@@ -207,7 +207,7 @@ def _abstract_references(item: HostObject) -> list[Type]:
     return [type_ for type_ in signature_of(item).references if type_.kind is Kind.ABSTRACT]
 
 
-def _declare(host: Host, item: HostObject) -> None:
+def _declare(host: HostDeclarations, item: HostObject) -> None:
     if isinstance(item, Constant):
         host.constant(item)
     elif item.name.startswith("_check_"):  # an `int`, whatever the user's header makes of `boolean`
@@ -218,7 +218,7 @@ def _declare(host: Host, item: HostObject) -> None:
         host.procedure(item)
 
 
-def _perform(host: Host, item: HostObject, aliases: Sequence[int]) -> str:
+def _perform(host: HostDeclarations, item: HostObject, aliases: Sequence[int]) -> str:
     """Calls an object with the arguments in the slots, and leaves its result and its references there."""
     result, references, parameters = signature_of(item)
     before, passed, after = [], [], []
@@ -308,7 +308,7 @@ class Binding:
         self.compiled = compiled
         self._unit = unit = compiled.unit
         self._program = program = unit.program
-        self._host = Host(program, Identifiers(program), base)
+        self._host = HostDeclarations(program, Identifiers(program), base)
         self.input_bits = {signal: bit for bit, signal in enumerate(unit.inputs)}
         self.output_bits = {signal: bit for bit, signal in enumerate(program.outputs)}
         self.input_words, self.output_words = unit.input_words, unit.output_words

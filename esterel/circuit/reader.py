@@ -14,7 +14,7 @@ from typing import TypeVar
 from esterel.diagnostics import Diagnostic, ProgramError
 from esterel.ir import types as t
 from esterel.ir.circuit.checker import violations
-from esterel.ir.circuit.netlist import After, Circuit, Gate, Input, Label, Node, Register, Step, Wire, Zero
+from esterel.ir.circuit.netlist import After, Circuit, Gate, Input, Node, Origin, Register, Step, Wire, Zero
 from esterel.ir.grc.actions import Action, Cell, Effect, Invoke, Lifetime, Require, Store
 from esterel.ir.grc.graph import TaskSite
 from esterel.ir.grc.selection import Region
@@ -212,15 +212,15 @@ class _Reader:
                 raise _expected("`in` and a domain", other)
         return None
 
-    def _label(self, words: list[Word]) -> Label | None:
+    def _label(self, words: list[Word]) -> Origin | None:
         match words:
             case []:
                 return None
             case [";", role, *name, place] if len(name) < 2:
-                return Label(_text(role), "".join(map(_text, name)), self._place(place))
+                return Origin(_text(role), "".join(map(_text, name)), self._place(place))
         raise _Malformed("expected a role, perhaps a name, and a place after `;`")
 
-    def _node(self, words: list[Word], label: Label | None) -> Node:
+    def _node(self, words: list[Word], label: Origin | None) -> Node:
         match words:
             case ["input", name]:
                 return Input(label, _find(self._signals, name, "a declared input"))
@@ -353,7 +353,7 @@ def _wire(word: Word) -> Wire:
     return int(constant) if constant else 2 * int(index) + len(negated)
 
 
-def _gate(label: Label | None, words: list[Word]) -> Gate:
+def _gate(label: Origin | None, words: list[Word]) -> Gate:
     cubes: list[list[Wire]] = [[]]
     for operator, word in zip(["&", *words[1::2]], [*words[::2], "the end of the line"], strict=False):
         if operator == "|":

@@ -27,10 +27,7 @@ COMMANDS = {
     "lsp": "serve an editor through the Language Server Protocol",
 }
 # A command is `configure` and `execute` in the module of its name, or `configure_NAME` and `execute_NAME` in these.
-SHARED_MODULES = {
-    **dict.fromkeys(["equiv", "testgen"], "verify"),
-    **dict.fromkeys(["debug", "doc", "lsp"], "workbench"),
-}
+SHARED_MODULES = {"equiv": "verify", "testgen": "verify"} | dict.fromkeys(["debug", "doc", "lsp"], "workbench")
 INTERRUPTED = 130
 ALLOCATIONS_PER_COLLECTION = 200_000  # a compiler keeps most of what it allocates
 

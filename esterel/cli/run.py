@@ -104,8 +104,8 @@ def _recording(machine: Machine, options: Namespace) -> Iterator[simulator.Watch
 def _measuring(machine: Machine) -> Iterator[simulator.Watcher]:
     from esterel.verify.coverage import Coverage
 
-    yield (meter := Coverage(machine))
-    print(meter, file=sys.stderr)
+    yield (coverage := Coverage(machine))
+    print(coverage, file=sys.stderr)
 
 
 def _check_writable(path: str, inputs: list[str]) -> None:

@@ -12,7 +12,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cached_property
 from itertools import pairwise
 
-from esterel.formal.system import Problem, Source, System, Trace
+from esterel.formal.system import Problem, SourceBit, System, Trace
 from esterel.ir.kernel.data import Constant, Function, Procedure, Role
 from esterel.ir.kernel.terms import Program
 from esterel.ir.operators import to_single
@@ -45,7 +45,7 @@ class Environment:
     def __init__(self, aig: Aig, programs: list[Program], tokens: int, functional: bool) -> None:
         self.aig = aig
         self.functional = functional
-        self.sources: dict[Literal, Source] = {}
+        self.sources: dict[Literal, SourceBit] = {}
         self.free: dict[Literal, str] = {}  # what each free input is part of
         self.first = aig.delayed(TRUE) ^ 1
         self._program = program = programs[0]
@@ -70,7 +70,7 @@ class Environment:
         word = [make() for _ in range(self.width(type_))]
         width = self.width(type_.element or type_)
         if is_data and width > 1:
-            self.sources.update({literal: Source(literal, n % width) for n, literal in enumerate(word)})
+            self.sources.update({literal: SourceBit(literal, n % width) for n, literal in enumerate(word)})
         return word
 
     def literal(self, type_: Type, value: Scalar | None) -> Word:

@@ -14,12 +14,12 @@ from typing import NamedTuple
 
 from esterel.formal.blasting import Blaster, Ports
 from esterel.formal.environment import Environment, is_exact
-from esterel.formal.system import Problem, Source, System
+from esterel.formal.system import Problem, SourceBit, System
 from esterel.ir.circuit.netlist import (
     Circuit,
     Gate,
     Input,
-    Label,
+    Origin,
     Step,
     Wire,
     selection_groups,
@@ -59,7 +59,7 @@ def identity(failure: Failure) -> Hashable:
     return failure.fault, failure.subject if failure.fault is Fault.EMITTED_TWICE else failure.place[:3]
 
 
-class Component(NamedTuple):
+class ProductPart(NamedTuple):
     """`scopes` come from `with_scope_outputs`, and `constants` are those of the host whose values are known."""
 
     program: Program
@@ -85,7 +85,7 @@ def with_scope_outputs(raw: Circuit) -> tuple[Circuit, dict[Cell, Signal]]:
             wires[part] = None
             if inner and len(known) == len(inner):
                 wires[part] = 2 * len(nodes)
-                nodes.append(Gate(Label("control", "", part.place), tuple(known)))
+                nodes.append(Gate(Origin("control", "", part.place), tuple(known)))
         return wires[part]
 
     found: dict[Cell, Signal] = {}
@@ -103,7 +103,7 @@ class Product:
     If it `compares` two subjects, host functions and real arithmetic depend on their operands alone.
     """
 
-    def __init__(self, components: Sequence[Component], limit: int = MAX_NODES) -> None:
+    def __init__(self, components: Sequence[ProductPart], limit: int = MAX_NODES) -> None:
         self.components = components
         self.compares = sum(component.duty is Duty.SUBJECT for component in components) > 1
         self.aig = Aig(limit)
@@ -189,12 +189,12 @@ class Product:
         numbers = [word for blaster in self.blasters for held, word in blaster.stored.items() if held.type.is_whole]
         return System(aig, Problem(goals, permitted, facts, hints, numbers + self.counters), self._ordered_sources())
 
-    def _ordered_sources(self) -> dict[Literal, Source]:
+    def _ordered_sources(self) -> dict[Literal, SourceBit]:
         sources = dict(self.environment.sources)
 
         def place(word: Word, position: float) -> None:
             for literal in [bit & ~1 for bit in word]:
-                sources[literal] = sources.get(literal, Source(literal))._replace(position=position)
+                sources[literal] = sources.get(literal, SourceBit(literal))._replace(position=position)
 
         for blaster, known in zip(self.blasters, self._places, strict=True):
             for held, word in blaster.stored.items():

@@ -12,7 +12,7 @@ from esterel.logic.aig import FALSE, TRUE, Aig, Literal
 Trace = list[frozenset[Literal]]  # for each instant, the inputs that are true, by their origins
 
 
-class Source(NamedTuple):
+class SourceBit(NamedTuple):
     """An input or a latch. `origin` is its literal in the first graph. The rest suggests an order for BDDs."""
 
     origin: Literal
@@ -40,7 +40,7 @@ class System:
         self,
         graph: Aig,
         problem: Problem,
-        sources: Mapping[Literal, Source],
+        sources: Mapping[Literal, SourceBit],
         strengthened: bool = False,
     ) -> None:
         met = graph.influence([*problem.goals.values(), problem.constraint])
@@ -50,7 +50,7 @@ class System:
         self.inputs = list(image.values())[1:]
         image |= {leaf: aig.latch() for leaf in leaves if leaf in graph.nexts}
         self.latches = list(aig.nexts)
-        self.sources = {image[leaf]: sources.get(leaf) or Source(leaf) for leaf in leaves}
+        self.sources = {image[leaf]: sources.get(leaf) or SourceBit(leaf) for leaf in leaves}
 
         fanins = aig.fanins
 

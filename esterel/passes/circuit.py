@@ -10,7 +10,20 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable
 
-from esterel.ir.circuit.netlist import FALSE, TRUE, After, Circuit, Gate, Input, Label, Node, Register, Step, Wire, Zero
+from esterel.ir.circuit.netlist import (
+    FALSE,
+    TRUE,
+    After,
+    Circuit,
+    Gate,
+    Input,
+    Node,
+    Origin,
+    Register,
+    Step,
+    Wire,
+    Zero,
+)
 from esterel.ir.grc import graph as g
 from esterel.ir.grc.selection import Region, Selection
 from esterel.ir.kernel.codes import PAUSED
@@ -30,9 +43,9 @@ class _Wiring:
         self._graph = graph
         self._nodes: list[Node] = [Zero(None)]
         self._place = graph.program.place  # of the node being translated
-        self._statuses = {i: self._add(Input(Label("signal", s.name, s.place), s)) for s, i in graph.inputs.items()}
+        self._statuses = {i: self._add(Input(Origin("signal", s.name, s.place), s)) for s, i in graph.inputs.items()}
         start = next(stop for thread in graph.threads for stop in thread.stops if stop.is_start)
-        self._start = self._add(Register(Label("start", "start", self._place), True, FALSE, None, (start,)))
+        self._start = self._add(Register(Origin("start", "start", self._place), True, FALSE, None, (start,)))
         self._registers: dict[Selection | g.Memory, Wire] = {}
         self._selected: dict[Selection, Wire] = {}
         self._readiness: dict[g.Incarnation, Wire] = {}
@@ -80,21 +93,21 @@ class _Wiring:
         cube = tuple(dict.fromkeys([wire for wire in wires if wire != TRUE]))
         if FALSE in cube or len(cube) < 2:
             return FALSE if FALSE in cube else cube[0] if cube else TRUE
-        return self._add(Gate(Label("control", "", self._place), (cube,)))
+        return self._add(Gate(Origin("control", "", self._place), (cube,)))
 
     def _or(self, wires: Iterable[Wire]) -> Wire:
         terms = tuple(dict.fromkeys([wire for wire in wires if wire != FALSE]))
         if TRUE in terms or len(terms) < 2:
             return TRUE if TRUE in terms else terms[0] if terms else FALSE
-        return self._add(Gate(Label("control", "", self._place), tuple([(term,) for term in terms])))
+        return self._add(Gate(Origin("control", "", self._place), tuple([(term,) for term in terms])))
 
     def _marked(self, wire: Wire, role: str, name: str, place: Place) -> Wire:
         """A buffer that lets a causality error point at the source."""
-        return wire if wire == FALSE else self._add(Gate(Label(role, name, place), ((wire,),)))
+        return wire if wire == FALSE else self._add(Gate(Origin(role, name, place), ((wire,),)))
 
     def _gathered(self, table: dict[g.Incarnation, Wire], incarnation: g.Incarnation, role: str) -> Wire:
         if incarnation not in table:
-            table[incarnation] = self._add(Gate(Label(role, incarnation.signal.name, incarnation.signal.place), ()))
+            table[incarnation] = self._add(Gate(Origin(role, incarnation.signal.name, incarnation.signal.place), ()))
             self._terms[table[incarnation]] = []
         return table[incarnation]
 
@@ -140,7 +153,7 @@ class _Wiring:
             case g.Test():
                 holds = self._formula(node.formula)
                 return [(self._and([edge[0], holds ^ negated]), edge[1]) for negated in (0, 1)]
-            case g.Fork() | g.Open() | g.Snapshot():
+            case g.Fork() | g.Open() | g.Checkpoint():
                 return [edge] * len(node.successors)
         go = self._and(edge)
         match node:
@@ -188,7 +201,7 @@ class _Wiring:
         if go == FALSE:
             return [(FALSE, TRUE)] * len(node.successors)
         reads = [self._marked(self._ready(i), "test", f"?{i.signal.name}", node.place) for i in node.awaits]
-        label = Label("action", node.writes.signal.name if node.writes else "", node.place)
+        label = Origin("action", node.writes.signal.name if node.writes else "", node.place)
         step = self._add(Step(label, self._and([go, *reads]), node.action))
         done = self._add(After(label, step))
         if node.writes:
@@ -218,9 +231,9 @@ class _Wiring:
     def _register(self, owner: Selection | g.Memory) -> Wire:
         if owner not in self._registers:
             if isinstance(owner, g.Memory):
-                label = Label("pre", f"pre_{'not_' * owner.absent}{owner.signal.name}", owner.signal.place)
+                label = Origin("pre", f"pre_{'not_' * owner.absent}{owner.signal.name}", owner.signal.place)
             else:
-                label = Label("pause", owner.name, owner.place)
+                label = Origin("pause", owner.name, owner.place)
             stops = (owner,) if isinstance(owner, Selection) else ()
             domain = owner.region and owner.region.domain
             self._registers[owner] = self._add(Register(label, False, FALSE, domain, stops))

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping
 
 from esterel.ir.circuit import netlist
-from esterel.ir.circuit.netlist import FALSE, TRUE, Circuit, Cube, Gate, Label, Node, Register, Step, Wire, inputs_of
+from esterel.ir.circuit.netlist import FALSE, TRUE, Circuit, Cube, Gate, Node, Origin, Register, Step, Wire, inputs_of
 from esterel.ir.grc.selection import Selection
 from esterel.support.record import replace
 
@@ -40,10 +40,10 @@ class GateBuilder:
         self.nodes.append(node)
         return 2 * len(self.nodes) - 2
 
-    def conjoin(self, wires: Iterable[Wire], label: Label | None = None) -> Wire:
+    def conjoin(self, wires: Iterable[Wire], label: Origin | None = None) -> Wire:
         return self._conjunction(set(wires), label, negated=False)
 
-    def disjoin(self, wires: Iterable[Wire], label: Label | None = None) -> Wire:
+    def disjoin(self, wires: Iterable[Wire], label: Origin | None = None) -> Wire:
         terms: list[Wire] = []
         for wire in wires:
             position = len(terms) - 1
@@ -58,10 +58,10 @@ class GateBuilder:
                 terms.append(wire)
         return self._conjunction({term ^ 1 for term in terms}, label, negated=True)
 
-    def choose(self, condition: Wire, yes: Wire, no: Wire, label: Label | None = None) -> Wire:
+    def choose(self, condition: Wire, yes: Wire, no: Wire, label: Origin | None = None) -> Wire:
         return self.disjoin([self.conjoin([condition, yes], label), self.conjoin([condition ^ 1, no], label)], label)
 
-    def cover(self, cubes: Iterable[Iterable[Wire]], label: Label | None = None) -> Wire:
+    def cover(self, cubes: Iterable[Iterable[Wire]], label: Origin | None = None) -> Wire:
         """The `or` of the cubes, as one gate."""
         found: dict[Cube, None] = {}
         for cube in cubes:
@@ -83,7 +83,7 @@ class GateBuilder:
             self._by_cover[key] = self.add(Gate(label, key))
         return self._named(self._by_cover[key], label)
 
-    def _conjunction(self, wires: set[Wire], label: Label | None, negated: bool) -> Wire:
+    def _conjunction(self, wires: set[Wire], label: Origin | None, negated: bool) -> Wire:
         """With `negated`, the negation of the `and`, written as an `or`."""
         wires.discard(TRUE)
         if FALSE in wires:
@@ -104,7 +104,7 @@ class GateBuilder:
             self._conjuncts[gate ^ negated] = cube
         return gate
 
-    def _merged(self, first: Wire, second: Wire, label: Label | None, depth: int) -> Wire | None:
+    def _merged(self, first: Wire, second: Wire, label: Origin | None, depth: int) -> Wire | None:
         """`first or second` without an `or`, where they are `g.a` and `g.not a`, or `g` and `g.a`."""
         if first >> 1 == second >> 1:
             return first if first == second else TRUE
@@ -120,7 +120,7 @@ class GateBuilder:
         merged = self._merged(own, other, label, depth - 1)
         return None if merged is None else self.conjoin([*shared, merged], label)
 
-    def _named(self, wire: Wire, label: Label | None) -> Wire:
+    def _named(self, wire: Wire, label: Origin | None) -> Wire:
         """A gate that stands for several wires of the source keeps the most telling label."""
         if label and label.role in _LABEL_RANKS and not wire & 1:
             node = self.nodes[wire >> 1]

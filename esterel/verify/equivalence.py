@@ -26,7 +26,7 @@ from esterel.logic.words import Word
 from esterel.passes.circuit import translate
 from esterel.simulate.engine import Reaction, describe
 from esterel.verify.project import Part, Project, build_product, within_limits
-from esterel.verify.replay import ReplayedQuestion, ReplayingScheduler, Run, show_value
+from esterel.verify.replay import Replayed, ReplayedQuestion, ReplayingScheduler, show_value
 from esterel.verify.results import Report, Result, constant_notes, engine_warnings, host_results
 
 Event = tuple[Literal, Word]  # does it happen, and if so with what values?
@@ -216,7 +216,7 @@ def _promised_order(product: Product, part: int) -> list[list[bool]]:
 # On the interpreter
 
 
-def _first_difference(parts: list[Part], run: Run) -> int | None:
+def _first_difference(parts: list[Part], run: Replayed) -> int | None:
     for length, (outcomes, calls) in enumerate(zip(run.outcomes, run.calls, strict=True), 1):
         ours, theirs = [
             sorted(_shown(part, outcome, made)) if isinstance(outcome, Reaction) else None

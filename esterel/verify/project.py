@@ -11,7 +11,7 @@ from esterel.diagnostics import Diagnostic, ProgramError, Undecided, nearest
 from esterel.elaborate.library import UnitLibrary
 from esterel.elaborate.linker import read_sources
 from esterel.formal.environment import is_exact
-from esterel.formal.product import MAX_NODES, Component, Duty, Product, with_scope_outputs
+from esterel.formal.product import MAX_NODES, Duty, Product, ProductPart, with_scope_outputs
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.data import Constant, Role, Signal
 from esterel.ir.kernel.uses import Uses
@@ -139,7 +139,7 @@ def build_product(parts: Sequence[Part], level: str = "0", limit: int = MAX_NODE
     return Product([_compile(part, level, compares) for part in parts], limit)
 
 
-def _compile(part: Part, level: str, compares: bool) -> Component:
+def _compile(part: Part, level: str, compares: bool) -> ProductPart:
     """A cycle that is not proved constructive becomes a run-time error."""
     program, host, duty = part
     if duty is not Duty.SUBJECT:  # it also sees what the subject emits, which obeys no relation
@@ -151,7 +151,7 @@ def _compile(part: Part, level: str, compares: bool) -> Component:
     flow = build_dataflow(optimised if is_smaller else plain, pure_host=compares, distinct_procedures=True)
     used = [] if isinstance(host, StandIn) else Uses(program).host_objects
     constants = {item: host.constant(item) for item in used if isinstance(item, Constant) and is_exact(item.type)}
-    return Component(part.program, flow, scopes, duty, constants)
+    return ProductPart(part.program, flow, scopes, duty, constants)
 
 
 @contextmanager

@@ -21,7 +21,7 @@ from esterel.support.progress import Progress
 from esterel.verify.coverage import NamedSignal, Point, Probes, coverage_points
 from esterel.verify.hosts import StandIn
 from esterel.verify.project import Part, Project, build_product, within_limits
-from esterel.verify.replay import ReplayedQuestion, ReplayingScheduler, Run
+from esterel.verify.replay import Replayed, ReplayedQuestion, ReplayingScheduler
 from esterel.verify.results import Report, Result, constant_notes, counted, engine_warnings, host_results
 
 # `check` counts work instead of seconds, so that its warnings are the same on every run.
@@ -138,19 +138,19 @@ def _literal(product: Product, status: Status) -> Literal:
     return product.aig.any_of(map(product.status, status))
 
 
-def _history(run: Run, status: Status) -> list[bool]:
+def _history(run: Replayed, status: Status) -> list[bool]:
     return [not present.isdisjoint(status) for present in run.statuses()]
 
 
 def _invariant(status: Status, present: bool) -> Callable[[Product], Question]:
-    def seen(run: Run) -> int | None:
+    def seen(run: Replayed) -> int | None:
         return next((length for length, value in enumerate(_history(run, status), 1) if value != present), None)
 
     return lambda product: ReplayedQuestion(_literal(product, status) ^ present, seen=seen)
 
 
 def _response(trigger: Status, reply: Status, instants: int) -> Callable[[Product], Question]:
-    def seen(run: Run) -> int | None:
+    def seen(run: Replayed) -> int | None:
         waited = 0  # the instants that the oldest trigger has gone without a reply
         for length, (asked, answered) in enumerate(zip(_history(run, trigger), _history(run, reply), strict=True), 1):
             waited = waited + 1 if (waited or asked) and not answered else 0
@@ -224,7 +224,7 @@ def _position(failure: Failure) -> tuple[str, int]:
 def error_question(product: Product, failure: Failure) -> Question:
     wanted = identity(failure)
 
-    def seen(run: Run) -> int | None:
+    def seen(run: Replayed) -> int | None:
         last = run.outcomes[-1] if run.failure else ()
         return len(run.steps) if any(isinstance(one, Failure) and identity(one) == wanted for one in last) else None
 

@@ -36,7 +36,7 @@ TRIAL_INSTANTS, MAX_TRIALS = 20_000, 1_000
 SHORTENING_INSTANTS = 3_000
 
 
-class Run:
+class Replayed:
     """What the interpreter makes of some inputs. It stops after an error, or before a broken assumption."""
 
     def __init__(self) -> None:
@@ -62,8 +62,8 @@ class Replayer:
         self._interpreters = [Interpreter(part.program, host=host) for part, host in zip(parts, hosts, strict=True)]
         self._outputs = {signal.name for signal in parts[0].program.outputs}
 
-    def replay(self, steps: list[Stimulus]) -> Run:
-        run = Run()
+    def replay(self, steps: list[Stimulus]) -> Replayed:
+        run = Replayed()
         for part, interpreter in zip(self._parts, self._interpreters, strict=True):
             restart(part.host)
             interpreter.reset()
@@ -168,10 +168,10 @@ class _CallRecorder:
 class ReplayedQuestion(Question):
     """`seen` gives the length of the shortest part of a run that shows the event."""
 
-    seen: Callable[[Run], int | None] = lambda _: None
+    seen: Callable[[Replayed], int | None] = lambda _: None
     shares: bool = False  # a run that was found for another question will do
 
-    def surely_seen(self, run: Run) -> int | None:
+    def surely_seen(self, run: Replayed) -> int | None:
         """Not if a stand-in for the host had a say by then."""
         length = self.seen(run)
         return length if length and length <= run.exact else None
@@ -182,12 +182,12 @@ class ReplayingScheduler(Scheduler):
 
     def __init__(self, product: Product, parts: list[Part], questions: Sequence[Question], effort: Effort) -> None:
         super().__init__(product, questions, effort, Progress("verifying"))
-        self.runs: dict[Question, Run] = {}  # of which the steps of each refutation are the beginning
-        self.crashed: Run | None = None  # the first run in which the host did not return
+        self.runs: dict[Question, Replayed] = {}  # of which the steps of each refutation are the beginning
+        self.crashed: Replayed | None = None  # the first run in which the host did not return
         self.replayer = Replayer(parts, records_calls=product.compares)
         self._parts = parts
         self._replayed = [question for question in questions if isinstance(question, ReplayedQuestion)]
-        self._known_runs: dict[str, Run] = {}
+        self._known_runs: dict[str, Replayed] = {}
 
     def run(self) -> list[Answer]:
         with self.progress:
@@ -235,7 +235,7 @@ class ReplayingScheduler(Scheduler):
         run = Replayer([part._replace(host=host) for part in self._parts], self.product.compares).replay(steps)
         return dict(sorted(needed.items())) if question.seen(run) == len(steps) else {}
 
-    def _replay(self, steps: list[Stimulus], engine: str) -> Run:
+    def _replay(self, steps: list[Stimulus], engine: str) -> Replayed:
         key = repr(steps)
         if key not in self._known_runs:
             run = self._known_runs[key] = self.replayer.replay(steps)
@@ -245,7 +245,7 @@ class ReplayingScheduler(Scheduler):
             self._refute({one: length for one in waiting if (length := one.surely_seen(run))}, run, engine)
         return self._known_runs[key]
 
-    def _refute(self, lengths: dict[Question, int], run: Run, engine: str) -> None:
+    def _refute(self, lengths: dict[Question, int], run: Replayed, engine: str) -> None:
         self.settle({one: Answer(Verdict.REFUTED, engine, steps=run.steps[:length]) for one, length in lengths.items()})
         self.runs.update(dict.fromkeys(lengths, run))
 

@@ -22,7 +22,7 @@ from esterel.support.recursion import deep_recursion
 from esterel.verify.coverage import Point
 from esterel.verify.hosts import restart
 from esterel.verify.project import Part
-from esterel.verify.replay import Run, admitted
+from esterel.verify.replay import Replayed, admitted
 
 WIDTH = 100
 
@@ -171,7 +171,7 @@ class Report:
         return "\n".join(lines + [textwrap.fill(f"note: {note}", WIDTH, subsequent_indent="  ") for note in self.notes])
 
 
-def host_results(crashed: Run | None, subject: Part) -> list[Result]:
+def host_results(crashed: Replayed | None, subject: Part) -> list[Result]:
     """A host that exits or crashes in a replay refutes a property of its own. One that hangs leaves it undecided."""
     if not crashed or not crashed.crash:
         return []

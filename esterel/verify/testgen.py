@@ -13,7 +13,7 @@ from esterel.support.record import record
 from esterel.verify.coverage import Point, Probes, coverage_points, summary
 from esterel.verify.project import Project, build_product, within_limits
 from esterel.verify.properties import emission
-from esterel.verify.replay import ReplayingScheduler, Run
+from esterel.verify.replay import Replayed, ReplayingScheduler
 from esterel.verify.results import (
     Result,
     constant_notes,
@@ -87,9 +87,9 @@ def generate_tests(project: Project, assumptions: Sequence[str], effort: Effort)
     return Tests(episodes, script, covered, unreachable, undecided, warnings, constant_notes(product), faults)
 
 
-def _fewest_episodes(runs: dict[str, Run]) -> list[list[Stimulus]]:
+def _fewest_episodes(runs: dict[str, Replayed]) -> list[list[Stimulus]]:
     """Takes the run that covers most of what is left, again and again, each only as far as it is needed."""
-    lengths: dict[Run, dict[str, int]] = {}  # after which each run surely covers a probe
+    lengths: dict[Replayed, dict[str, int]] = {}  # after which each run surely covers a probe
     for probe, run in runs.items():
         if run not in lengths:
             lengths[run] = {name: n for (_, name), n in run.emitted.items() if n <= run.exact and name in runs}

@@ -90,7 +90,7 @@ def _circuit_statements(circuit: c.Circuit) -> Iterator[str]:
         yield from _wire(wire, f"f{number}")
 
 
-def _origin(label: c.Label) -> str:
+def _origin(label: c.Origin) -> str:
     return label.role + f" {label.name}" * (label.name not in ("", label.role)) + f", line {label.place.line}"
 
 

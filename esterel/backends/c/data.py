@@ -10,7 +10,7 @@ from typing import assert_never
 
 from esterel.backends.c.frame import Frame
 from esterel.backends.c.host import (
-    Host,
+    HostDeclarations,
     is_narrower_than_c,
     is_passed_as_pointer,
     literal,
@@ -75,7 +75,7 @@ def _wrapped(type_: Type, bits: str) -> str:
 class DataPrinter:
     """Booleans are 0 or 1, whatever the host gives. An index has a `+`, or compilers warn of one of type `char`."""
 
-    def __init__(self, frame: Frame, host: Host, port: Callable[[Signal], str]) -> None:
+    def __init__(self, frame: Frame, host: HostDeclarations, port: Callable[[Signal], str]) -> None:
         self._frame = frame
         self._host = host
         self._port = port  # what `Value` reads

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from itertools import chain
 
-from esterel.backends.c.unit import WORD, Reaction, Unit, function
+from esterel.backends.c.unit import WORD, CUnit, ReactionCode, function
 from esterel.files import runtime_text
 from esterel.ir.circuit.netlist import Circuit, Gate, Input, Register, Step, Wire, fanin
 from esterel.ir.grc.actions import Cell, Lifetime, Store, read
@@ -26,12 +26,12 @@ def _gate_expression(gate: Gate, wire: Callable[[Wire], str]) -> str:
     return " | ".join([f"({cube})" if len(cubes) > 1 and "&" in cube else cube for cube in cubes]) or wire(0)
 
 
-def equational_reaction(circuit: Circuit, unit: Unit) -> Reaction:
+def equational_reaction(circuit: Circuit, unit: CUnit) -> ReactionCode:
     return _Equations(circuit, unit).reaction()
 
 
 class _Equations:
-    def __init__(self, circuit: Circuit, unit: Unit) -> None:
+    def __init__(self, circuit: Circuit, unit: CUnit) -> None:
         self._circuit = circuit
         self._unit = unit
         self._frame = frame = unit.frame
@@ -86,7 +86,7 @@ class _Equations:
             return ""
         return self._define(index, value) + (f" /* {node.label.name} */" if node.label and node.label.name else "")
 
-    def reaction(self) -> Reaction:
+    def reaction(self) -> ReactionCode:
         circuit, unit = self._circuit, self._unit
         equations = [self._node(index) for index in range(len(circuit.nodes))]
         updates = [
@@ -103,7 +103,7 @@ class _Equations:
             body += self._in_functions(lines, definitions) if self._frame.split else filter(None, lines)
         assert circuit.alive is not None
         tasks = {site: (self._bit(wire), self._bit(self._returns[site])) for site, wire in circuit.tasks.items()}
-        return Reaction(definitions, opening, "", body + rollbacks, f"(int){self._bit(circuit.alive)}", tasks)
+        return ReactionCode(definitions, opening, "", body + rollbacks, f"(int){self._bit(circuit.alive)}", tasks)
 
     def _in_functions(self, lines: list[str], definitions: list[str]) -> list[str]:
         calls = []

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from typing import assert_never
 
 from esterel.backends.c.host import unsigned_type, value_type
-from esterel.backends.c.unit import Reaction, Unit
+from esterel.backends.c.unit import CUnit, ReactionCode
 from esterel.ir.flow import words as w
 from esterel.ir.grc.actions import Cell
 from esterel.ir.operators import Op
@@ -21,12 +21,12 @@ _ON_MASKS = (Op.BIT_AND, Op.BIT_OR, Op.BIT_XOR, Op.EQ, Op.NE)  # their constants
 _WIDENING = (Op.ADD, Op.SUB, Op.SHIFT_LEFT)  # C computes these in `int`, which may have 16 bits, unless told otherwise
 
 
-def print_routine(routine: w.Routine, unit: Unit) -> Reaction:
+def print_routine(routine: w.Routine, unit: CUnit) -> ReactionCode:
     return _RoutinePrinter(routine, unit).reaction()
 
 
 class _RoutinePrinter:
-    def __init__(self, routine: w.Routine, unit: Unit) -> None:
+    def __init__(self, routine: w.Routine, unit: CUnit) -> None:
         self._routine = routine
         self._unit = unit
         self._frame = unit.frame
@@ -39,7 +39,7 @@ class _RoutinePrinter:
         self._entries: dict[int, dict[int, int]] = defaultdict(dict, {0: {0: 0}})
         self._stride = 1 << (max(Counter(block.function for block in self._blocks).values()) - 1).bit_length()
 
-    def reaction(self) -> Reaction:
+    def reaction(self) -> ReactionCode:
         routine, unit = self._routine, self._unit
         opening = [f"{self._var(word)} = {unit.input_word(number)};" for number, word in enumerate(routine.inputs)]
         definitions, body = self._code()
@@ -49,7 +49,7 @@ class _RoutinePrinter:
         opening += [f"{self._target(item)} = 0;" for item in used]
         first = self._command(routine.first) if routine.first else ""
         tasks = {site: (self._int(active), self._int(returned)) for site, (active, returned) in routine.tasks.items()}
-        return Reaction(definitions, opening, first, body, f"!{self._int(routine.ended)}", tasks)
+        return ReactionCode(definitions, opening, first, body, f"!{self._int(routine.ended)}", tasks)
 
     def _code(self) -> tuple[list[str], list[str]]:
         """The definitions that the reaction needs, and its body."""

@@ -105,7 +105,7 @@ def v5_environment(program: Program, own_code: str = "", others: Sequence[Progra
     return "".join([*hiding, runtime_text("c/v5_environment.h"), *restoring])
 
 
-class Host:
+class HostDeclarations:
     """Gives the C name of each host object, and remembers to declare it. The user's header is `base`.h, if any."""
 
     def __init__(self, program: Program, names: Identifiers, base: str) -> None:

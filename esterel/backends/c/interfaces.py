@@ -6,7 +6,7 @@ from collections import defaultdict
 
 from esterel.backends.c.data import DataPrinter
 from esterel.backends.c.host import TEXT, reference_type, stored_type, value_type
-from esterel.backends.c.unit import WORD, CProgram, Reaction, Unit, function, is_zero
+from esterel.backends.c.unit import WORD, CProgram, CUnit, ReactionCode, function, is_zero
 from esterel.ir.grc.actions import Cell, Effect, Store, read
 from esterel.ir.grc.graph import Act, TaskSite
 from esterel.ir.kernel.data import Apply, Expression, Failure, Function, HostCall, Signal, Value
@@ -14,7 +14,7 @@ from esterel.ir.operators import Fault, Op
 from esterel.ir.types import BOOLEAN, STRING, Kind, Type, array
 
 
-class ClassicUnit(Unit):
+class ClassicUnit(CUnit):
     """A function for each input, a callback for each output, and one global state.
 
     An input's function may interrupt a reaction or another input's function: see `inputs` in runtime/c/support.c.
@@ -74,7 +74,7 @@ class ClassicUnit(Unit):
         name = self.names.signal(site.launch.signal)
         return self.names.public(f"exec_status_{name}{'_' * name.startswith('array')}")
 
-    def finish(self, reaction: Reaction) -> CProgram:
+    def finish(self, reaction: ReactionCode) -> CProgram:
         frame, names = self.frame, self.names
         sensors, forgetting = self._sensor_functions()
         receivers = [self._input_function(signal) for signal in self.inputs]
@@ -234,7 +234,7 @@ def _promoted_type(type_: Type) -> str:
 # The re-entrant interface: state, inputs and outputs are structs of the caller's, and there are no callbacks.
 
 
-class ReentrantUnit(Unit):
+class ReentrantUnit(CUnit):
     """State, inputs and outputs are structs of the caller's, and there are no callbacks."""
 
     reentrant = True
@@ -267,7 +267,7 @@ class ReentrantUnit(Unit):
     def task_status(self, site: TaskSite) -> str:
         return self.frame.member("__ExecStatus", self.statuses[site.launch])
 
-    def finish(self, reaction: Reaction) -> CProgram:
+    def finish(self, reaction: ReactionCode) -> CProgram:
         frame, names, state = self.frame, self.names, self.frame.state
         body = self._reaction_body(reaction._replace(opening=[f"(void){state}; (void){self._in};", *reaction.opening]))
         functions = {

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from esterel.backends.c.data import DataPrinter
 from esterel.backends.c.frame import Frame, support_sections
-from esterel.backends.c.host import Host, v5_environment
+from esterel.backends.c.host import HostDeclarations, v5_environment
 from esterel.backends.c.names import Identifiers
 from esterel.files import runtime_text
 from esterel.ir.flow.words import WORD as WORD
@@ -21,7 +21,7 @@ from esterel.ir.operators import Op
 from esterel.support.version import VERSION
 
 
-class Reaction(NamedTuple):
+class ReactionCode(NamedTuple):
     """The code of one instant, and expressions that hold at its end."""
 
     definitions: list[str]  # the functions of a split reaction
@@ -33,7 +33,7 @@ class Reaction(NamedTuple):
 
 
 class CProgram(NamedTuple):
-    unit: Unit
+    unit: CUnit
     types: list[str]  # of the interface
     prototypes: list[str]  # of the interface; they have C linkage if there is a header
     overloads: list[str]  # for C++ hosts
@@ -54,7 +54,7 @@ class CProgram(NamedTuple):
         return list(self.unit.frame.failures)
 
 
-class Unit(ABC):
+class CUnit(ABC):
     """Inputs and outputs are numbered as declared, and bit n of a mask is bit n % WORD of its word n // WORD."""
 
     reentrant = False
@@ -67,7 +67,7 @@ class Unit(ABC):
         self.program = program
         self.names = Identifiers(program, prefix)
         self.frame = Frame(self.names, self.reentrant, split, checks)
-        self.host = Host(program, self.names, base)
+        self.host = HostDeclarations(program, self.names, base)
         self.data = DataPrinter(self.frame, self.host, self._port)
         self.inputs = program.inputs + (program.sensors if latched_sensors else [])
         self.input_words = max(1, math.ceil(len(self.inputs) / WORD))
@@ -112,7 +112,7 @@ class Unit(ABC):
     def task_status(self, site: TaskSite) -> str: ...
 
     @abstractmethod
-    def finish(self, reaction: Reaction) -> CProgram: ...
+    def finish(self, reaction: ReactionCode) -> CProgram: ...
 
     def part_function(self, result: str, name: str, body: list[str], parameter: str = "") -> str:
         """A function that holds part of the reaction. Inlining it would slow the C compiler down again."""
@@ -122,7 +122,7 @@ class Unit(ABC):
             f"#ifdef __GNUC__\n__attribute__((noinline))\n#endif\nstatic {result} {name}({parameters})", unused + body
         )
 
-    def _reaction_body(self, reaction: Reaction) -> list[str]:
+    def _reaction_body(self, reaction: ReactionCode) -> list[str]:
         frame, reports = self.frame, []
         for site, (active, returned) in reaction.tasks.items():
             flags = [frame.cell(site.started), frame.cell(site.resumed)]
@@ -194,7 +194,7 @@ def _inclusion(compiled: Sequence[CProgram]) -> list[str]:
     return _guarded(unit, unit.host.inclusion(), "HOST_H")
 
 
-def _guarded(unit: Unit, lines: list[str], suffix: str = "INTERFACE_H") -> list[str]:
+def _guarded(unit: CUnit, lines: list[str], suffix: str = "INTERFACE_H") -> list[str]:
     guard = f"ESTEREL_{unit.program.name}_{suffix}"
     return [f"#ifndef {guard}\n#define {guard}", *lines, "#endif"] if lines else []
 

@@ -33,7 +33,7 @@ FALSE: Wire = 0
 TRUE: Wire = 1
 
 
-class Label(NamedTuple):
+class Origin(NamedTuple):
     """Where a node comes from. `role` is signal, emit, test, value, action, pause, start, pre or control.
 
     `name` is that of the signal or the stop, if there is one. `stable_name` makes an identifier of it and the place.
@@ -46,7 +46,7 @@ class Label(NamedTuple):
 
 @record
 class Node:
-    label: Label | None
+    label: Origin | None
 
 
 @record

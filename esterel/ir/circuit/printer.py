@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 
-from esterel.ir.circuit.netlist import After, Circuit, Gate, Input, Label, Node, Register, Step, Wire
+from esterel.ir.circuit.netlist import After, Circuit, Gate, Input, Node, Origin, Register, Step, Wire
 from esterel.ir.grc.actions import Cell, Effect, Invoke, Store, cell_of
 from esterel.ir.grc.selection import Region
 from esterel.ir.kernel.data import Expression, Failure, Function, HostCall, HostConstant, Literal, Read, Value
@@ -60,7 +60,7 @@ class _CircuitPrinter:
         lines += self._observers()
         return "\n".join([*self._origin_lines, *lines, ""])
 
-    def _remark(self, label: Label) -> str:
+    def _remark(self, label: Origin) -> str:
         name = f" {_name(label.name)}" if label.name else ""
         return f" ; {label.role}{name} {self._place(label.place)}"
 

@@ -17,7 +17,7 @@ from collections.abc import Iterable
 from enum import Enum
 from typing import Any, NamedTuple, TypeVar
 
-from esterel.ir.circuit.netlist import Circuit, Label, Register
+from esterel.ir.circuit.netlist import Circuit, Origin, Register
 from esterel.ir.grc.actions import Action, Cell
 from esterel.ir.grc.selection import Region
 from esterel.ir.kernel.data import Constant, Failure, Function, Procedure, Signal
@@ -125,7 +125,7 @@ class Dataflow:
     values: dict[Signal, Term]  # of the valued outputs, in the instants where they are present
     enables: dict[Region | None, Term]  # for each weak suspension, and under None for what is outside them all
     failures: dict[Failure, Term]  # is it reported in this instant?
-    labels: dict[Term, Label]
+    labels: dict[Term, Origin]
     uses: dict[Term, list[Demand]]  # for each MUL, DIV, MOD and CALL
     error: Term | None = None  # has any failure been reported, now or since reset?
 

@@ -125,7 +125,7 @@ class Remember(Node):
 
 
 @record
-class Snapshot(Node):
+class Checkpoint(Node):
     """Where a weak suspension resumes its body: Hold may come back to the state that it has here."""
 
     region: Region

@@ -125,7 +125,7 @@ class GraphText:
                 return f"{'stay' if node.again else 'enter'} {self._threads[node.stop.thread]}.{node.stop.low}"
             case g.Remember():
                 return f"remember {self._incarnation(node.incarnation)} as {self._formula(node.memory)}"
-            case g.Snapshot() | g.Hold():
+            case g.Checkpoint() | g.Hold():
                 region = self._regions.setdefault(node.region, len(self._regions))
                 return f"{type(node).__name__.lower()} r{region} of {self._threads[node.thread]}"
             case g.Fork():

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from esterel.ir.circuit.netlist import FALSE, After, Circuit, Gate, Label, Node, Register, Step, Wire
+from esterel.ir.circuit.netlist import FALSE, After, Circuit, Gate, Node, Origin, Register, Step, Wire
 from esterel.ir.grc.actions import Action, Cell, Store
 from esterel.ir.kernel.data import Apply, Expression, Literal, Read
 from esterel.ir.operators import compute
@@ -79,7 +79,7 @@ def _value(e: Expression, cell: Cell, held: int | None) -> int | None:
 
 def _add_counter(nodes: list[Node], cell: Cell, count: int, loads: list[Wire], counts: Wire) -> Wire:
     """It runs from `count` - 1 down to zero, and stays there until it is loaded. Gives the wire that says so."""
-    label = Label("counter", "", cell.place)
+    label = Origin("counter", "", cell.place)
 
     def add(node: Node) -> Wire:
         nodes.append(node)

@@ -8,7 +8,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from esterel.diagnostics import Diagnostic, ProgramError, alternatives
-from esterel.ir.circuit.netlist import Circuit, Label, Wire, fanin
+from esterel.ir.circuit.netlist import Circuit, Origin, Wire, fanin
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.conditions import Present, atoms
 from esterel.ir.stimulus import Stimulus, format_script, format_stimulus
@@ -105,7 +105,7 @@ def compact_script(program: k.Program, steps: list[Stimulus]) -> list[str]:
     return lines
 
 
-def _shortest_cycle(raw: Circuit, indices: list[int]) -> list[Label]:
+def _shortest_cycle(raw: Circuit, indices: list[int]) -> list[Origin]:
     """Its tests and emissions, from a test on: each waits for the next. It waits for no other cycle among the nodes."""
     members = set(indices)
     reads = {n: [wire >> 1 for wire in fanin(raw.nodes[n]) if wire >> 1 in members] for n in indices}
@@ -134,7 +134,7 @@ def _cycle_through(start: int, reads: dict[int, list[int]], shown: set[int]) -> 
     return [index for index in reversed(path) if index in shown]
 
 
-def _subject(labels: list[Label]) -> str:
+def _subject(labels: list[Origin]) -> str:
     names = list(dict.fromkeys([label.name for label in labels if label.role == "test"]))
     if len(names) == 1:
         return f"{names[0]} waits for itself"
@@ -142,13 +142,13 @@ def _subject(labels: list[Label]) -> str:
     return f"{', '.join(listed[:-1])} and {listed[-1]} wait for each other"
 
 
-def _describe(label: Label) -> str:
+def _describe(label: Origin) -> str:
     if label.role == "emit":
         return f"{label.name} may still be emitted here"
     return f"this waits for the value of {label.name[1:]}" if label.name[0] == "?" else f"this waits for {label.name}"
 
 
-def _hint(program: k.Program, labels: list[Label]) -> str:
+def _hint(program: k.Program, labels: list[Origin]) -> str:
     tests = {label.place: label.name for label in labels if label.role == "test"}
     for s in k.statements(program.body):
         if isinstance(s, k.Abort) and not isinstance(s.body, (k.Halt, k.Exec)):
@@ -167,6 +167,6 @@ def _hint(program: k.Program, labels: list[Label]) -> str:
     return f"read the previous instant with `pre({name})`, or put a `pause` between the read and the emission"
 
 
-def _emits_one_of(body: k.Statement, labels: list[Label]) -> bool:
+def _emits_one_of(body: k.Statement, labels: list[Origin]) -> bool:
     places = {label.place for label in labels if label.role == "emit"}
     return any(isinstance(s, k.Emit) and s.place in places for s in k.statements(body))

@@ -12,7 +12,7 @@ from esterel.diagnostics import ProgramError, Undecided
 from esterel.formal.environment import host_subject
 from esterel.formal.lockstep import follow
 from esterel.formal.portfolio import FIRST_TURNS, Effort
-from esterel.formal.product import Component, Product, with_scope_outputs
+from esterel.formal.product import Product, ProductPart, with_scope_outputs
 from esterel.formal.scheduler import Answer, Question, Scheduler, Verdict
 from esterel.formal.system import Problem, System, Trace
 from esterel.formal.traces import surely_reaches
@@ -94,7 +94,7 @@ class DataSearch:
         proof = ControlProof(self._raw, find_cycles(self._raw, components), CONTROL_WORK)
         proof.evaluate_cycles()
         circuit = unroll(self._raw, components, proof.findings(), True, self._unknown)
-        return Product([Component(self._program, build_dataflow(circuit, pure_host=False), scopes)])
+        return Product([ProductPart(self._program, build_dataflow(circuit, pure_host=False), scopes)])
 
     def _explain(self, product: Product, system: System, answer: Answer) -> ProgramError:
         assert answer.trace and answer.steps

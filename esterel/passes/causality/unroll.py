@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from esterel.diagnostics import Diagnostic, ProgramError
-from esterel.ir.circuit.netlist import FALSE, TRUE, After, Circuit, Gate, Input, Label, Register, Step, Wire, fanin
+from esterel.ir.circuit.netlist import FALSE, TRUE, After, Circuit, Gate, Input, Origin, Register, Step, Wire, fanin
 from esterel.ir.grc.actions import Action, Require
 from esterel.ir.kernel.data import Failure, Literal, Role, Signal
 from esterel.ir.operators import Fault
@@ -105,7 +105,7 @@ class _Unroller:
                 circuit.outputs[unknown[index]] = self._is_unknown(index, None)
         return tidy(circuit)
 
-    def _is_unknown(self, index: int, label: Label | None) -> Wire:
+    def _is_unknown(self, index: int, label: Origin | None) -> Wire:
         return self._builder.conjoin([self._rails[2 * index] ^ 1, self._rails[2 * index + 1] ^ 1], label)
 
     def _reads_known(self, indices: list[int]) -> bool:
@@ -118,7 +118,7 @@ class _Unroller:
     def _evaluate(self, index: int, runs: bool, known: bool, final: bool) -> None:
         node, rails, builder = self._raw.nodes[index], self._rails, self._builder
         label = node.label
-        unnamed = Label("control", "", label.place) if label and not (final and known) else label
+        unnamed = Origin("control", "", label.place) if label and not (final and known) else label
         if isinstance(node, Gate):
             true = builder.cover([[rails[wire] for wire in cube] for cube in node.cubes], unnamed)
             false = true ^ 1
@@ -141,7 +141,7 @@ class _Unroller:
         """Adds a copy of the step for the instants in which it has just become ready, and gives its outcome so far."""
         builder, ready = self._builder, self._rails[step.trigger]
         fired, outcome = self._fired.get(index, (FALSE, FALSE))
-        label = step.label and Label("control", "", step.label.place)
+        label = step.label and Origin("control", "", step.label.place)
         trigger = builder.conjoin([ready, fired ^ 1], label) if fired != FALSE else ready
         if trigger != FALSE:
             copy = builder.add(Step(step.label, trigger, step.action))
@@ -159,7 +159,7 @@ class _Unroller:
         failure = Failure(
             Fault.CAUSALITY, place, ", ".join(names[:NAMED_SIGNALS] + ["..."] * (len(names) > NAMED_SIGNALS))
         )
-        control = Label("control", "", place)
+        control = Origin("control", "", place)
         trigger = self._builder.disjoin([self._is_unknown(index, control) for index in cycle.feedback], control)
         action = Action(place, (Require(Literal(BOOLEAN, False), failure),))
-        self._builder.add(Step(Label("action", "", place), trigger, action))
+        self._builder.add(Step(Origin("action", "", place), trigger, action))

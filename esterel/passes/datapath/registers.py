@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from esterel.ir.circuit.netlist import Label
+from esterel.ir.circuit.netlist import Origin
 from esterel.ir.dataflow.builder import TermBuilder
 from esterel.ir.dataflow.terms import Dataflow, Form, StateElement, Term, within_instant
 from esterel.ir.operators import Op
@@ -96,5 +96,5 @@ def latch_errors(flow: Dataflow, builder: TermBuilder) -> None:
         place = flow.circuit.program.place
         failed = builder.register("error", BOOLEAN, place)
         flow.error = builder.any_of([failed, flow.error])
-        flow.labels[flow.error] = Label("next", "error", place)
+        flow.labels[flow.error] = Origin("next", "error", place)
         flow.states[failed] = StateElement(failed.owner, builder.false, flow.error)

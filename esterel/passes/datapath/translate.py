@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple, assert_never
 
-from esterel.ir.circuit.netlist import Circuit, Gate, Input, Label, Node, Register, Step, Wire
+from esterel.ir.circuit.netlist import Circuit, Gate, Input, Node, Origin, Register, Step, Wire
 from esterel.ir.dataflow.builder import TermBuilder
 from esterel.ir.dataflow.terms import Dataflow, Demand, Form, StateElement, Term
 from esterel.ir.grc.actions import Action, Cell, Effect, Invoke, Lifetime, Require, Store, cell_of
@@ -62,7 +62,7 @@ class _DataflowTranslation:
         self._histories = {cell: self._storage[homes.get(cell, cell)] for cell in circuit.cells}
         self._undefined = _UndefinedCounts(builder)
         self._failures: dict[d.Failure, list[Term]] = defaultdict(list)
-        self._labels: dict[Term, Label] = {}
+        self._labels: dict[Term, Origin] = {}
         self._uses: dict[Term, list[Demand]] = defaultdict(list)
         self._running = Demand(builder.false, Action(circuit.program.place))
         self._pending: dict[Cell, _CellWrite] = {}  # what the running step has written so far
@@ -85,7 +85,7 @@ class _DataflowTranslation:
         for cell, history in self._storage.items():
             if cell.lifetime is Lifetime.KEPT:
                 held, value = self._at_start(cell), history.read(None)
-                self._label(value, Label("next", cell.name, cell.place))
+                self._label(value, Origin("next", cell.name, cell.place))
                 if cell.domain:
                     value = builder.choose(frozen[cell.domain], held, value)
                 initial = self._evaluate(cell.initial, builder.true) if cell.initial else None
@@ -116,7 +116,7 @@ class _DataflowTranslation:
         kept = cell.lifetime is Lifetime.KEPT
         return self._builder.make(cell.type, Form.HELD, (), cell) if kept else self._builder.zero(cell.type)
 
-    def _label(self, term: Term, label: Label) -> None:
+    def _label(self, term: Term, label: Origin) -> None:
         known = self._labels.get(term)
         if not known or not known.name or label.role == "signal" and known.role != "signal":
             self._labels[term] = label
@@ -145,8 +145,8 @@ class _DataflowTranslation:
     def _step(self, trigger: Term, action: Action) -> Term:
         self._running, self._pending = Demand(trigger, action), {}
         outcome = self._evaluate(action.test, trigger) if action.test else self._builder.false
-        label = Label("action", "", action.place)
-        self._label(outcome, Label("test", "test", action.place))
+        label = Origin("action", "", action.place)
+        self._label(outcome, Origin("test", "test", action.place))
         if action.effects and not self._labels.get(trigger, label).name:
             self._labels[trigger] = label
         for effect in action.effects:
@@ -172,7 +172,7 @@ class _DataflowTranslation:
 
     def _store(self, cell: Cell, value: Term, index: Term | None) -> None:
         trigger, action = self._running
-        self._label(value, Label("value", cell.name, action.place))
+        self._label(value, Origin("value", cell.name, action.place))
         if index:
             write = self._pending.get(cell, _CellWrite(trigger, None, ()))
             self._pending[cell] = write._replace(elements=(*write.elements, (index, value)))
@@ -188,7 +188,7 @@ class _DataflowTranslation:
 
     def _report(self, failure: d.Failure, guard: Term, condition: Term) -> None:
         self._failures[failure].append(failing := self._builder.all_of([guard, condition]))
-        self._label(failing, Label("failure", "", failure.place))
+        self._label(failing, Origin("failure", "", failure.place))
 
     # Expressions
 
@@ -270,7 +270,7 @@ class _DataflowTranslation:
         make = self._builder.make if isinstance(callee, self._merged) else self._builder.distinct
         call = make(NO_VALUE, Form.CALL, tuple(operands), callee)
         self._uses[call].append(self._running)
-        self._label(call, Label("call", callee.name, self._running.action.place))
+        self._label(call, Origin("call", callee.name, self._running.action.place))
         return call
 
 

@@ -234,7 +234,7 @@ class IslandEvaluation:
                 self._opening.append(partial(self._nodes.effect, node))
             case g.Emit():
                 self._loop.append(lambda then: self._builder.branch((go.yes,), self._nodes.effect(node, then), then))
-            case g.Enter() | g.Remember() | g.Snapshot() | g.Hold():
+            case g.Enter() | g.Remember() | g.Checkpoint() | g.Hold():
                 self._once([go.yes], partial(self._nodes.effect, node))
         return [go] * len(node.successors)
 

@@ -144,13 +144,13 @@ class NodeTranslator:
                 if not node.memory.absent:
                     return builder.copy(memory, status, then)
                 return builder.if_set(status, builder.put(memory, 0, then), builder.put(memory, 1, then))
-            case g.Snapshot() | g.Hold() if node.region.weak:
+            case g.Checkpoint() | g.Hold() if node.region.weak:
                 return self._copy_state(node, then)
             case g.Finish() if not node.alive:
                 return builder.put(self.ended, 1, then)
         return then
 
-    def _copy_state(self, node: g.Snapshot | g.Hold, then: FlowStep) -> FlowStep:
+    def _copy_state(self, node: g.Checkpoint | g.Hold, then: FlowStep) -> FlowStep:
         """A weak suspension saves what its body may change, and copies it back.
 
         snapshot r                t_saved := t; x_saved := x
@@ -166,9 +166,9 @@ class NodeTranslator:
                     else Cell(name, item.type, item.place, lifetime=Lifetime.SCRATCH)
                 )
             shadow = self._shadows[node.region, item]
-            target, source = (shadow, item) if isinstance(node, g.Snapshot) else (item, shadow)
+            target, source = (shadow, item) if isinstance(node, g.Checkpoint) else (item, shadow)
             if isinstance(target, Var) and isinstance(source, Var):
-                if isinstance(node, g.Snapshot):
+                if isinstance(node, g.Checkpoint):
                     self.cleared.add(target)
                 then = self.builder.copy(target, source, then)
             elif isinstance(target, Cell) and isinstance(source, Cell):

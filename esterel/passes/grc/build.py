@@ -399,7 +399,7 @@ class _Rules:
         if s.body in tree.of:
             hold = self._hold(s, out)
             runs = self.depth(s.body, self._weakly_suspended(s, hold, self._codes.later[s.body], out))
-            choices.append((tree.of[s.body], g.Snapshot(s.place, [runs], hold.region, hold.thread)))
+            choices.append((tree.of[s.body], g.Checkpoint(s.place, [runs], hold.region, hold.thread)))
         return _dispatch(s, choices)
 
     def _hold(self, s: k.Suspend | k.WeakSuspend, out: Followers) -> g.Hold:

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections import defaultdict
 
 from esterel.ir import rtl
-from esterel.ir.circuit.netlist import Label, Register
+from esterel.ir.circuit.netlist import Origin, Register
 from esterel.ir.dataflow.terms import Dataflow, Form, Term
 from esterel.ir.grc.selection import Region, stable_name
 from esterel.ir.operators import Op
@@ -183,7 +183,7 @@ class _ModuleMaker:
             if not self._clock_gate:
                 inputs, output = (Net(BIT, "clk"), Net(BIT, "enable")), Net(BIT, "gated_clk")
                 self._clock_gate = rtl.Component(pinout.module_name("clock_gate"), inputs, (output,))
-            logic.label, stem = Label("control", "", domain.place), stable_name(domain.name, domain.place)
+            logic.label, stem = Origin("control", "", domain.place), stable_name(domain.name, domain.place)
             opens = rtl.WordOperation(BIT, Op.OR, (pinout.reset, logic.value(self._flow.enables[domain])))
             nets = pinout.clock, logic.wire(opens, f"{stem}_enable"), logic.declare(BIT, f"{stem}_clk")
             name = pinout.names.fresh(f"{stem}_gate")

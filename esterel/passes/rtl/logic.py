@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 
 from esterel.ir import rtl
-from esterel.ir.circuit.netlist import Label
+from esterel.ir.circuit.netlist import Origin
 from esterel.ir.dataflow.builder import is_literal
 from esterel.ir.dataflow.terms import Dataflow, Form, Term
 from esterel.ir.grc.selection import stable_name
@@ -33,7 +33,7 @@ class WireMaker:
         self._labels = dict(flow.labels)
         self._lanes: dict[Term, Term] = {}  # the lane that a term depends on
         self.top = self.body = rtl.ModuleBody()  # new wires go to `body`
-        self.label: Label | None = None  # and their comments point to this
+        self.label: Origin | None = None  # and their comments point to this
         self.loops = {term: self._loop(term) for term in terms if term.op is Form.LANE}
         named = self._choose_wires(flow, terms)
         for term in terms:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from math import log2
 from typing import NamedTuple
 
-from esterel.ir.circuit.netlist import Cube, Label, Wire
+from esterel.ir.circuit.netlist import Cube, Origin, Wire
 from esterel.ir.grc.selection import Region
 from esterel.logic.network import Network
 from esterel.passes.sequential.decision_lists import DecisionList
@@ -23,7 +23,7 @@ class Latch(NamedTuple):
     sink: int  # of its next value
     initial: bool
     domain: Region | None
-    label: Label | None
+    label: Origin | None
     meaning: Wire
 
 

@@ -12,7 +12,7 @@ from itertools import combinations
 from operator import or_
 from typing import NamedTuple
 
-from esterel.ir.circuit.netlist import FALSE, TRUE, Group, Label, Wire, selection_groups
+from esterel.ir.circuit.netlist import FALSE, TRUE, Group, Origin, Wire, selection_groups
 from esterel.logic.aig import assign
 from esterel.passes.sequential.decision_lists import DecisionList, Learner, length
 from esterel.passes.sequential.design import Latch
@@ -252,9 +252,9 @@ def _add_union(editor: Editor, members: list[Wire]) -> Wire:
     return 2 * node
 
 
-def _shared_label(first: Label) -> Label:
+def _shared_label(first: Origin) -> Origin:
     """A register that stores several of the source's is named after the first: `await_A` gives `state_await_A`."""
-    return first if first.role == "control" else Label("control", f"state_{first.name}", first.place)
+    return first if first.role == "control" else Origin("control", f"state_{first.name}", first.place)
 
 
 def _try_recoding(editor: Editor, recode: Callable[[], dict[Wire, list[Wire]]], price: int) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Container, Mapping
 from math import inf
 from typing import NamedTuple
 
-from esterel.ir.circuit.netlist import FALSE, TRUE, Circuit, Cube, Gate, Input, Label, Node, Register, Step, Wire, Zero
+from esterel.ir.circuit.netlist import FALSE, TRUE, Circuit, Cube, Gate, Input, Node, Origin, Register, Step, Wire, Zero
 from esterel.logic.network import Network
 from esterel.passes.sequential.design import WorkingDesign
 from esterel.passes.sequential.editor import Editor, ProofResult
@@ -37,7 +37,7 @@ def finish(editor: Editor, shallow: bool, keep_signals: bool) -> Circuit:
     return _to_circuit(editor.design, covers, labels)
 
 
-def _surviving_labels(editor: Editor) -> dict[Wire, Label]:
+def _surviving_labels(editor: Editor) -> dict[Wire, Origin]:
     """For each wire of a gate that is proved to equal a named wire of the specification, that wire's label."""
     specification = editor.design.specification
     wanted = [
@@ -46,7 +46,7 @@ def _surviving_labels(editor: Editor) -> dict[Wire, Label]:
         for index, node in enumerate(specification.circuit.nodes)
         if isinstance(node, Gate) and node.label and node.label.role == role
     ]
-    labels: dict[Wire, Label] = {}
+    labels: dict[Wire, Origin] = {}
     for _ in range(NAMING_ATTEMPTS):
         wires = [2 * node + negated for node in editor.network.gates() for negated in (0, 1)]
         by_value = {editor.values[wire]: wire for wire in wires if editor.values[wire] not in (0, editor.values[TRUE])}
@@ -102,7 +102,7 @@ def _smallest_covers(network: Network, kept: Container[int]) -> Covers:
 
 
 def _to_circuit(
-    design: WorkingDesign, covers: Covers, labels: Mapping[Wire, Label], unshared: Container[int] = ()
+    design: WorkingDesign, covers: Covers, labels: Mapping[Wire, Origin], unshared: Container[int] = ()
 ) -> Circuit:
     """Each gate goes as late as it can. `labels` is keyed by the design's wires.
 
@@ -117,7 +117,7 @@ def _to_circuit(
         nodes.append(node)
         return 2 * len(nodes) - 2
 
-    def translate(wire: Wire, reader: Label | None) -> Wire:
+    def translate(wire: Wire, reader: Origin | None) -> Wire:
         if wire >> 1 in unshared:
             image.pop(wire >> 1, None)
         for node in cone([wire >> 1], reads.__getitem__, image):
@@ -127,7 +127,7 @@ def _to_circuit(
             label = labels.get(2 * node + negated)
             if opposite := labels.get(2 * node + (not negated)):
                 label = opposite._replace(name=f"not_{opposite.name}")
-            label = label or reader and Label("control", "", reader.place)
+            label = label or reader and Origin("control", "", reader.place)
             cubes = tuple([tuple(sorted([image[part >> 1] ^ (part & 1) for part in cube])) for cube in cubes])
             image[node] = add(Gate(label, cubes)) ^ negated
         return image[wire >> 1] ^ (wire & 1)

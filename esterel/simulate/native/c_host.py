@@ -72,7 +72,7 @@ class HostBuild:
         self._compiler.command = [word for word in self._compiler.command if word != "-w"]  # it hides undeclared calls
         has_header = header is not None and os.path.isfile(header)
         base = os.path.basename(header or "").removesuffix(".h")
-        host = c.Host(self._program, Identifiers(self._program), base)
+        host = c.HostDeclarations(self._program, Identifiers(self._program), base)
         self._inclusion = "\n".join([*(host.inclusion() if has_header else []), ""])
         self._environment = c.v5_environment(self._program)
         self._opening = "\n".join([library_preamble(), *host.basic_types(), ""])
