@@ -80,13 +80,13 @@ def _check_interfaces(first: Program, second: Program) -> None:
     for one, other in (first, second), (second, first):
         counterparts = {signal.name: signal for signal in other.interface}
         for signal in one.interface:
-            twin = counterparts.get(signal.name)
-            if not twin:
+            counterpart = counterparts.get(signal.name)
+            if not counterpart:
                 message = f"the interfaces differ: `{other.name}` in {other.place.source.name} has no `{signal.name}`"
                 problems.append(Diagnostic("module", message, signal.place))
-            elif one is first and _form(one, signal) != _form(other, twin):
+            elif one is first and _form(one, signal) != _form(other, counterpart):
                 message = f"the interfaces differ: `{signal.name}` is declared in two ways"
-                related = ((twin.place, _form(other, twin)),)
+                related = ((counterpart.place, _form(other, counterpart)),)
                 problems.append(Diagnostic("module", message, signal.place, _form(one, signal), related))
     if problems:
         raise ProgramError(*problems)

@@ -1,8 +1,8 @@
 """Random search, guided by coverage. It finds traces that are deep, and proves nothing.
 
-Whenever a latch of the control or of a counter is true for the first time, the state becomes a *checkpoint*, from which
+Whenever a latch of the control or of a counter is true for the first time, the state becomes a *waypoint*, from which
 later rounds go on. So the way to a timer is found once, and the wait is then tried with many steady inputs. Short
-searches by the SAT solver, also from checkpoints, pass the tests that need a rare value.
+searches by the SAT solver, also from waypoints, pass the tests that need a rare value.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ from esterel.logic.aig import Literal
 from esterel.support.budget import UNLIMITED
 
 LANES = 256
-GROUPS = 8  # of lanes that start a round from one checkpoint
+GROUPS = 8  # of lanes that start a round from one waypoint
 ROWS = 64  # the different instants of a round, which come in random order; it divides 256
 LENGTHS = (32, 256, 2048, 1 << 14, 1 << 17, 1 << 20, 1 << 22)  # of rounds; each gets an equal share of the work
 SOLVING = 0  # stands, among the lengths, for a search by the SAT solver
@@ -29,11 +29,11 @@ SHORT_SEARCH = 200_000  # so much work goes by before the solver or the C code i
 PATIENCE = 6_000_000  # the work without a find after which a search that has no limit makes way for the other engines
 
 
-class _Checkpoint(NamedTuple):
+class _Waypoint(NamedTuple):
     """The `state` follows from the parent's by the `instants`, in the given order."""
 
     state: Sequence[int]
-    parent: _Checkpoint | None = None
+    parent: _Waypoint | None = None
     instants: Sequence[frozenset[Literal]] = ()
     order: Sequence[int] = ()
 
@@ -52,8 +52,8 @@ class GuidedSearch:
         self._context = context
         self._budget = context.budget
         self._inputs = RandomInputs(system, LANES)
-        self._checkpoints = [_Checkpoint([0] * len(system.latches))]
-        self._starts: Counter[tuple[int, int]] = Counter()  # by the length of the round, and the checkpoint's index
+        self._waypoints = [_Waypoint([0] * len(system.latches))]
+        self._starts: Counter[tuple[int, int]] = Counter()  # by the length of the round, and the waypoint's index
         self._unseen = {latch: to for latch, to in system.aig.nexts.items() if system.sources[latch].bit < 0}
 
     def run(self) -> None:
@@ -76,16 +76,16 @@ class GuidedSearch:
             return length == LENGTHS[0]
         return length == LENGTHS[0] or work_of(self._system, length, LANES) <= max(spent, SHORT_SEARCH)
 
-    def _choose_start(self, length: int) -> _Checkpoint:
+    def _choose_start(self, length: int) -> _Waypoint:
         """The newest of those from which the fewest such rounds have started."""
-        index = min(reversed(range(len(self._checkpoints))), key=lambda index: self._starts[length, index])
+        index = min(reversed(range(len(self._waypoints))), key=lambda index: self._starts[length, index])
         self._starts[length, index] += 1
-        return self._checkpoints[index]
+        return self._waypoints[index]
 
     def simulate(self, length: int) -> None:
         """One round. A quarter of the lanes start from reset."""
         system, width = self._system, LANES // GROUPS
-        starts = [self._checkpoints[0] if n < GROUPS // 4 else self._choose_start(length) for n in range(GROUPS)]
+        starts = [self._waypoints[0] if n < GROUPS // 4 else self._choose_start(length) for n in range(GROUPS)]
         self._inputs.change_habits()
         rows = [[*self._inputs.draw(), self._inputs.lanes] for _ in range(min(length, ROWS))]
         order = self._inputs.order(length, len(rows))
@@ -95,11 +95,11 @@ class GuidedSearch:
         columns = zip(*[start.state for start in starts], strict=True)
         runs.state = [sum([group << width * n for n, bit in enumerate(column) if bit]) for column in columns]
 
-        def checkpoint(lane: int) -> _Checkpoint:
+        def waypoint(lane: int) -> _Waypoint:
             self._budget.spend(len(rows) * len(system.inputs) // 8)
             instants = [system.instant([value >> lane & 1 for value in row[:-1]]) for row in rows]
             state = [value >> lane & 1 for value in runs.state]
-            return _Checkpoint(state, starts[lane // width], instants, order[: runs.instants])
+            return _Waypoint(state, starts[lane // width], instants, order[: runs.instants])
 
         while goals := self._context.open(system.goals):
             hits = runs.run_until([*map(system.goals.__getitem__, goals), *self._unseen.values()])
@@ -107,19 +107,19 @@ class GuidedSearch:
                 return
             for goal, lanes in zip(goals, hits, strict=False):
                 if lanes and self._context.open([goal]):
-                    self._context.reached(goal, checkpoint(_first(lanes)).trace())
+                    self._context.reached(goal, waypoint(_first(lanes)).trace())
             for latch, lanes in zip(list(self._unseen), hits[len(goals) :], strict=True):
                 if lanes and latch in self._unseen:
-                    self._keep(checkpoint(_first(lanes)))
+                    self._keep(waypoint(_first(lanes)))
 
-    def _keep(self, checkpoint: _Checkpoint) -> None:
-        self._checkpoints.append(checkpoint)
-        for latch, bit in zip(self._system.latches, checkpoint.state, strict=True):
+    def _keep(self, waypoint: _Waypoint) -> None:
+        self._waypoints.append(waypoint)
+        for latch, bit in zip(self._system.latches, waypoint.state, strict=True):
             if bit:
                 self._unseen.pop(latch, None)
 
     def _solve(self) -> None:
-        """Looks a few instants ahead of a checkpoint, for a goal or a latch that has never been true."""
+        """Looks a few instants ahead of a waypoint, for a goal or a latch that has never been true."""
         system, start = self._system, self._choose_start(SOLVING)
         with self._budget.at_most(SOLVING_WORK):
             ahead = Unrolling(system, self._budget, start.state)
@@ -133,7 +133,7 @@ class GuidedSearch:
                     run = follow(system, trace := ahead.trace())
                     run.state = list(start.state)
                     run.run_until([])
-                    self._keep(_Checkpoint(run.state, start, trace, range(len(trace))))
+                    self._keep(_Waypoint(run.state, start, trace, range(len(trace))))
 
 
 def _first(lanes: int) -> int:

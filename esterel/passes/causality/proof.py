@@ -30,8 +30,8 @@ class ControlProof:
         self._raw = raw
         self._cycles = cycles
         self._budget = budget
-        self._best = self._free = _Exploration(raw, cycles, budget)
-        self._counting: _Exploration | None = None
+        self._best = self._free = _BddSearch(raw, cycles, budget)
+        self._counting: _BddSearch | None = None
 
     def evaluate_cycles(self) -> None:
         """Comes first, and may take the whole budget. It proves only what needs no exploration."""
@@ -42,7 +42,7 @@ class ControlProof:
         self._free.explore(share)
         if counters_share and self._free.deadlock and self._free.deadlock.tests:
             if not self._counting and (counting := with_counters(self._raw)):
-                self._counting = _Exploration(counting, self._cycles, self._budget)
+                self._counting = _BddSearch(counting, self._cycles, self._budget)
                 self._counting.evaluate_cycles()
             if self._counting and self._counting.explore(counters_share):
                 self._best = self._counting
@@ -61,7 +61,7 @@ class ControlProof:
         return list(map(self._best.finding, range(len(self._cycles))))
 
 
-class _Exploration:
+class _BddSearch:
     """Each cycle is judged as if the others always came out known. That is right for the first one to fail."""
 
     def __init__(self, raw: Circuit, cycles: list[Cycle], budget: int) -> None:
