@@ -199,16 +199,8 @@ def _prune(circuit: Circuit) -> Circuit:
     for is_live in live:
         images += wire, wire + 1
         wire += 2 * is_live
-    nodes = [_renumbered(node, images) for node, is_live in zip(old, live, strict=True) if is_live]
+    nodes = [netlist.rewired(node, images.__getitem__) for node, is_live in zip(old, live, strict=True) if is_live]
     return circuit.rebuilt(nodes, images.__getitem__)
-
-
-def _renumbered(node: Node, images: list[Wire]) -> Node:
-    if isinstance(node, Gate):
-        return Gate(node.label, tuple([tuple([images[wire] for wire in cube]) for cube in node.cubes]))
-    if isinstance(node, Step):
-        return Step(node.label, images[node.trigger], node.action)
-    return replace(node, next=images[node.next]) if isinstance(node, Register) else node
 
 
 def _equal_registers(circuit: Circuit) -> dict[Wire, Wire]:

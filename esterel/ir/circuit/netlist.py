@@ -169,6 +169,15 @@ def inputs_of(node: Node) -> list[Wire]:
     return [node.next] if isinstance(node, Register) else fanin(node)
 
 
+def rewired(node: Node, image: Callable[[Wire], Wire]) -> Node:
+    """A node of a levelised circuit, reading the image of each wire that it read."""
+    if isinstance(node, Gate):
+        return Gate(node.label, tuple([tuple(map(image, cube)) for cube in node.cubes]))
+    if isinstance(node, Step):
+        return Step(node.label, image(node.trigger), node.action)
+    return replace(node, next=image(node.next)) if isinstance(node, Register) else node
+
+
 # Order and size
 
 
