@@ -121,7 +121,7 @@ class Design:
         from esterel.verify.hosts import HostCode
         from esterel.verify.project import Project
 
-        return Project(self._sources, self.name, HostCode(self._first_source, host))
+        return Project(self._sources, self.name, HostCode(self._first_source, host), self.program.integer.width)
 
     def __repr__(self) -> str:
         return f"<Esterel module {self.name}>"

@@ -13,8 +13,6 @@
 /* What depends on the system. Nothing is ever written to the `lifeline`: it closes when Python ends, however that
    happens, and that ends even a host that hangs. */
 #ifdef _WIN32
-#include <winsock2.h>
-
 #include <windows.h>
 
 static long long nanoseconds(void) {
@@ -40,6 +38,20 @@ static void *load_entry(const char *path, const char **complaint) {
   return NULL;
 }
 
+/* Winsock does not know a socket that was inherited, but it is a file too. */
+static int pass_byte(intptr_t socket, int is_sent) {
+  OVERLAPPED pending = {0};
+  char byte = 0;
+  DWORD count = 0;
+  HANDLE file = (HANDLE)socket;
+  pending.hEvent = CreateEventA(NULL, TRUE, FALSE, NULL);
+  if ((is_sent ? WriteFile(file, &byte, 1, NULL, &pending) : ReadFile(file, &byte, 1, NULL, &pending)) ||
+      GetLastError() == ERROR_IO_PENDING)
+    GetOverlappedResult(file, &pending, &count, TRUE);
+  CloseHandle(pending.hEvent);
+  return count == 1;
+}
+
 static DWORD WINAPI watch(void *lifeline) {
   char byte;
   DWORD count;
@@ -52,8 +64,6 @@ static LONG WINAPI die(EXCEPTION_POINTERS *fault) { /* without a dialogue box or
 }
 
 static void settle(intptr_t socket, intptr_t file, intptr_t lifeline) {
-  WSADATA sockets;
-  WSAStartup(MAKEWORD(2, 2), &sockets);
   SetHandleInformation((HANDLE)socket, HANDLE_FLAG_INHERIT, 0);
   SetHandleInformation((HANDLE)file, HANDLE_FLAG_INHERIT, 0);
   SetUnhandledExceptionFilter(die);
@@ -85,6 +95,18 @@ static void *load_entry(const char *path, const char **complaint) {
   return entry;
 }
 
+#ifndef MSG_NOSIGNAL
+#define MSG_NOSIGNAL 0
+#endif
+
+static int pass_byte(intptr_t socket, int is_sent) {
+  char byte = 0;
+  ssize_t count;
+  do count = is_sent ? send((int)socket, &byte, 1, MSG_NOSIGNAL) : recv((int)socket, &byte, 1, 0);
+  while (count < 0 && errno == EINTR);
+  return count == 1;
+}
+
 /* Unlike SIG_IGN, this does not pass on to the programs that the host starts. */
 static void ignore(int number) { (void)number; }
 
@@ -97,10 +119,6 @@ static void settle(intptr_t socket, intptr_t file, intptr_t lifeline) {
   fcntl((int)lifeline, F_SETOWN, getpid());
   fcntl((int)lifeline, F_SETFL, O_ASYNC);
 }
-#endif
-
-#ifndef MSG_NOSIGNAL
-#define MSG_NOSIGNAL 0
 #endif
 
 enum { PYTHON, WORKER, OTHER_SLEEPS }; /* `turn` is a side, with the last as a flag */
@@ -128,7 +146,7 @@ static int take_turn(esterel_channel *channel, int side) {
 }
 
 static void give_turn(esterel_channel *channel, int side, intptr_t socket) {
-  if (__atomic_exchange_n(&channel->turn, side, __ATOMIC_SEQ_CST) & OTHER_SLEEPS) send(socket, "", 1, MSG_NOSIGNAL);
+  if (__atomic_exchange_n(&channel->turn, side, __ATOMIC_SEQ_CST) & OTHER_SLEEPS) pass_byte(socket, 1);
 }
 
 /* Hands a command to the worker. Gives 1 if it is done; otherwise a byte will come through the socket when it is. */
@@ -180,13 +198,7 @@ int main(int count, char **arguments) {
   setvbuf(stdout, NULL, _IOLBF, BUFSIZ); /* the lines that the host prints before a crash tell most about it */
   channel = (esterel_channel *)map(sizeof *channel);
   for (;;) {
-    if (!take_turn(channel, WORKER)) {
-      char byte;
-      long received;
-      do received = recv(socket, &byte, 1, 0);
-      while (received < 0 && errno == EINTR);
-      if (received < 1) return 0;
-    }
+    if (!take_turn(channel, WORKER) && !pass_byte(socket, 0)) return 0;
     channel->result = obey(channel);
     fflush(NULL); /* what the host prints keeps its place among what Python prints */
     give_turn(channel, PYTHON, socket);

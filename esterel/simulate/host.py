@@ -1,11 +1,11 @@
-"""The constants, functions, procedures and abstract types that a program leaves to its user."""
+"""The constants, functions, procedures and abstract types that a program leaves to its user, and values in Python."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral, Real
-from typing import Any, Protocol
+from typing import Any, Protocol, assert_never
 
 from esterel.diagnostics import EsterelError, ProgramError, UsageError
 from esterel.files import StrPath, encode
@@ -13,7 +13,7 @@ from esterel.ir.kernel.data import Constant, Function
 from esterel.ir.kernel.terms import Call, Program
 from esterel.ir.kernel.uses import HostObject, Uses
 from esterel.ir.operators import to_single
-from esterel.ir.types import KINDS, STRING_CAPACITY, Kind, Type
+from esterel.ir.types import KINDS, Kind, Type
 
 
 class HostError(EsterelError):
@@ -146,10 +146,6 @@ def zero(type_: Type) -> Any:
     return python() if python else None
 
 
-def fits(text: str) -> bool:
-    return len(encode(text)) <= STRING_CAPACITY
-
-
 def is_boolean(given: object) -> bool:
     """NumPy's booleans count too."""
     return isinstance(given, bool) or getattr(given, "dtype", None) == "bool" and not getattr(given, "shape", ())
@@ -157,24 +153,32 @@ def is_boolean(given: object) -> bool:
 
 def convert(type_: Type, given: Any) -> Any:
     """The value as engines hold it. The text of a ValueError goes on from the value: "is not of type..."."""
-    kind = type_.kind
-    if kind is Kind.ABSTRACT and given is not None:
-        return given
-    if kind is Kind.BOOLEAN and is_boolean(given):
-        return bool(given)
-    if type_.is_whole and isinstance(given, (int, Integral)) and not isinstance(given, bool):
-        if not type_.low <= int(given) <= type_.high:
-            raise ValueError(f"is outside the range of {type_}, {type_.low} to {type_.high}")
-        return int(given)
-    if type_.is_real and isinstance(given, (float, Real)) and not isinstance(given, bool):
-        try:
-            return to_single(float(given)) if kind is Kind.FLOAT else float(given)
-        except OverflowError:
-            raise ValueError(f"is outside the range of {type_}") from None
-    if kind is Kind.STRING and isinstance(given, str):
-        if b"\0" in encode(given):
-            raise ValueError("holds a null character")
-        return given
-    if type_.element and isinstance(given, (tuple, list)) and len(given) == type_.length:
-        return tuple(convert(type_.element, element) for element in given)
+    match type_.kind:
+        case Kind.INTEGER | Kind.SIZED | Kind.BITS:
+            if isinstance(given, (int, Integral)) and not isinstance(given, bool):
+                if not type_.low <= int(given) <= type_.high:
+                    raise ValueError(f"is outside the range of {type_}, {type_.low} to {type_.high}")
+                return int(given)
+        case Kind.BOOLEAN:
+            if is_boolean(given):
+                return bool(given)
+        case Kind.FLOAT | Kind.DOUBLE:
+            if isinstance(given, (float, Real)) and not isinstance(given, bool):
+                try:
+                    return to_single(float(given)) if type_.kind is Kind.FLOAT else float(given)
+                except OverflowError:
+                    raise ValueError(f"is outside the range of {type_}") from None
+        case Kind.STRING:
+            if isinstance(given, str):
+                if b"\0" in encode(given):
+                    raise ValueError("holds a null character")
+                return given
+        case Kind.ABSTRACT:
+            if given is not None:
+                return given
+        case Kind.ARRAY:
+            if type_.element and isinstance(given, (tuple, list)) and len(given) == type_.length:
+                return tuple(convert(type_.element, element) for element in given)
+        case _:
+            assert_never(type_.kind)
     raise ValueError(f"is not of type {type_}")

@@ -52,7 +52,3 @@ def is_small(root: object) -> bool:
 
 def _parts(node: object) -> Iterable[object]:
     return node if isinstance(node, tuple) else [getattr(node, name) for name in getattr(node, "__match_args__", ())]
-
-
-def allow_deep_recursion() -> None:
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), FRAMES))

@@ -301,3 +301,30 @@ def play(engine):
 play("c"), play("interpreter"), gc.collect(), play("c")"""
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
+
+
+DECIDES = """module M: function F(integer) : integer; input A : integer; output O;
+every immediate A do if ?A = %d and F(?A) = 1 then emit O end end end module"""
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "verify m.strl --never O -o out.esi",
+        "equiv m.strl silent.strl -o out.esi",
+        "testgen m.strl -o out.esi",
+        "compile m.strl -t verilog --testbench s.esi",
+    ],
+)
+def test_no_command_takes_an_exit_for_success(command, folder, line):
+    silent = "module M: input A : integer; output O; halt end module"
+    done = command(f"{line} --host h.c", m_strl=DECIDES % 2, silent_strl=silent, h_c=FATAL, s_esi="A(2);")
+    assert done.status == 1
+    assert "the host's `F` exited with status 0" in done.out + done.err
+    assert "A(2)" in (folder / line.split()[-1]).read_text()
+
+
+def test_the_timeout_of_verify_holds_for_a_host_that_hangs(command):
+    done = command("verify m.strl --never O --host h.c --timeout 2", m_strl=DECIDES % 7, h_c=FATAL)
+    assert done.status == 3
+    assert "the host's `F` was stopped" in done.out + done.err

@@ -15,7 +15,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from functools import cache, partial
-from typing import Any
+from typing import Any, assert_never
 
 from esterel import toolchain
 from esterel.backends.ffi import preamble
@@ -37,7 +37,7 @@ long long esterel_perform(esterel_context *context, int command, long long numbe
 int esterel_ask(esterel_channel *channel, long long socket, int command, long long number);
 """
 
-_WORKER_LIBRARIES = {"linux": ["-ldl"], "win32": ["-lws2_32"]}.get(sys.platform, [])
+_WORKER_LIBRARIES = ["-ldl"] if sys.platform == "linux" else []
 _NO_SANITISER = "-fno-sanitize=all"  # $CFLAGS may ask for one, which the worker can have and Python cannot
 _FIRST_WINDOWS_FAULT = 0x80000000  # there, the exit status tells of a crash
 
@@ -112,24 +112,31 @@ class LoadedLibrary:
 
     def put(self, slot: CData, type_: Type, value: Any) -> None:
         """None stands for an abstract value whose bytes are all zero."""
-        if type_.kind is Kind.STRING:
-            slot.pointer = self.lend(encode(value) + b"\0")
-        elif type_.kind is Kind.ABSTRACT:
-            slot.pointer = self.lend(value or bytes(self.sizes[type_]))
-        elif type_.is_real:
-            slot.real = value
-        else:
-            slot.whole = value - (1 << 64) if value >= 1 << 63 else value
+        match type_.kind:
+            case Kind.INTEGER | Kind.BOOLEAN | Kind.SIZED | Kind.BITS:
+                slot.whole = value - (1 << 64) if value >= 1 << 63 else value  # the slot is signed
+            case Kind.FLOAT | Kind.DOUBLE:
+                slot.real = value
+            case Kind.STRING:
+                slot.pointer = self.lend(encode(value) + b"\0")
+            case Kind.ABSTRACT | Kind.ARRAY:
+                slot.pointer = self.lend(value or bytes(self.sizes[type_]))
+            case _:
+                assert_never(type_.kind)
 
     def get(self, slot: CData, type_: Type) -> Any:
-        kind = type_.kind
-        if kind is Kind.BOOLEAN:
-            return slot.whole != 0
-        if kind is Kind.STRING:  # unlike a file, a string keeps a byte order mark
-            return self.read(slot.pointer).decode("utf-8", "surrogateescape") if slot.pointer else ""
-        if kind is Kind.ABSTRACT:
-            return self.read(slot.pointer, self.sizes[type_])
-        return slot.real if type_.is_real else slot.whole if type_.signed else slot.whole % (1 << 64)
+        match type_.kind:
+            case Kind.INTEGER | Kind.SIZED | Kind.BITS:
+                return slot.whole if type_.signed else slot.whole % (1 << 64)
+            case Kind.BOOLEAN:
+                return slot.whole != 0
+            case Kind.FLOAT | Kind.DOUBLE:
+                return slot.real
+            case Kind.STRING:  # unlike a file, a string keeps a byte order mark
+                return self.read(slot.pointer).decode("utf-8", "surrogateescape") if slot.pointer else ""
+            case Kind.ABSTRACT | Kind.ARRAY:
+                return self.read(slot.pointer, self.sizes[type_])
+        assert_never(type_.kind)
 
 
 class LinkedHost(ABC):
