@@ -10,7 +10,6 @@ from esterel.diagnostics import Diagnostic, UsageError
 from esterel.elaborate.linker import read_sources
 from esterel.files import StrPath
 from esterel.ir.kernel.data import Signal
-from esterel.ir.types import INTEGER_WIDTHS
 from esterel.pipeline import link
 from esterel.simulate.machine import Machine, choose_host, with_header
 from esterel.source import Source
@@ -30,8 +29,6 @@ class Design:
     """A linked program. `inputs`, `outputs` and `sensors` map names to the names of types, or to None if pure."""
 
     def __init__(self, sources: list[Source], main: str | None, first_source: str | None, integer_bits: int) -> None:
-        if integer_bits not in INTEGER_WIDTHS:
-            raise UsageError(f"integer_bits must be {' or '.join(map(str, INTEGER_WIDTHS))}, not {integer_bits!r}")
         self.program = program = with_header(link(sources, main, integer_bits=integer_bits), first_source)
         self.name = program.name
         self.inputs = _types(program.inputs)

@@ -321,7 +321,7 @@ def test_no_command_takes_an_exit_for_success(command, folder, line):
     done = command(f"{line} --host h.c", m_strl=DECIDES % 2, silent_strl=silent, h_c=FATAL, s_esi="A(2);")
     assert done.status == 1
     assert "the host's `F` exited with status 0" in done.out + done.err
-    assert "A(2)" in (folder / line.split()[-1]).read_text()
+    assert "A(2)" in (done.out if "testgen" in line else (folder / line.split()[-1]).read_text())
 
 
 def test_the_timeout_of_verify_holds_for_a_host_that_hangs(command):
