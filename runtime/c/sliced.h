@@ -5,6 +5,3 @@ long esterel_sliced_check(const void *inputs, long instants, long blocks);
 
 /* `state` has a row for each register, all zero after reset. */
 void esterel_sliced_run(void *state, const void *inputs, void *outputs, long instants, long blocks);
-
-/* Fills one block with random inputs that obey the relations. Each instance has its own odds for each input. */
-void esterel_sliced_randomise(void *inputs, long instants, unsigned long long seed);

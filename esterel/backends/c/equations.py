@@ -7,7 +7,6 @@ vectors, and each bit belongs to another instance of the program.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from itertools import chain
 
 from esterel.backends.c.unit import WORD, CUnit, ReactionCode, function
 from esterel.files import runtime_text
@@ -144,8 +143,8 @@ class _Equations:
 _PARAMETERS = "vector *state, const vector *in, vector *out, long row, vector *wires"
 
 
-def sliced_source(circuit: Circuit, watched: list[Wire]) -> str:
-    """For a circuit without steps. The input rows are those of `circuit.inputs()`, the output rows `watched`."""
+def sliced_source(circuit: Circuit, outputs: list[Wire]) -> str:
+    """For a circuit without steps. The input rows are those of `circuit.inputs()`, the output rows `outputs`."""
     large = is_large(circuit)
 
     def wire(w: Wire) -> str:
@@ -154,7 +153,7 @@ def sliced_source(circuit: Circuit, watched: list[Wire]) -> str:
     lines = [
         f"  {'' if large else 'const vector '}{wire(w)} = {value};" for w, value in _sliced_equations(circuit, wire)
     ]
-    lines += [f"  out[{n} * row] = {wire(w)};" for n, w in enumerate(watched)]
+    lines += [f"  out[{n} * row] = {wire(w)};" for n, w in enumerate(outputs)]
     lines += [f"  state[{n} * row] = {wire(r.next ^ r.initial)};" for n, r in enumerate(circuit.registers().values())]
     parts: list[str] = []
     if large:
@@ -162,14 +161,14 @@ def sliced_source(circuit: Circuit, watched: list[Wire]) -> str:
             signature = f"__attribute__((noinline)) static void part{len(parts)}({_PARAMETERS})"
             parts.append(function(signature, lines[start : start + NODES_PER_FUNCTION]))
         lines = [f"  part{number}(state, in, out, row, wires);" for number in range(len(parts))]
-    sizes = {"INPUTS": len(circuit.inputs()), "OUTPUTS": len(watched), "WIRES": len(circuit.nodes) if large else 1}
+    sizes = {"INPUTS": len(circuit.inputs()), "OUTPUTS": len(outputs), "WIRES": len(circuit.nodes) if large else 1}
     return "\n".join(
         [
             *(f"#define {name} {size}" for name, size in sizes.items()),
             runtime_text("c/sliced.c"),
             *parts,
             function(f"static inline void react({_PARAMETERS})", lines),
-            *_relations(circuit),
+            _breaches(circuit),
         ]
     )
 
@@ -185,25 +184,14 @@ def _sliced_equations(circuit: Circuit, wire: Callable[[Wire], str]) -> Iterator
             yield 2 * index, f"in[{rows[2 * index]} * row]"
 
 
-def _relations(circuit: Circuit) -> list[str]:
-    """Functions that find the breaches, and that remove inputs until there is none."""
+def _breaches(circuit: Circuit) -> str:
+    """The function that finds the instances whose inputs break a relation."""
     ports = {signal: f"in[{number} * row]" for number, signal in enumerate(circuit.inputs())}
-    groups = [[ports[s] for s in exclusion.signals if s in ports] for exclusion in circuit.program.exclusions]
-    pairs = [(i.premise, i.conclusion) for i in circuit.program.implications]
-    implied = [(ports[a], ports[b]) for a, b in pairs if a in ports and b in ports]
-    start = ["  vector broken = {0}, seen;"]
-    finding = [["  seen = (vector){0};", *(f"  broken |= seen & {p}; seen |= {p};" for p in group)] for group in groups]
-    removing = [["  seen = (vector){0};", *(f"  {p} &= ~seen; seen |= {p};" for p in group)] for group in groups]
-    closing = [
-        f"  for (int round = 0; round < {len(implied)}; round++) {{",
-        *(f"    {a} &= {b};" for a, b in implied),
-        "  }",
-    ]
-    unmet = [f"  broken |= {a} & ~{b};" for a, b in implied]
-    return [
-        function(
-            "static inline vector breaches(const vector *in, long row)",
-            [*start, *chain(*finding), *unmet, "  return broken;"],
-        ),
-        function("static inline void obey(vector *in, long row)", [*start, *chain(*removing), *closing]),
-    ]
+    lines = ["  vector broken = {0}, seen;"]
+    for exclusion in circuit.program.exclusions:
+        lines.append("  seen = (vector){0};")
+        lines += [f"  broken |= seen & {ports[s]}; seen |= {ports[s]};" for s in exclusion.signals if s in ports]
+    for rule in circuit.program.implications:
+        if rule.premise in ports and rule.conclusion in ports:
+            lines.append(f"  broken |= {ports[rule.premise]} & ~{ports[rule.conclusion]};")
+    return function("static inline vector breaches(const vector *in, long row)", [*lines, "  return broken;"])

@@ -5,13 +5,10 @@ import pytest
 
 import esterel
 from esterel.diagnostics import ProgramError, UsageError
-from esterel.pipeline import build_circuit
 from esterel.simulate.interface import InputError
 from esterel.simulate.machine import create_engine
-from esterel.simulate.sliced import SlicedCircuit
 from tests.random.generator import generate
 from tests.random.stimuli import stimuli
-from tests.support import program
 
 LOCK = """module Lock: input A, B, C; output OPEN; relation A # B, C => A;
 await A; await [B]; await immediate C; emit OPEN end module"""
@@ -81,15 +78,3 @@ def test_bad_buffers_and_programs_are_refused():
     for body in ("await 2000 A", "var n := 3 : integer in await n A end", "call P()()"):
         with pytest.raises(ProgramError, match=r"1:\d+: error\[target\]"):
             esterel.loads(f"module M: procedure P()(); input A; output O; {body}; emit O end module").sliced()
-
-
-def test_search_gives_a_run_that_replays_and_obeys_the_relations():
-    lock = program(LOCK)
-    circuit = build_circuit(lock, "0")
-    (opened,) = circuit.outputs.values()
-    found = SlicedCircuit(circuit, [0, opened]).search(30, seed=1)
-    assert list(found) == [opened]
-    names = {wire: signal.name for signal, wire in circuit.inputs().items()}
-    machine = esterel.loads(LOCK).machine("interpreter")
-    outputs = [machine.react({names[wire]: True for wire in instant}) for instant in found[opened]]
-    assert outputs == [{}] * (len(outputs) - 1) + [{"OPEN": True}]
