@@ -15,6 +15,8 @@
 #ifdef _WIN32
 #include <windows.h>
 
+#define yield_processor SwitchToThread
+
 static long long nanoseconds(void) {
   LARGE_INTEGER now, frequency;
   QueryPerformanceCounter(&now);
@@ -73,10 +75,13 @@ static void settle(intptr_t socket, intptr_t file, intptr_t lifeline) {
 #else
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <time.h>
 #include <unistd.h>
+
+#define yield_processor sched_yield
 
 static long long nanoseconds(void) {
   struct timespec now;
@@ -123,16 +128,16 @@ static void settle(intptr_t socket, intptr_t file, intptr_t lifeline) {
 
 enum { PYTHON, WORKER, OTHER_SLEEPS }; /* `turn` is a side, with the last as a flag */
 enum { SPIN_NANOSECONDS = 100000 };    /* longer than a wake-up, or two sides that sleep would never stop */
-enum { MAX_NAPS = 255 };
+enum { MAX_NAPS = 1023 };
 
-/* Spinning only delays the other side when there is no processor for it. So each spin that fails doubles the number
-   of waits that go straight to sleep. */
+/* It yields, since the two sides may share a processor. If other processes want that too, the turn is slow to come
+   back, and sleeping is better: so each spin that fails doubles the number of waits that go straight to sleep. */
 static int spin(esterel_channel *channel, int side) {
   int *naps = &channel->sides[side].naps, *backoff = &channel->sides[side].backoff;
   long long end;
   if (*naps > 0) return --*naps, 0;
-  for (end = nanoseconds() + SPIN_NANOSECONDS; nanoseconds() < end;)
-    if ((__atomic_load_n(&channel->turn, __ATOMIC_ACQUIRE) & WORKER) == side) return *backoff = 0, 1;
+  for (end = nanoseconds() + SPIN_NANOSECONDS; nanoseconds() < end; yield_processor())
+    if ((__atomic_load_n(&channel->turn, __ATOMIC_ACQUIRE) & WORKER) == side) return *backoff /= 2, 1;
   *naps = *backoff;
   if (*backoff < MAX_NAPS) *backoff = 2 * *backoff + 1;
   return 0;
