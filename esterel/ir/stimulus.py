@@ -51,7 +51,7 @@ def format_stimulus(program: Program, step: Stimulus) -> str:
             value = f"({format_value(signal.type, step.inputs[signal.name], exact=True)})" if signal.type else ""
             words.append(signal.name + value)
             if types := tasks[signal].references if signal in tasks else ():
-                results = zip(types, step.results.get(signal.name) or map(_zero, types), strict=True)
+                results = zip(types, step.results.get(signal.name) or map(zero, types), strict=True)
                 words.append(f"return({', '.join(format_value(*result, exact=True) for result in results)})")
     return " ".join(words) + ";"
 
@@ -60,6 +60,9 @@ def format_script(program: Program, episodes: Iterable[Sequence[Stimulus]]) -> s
     return "!reset;\n".join("".join(format_stimulus(program, step) + "\n" for step in steps) for steps in episodes)
 
 
-def _zero(type_: Type) -> object:
+def zero(type_: Type) -> object:
+    """What the host is shown for an undefined variable that is passed by reference."""
+    if type_.element:
+        return (zero(type_.element),) * type_.length
     python = KINDS[type_.kind].python
     return python() if python else None

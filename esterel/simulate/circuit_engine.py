@@ -9,9 +9,10 @@ from esterel.ir.grc.actions import Action, Cell, Invoke, Lifetime, Store, cell_o
 from esterel.ir.kernel.data import Apply, Read, Value
 from esterel.ir.kernel.terms import Call, Program
 from esterel.ir.operators import Fault, Op
+from esterel.ir.stimulus import zero
 from esterel.pipeline import build_circuit
 from esterel.simulate.engine import NO_RESULTS, Inputs, Reaction, ReactionError, Results, Start
-from esterel.simulate.host import Host, PythonHost, zero
+from esterel.simulate.host import Host, PythonHost
 from esterel.simulate.interpreter.store import Evaluator
 from esterel.support.recursion import deep_recursion
 

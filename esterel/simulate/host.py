@@ -13,7 +13,7 @@ from esterel.ir.kernel.data import Constant, Function
 from esterel.ir.kernel.terms import Call, Program
 from esterel.ir.kernel.uses import HostObject, Uses
 from esterel.ir.operators import to_single
-from esterel.ir.types import KINDS, Kind, Type
+from esterel.ir.types import Kind, Type
 
 
 class HostError(EsterelError):
@@ -136,14 +136,6 @@ def _checked(name: str, type_: Type, given: Any) -> Any:
 
 
 # Python objects as values of Esterel's types.
-
-
-def zero(type_: Type) -> Any:
-    """What the host is shown for an undefined variable that is passed by reference."""
-    if type_.element:
-        return (zero(type_.element),) * type_.length
-    python = KINDS[type_.kind].python
-    return python() if python else None
 
 
 def is_boolean(given: object) -> bool:

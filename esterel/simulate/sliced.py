@@ -43,40 +43,10 @@ def _processor() -> str:
     return platform.node()
 
 
-class SlicedCircuit:
-    """A circuit without steps, as native code. Raises NoCompiler if that cannot be built."""
-
-    def __init__(self, circuit: Circuit, watched: list[Wire]) -> None:
-        self.inputs = list(circuit.inputs().values())
-        self.watched = watched
-        self.registers = len(circuit.registers())
-        flags = ["-O2", *["-march=native"] * (platform.machine() in ("x86_64", "AMD64"))]
-        image = toolchain.build(sliced_source(circuit, watched), flags, headers={"processor.txt": _processor()})
-        self.library = toolchain.load_shared(foreign(), image)
-
-    def search(self, instants: int, seed: int) -> dict[Wire, list[set[Wire]]]:
-        """Runs one block of instances from reset on random inputs that obey the relations.
-
-        For each watched wire that becomes true, gives the inputs that are true in each instant of a shortest such run.
-        """
-        ffi, rows = foreign(), len(self.inputs)
-        sizes = self.registers, instants * rows, instants * len(self.watched)
-        state, inputs, outputs = (ffi.new("char[]", size * _BLOCK_BYTES + 1) for size in sizes)
-        self.library.esterel_sliced_randomise(inputs, instants, seed % (1 << 64))
-        self.library.esterel_sliced_run(state, inputs, outputs, instants, 1)
-        given, seen = ffi.buffer(inputs)[:], ffi.buffer(outputs)[:-1]
-        found: dict[Wire, list[set[Wire]]] = {}
-        silent = bytes(_BLOCK_BYTES)
-        for position in range(0, len(seen.rstrip(b"\0")), _BLOCK_BYTES):
-            last, number = divmod(position // _BLOCK_BYTES, len(self.watched))
-            if self.watched[number] not in found and (row := seen[position : position + _BLOCK_BYTES]) != silent:
-                byte, bit = divmod(int.from_bytes(row, "little").bit_length() - 1, 8)
-                column = given[byte::_BLOCK_BYTES]
-                found[self.watched[number]] = [
-                    {wire for n, wire in enumerate(self.inputs) if column[instant * rows + n] >> bit & 1}
-                    for instant in range(last + 1)
-                ]
-        return found
+def _load(circuit: Circuit, outputs: list[Wire]) -> Any:
+    flags = ["-O2", *["-march=native"] * (platform.machine() in ("x86_64", "AMD64"))]
+    image = toolchain.build(sliced_source(circuit, outputs), flags, headers={"processor.txt": _processor()})
+    return toolchain.load_shared(foreign(), image)
 
 
 class SlicedMachine:
@@ -90,12 +60,13 @@ class SlicedMachine:
         self.instances = instances
         self.inputs = [signal.name for signal in circuit.inputs()]
         self.outputs = [signal.name for signal in program.outputs]
-        self._native = SlicedCircuit(circuit, [circuit.outputs[signal] for signal in program.outputs])
+        self._library = _load(circuit, [circuit.outputs[signal] for signal in program.outputs])
+        self._registers = len(circuit.registers())
         self._row = instances // 8
         self.reset()
 
     def reset(self) -> None:
-        self._state = _bytes_of(_aligned(self._native.registers * self._row), "the state")
+        self._state = _bytes_of(_aligned(self._registers * self._row), "the state")
 
     def react(self, given: Mapping[str, int] | None = None, /, **more: int) -> dict[str, int]:
         """One instant: from a mask of the instances that receive each input, to one for each output."""
@@ -117,7 +88,7 @@ class SlicedMachine:
         The outputs come back likewise, in `out` if it is given. For a NumPy array they are an array of `uint64`,
         of shape (instants, outputs, instances / 64). Only a program without inputs needs `instants`.
         """
-        library = self._native.library
+        library = self._library
         source = _bytes_of(inputs, "the inputs")
         each = len(self.inputs) * self._row
         instants = len(source) // max(1, each) if instants is None else instants

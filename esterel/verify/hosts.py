@@ -10,8 +10,9 @@ from esterel.diagnostics import UsageError
 from esterel.ir.kernel.data import Constant, Function
 from esterel.ir.kernel.terms import Call, Program
 from esterel.ir.kernel.uses import Uses
+from esterel.ir.stimulus import zero
 from esterel.ir.types import Kind, Type
-from esterel.simulate.host import BadHeader, Host, HostError, HostFault, PythonHost, zero
+from esterel.simulate.host import BadHeader, Host, HostError, HostFault, PythonHost
 from esterel.simulate.machine import choose_host
 
 

@@ -11,9 +11,10 @@ from esterel.ir.kernel import conditions as c
 from esterel.ir.kernel import data as d
 from esterel.ir.kernel.data import Expression, Failure, Signal, Variable
 from esterel.ir.operators import OPERATORS, Fault, Op, compute, fails
+from esterel.ir.stimulus import zero
 from esterel.ir.types import STRING, Kind, Type
 from esterel.simulate.engine import ReactionError
-from esterel.simulate.host import Host, zero
+from esterel.simulate.host import Host
 from esterel.source import Place
 
 # A signal's status and value at the end of its previous instant. The status is None in its first instant.
