@@ -43,13 +43,6 @@ class Safety(NamedTuple):
     counterexample: list[list[bool]] | None = None  # for each instant, the inputs in their order in the graph
 
 
-class Outcome(NamedTuple):
-    """ABC exits 0 on errors: judge a run by what it printed, and by which of the wanted files it wrote."""
-
-    printed: str
-    files: dict[str, bytes]
-
-
 def find_abc() -> str | None:
     """What $ESTEREL_ABC names (nothing, if it is empty), else a copy on PATH, else the one in pyosys."""
     chosen = os.environ.get(VARIABLE)
@@ -168,27 +161,3 @@ def _run(program: str, script: str, given: Mapping[str, bytes], wanted: Sequence
         if not all((folder / name).exists() for name in wanted):
             raise AbcError(program, "gave no result", printed)
         return [(folder / name).read_bytes() for name in wanted]
-
-
-def run_abc(program: str, script: str, given: Mapping[str, bytes], wanted: Sequence[str] = ()) -> Outcome:
-    """Runs the script in a scratch folder that holds the `given` files. An interrupt ends ABC too."""
-    with tempfile.TemporaryDirectory(prefix="esterel-") as folder:
-        for name, content in given.items():
-            with open(os.path.join(folder, name), "wb") as draft:
-                draft.write(content)
-        try:
-            process = Popen([program, "-s", "-q", script], cwd=folder, stdin=DEVNULL, stdout=PIPE, stderr=STDOUT)
-        except OSError as error:
-            raise UsageError(f"cannot run {program}: {error.strerror}") from None
-        with process:
-            try:
-                printed, _ = process.communicate()
-            finally:
-                process.kill()
-                process.wait()
-        files = {}
-        for name in wanted:
-            if process.returncode == 0 and os.path.exists(path := os.path.join(folder, name)):
-                with open(path, "rb") as result:
-                    files[name] = result.read()
-    return Outcome(printed.decode(errors="replace"), files)

@@ -214,11 +214,6 @@ class Aig(AndGraph):
         del found[0]
         return found
 
-    def cone(self, roots: Iterable[Literal], through_latches: bool = True) -> dict[int, None]:
-        if through_latches:
-            return self.influence(roots)
-        return dict.fromkeys(cone([root >> 1 for root in roots], self.operands, [0]))
-
 
 def encode_aiger(
     aig: Aig, outputs: Sequence[Literal], binary: bool = True, starting_true: Container[Literal] = ()

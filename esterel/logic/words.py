@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from esterel.ir.types import Type
 from esterel.logic.aig import FALSE, TRUE, Aig, Literal
 
 Word = list[Literal]
@@ -53,10 +52,6 @@ def less(aig: Aig, a: Word, b: Word) -> Literal:
 
 def at_most(aig: Aig, word: Word, signed: bool, bound: int) -> Literal:
     return less(aig, *aligned(constant(bound, bound.bit_length() + 1), True, word, signed)) ^ 1
-
-
-def confined(aig: Aig, word: Word, type_: Type) -> Word:
-    return confine(aig, word, type_.signed, type_.low, type_.high)
 
 
 def confine(aig: Aig, word: Word, signed: bool, low: int, high: int) -> Word:

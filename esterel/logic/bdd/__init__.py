@@ -6,9 +6,8 @@ import os
 from contextlib import suppress
 
 from esterel.logic.bdd.manager import Function, Manager
-from esterel.support.budget import OutOfBudget
 
-__all__ = ["Function", "Manager", "OutOfBudget", "create_manager"]
+__all__ = ["Function", "Manager", "create_manager"]
 
 
 def create_manager(work: int) -> Manager:

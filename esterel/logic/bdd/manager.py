@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping
 from typing import Protocol
 
 from esterel.support.budget import Budget
-from esterel.support.graphs import in_pairs as in_pairs
+from esterel.support.graphs import in_pairs
 
 CALL_COST = 20
 VARIABLE_COST = 1000
@@ -38,17 +38,6 @@ class Manager(ABC):
         self.budget = Budget(work)
         self.true, self.false = true, ~true
         self.variables = 0
-
-    def charge(self, work: int) -> None:
-        self.budget.spend(work)
-
-    @property
-    def remaining(self) -> int:
-        return self.budget.remaining
-
-    @remaining.setter
-    def remaining(self, work: int) -> None:
-        self.budget.remaining = work
 
     @abstractmethod
     def _add_variable(self, beside_last: bool) -> None: ...

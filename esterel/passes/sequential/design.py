@@ -27,7 +27,7 @@ class Latch(NamedTuple):
     meaning: Wire
 
 
-class Checkpoint(NamedTuple):
+class SavedDesign(NamedTuple):
     fanins: dict[int, Cube]
     latches: dict[int, Latch]
 
@@ -54,12 +54,12 @@ class WorkingDesign:
         for wire, register in specification.registers.items():
             sink = add_sink(specification.nexts[wire])
             self.latches[wire >> 1] = Latch(sink, register.initial, register.domain, register.label, wire)
-        self.restore(Checkpoint(fanins, dict(self.latches)))
+        self.restore(SavedDesign(fanins, dict(self.latches)))
 
-    def checkpoint(self) -> Checkpoint:
-        return Checkpoint(dict(self.network.fanins), dict(self.latches))
+    def checkpoint(self) -> SavedDesign:
+        return SavedDesign(dict(self.network.fanins), dict(self.latches))
 
-    def restore(self, checkpoint: Checkpoint) -> None:
+    def restore(self, checkpoint: SavedDesign) -> None:
         self.latches.clear()
         self.latches.update(checkpoint.latches)
         self.network.load(checkpoint.fanins, [*self.ports, *[latch.sink for latch in self.latches.values()]])

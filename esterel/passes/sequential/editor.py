@@ -10,7 +10,7 @@ from typing import NamedTuple
 from esterel.ir.circuit.netlist import FALSE, TRUE, Wire
 from esterel.logic.aig import assign
 from esterel.passes.sequential.decision_lists import DecisionList, build, evaluate
-from esterel.passes.sequential.design import Checkpoint, Timing, TimingGoal, WorkingDesign
+from esterel.passes.sequential.design import SavedDesign, Timing, TimingGoal, WorkingDesign
 from esterel.passes.sequential.proof import Prover
 from esterel.passes.sequential.specification import Samples, Signatures
 from esterel.support.budget import Budget
@@ -75,7 +75,7 @@ class Editor:
         self.budget.charge(len(self.network.fanins))
         return self.network.size + self.timing.cost(self.network.sinks)
 
-    def restore(self, checkpoint: Checkpoint) -> None:
+    def restore(self, checkpoint: SavedDesign) -> None:
         self.budget.charge(WORK_PER_LOADED_GATE * len(checkpoint.fanins))
         self.design.restore(checkpoint)
         self.refresh()

@@ -8,7 +8,20 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from esterel.ir.circuit.netlist import FALSE, Circuit, Gate, Input, Node, Register, Step, Wire, Zero, fanin, inputs_of
+from esterel.ir.circuit.netlist import (
+    FALSE,
+    Circuit,
+    Gate,
+    Input,
+    Node,
+    Register,
+    Step,
+    Wire,
+    Zero,
+    fanin,
+    inputs_of,
+    rewired,
+)
 from esterel.ir.grc.actions import Action
 from esterel.ir.kernel.data import Literal
 from esterel.ir.types import BOOLEAN
@@ -71,18 +84,11 @@ def _part(whole: Circuit, members: list[int], exported: set[int], related: list[
     image = {2 * index + sign: 2 * number + sign for index, number in position.items() for sign in (0, 1)}
     nodes: list[Node] = [Zero(None)]
     nodes += [whole.nodes[index] if isinstance(whole.nodes[index], Input) else entering for index in foreign]
-    nodes += [_rewired(whole.nodes[index], image) for index in members]
+    nodes += [rewired(whole.nodes[index], image.__getitem__) for index in members]
     leaving = [index for index in members if index in exported]
     nodes += [Step(whole.nodes[index].label, image[2 * index], Action(place)) for index in leaving]
     crossings = [index for index in foreign if not isinstance(whole.nodes[index], Input)] + leaving
     return CircuitPart(replace(whole, nodes=nodes, outputs={}, frozen={}, tasks={}, alive=None), crossings)
-
-
-def _rewired(node: Node, image: dict[Wire, Wire]) -> Node:
-    if isinstance(node, Gate):
-        return Gate(node.label, tuple([tuple([image[wire] for wire in cube]) for cube in node.cubes]))
-    assert isinstance(node, Register)
-    return replace(node, next=image[node.next])
 
 
 def join(whole: Circuit, parts: list[CircuitPart]) -> Circuit:
@@ -96,7 +102,7 @@ def join(whole: Circuit, parts: list[CircuitPart]) -> Circuit:
         own = [wire for wire in range(0, 2 * len(circuit.nodes), 2) if wire not in outside]
         outside |= {wire: 2 * number for number, wire in enumerate(own, len(nodes))}
         image = {wire + sign: target + sign for wire, target in outside.items() for sign in (0, 1)}
-        nodes += [_rewired(circuit.nodes[wire >> 1], image) for wire in own]
+        nodes += [rewired(circuit.nodes[wire >> 1], image.__getitem__) for wire in own]
         for wire, step in circuit.steps().items():
             if not step.action.test:
                 nodes[steps[wire]] = Gate(None, ((image[step.trigger],),))
