@@ -38,6 +38,9 @@ ESTEREL_INLINE void esterel_load(void *to, const void *from, unsigned char size)
 #define ESTEREL_LOAD(type, entry) (entry)
 #endif
 
+/* --- input_bytes */
+#define ESTEREL_INPUT_BYTES /* the reaction takes its inputs eight at a time */
+
 /* --- inputs */
 /* Input n is pending while its byte of `given` differs from what `taken` records of it. Only the input's function
    writes the one, and only the reaction the other, so neither can undo what an interrupt or a thread has done.
@@ -48,7 +51,7 @@ ESTEREL_INLINE void esterel_load(void *to, const void *from, unsigned char size)
 #define ESTEREL_BARRIER ((void)0)
 #endif
 #define ESTEREL_SHARED(byte) (*(volatile unsigned char *)&(byte))
-#if defined __GNUC__ && defined __SSE2__ && defined __x86_64__
+#if defined __GNUC__ && defined __SSE2__ && defined __x86_64__ && !defined ESTEREL_INPUT_BYTES
 /* `taken` is a copy of `given`, whose bytes are 0 or 255. A few instructions then take 16 inputs. */
 #define ESTEREL_GROUP 16
 #define ESTEREL_GIVEN(count) [((count) + 15) / 16 * 16] __attribute__((__aligned__(16)))
@@ -72,7 +75,8 @@ ESTEREL_INLINE esterel_word esterel_take_group(unsigned char *given, unsigned ch
 #define ESTEREL_PENDING(taken, n) ((unsigned char)(~ESTEREL_SHARED(taken[n / 8]) & 1 << n % 8))
 #define ESTEREL_SIDE(taken, n) (taken[n / 8] >> n % 8 & 1)
 #define ESTEREL_IF_TWO(side) (side)
-ESTEREL_INLINE esterel_word esterel_take_group(volatile unsigned char *given, unsigned char *taken, int first, int end) {
+ESTEREL_INLINE esterel_word esterel_take_group(volatile unsigned char *given, unsigned char *taken, int first,
+                                               int end) {
   const unsigned char before = taken[first / 8];
   unsigned char now = given[first];
   if (first + 1 < end) now |= given[first + 1];
@@ -215,11 +219,28 @@ static unsigned long long esterel_saturate_unsigned(unsigned long long a, unsign
   return a < low ? low : a > high ? high : a;
 }
 
+/* --- narrow_32 fail */
+/* `harmless` replaces a number that is out of range. Once inlined, this compares no more bits than the number has. */
+ESTEREL_INLINE esterel_int32 esterel_narrow_32(esterel_int32 a, esterel_int32 low, esterel_int32 high,
+                                               esterel_int32 harmless, int *error, int code) {
+  if (low <= a && a <= high) return a;
+  esterel_fail(error, code);
+  return harmless;
+}
+
 /* --- narrow fail */
-/* `span` numbers from `low` on are in range; `harmless` replaces any other. */
-static unsigned long long esterel_narrow(unsigned long long a, unsigned long long low, unsigned long long span,
-                                         unsigned long long harmless, int *error, int code) {
-  if (a - low < span) return a;
+static unsigned long long esterel_narrow(long long a, long long low, long long high, unsigned long long harmless,
+                                         int *error, int code) {
+  if (low <= a && a <= high) return (unsigned long long)a;
+  esterel_fail(error, code);
+  return harmless;
+}
+
+/* --- narrow_unsigned fail */
+static unsigned long long esterel_narrow_unsigned(unsigned long long a, unsigned long long low,
+                                                  unsigned long long high, unsigned long long harmless, int *error,
+                                                  int code) {
+  if (low <= a && a <= high) return a;
   esterel_fail(error, code);
   return harmless;
 }

@@ -14,6 +14,7 @@ from esterel.backends.c.host import (
     is_narrower_than_c,
     is_passed_as_pointer,
     literal,
+    passed_range,
     quoted,
     value_type,
     whole_literal,
@@ -44,10 +45,24 @@ _SIGNS = {
     Op.BIT_AND: "&", Op.BIT_OR: "|", Op.BIT_XOR: "^",
 }  # fmt: skip
 
+_RING = (Op.ADD, Op.SUB, Op.MUL, Op.BIT_AND, Op.BIT_OR, Op.BIT_XOR)  # low bits of results follow from low bits
+
 _INT32 = of_width(32, True)
 _UNSIGNED_64 = "unsigned long long"
-_CARRIERS = {"esterel_int32": _INT32, "esterel_word": of_width(32, False), "long long": of_width(64, True)}
-_DIVISION_SUFFIXES = {"esterel_integer": "", "esterel_int32": "_32", "long long": "_long"}
+_CARRIERS = {  # and the values that each is sure to hold
+    "int": of_width(16, True),
+    "unsigned": of_width(16, False),
+    "esterel_int32": _INT32,
+    "esterel_word": of_width(32, False),
+    "long long": of_width(64, True),
+}
+_DIVISION_SUFFIXES = {
+    "esterel_integer": "",
+    "int": "_32",
+    "unsigned": "_32",
+    "esterel_int32": "_32",
+    "long long": "_long",
+}
 
 
 def _carrier(*types: Type) -> str:
@@ -59,7 +74,14 @@ def _carrier(*types: Type) -> str:
 
 def _modular(type_: Type) -> str:
     """The unsigned C type in which a result of this type is computed."""
-    return "esterel_unsigned" if type_.kind is Kind.INTEGER else "esterel_word" if type_.width <= 32 else _UNSIGNED_64
+    if type_.kind is Kind.INTEGER:
+        return "esterel_unsigned"
+    return "unsigned" if type_.width <= 16 else "esterel_word" if type_.width <= 32 else _UNSIGNED_64
+
+
+def _cast(c_type: str, e: Expression, text: str) -> str:
+    """For an operand. C converts a small literal to the type of the other operand by itself."""
+    return text if isinstance(e, Literal) and 0 <= int(e.value) <= _CARRIERS["int"].high else f"({c_type}){text}"
 
 
 def _wrapped(type_: Type, bits: str) -> str:
@@ -89,6 +111,14 @@ class DataPrinter:
         calls, (rest,) = self._calls_first([e])
         return f"({', '.join([*calls, self._text(rest)])})" if calls else self._text(rest)
 
+    def condition(self, test: Expression, holds: bool = True) -> str:
+        """What stands between the parentheses of an `if` that is taken if the test `holds`."""
+        while isinstance(test, Apply) and test.op is Op.NOT:
+            test, holds = test.operands[0], not holds
+        text = self.expression(test)
+        is_enclosed = isinstance(test, Apply) and test.op in _SIGNS
+        return f"!{text}" if not holds else text[1:-1] if is_enclosed else text
+
     def _calls_first(self, expressions: Sequence[Expression]) -> tuple[list[str], Sequence[Expression]]:
         """Assignments that make the host calls in the right order, and what is then left of the expressions."""
         frame, calls = self._frame, []
@@ -115,6 +145,7 @@ class DataPrinter:
         match e:
             case Read():
                 cell = cell_of(e)
+                self._frame.read.add(cell)
                 if cell in self._saved:
                     return self._saved[cell]
                 return (
@@ -142,7 +173,7 @@ class DataPrinter:
         reporting = self._frame.reporting(failure if self._frame.checks else None)
         if e.type.kind is Kind.INTEGER:
             return self._frame.call("narrow_16", text, reporting)
-        return self._narrowed(e.type, e.type, text, reporting)
+        return self._narrowed(e.type, passed_range(e.type), text, reporting)
 
     def _arguments(self, arguments: Iterable[Expression]) -> list[str]:
         """Whole numbers are cast, since the function may have no prototype."""
@@ -150,7 +181,8 @@ class DataPrinter:
         for e in arguments:
             if isinstance(e, Read) and e.type.kind is Kind.ARRAY:
                 self._frame.shared.add(cell_of(e))
-            texts.append("(integer)" * (e.type.kind is Kind.INTEGER) + self._text(e))
+            is_exact = isinstance(e, (HostCall, HostConstant)) or isinstance(e, Read) and e.variable.type == e.type
+            texts.append("(integer)" * (e.type.kind is Kind.INTEGER and not is_exact) + self._text(e))
         return texts
 
     def _apply(self, e: Apply) -> str:
@@ -171,7 +203,7 @@ class DataPrinter:
             case Op.ADD | Op.SUB | Op.DIV if e.type.is_real:
                 return f"({e.type.name})({self._text(first)} {_SIGNS[op]} {self._text(last)})"
             case Op.ADD | Op.SUB | Op.MUL | Op.BIT_AND | Op.BIT_OR | Op.BIT_XOR:
-                return self._chain(e)
+                return _wrapped(self._computed_type(e), self._ring(e))
             case Op.NEG:
                 return self._modulo_width(e, self._text(first), "0u - ")
             case Op.BIT_NOT:
@@ -238,8 +270,9 @@ class DataPrinter:
         if type_.kind is Kind.ABSTRACT:
             return f"(({self._host.comparison(type_, op is Op.EQ)}({a}, {b})) != 0)"
         mixed = type_.is_whole and not type_.kind is right.type.kind is Kind.INTEGER
-        cast = f"({_carrier(type_, right.type)})" if mixed else ""
-        return f"({cast}{a} {_SIGNS[op]} {cast}{b})"
+        if mixed:
+            a, b = _cast(_carrier(type_, right.type), left, a), _cast(_carrier(type_, right.type), right, b)
+        return f"({a} {_SIGNS[op]} {b})"
 
     def _constant_string(self, string: Literal) -> str:
         """It may lie in flash, so it is not for the host, which expects RAM and may keep the pointer."""
@@ -267,20 +300,27 @@ class DataPrinter:
         type_ = self._computed_type(e)
         return _wrapped(type_, f"{before}({_modular(type_)}){operand}{after}")
 
-    def _chain(self, e: Apply) -> str:
-        """A chain such as `a + b - c` stays flat, since compilers limit nesting."""
+    def _ring(self, e: Apply) -> str:
+        """The result in its modular type. A chain such as `a + b - c` stays flat, since compilers limit nesting."""
         type_, rest = self._computed_type(e), []
         level = (Op.ADD, Op.SUB) if e.op in (Op.ADD, Op.SUB) else (e.op,)
+
+        def operand(part: Expression) -> str:
+            if isinstance(part, Apply) and part.op in _RING and self._computed_type(part) == type_:
+                return f"({self._ring(part)})"  # only its low bits count
+            return _cast(_modular(type_), part, self._text(part))
+
         first: Expression = e
         while isinstance(first, Apply) and first.op in level and self._computed_type(first) == type_:
-            rest.append(f" {_SIGNS[first.op]} ({_modular(type_)}){self._text(first.operands[1])}")
+            rest.append(f" {_SIGNS[first.op]} {operand(first.operands[1])}")
             first = first.operands[0]
-        return self._modulo_width(e, self._text(first), after="".join(reversed(rest)))
+        head = f"({_modular(type_)}){self._text(first)}" if isinstance(first, Literal) else operand(first)
+        return head + "".join(reversed(rest))
 
     def _shift_left(self, e: Apply) -> str:
         number, distance = e.operands
         type_ = self._computed_type(e)
-        sure_width = (type_.least_width or type_.width) if type_.kind is Kind.INTEGER else 32  # of its modular type
+        sure_width = 16 if (type_.least_width or type_.width) <= 16 else 32  # of its modular type
         if distance.type.high < sure_width:
             return self._modulo_width(e, self._text(number), after=f" << {self._text(distance)}")
         return self._modulo_width(e, self._frame.call("shift_left", self._text(number), self._text(distance)))
@@ -288,14 +328,15 @@ class DataPrinter:
     def _division(self, e: Apply) -> str:
         dividend, divisor = e.operands
         result, types = self._computed_type(e), [self._computed_type(operand) for operand in e.operands]
-        a, b = [f"({_carrier(*types)}){self._text(operand)}" for operand in (dividend, divisor)]
+        a, b = [_cast(_carrier(*types), operand, self._text(operand)) for operand in (dividend, divisor)]
         if isinstance(divisor, Literal) and divisor.value not in (0, -1):
             return f"({_carrier(result)})({a} {_SIGNS[e.op]} {b})"
         suffix = _DIVISION_SUFFIXES.get(_carrier(*types, result), "_unsigned")
         function = ("divide" if e.op is Op.DIV else "modulo") + suffix
         exact = self._frame.call(function, a, b, self._frame.reporting(e.failure))
         # -32768 / -1 wraps in a 16-bit integer, but not in the `int` that holds it.
-        return self._modulo_width(e, exact) if result.kind is Kind.INTEGER else f"({_carrier(result)}){exact}"
+        wraps = result.kind is Kind.INTEGER and result.width == 16
+        return self._modulo_width(e, exact) if wraps else f"({_carrier(result)}){exact}"
 
     def _restricted(self, e: Apply) -> str:
         source, text = e.operands[0].type, self._text(e.operands[0])
@@ -310,11 +351,12 @@ class DataPrinter:
 
     def _narrowed(self, type_: Type, source: Type, number: str, reporting: str) -> str:
         """The number if the type holds it, and else the lowest of the type."""
-        low, high = self._bounds(type_, source)
-        overlaps = type_.low <= source.high and source.low <= type_.high
-        span = f"({_UNSIGNED_64}){high} - ({_UNSIGNED_64}){low} + 1" if overlaps else "0"
-        number, low, lowest = [f"({_UNSIGNED_64}){text}" for text in (number, low, self._bounds(type_, type_)[0])]
-        return f"({value_type(type_)}){self._frame.call('narrow', number, low, span, lowest, reporting)}"
+        (low, high), lowest = self._bounds(type_, source), self._bounds(type_, type_)[0]
+        if type_.high < source.low or source.high < type_.low:
+            low, high = "1", "0"
+        function = "narrow_32" if _INT32.holds(source) and _INT32.holds(type_) else "narrow"
+        function = function if source.high < 1 << 63 else "narrow_unsigned"
+        return f"({value_type(type_)}){self._frame.call(function, number, low, high, lowest, reporting)}"
 
     def _bounds(self, type_: Type, source: Type) -> tuple[str, str]:
         """The lowest and the highest value of the type, or those of `source` where they are nearer."""
@@ -326,7 +368,7 @@ class DataPrinter:
     # Effects
 
     def effects(self, effects: Iterable[Effect]) -> str:
-        return " ".join([self._effect(effect) for effect in effects])
+        return "\n".join([self._effect(effect) for effect in effects])
 
     def _effect(self, effect: Effect) -> str:
         calls, rest = self._calls_first(operands(effect))
@@ -336,10 +378,10 @@ class DataPrinter:
             case Invoke():
                 statement = self._invoke(effect, rest)
             case Require():
-                statement = self._fail_if(f"!{self._text(rest[0])}", effect.failure)
+                statement = self._fail_if(self.condition(rest[0], holds=False), effect.failure)
             case _:
                 assert_never(effect)
-        return "; ".join([*calls, statement])
+        return ";\n".join([*calls, statement])
 
     def _fail_if(self, condition: str, failure: Failure | None) -> str:
         return f"if ({condition}) {{ {self._frame.call('fail', self._frame.reporting(failure))}; }}"
@@ -353,7 +395,7 @@ class DataPrinter:
             passed.append(self._string_copy(text) if aliased else text)
         loose = [cell for cell in invoke.references if cell.type == BOOLEAN or is_narrower_than_c(cell.type)]
         statement = f"{self._host.procedure(invoke.procedure)}({', '.join(passed)});"
-        return " ".join([statement, *(self._store(cell, read(cell), None) for cell in loose)])
+        return "\n".join([statement, *(self._store(cell, read(cell), None) for cell in loose)])
 
     def address(self, cell: Cell) -> str:
         self._frame.shared.add(cell)
@@ -367,10 +409,10 @@ class DataPrinter:
             return self._assignment(type_.element, f"{target}[+{self._text(index)}]", value)
         if isinstance(value, Apply) and value.op is Op.FILL:
             first = self._assignment(type_.element, f"{target}[0]", value.operands[0])
-            return f"{first} {self._for_each(type_.element, target, 1, type_.length, f'{target}[0]')}"
+            return f"{first}\n{self._for_each(type_.element, target, 1, type_.length, f'{target}[0]')}"
         check = ""
         if isinstance(value, Apply):  # all of it must be defined
-            check, value = f"(void){self._text(value)}; ", value.operands[1]
+            check, value = f"(void){self._text(value)};\n", value.operands[1]
         source = _from_host(type_.element, f"{self._text(value)}[{self._index}]")
         return check + self._for_each(type_.element, target, 0, type_.length, source)
 
@@ -382,7 +424,7 @@ class DataPrinter:
         match value:
             case Apply(_, Op.FIT, (Literal() as string,)):  # the C compiler settles this check
                 check = self._fail_if(f"STRLEN <= {len(encode(str(string.value)))}", value.failure)
-                return f"{check} {self._assignment(type_, target, string)}"
+                return f"{check}\n{self._assignment(type_, target, string)}"
             case Literal() if type_ == STRING:
                 return self._frame.call("copy_literal", target, self._constant_string(value), "STRLEN") + ";"
         return self.copy(type_, target, self._text(value))
@@ -393,7 +435,8 @@ class DataPrinter:
             return self._frame.call("copy_text", target, source, "STRLEN") + ";"
         if type_.kind is Kind.ABSTRACT:
             return f"{self._host.assignment(type_)}(&{target}, {source});"
-        return f"{target} = {f'({value_type(type_)})' * (type_.kind in (Kind.SIZED, Kind.BITS))}{source};"
+        needs_cast = type_.kind in (Kind.SIZED, Kind.BITS) and not source.isdigit()
+        return f"{target} = {f'({value_type(type_)})' * needs_cast}{source};"
 
 
 def _declared_as(type_: Type, text: str) -> str:

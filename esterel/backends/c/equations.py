@@ -8,7 +8,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
-from esterel.backends.c.unit import WORD, CUnit, ReactionCode, function
+from esterel.backends.c.layout import braced, function
+from esterel.backends.c.unit import WORD, CUnit, ReactionCode
 from esterel.files import runtime_text
 from esterel.ir.circuit.netlist import Circuit, Gate, Input, Register, Step, Wire, fanin
 from esterel.ir.grc.actions import Cell, Lifetime, Store, read
@@ -72,8 +73,8 @@ class _Equations:
         if isinstance(node, Step):
             data, action, triggered = self._unit.data, node.action, self._bit(node.trigger)
             lines = [self._define(index, f"{triggered} && {data.expression(action.test)}")] if action.test else []
-            lines += [f"if {triggered} {{ {data.effects(action.effects)} }}"] if action.effects else []
-            return " ".join(lines) or f"(void){self._wire(node.trigger)};"
+            lines += [braced(f"if {triggered}", [data.effects(action.effects)])] if action.effects else []
+            return "\n".join(lines) or f"(void){self._wire(node.trigger)};"
         if isinstance(node, Gate):
             value = _gate_expression(node, self._wire)
         elif isinstance(node, Register):  # stored so that reset is zero
@@ -94,6 +95,7 @@ class _Equations:
         ]
         snapshots, rollbacks = self._weak_suspensions()
         opening = [f"{word} = {unit.input_word(number)};" for number, word in enumerate(self._inputs)]
+        opening += [f"(void){word};" for word in self._inputs]  # nothing may read it
         if self._frame.split:
             opening += [f"{name} = 0;" for cell, name in self._frame.cells.items() if cell.lifetime is Lifetime.FLAG]
         definitions: list[str] = []
@@ -108,15 +110,14 @@ class _Equations:
         calls = []
         for start in range(0, len(lines), NODES_PER_FUNCTION):
             name = self._unit.names.private("part")
-            part = [f"  {line}" for line in lines[start : start + NODES_PER_FUNCTION] if line]
-            definitions.append(self._unit.part_function("void", name, part))
+            definitions.append(self._unit.part_function("void", name, lines[start : start + NODES_PER_FUNCTION]))
             calls.append(f"{name}({self._unit.arguments});")
         return calls
 
     def _outputs(self) -> list[str]:
         circuit, unit = self._circuit, self._unit
         lines = [
-            f"if {self._bit(wire)} {{ {delivery} }}"
+            braced(f"if {self._bit(wire)}", [delivery])
             for signal, wire in circuit.outputs.items()
             if (delivery := unit.deliver(signal, circuit.values.get(signal)))
         ]
@@ -134,7 +135,7 @@ class _Equations:
                 saved = Cell(f"{cell.name}_saved", cell.type, cell.place, lifetime=Lifetime.SCRATCH)
                 snapshots.append(self._unit.data.effects([Store(saved, read(cell))]))
                 restore = self._unit.data.effects([Store(cell, read(saved))])
-                rollbacks.append(f"if {self._bit(self._circuit.frozen[cell.domain])} {{ {restore} }}")
+                rollbacks.append(braced(f"if {self._bit(self._circuit.frozen[cell.domain])}", [restore]))
         return snapshots, rollbacks + [f"(void){self._wire(wire)};" for wire in self._circuit.frozen.values()]
 
 
@@ -150,17 +151,15 @@ def sliced_source(circuit: Circuit, outputs: list[Wire]) -> str:
     def wire(w: Wire) -> str:
         return "~" * (w & 1) + ("(vector){0}" if w < 2 else f"wires[{w >> 1}]" if large else f"w{w >> 1}")
 
-    lines = [
-        f"  {'' if large else 'const vector '}{wire(w)} = {value};" for w, value in _sliced_equations(circuit, wire)
-    ]
-    lines += [f"  out[{n} * row] = {wire(w)};" for n, w in enumerate(outputs)]
-    lines += [f"  state[{n} * row] = {wire(r.next ^ r.initial)};" for n, r in enumerate(circuit.registers().values())]
+    lines = [f"{'' if large else 'const vector '}{wire(w)} = {value};" for w, value in _sliced_equations(circuit, wire)]
+    lines += [f"out[{n} * row] = {wire(w)};" for n, w in enumerate(outputs)]
+    lines += [f"state[{n} * row] = {wire(r.next ^ r.initial)};" for n, r in enumerate(circuit.registers().values())]
     parts: list[str] = []
     if large:
         for start in range(0, len(lines), NODES_PER_FUNCTION):
             signature = f"__attribute__((noinline)) static void part{len(parts)}({_PARAMETERS})"
             parts.append(function(signature, lines[start : start + NODES_PER_FUNCTION]))
-        lines = [f"  part{number}(state, in, out, row, wires);" for number in range(len(parts))]
+        lines = [f"part{number}(state, in, out, row, wires);" for number in range(len(parts))]
     sizes = {"INPUTS": len(circuit.inputs()), "OUTPUTS": len(outputs), "WIRES": len(circuit.nodes) if large else 1}
     return "\n".join(
         [
@@ -187,11 +186,11 @@ def _sliced_equations(circuit: Circuit, wire: Callable[[Wire], str]) -> Iterator
 def _breaches(circuit: Circuit) -> str:
     """The function that finds the instances whose inputs break a relation."""
     ports = {signal: f"in[{number} * row]" for number, signal in enumerate(circuit.inputs())}
-    lines = ["  vector broken = {0}, seen;"]
+    lines = ["vector broken = {0}, seen;"]
     for exclusion in circuit.program.exclusions:
-        lines.append("  seen = (vector){0};")
-        lines += [f"  broken |= seen & {ports[s]}; seen |= {ports[s]};" for s in exclusion.signals if s in ports]
+        lines.append("seen = (vector){0};")
+        lines += [f"broken |= seen & {ports[s]}; seen |= {ports[s]};" for s in exclusion.signals if s in ports]
     for rule in circuit.program.implications:
         if rule.premise in ports and rule.conclusion in ports:
-            lines.append(f"  broken |= {ports[rule.premise]} & ~{ports[rule.conclusion]};")
-    return function("static inline vector breaches(const vector *in, long row)", [*lines, "  return broken;"])
+            lines.append(f"broken |= {ports[rule.premise]} & ~{ports[rule.conclusion]};")
+    return function("static inline vector breaches(const vector *in, long row)", [*lines, "return broken;"])

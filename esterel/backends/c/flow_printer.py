@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from typing import assert_never
 
 from esterel.backends.c.host import unsigned_type, value_type
+from esterel.backends.c.layout import braced, source_comment
 from esterel.backends.c.unit import CUnit, ReactionCode
 from esterel.ir.flow import words as w
 from esterel.ir.grc.actions import Cell
@@ -25,6 +26,11 @@ def print_routine(routine: w.Routine, unit: CUnit) -> ReactionCode:
     return _RoutinePrinter(routine, unit).reaction()
 
 
+def _register_type(highest: int) -> str:
+    """The cheapest type in which C computes, and that holds this value."""
+    return "unsigned" if highest < SHORT_VALUES else "esterel_word"
+
+
 class _RoutinePrinter:
     def __init__(self, routine: w.Routine, unit: CUnit) -> None:
         self._routine = routine
@@ -41,15 +47,20 @@ class _RoutinePrinter:
 
     def reaction(self) -> ReactionCode:
         routine, unit = self._routine, self._unit
-        opening = [f"{self._var(word)} = {unit.input_word(number)};" for number, word in enumerate(routine.inputs)]
+        opening = []
+        for number, word in enumerate(routine.inputs):
+            taking = unit.input_word(number, routine.word)
+            opening.append(f"{self._var(word)} = {taking};" if word else f"(void){taking};")
         definitions, body = self._code()
-        for number, word in enumerate(routine.outputs or [0]):
-            body += unit.export_word(number, self._term(word))
+        for number, mask in enumerate(routine.outputs or [0]):
+            body += unit.export_word(number, self._term(mask))
         used = [item for item in routine.stale if not isinstance(item, Cell) or item in self._frame.cells]
         opening += [f"{self._target(item)} = 0;" for item in used]
         first = self._command(routine.first) if routine.first else ""
         tasks = {site: (self._int(active), self._int(returned)) for site, (active, returned) in routine.tasks.items()}
-        return ReactionCode(definitions, opening, first, body, f"!{self._int(routine.ended)}", tasks)
+        return ReactionCode(
+            definitions, opening, first, body, f"!{self._operand(routine.ended)}" if routine.ended else "1", tasks
+        )
 
     def _code(self) -> tuple[list[str], list[str]]:
         """The definitions that the reaction needs, and its body."""
@@ -57,8 +68,15 @@ class _RoutinePrinter:
         texts = [self._block(number) for number in range(len(self._blocks))]
         at = names.private("at")
         bodies: dict[int, list[str]] = defaultdict(list)
+        comment = ""  # the last one since the last label
         for number, (block, text) in enumerate(zip(self._blocks, texts, strict=True)):
-            bodies[block.function] += [f"{self._label(number)}:;"] * (number in self._labelled) + [text] * bool(text)
+            lines = bodies[block.function]
+            if number in self._labelled:
+                lines.append(f"{self._label(number)}:;")
+                comment = ""
+            if text and comment != (comment := source_comment(block.place)):
+                lines.append(comment)
+            lines.append(text)
         if len(bodies) == 1:
             return [], bodies[0]
         bodies[len(bodies) - 1].append("return -1;")
@@ -78,12 +96,13 @@ class _RoutinePrinter:
         block, self._current = self._blocks[number], number
         if not number and self._blocks[-1].function:
             self._labelled.add(number)
-        text = " ".join(map(self._command, block.commands))
+        text = "\n".join(map(self._command, block.commands))
         if any(isinstance(command, w.SetWord) and command.defines for command in block.commands):
-            text = f"{{ {text} }}"
+            text = braced("", [text])
         jump = "" if block.jump is None else self._jump(block.jump, may_fall=True)
-        comment = f"/* {' '.join([var.name for var in block.bits[:MAX_NAMED]])} */" if block.bits else ""
-        return " ".join(filter(None, [text, jump, comment]))
+        first, newline, rest = "\n".join(filter(None, [text, jump])).partition("\n")
+        names = f" /* {' '.join([var.name for var in block.bits[:MAX_NAMED]])} */" if block.bits else ""
+        return first + names + newline + rest
 
     # Jumps
 
@@ -107,15 +126,20 @@ class _RoutinePrinter:
                 self._labelled.add(jump)
                 return f"goto {self._label(jump)};"
             case w.JumpIf():
-                condition = self._term(jump.condition)
+                condition = self._condition(jump.condition)
                 if jump.usually is not None:
                     condition = f"ESTEREL_EXPECT({condition}, {int(jump.usually)})"
-                separator = " " if isinstance(jump.no, int) else "\n  "
                 yes, no = self._jump(jump.yes), self._jump(jump.no, may_fall)
-                return f"if ({condition}) {{ {yes} }}{separator}{no}".rstrip()
+                return f"{braced(f'if ({condition})', [yes])}\n{no}".rstrip()
             case w.JumpTable():
                 return self._jump_table(jump)
         assert_never(jump)
+
+    def _condition(self, term: w.WordTerm) -> str:
+        match term:
+            case w.Combine(Op.EQ | Op.NE as op, (w.Datum(test), 0)) if test.type == BOOLEAN:
+                return self._unit.data.condition(test, holds=op is Op.NE)
+        return self._term(term)
 
     def _jump_table(self, jump: w.JumpTable) -> str:
         if jump.default is None:
@@ -127,7 +151,7 @@ class _RoutinePrinter:
             if target != jump.default
         ]
         lines = [f"switch ({self._var(jump.var)}) {{", *cases, f"default: {self._jump(jump.default)}"]
-        return "\n    ".join(lines) + "\n  }"
+        return "\n".join([*lines, "}"])
 
     # Commands and terms
 
@@ -146,7 +170,7 @@ class _RoutinePrinter:
             return f"{self._frame.cell(target)} = ({value_type(target.type)}){self._operand(value)};"
         if defines:
             name = self._names[target] = self._names.get(target) or self._unit.names.private(target.name)
-            return f"const esterel_word {name} = {self._term(value)}; (void){name};"
+            return f"const {self._local_type(w.highest(value))} {name} = {self._term(value)};"
         match value:
             case w.Combine(op, (first, second)) if first is target and op not in _COMPARISONS:
                 return f"{self._var(target)} {_SYMBOLS[op]}= {self._operand(second, op)};"
@@ -161,9 +185,11 @@ class _RoutinePrinter:
             if var.kept or self._routine.split:
                 self._names[var] = self._frame.kept(unsigned_type(var.width), var.name)
             else:
-                type_ = "unsigned" if var.size <= SHORT_VALUES else "esterel_word"
-                self._names[var] = self._frame.temporary(type_, var.name)
+                self._names[var] = self._frame.temporary(self._local_type(var.size - 1), var.name)
         return self._names[var]
+
+    def _local_type(self, highest: int) -> str:
+        return "unsigned char" if self._routine.word == 8 and highest < 1 << 8 else _register_type(highest)
 
     def _load(self, table: w.ConstantTable, index: str) -> str:
         name = self._frame.table(value_type(sized(min(table), max(table))), map(str, table))
@@ -184,14 +210,14 @@ class _RoutinePrinter:
             case w.Var():
                 return self._var(term)
             case w.Combine(op, operands):
-                first = operands[0]
-                is_wide = isinstance(first, Cell) or isinstance(first, w.Var) and first.width == w.WORD
-                cast = "(esterel_word)" * (op in _WIDENING and not is_wide)
+                cast = f"({_register_type(w.highest(term))})" * (op in _WIDENING)
                 return cast + f" {_SYMBOLS[op]} ".join([self._operand(operand, op) for operand in operands])
             case w.Datum(expression):
-                return "(esterel_word)" * (expression.type != BOOLEAN) + self._unit.data.expression(expression)
+                cast = f"({_register_type(w.highest(term))})" * (expression.type != BOOLEAN)
+                return cast + self._unit.data.expression(expression)
             case Cell():
-                return f"(esterel_word){self._frame.cell(term)}"
+                self._frame.read.add(term)
+                return f"({_register_type(w.highest(term))}){self._frame.cell(term)}"
             case w.Load():
                 return self._load(term.table, self._term(term.index))
             case w.Packing():

@@ -41,6 +41,7 @@ class Frame:
         self.failures: dict[Failure, int] = {}
         self.cells: dict[Cell, str] = {}
         self.shared: set[Cell] = set()  # cells whose address the host gets
+        self.read: set[Cell] = set()
         self.support: set[str] = set()  # the sections of runtime/c/support.c that are used
         self._access = f"{self.state}->" if reentrant else f"{self.state}."
         self._members: dict[str, CVariable | Cell] = {}
@@ -116,8 +117,9 @@ class Frame:
         return declared or [CVariable("char", self.names.prefix + "unused")]
 
     def local_declarations(self) -> list[str]:
+        unread = self.cells.keys() - self.read - self.shared
         lines = [f"{self._declaration(name, item).type} {name} = 0;" for name, item in self._locals.items()]
-        return lines + [f"(void){name};" for name in self._locals]
+        return lines + [f"(void){name};" for name, item in self._locals.items() if item in unread]
 
     def _declaration(self, name: str, item: CVariable | Cell) -> CVariable:
         if not isinstance(item, Cell):
@@ -128,7 +130,7 @@ class Frame:
 
 
 def _table_definition(type_: str, name: str, entries: tuple[str, ...]) -> str:
-    rows = [",".join(entries[start : start + ENTRIES_PER_LINE]) for start in range(0, len(entries), ENTRIES_PER_LINE)]
+    rows = [", ".join(entries[start : start + ENTRIES_PER_LINE]) for start in range(0, len(entries), ENTRIES_PER_LINE)]
     return f"static const {type_} {name}[] ESTEREL_FLASH = {{\n  " + ",\n  ".join(rows) + "\n};\n"
 
 

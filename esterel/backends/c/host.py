@@ -12,7 +12,7 @@ from esterel.diagnostics import UsageError
 from esterel.files import encode, runtime_text
 from esterel.ir.kernel.data import Constant, Function, Literal, Procedure
 from esterel.ir.kernel.terms import Program
-from esterel.ir.types import STRING, Kind, Type
+from esterel.ir.types import STRING, Kind, Type, of_width
 
 _WHOLE = (  # the bits, the unsigned type and the signed one
     (8, "unsigned char", "signed char"),
@@ -21,6 +21,7 @@ _WHOLE = (  # the bits, the unsigned type and the signed one
     (64, "unsigned long long", "long long"),
 )
 TEXT = "char *"
+LITERAL_COLUMNS = 88
 _PASSED_UNPROMOTED = ("integer", "double")  # beside pointers: a function without a prototype can take these
 
 
@@ -44,11 +45,14 @@ def value_type(type_: Type) -> str:
             assert_never(type_.kind)
 
 
+def passed_range(type_: Type) -> Type:
+    """What the C type of a whole type holds. A 16-bit `integer` is an `int`, so that one host fits every chip."""
+    bits = 32 if type_.kind is Kind.INTEGER else next(bits for bits, *_ in _WHOLE if type_.width <= bits)
+    return of_width(bits, type_.signed)
+
+
 def is_narrower_than_c(type_: Type) -> bool:
-    """Can its C type hold a number that it cannot? A 16-bit `integer` is an `int`, so that a host fits every chip."""
-    if type_.kind is Kind.INTEGER:
-        return type_.width < 32
-    return type_.is_whole and all(type_.high - type_.low + 1 != 1 << bits for bits, *_ in _WHOLE)
+    return type_.is_whole and (type_.low, type_.high) != (passed_range(type_).low, passed_range(type_).high)
 
 
 def stored_type(type_: Type) -> tuple[str, str]:
@@ -75,7 +79,10 @@ def whole_literal(value: int) -> str:
 
 
 def quoted(text: str) -> str:
-    return '"' + "".join(chr(b) if 32 <= b < 127 and chr(b) not in '"\\?' else f"\\{b:03o}" for b in encode(text)) + '"'
+    """A long text becomes several literals in a row, between which a line can break."""
+    spelled = [chr(byte) if 32 <= byte < 127 and chr(byte) not in '"\\?' else f"\\{byte:03o}" for byte in encode(text)]
+    size = LITERAL_COLUMNS // max(map(len, spelled), default=1)
+    return " ".join(['"' + "".join(spelled[at : at + size]) + '"' for at in range(0, len(spelled) or 1, size)])
 
 
 def literal(constant: Literal) -> str:

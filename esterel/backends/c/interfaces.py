@@ -6,7 +6,8 @@ from collections import defaultdict
 
 from esterel.backends.c.data import DataPrinter
 from esterel.backends.c.host import TEXT, reference_type, stored_type, value_type
-from esterel.backends.c.unit import WORD, CProgram, CUnit, ReactionCode, function, is_zero
+from esterel.backends.c.layout import function, indented
+from esterel.backends.c.unit import WORD, CProgram, CUnit, ReactionCode, is_zero
 from esterel.ir.grc.actions import Cell, Effect, Store, read
 from esterel.ir.grc.graph import Act, TaskSite
 from esterel.ir.kernel.data import Apply, Expression, Failure, Function, HostCall, Signal, Value
@@ -61,8 +62,10 @@ class ClassicUnit(CUnit):
                 self.frame.cells[store.cell] = self._port(signal)
         return [receptions[signal] for signal in self._receptions]
 
-    def input_word(self, number: int) -> str:
-        first, end = number * WORD, min(len(self.inputs), (number + 1) * WORD)
+    def input_word(self, number: int, word: int = WORD) -> str:
+        first, end = number * word, min(len(self.inputs), (number + 1) * word)
+        if word < WORD:
+            self.frame.support.add("input_bytes")
         return f"esterel_take({self._given}, {self._taken}, {first}, {end})" if end else "0"
 
     def deliver(self, signal: Signal, value: Cell | None) -> str:
@@ -85,8 +88,8 @@ class ClassicUnit(CUnit):
         error = frame.error() if frame.failures else 0
         controls = [
             self._reaction_functions(body),
-            self._export(f"int {names.public('reset')}(void)", [*(f"  {reset};" for reset in resets), "  return 0;"]),
-            self._export(f"int {names.public('getError')}(void)", [f"  return {error};"]),
+            self._export(f"int {names.public('reset')}(void)", [*(f"{reset};" for reset in resets), "return 0;"]),
+            self._export(f"int {names.public('getError')}(void)", [f"return {error};"]),
         ]
         self._declare_callbacks()
         state = ["static struct {", *(f"  {member}" for member in frame.members()), f"}} {frame.state};\n"]
@@ -104,8 +107,8 @@ class ClassicUnit(CUnit):
             return self._export(run, body)
         own = f"int {name}(void)"
         self._prototypes.append(f"#ifndef {name}\n{own};\n#endif")
-        alias = self._export(run, [f"  return {name}();"])
-        return "\n".join([f"#ifndef {name}\n{own};", alias, f"{own}\n#else\n{run}\n#endif\n{{", *body, "}\n"])
+        alias = self._export(run, [f"return {name}();"])
+        return "\n".join([f"#ifndef {name}\n{own};", alias, f"{own}\n#else\n{run}\n#endif\n{{", *indented(body), "}\n"])
 
     def _declare_callbacks(self) -> None:
         self._prototypes.append("\n/* The host defines these. */")
@@ -130,10 +133,8 @@ class ClassicUnit(CUnit):
             if signal.type == STRING and frame.checks:
                 failure = Failure(Fault.STRING_LENGTH, signal.place, signal.name)
                 reading = frame.call("fit", reading, "STRLEN", frame.reporting(failure))
-            body = [f"  if (!{known}) {{ {self.data.copy(signal.type, value, reading)} }}", f"  {known} = 1;"]
-            functions.append(
-                function(f"static {value_type(signal.type)} {reader}(void)", [*body, f"  return {value};"])
-            )
+            body = [f"if (!{known}) {{ {self.data.copy(signal.type, value, reading)} }}", f"{known} = 1;"]
+            functions.append(function(f"static {value_type(signal.type)} {reader}(void)", [*body, f"return {value};"]))
             forgetting.append(f"{known} = 0;")
         return functions, forgetting
 
@@ -141,21 +142,22 @@ class ClassicUnit(CUnit):
         number, name, value, side = self._numbers[signal], self._public("I", signal), self._value_name, self._side_name
         given, pending = f"ESTEREL_SHARED({self._given}[{number}])", f"ESTEREL_PENDING({self._taken}, {number})"
         if not signal.type:
-            return self._export(f"void {name}(void)", [f"  {given} = {pending};"])
+            return self._export(f"void {name}(void)", [f"{given} = {pending};"])
         if signal not in self._buffers:
             body = [f"(void){value};", f"{given} = {pending};"]
         else:
             buffer = Cell(signal.name, signal.type, signal.place)
             self.frame.cells[buffer] = self._buffer(signal, f"{side} != 0")
-            writing = f"{side} = {pending}; {self._write_buffer(signal, buffer, f'{given} == {side}')} ESTEREL_BARRIER;"
+            storing = self._write_buffer(signal, buffer, f"{given} == {side}")
+            writing = f"{side} = {pending};\n{storing}\nESTEREL_BARRIER;"
             if not signal.combine:  # a reaction that interrupts this may take an earlier value, and with it the buffer
-                writing = f"do {{ {writing} }} while ({side} != {pending});"
+                writing = f"do {{\n{writing}\n}} while ({side} != {pending});"
             body = [f"unsigned char {side};", writing, f"{given} = {side};"]
         if signal.type == STRING:  # C++ does not let a literal be a `char *`
             self._overloads.append(f"void {name}({TEXT});")
             overload = f'extern "C++" inline void {name}(const char *{value})'
-            self._overloads.append(function(overload, [f"  {name}(const_cast<{TEXT}>({value}));"]))
-        return self._export(f"void {name}({value_type(signal.type)} {value})", [f"  {line}" for line in body])
+            self._overloads.append(function(overload, [f"{name}(const_cast<{TEXT}>({value}));"]))
+        return self._export(f"void {name}({value_type(signal.type)} {value})", body)
 
     def _write_buffer(self, signal: Signal, buffer: Cell, is_pending: str) -> str:
         type_, place = buffer.type, signal.place
@@ -173,7 +175,7 @@ class ClassicUnit(CUnit):
             combined: Expression = HostCall(type_, signal.combine, (read(buffer), given), place)
         else:
             combined = Apply(type_, signal.combine, (read(buffer), given), place)
-        return f"if ({is_pending}) {{ {store(combined)} }} else {{ {store(given)} }}"
+        return f"if ({is_pending}) {{\n{store(combined)}\n}} else {{\n{store(given)}\n}}"
 
     def _task_interface(self) -> list[str]:
         parts = ["#ifdef ESTEREL_C23\n#include <stdarg.h>\n#endif"]
@@ -188,7 +190,7 @@ class ClassicUnit(CUnit):
             self._prototypes.append(f"extern __ExecStatus *{listing}[];")
             parts.append(f"__ExecStatus *{listing}[] = {{{', '.join([*statuses, '0'])}}};")
             counter = self.names.public(f"number_of_execs{suffix}")
-            parts.append(self._export(f"int {counter}(void)", [f"  return {len(statuses)};"]))
+            parts.append(self._export(f"int {counter}(void)", [f"return {len(statuses)};"]))
         return parts
 
     def _status_record(self, site: TaskSite, number: int, number_in_task: int) -> list[str]:
@@ -197,12 +199,12 @@ class ClassicUnit(CUnit):
         start, callee, rest = [self.names.private(signal.name, hint) for hint in ("start", "task", "arguments")]
         types = [*map(reference_type, task.references), *map(value_type, task.parameters), "__ExecStatus *"]
         arguments = [*map(self.data.address, site.references), *map(self._value, site.arguments), f"&{status}"]
-        starting = f"  ((void (*)({', '.join(types)})){callee})({', '.join(arguments)});"
+        starting = f"((void (*)({', '.join(types)})){callee})({', '.join(arguments)});"
         returning = self._public("I", signal)
 
         def variadic(name: str, body: list[str]) -> str:
             return function(
-                f"static void {name}(...)", [f"  va_list {rest}; va_start({rest});", *body, f"  va_end({rest});"]
+                f"static void {name}(...)", [f"va_list {rest}; va_start({rest});", *body, f"va_end({rest});"]
             )
 
         def record(start: str, returns: str) -> str:
@@ -215,8 +217,8 @@ class ClassicUnit(CUnit):
             self._prototypes[-1],
             function(f"static void {start}(void (*{callee})(void))", [starting]),
             "#ifdef ESTEREL_C23",
-            variadic(any_start, [f"  {start}(va_arg({rest}, typeof(void (*)(void))));"]),
-            variadic(any_return, [f"  {returning}({value});"]),
+            variadic(any_start, [f"{start}(va_arg({rest}, typeof(void (*)(void))));"]),
+            variadic(any_return, [f"{returning}({value});"]),
             record(any_start, any_return),
             "#else",
             record(start, f"(void (*)(void)){returning}"),
@@ -254,9 +256,10 @@ class ReentrantUnit(CUnit):
     def _port(self, signal: Signal) -> str:
         return f"{'(char *)' * (signal.type == STRING)}{self._in}->{self.fields[signal]}"
 
-    def input_word(self, number: int) -> str:
-        used = min(WORD, len(self.inputs) - number * WORD)
-        return f"({self._in}->present[{number}] & {(1 << used) - 1:#x}u)"
+    def input_word(self, number: int, word: int = WORD) -> str:
+        index, shift = divmod(number * word, WORD)
+        mask = (1 << min(word, len(self.inputs) - number * word)) - 1
+        return f"({self._in}->present[{index}]{f' >> {shift}' * bool(shift)} & {mask:#x}u)"
 
     def deliver(self, signal: Signal, value: Cell | None) -> str:
         return self.data.copy(value.type, f"{self._out}->{self.fields[signal]}", self._value(value)) if value else ""
@@ -272,10 +275,10 @@ class ReentrantUnit(CUnit):
         body = self._reaction_body(reaction._replace(opening=[f"(void){state}; (void){self._in};", *reaction.opening]))
         functions = {
             f"void {names.public('reset')}({self._state_type} *{state})": [
-                f"  {frame.call('clear', state, f'sizeof *{state}')};"
+                f"{frame.call('clear', state, f'sizeof *{state}')};"
             ],
             f"int {names.public('react')}({self.parameters})": body,
-            f"int {names.public('getError')}(const {self._state_type} *{state})": [f"  return {frame.error()};"],
+            f"int {names.public('getError')}(const {self._state_type} *{state})": [f"return {frame.error()};"],
         }
         program, members = self.program, frame.members()
         types = [

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from esterel.backends.c.data import DataPrinter
 from esterel.backends.c.frame import Frame, support_sections
 from esterel.backends.c.host import HostDeclarations, v5_environment
+from esterel.backends.c.layout import braced, function, wrapped
 from esterel.backends.c.names import Identifiers
 from esterel.files import runtime_text
 from esterel.ir.flow.words import WORD as WORD
@@ -97,7 +98,7 @@ class CUnit(ABC):
         """The value of a sensor, or of an input that is present."""
 
     @abstractmethod
-    def input_word(self, number: int) -> str:
+    def input_word(self, number: int, word: int = WORD) -> str:
         """Takes the inputs: the opening of the reaction must evaluate it exactly once. Its unused bits are zero."""
 
     @abstractmethod
@@ -117,7 +118,7 @@ class CUnit(ABC):
     def part_function(self, result: str, name: str, body: list[str], parameter: str = "") -> str:
         """A function that holds part of the reaction. Inlining it would slow the C compiler down again."""
         parameters = ", ".join(filter(None, [self.parameters, parameter])) or "void"
-        unused = [f"  (void){argument};" for argument in self.arguments.split(", ") if argument]
+        unused = [f"(void){argument};" for argument in self.arguments.split(", ") if argument]
         return function(
             f"#ifdef __GNUC__\n__attribute__((noinline))\n#endif\nstatic {result} {name}({parameters})", unused + body
         )
@@ -125,23 +126,18 @@ class CUnit(ABC):
     def _reaction_body(self, reaction: ReactionCode) -> list[str]:
         frame, reports = self.frame, []
         for site, (active, returned) in reaction.tasks.items():
-            flags = [frame.cell(site.started), frame.cell(site.resumed)]
+            flags = [self._value(site.started), self._value(site.resumed)]
             reports.append(frame.call("report_task", f"&{self.task_status(site)}", active, *flags, returned) + ";")
         kept = [cell for cell in frame.cells if cell.lifetime is Lifetime.KEPT]
         initial = self.data.effects([Store(c, c.initial) for c in kept if c.initial and not is_zero(c.initial)])
         opening = reaction.opening
         if initial or reaction.first:
             started = frame.kept("unsigned char", "started")
-            opening = [*opening, f"if (!{started}) {{ {started} = 1; {reaction.first} {initial} }}"]
-        lines = [*frame.local_declarations(), *opening, *reaction.body, *reports, f"return {reaction.alive};"]
-        return [line if line.endswith(":;") else f"  {line}" for line in lines]  # labels stand at the margin
+            opening = [*opening, braced(f"if (!{started})", [f"{started} = 1;", reaction.first, initial])]
+        return [*frame.local_declarations(), *opening, *reaction.body, *reports, f"return {reaction.alive};"]
 
     def _value(self, cell: Cell) -> str:
         return self.data.expression(read(cell))
-
-
-def function(signature: str, body: list[str]) -> str:
-    return "\n".join([f"{signature} {{", *body, "}\n"])
 
 
 def is_zero(value: Expression) -> bool:
@@ -171,7 +167,8 @@ def source_file(compiled: Sequence[CProgram], *, header: bool = False, v5: bool 
     lines += dict.fromkeys(line for each in compiled for line in each.unit.host.declarations())
     for each in compiled:
         lines += ["", *each.unit.frame.table_definitions(), *each.code]
-    return "\n".join([*lines, "#if defined __GNUC__ || defined __clang__\n#pragma GCC diagnostic pop\n#endif\n"])
+    lines.append("#if defined __GNUC__ || defined __clang__\n#pragma GCC diagnostic pop\n#endif\n")
+    return wrapped("\n".join(lines))
 
 
 def header_file(compiled: Sequence[CProgram]) -> str:
@@ -181,7 +178,7 @@ def header_file(compiled: Sequence[CProgram]) -> str:
     for each in compiled:
         overloads = ["#ifdef __cplusplus", *each.overloads, "#endif"] if each.overloads else []
         lines += _guarded(each.unit, [*each.types, *_with_c_linkage(each.prototypes), *overloads])
-    return "\n".join(lines) + "\n"
+    return wrapped("\n".join(lines) + "\n")
 
 
 def _basic_types(compiled: Sequence[CProgram]) -> Iterable[str]:

@@ -79,6 +79,53 @@ def shifted(term: WordTerm, left: int) -> WordTerm:
     return Combine(Op.SHIFT_LEFT if left > 0 else Op.SHIFT_RIGHT, (term, abs(left))) if left else term
 
 
+def variables(item: WordTerm | Jump | None) -> list[Var]:
+    """Those that a term or a jump reads."""
+    match item:
+        case Var():
+            return [item]
+        case Load():
+            return variables(item.index)
+        case Packing():
+            return [var for _, var in item.bits]
+        case Combine():
+            return [var for operand in item.operands for var in variables(operand)]
+        case JumpIf():
+            return [*variables(item.condition), *variables(item.yes), *variables(item.no)]
+    return [item.var] if isinstance(item, JumpTable) else []
+
+
+def highest(term: WordTerm) -> int:
+    """A bound on the term's value."""
+    match term:
+        case int():
+            return term
+        case Var():
+            return term.size - 1
+        case Cell() | Datum():
+            type_ = term.type if isinstance(term, Cell) else term.expression.type
+            return WORD_VALUES - 1 if type_.signed else type_.high
+        case Load():
+            return WORD_VALUES - 1 if min(term.table) < 0 else max(term.table)
+        case Packing():
+            return sum(1 << number for number, _ in term.bits)
+    first, *others = map(highest, term.operands)
+    match term.op, term.operands[-1]:
+        case Op.EQ | Op.NE | Op.LT, _:
+            return 1
+        case Op.BIT_AND, _:
+            return min(first, *others)
+        case Op.BIT_OR | Op.BIT_XOR, _:
+            return (1 << max(first, *others).bit_length()) - 1
+        case Op.ADD, _:
+            return min(WORD_VALUES - 1, first + sum(others))
+        case Op.SHIFT_LEFT, int(distance):
+            return min(WORD_VALUES - 1, first << distance)
+        case Op.SHIFT_RIGHT, int(distance):
+            return first >> distance
+    return WORD_VALUES - 1
+
+
 @record
 class SetWord:
     """With `defines`, the target is a temporary that lives to the end of its basic block, and is set only here."""
@@ -136,11 +183,12 @@ class Routine:
     """A lowered flow, in which no variable is packed. An instant takes `inputs`, clears `stale`, and runs block 0.
 
     If it is `split`, all variables but the temporaries of a block must outlive a call, and nothing clears them but
-    `stale` and the blocks. Input and output n is bit n % WORD of word n // WORD.
+    `stale` and the blocks. Input n is bit n % word of word n // word, and so is output n, but with WORD.
     """
 
     split: bool
-    inputs: list[Var]
+    word: int  # the bits of a variable that holds packed bits
+    inputs: list[Var | None]  # None for a word that nothing reads
     stale: list[Var | Cell]
     first: SetWord | None  # runs before block 0, in the first instant only
     blocks: list[BasicBlock]

@@ -22,33 +22,63 @@ DENSITY = 4  # a jump table lists at most this many values for each target,
 SPARE_VALUES = 16  # and this many more
 
 
-def lower(flow: f.Flow) -> w.Routine:
-    return _Lowering(flow).routine()
+def lower(flow: f.Flow, word: int = WORD) -> w.Routine:
+    """Bits are packed into variables of `word` bits."""
+    routine = _Lowering(flow, word).routine()
+    _remove_dead_stores(routine)
+    return routine
+
+
+def _remove_dead_stores(routine: w.Routine) -> None:
+    """Of variables that only their own updates read, and of temporaries that the rest of their block does not."""
+
+    def needed(commands: tuple[w.Command, ...], read: set[Var]) -> tuple[w.Command, ...]:
+        kept: list[w.Command] = []
+        later: set[Var] = set()
+        for command in reversed(commands):
+            if isinstance(command, SetWord):
+                if isinstance(command.target, Var) and command.target not in (later if command.defines else read):
+                    continue
+                later.update(w.variables(command.value))
+            kept.append(command)
+        return tuple(reversed(kept))
+
+    results = [*routine.outputs, routine.ended, *(term for pair in routine.tasks.values() for term in pair)]
+    read = {var for item in (*results, *(block.jump for block in routine.blocks)) for var in w.variables(item)}
+    distinct = dict.fromkeys(block.commands for block in routine.blocks)
+    count = -1
+    while count < len(read):
+        count = len(read)
+        live = {commands: needed(commands, read) for commands in distinct}
+        stores = [command for commands in live.values() for command in commands if isinstance(command, SetWord)]
+        read.update(var for store in stores for var in w.variables(store.value))
+    for block in routine.blocks:
+        block.commands = live[block.commands]
+    routine.inputs = [word if word in read else None for word in routine.inputs]
+    routine.stale = [item for item in routine.stale if isinstance(item, Cell) or item in read]
+    routine.first = routine.first if routine.first and routine.first.target in read else None
 
 
 def _updated(target: Var | Cell, op: Op, *operands: WordTerm) -> SetWord:
     return SetWord(target, combine(op, target, *operands))
 
 
-def _complement(mask: int) -> int:
-    return WORD_VALUES - 1 - mask
-
-
 class _WordLayout:
     """Inputs and outputs lie as in their masks. Other bits follow in the order of their tests, to share words."""
 
-    def __init__(self, flow: f.Flow, order: list[f.FlowStep]) -> None:
+    def __init__(self, flow: f.Flow, order: list[f.FlowStep], word: int) -> None:
+        self.word = word
         self.bits: dict[Var, tuple[Var, int]] = {}
         self.words: dict[bool, list[Var]] = {False: [], True: []}  # by whether they are kept
         self._next = {False: 0, True: 0}
         # Code without jumps waits for every write to a word that it reads, so its inputs get words of their own.
         apart = any(isinstance(step, (f.LookUp, f.Masked)) for step in order)
         self.masks(flow.inputs)
-        if apart or self._next[False] % WORD + len(flow.outputs) > WORD:
-            self._next[False] += -self._next[False] % WORD
+        if apart or self._next[False] % word + len(flow.outputs) > word:
+            self._next[False] += -self._next[False] % word
         self.masks(flow.outputs)
         if apart:
-            self._next[False] += -self._next[False] % WORD
+            self._next[False] += -self._next[False] % word
         tested = [var for step in order for var in f.reads(step) if var.packed]
         if flow.split:  # few words then need clearing
             tested.sort(key=flow.cleared.__contains__)
@@ -58,12 +88,15 @@ class _WordLayout:
     def place(self, var: Var) -> tuple[Var, int]:
         if var not in self.bits:
             words = self.words[var.kept]
-            number, bit = divmod(self._next[var.kept], WORD)
+            number, bit = divmod(self._next[var.kept], self.word)
             if number == len(words):
-                words.append(Var("pre" if var.kept else "bits", WORD_VALUES, var.kept))
+                words.append(Var("pre" if var.kept else "bits", 1 << self.word, var.kept))
             self._next[var.kept] += 1
             self.bits[var] = words[number], bit
         return self.bits[var]
+
+    def complement(self, mask: int) -> int:
+        return (1 << self.word) - 1 - mask
 
     def masks(self, variables: Iterable[Var]) -> dict[Var, int]:
         masks: dict[Var, int] = {}
@@ -107,8 +140,12 @@ class _WordLayout:
             return SetWord(target, value)
         word, bit = self.place(target)
         if isinstance(value, int):
-            return _updated(word, Op.BIT_OR, 1 << bit) if value else _updated(word, Op.BIT_AND, _complement(1 << bit))
-        return SetWord(word, combine(Op.BIT_OR, combine(Op.BIT_AND, word, _complement(1 << bit)), shifted(value, bit)))
+            return (
+                _updated(word, Op.BIT_OR, 1 << bit) if value else _updated(word, Op.BIT_AND, self.complement(1 << bit))
+            )
+        return SetWord(
+            word, combine(Op.BIT_OR, combine(Op.BIT_AND, word, self.complement(1 << bit)), shifted(value, bit))
+        )
 
     def copies(self, pairs: Iterable[tuple[Var, Var]]) -> Iterator[SetWord]:
         sources: dict[Var, list[tuple[int, Var]]] = defaultdict(list)  # of the bits of each word
@@ -119,17 +156,17 @@ class _WordLayout:
             else:
                 yield self.assignment(var, self.value(source))
         for word, bits in sources.items():
-            others = combine(Op.BIT_AND, word, _complement(sum(1 << bit for bit, _ in bits)))
+            others = combine(Op.BIT_AND, word, self.complement(sum(1 << bit for bit, _ in bits)))
             yield SetWord(word, combine(Op.BIT_OR, others, self.gathered(bits)))
 
 
 class _Lowering:
-    def __init__(self, flow: f.Flow) -> None:
+    def __init__(self, flow: f.Flow, word: int) -> None:
         self._flow = flow
         self._order = order = f.in_order(flow.root)
         self._numbers = {step: number for number, step in enumerate(order)}
         self._heads = {step.token: step for step in order if isinstance(step, f.Head)}
-        self._layout = _WordLayout(flow, order)
+        self._layout = _WordLayout(flow, order, word)
         self._functions = [0] * len(order)  # of each step
         if flow.split:
             straight = min(STRAIGHT_STEPS, STEPS_PER_FUNCTION)
@@ -154,6 +191,7 @@ class _Lowering:
         words = [flow.outputs[start : start + WORD] for start in range(0, len(flow.outputs), WORD)]
         return w.Routine(
             flow.split,
+            layout.word,
             inputs=list(layout.masks(flow.inputs)),
             stale=self._stale() if flow.split else [],
             first=layout.assignment(flow.first, 1) if flow.first in layout.bits else None,
@@ -333,7 +371,9 @@ class _Masking:
             self._flush()
         if step.var.packed:
             word, bit = self._layout.place(step.var)
-            self._commands.append(_updated(word, Op.BIT_AND, combine(Op.BIT_XOR, shifted(guard, bit), _complement(0))))
+            self._commands.append(
+                _updated(word, Op.BIT_AND, combine(Op.BIT_XOR, shifted(guard, bit), self._layout.complement(0)))
+            )
         else:
             self._blend(step.var, step.value, guard)
         return None
