@@ -14,7 +14,7 @@ from esterel.ir.circuit.netlist import (
     thread_activities,
     variable_order,
 )
-from esterel.logic.bdd import Function, Manager
+from esterel.logic.bdd import Bdd, Manager
 from esterel.logic.bdd.reachability import Reachability
 from esterel.support.graphs import in_pairs
 
@@ -48,11 +48,11 @@ class Model:
         self.wires[variable] = wire
         self.define(wire, self.manager.variable(variable))
 
-    def define(self, wire: Wire, function: Function) -> None:
+    def define(self, wire: Wire, function: Bdd) -> None:
         """The wires of a cycle must be defined before anything reads them."""
         self._functions[wire >> 1] = ~function if wire & 1 else function
 
-    def function(self, wire: Wire) -> Function:
+    def function(self, wire: Wire) -> Bdd:
         functions, manager = self._functions, self.manager
         pending = [wire >> 1]
         while pending:
@@ -69,7 +69,7 @@ class Model:
                 functions[index] = self._known(operands[0])
         return self._known(wire)
 
-    def _known(self, wire: Wire) -> Function:
+    def _known(self, wire: Wire) -> Bdd:
         return ~self._functions[wire >> 1] if wire & 1 else self._functions[wire >> 1]
 
     def register(self, wire: Wire) -> Register:
@@ -77,23 +77,23 @@ class Model:
         assert isinstance(node, Register)
         return node
 
-    def next_function(self, register: Wire) -> Function:
+    def next_function(self, register: Wire) -> Bdd:
         return self.function(self.register(register).next)
 
-    def initial(self, registers: Iterable[Wire]) -> Function:
+    def initial(self, registers: Iterable[Wire]) -> Bdd:
         return self.manager.cube({self.variables[wire]: self.register(wire).initial for wire in registers})
 
-    def reachability(self, registers: list[Wire], care: Function) -> Reachability:
+    def reachability(self, registers: list[Wire], care: Bdd) -> Reachability:
         """Explores the states of these registers, with any other free. `care` is at most `permitted()`."""
         following = {self.variables[wire]: self.following[wire] for wire in registers}
         return Reachability(
             self.manager, following, lambda v: self.next_function(self.wires[v]), self.initial(registers), care
         )
 
-    def registers_of(self, function: Function) -> list[Wire]:
+    def registers_of(self, function: Bdd) -> list[Wire]:
         return [self.wires[v] for v in self.manager.support(function) if self.wires.get(v) in self.following]
 
-    def influence(self, function: Function) -> list[Wire]:
+    def influence(self, function: Bdd) -> list[Wire]:
         """The registers that can affect a function, now or later, in the order of their variables."""
         return self.widened(self.registers_of(function), len(self.following))
 
@@ -106,23 +106,23 @@ class Model:
             found.update(fresh)
         return sorted(found, key=self.variables.__getitem__)
 
-    def permitted(self) -> Function:
+    def permitted(self) -> Bdd:
         """The inputs that obey the relations."""
         manager = self.manager
         implied = [manager.or_(~self.function(first), self.function(second)) for first, second in self._implications]
         exclusive = [self._at_most_one([*map(self.function, wires)]) for wires in self._exclusions]
         return manager.all_of(implied + exclusive)
 
-    def structural(self, registers: Iterable[Wire] | None = None) -> Function:
+    def structural(self, registers: Iterable[Wire] | None = None) -> Bdd:
         """The states of these registers (all by default) that the selection tree allows."""
         groups = selection_groups(self.circuit, self.following if registers is None else registers)
         exclusive, _ = thread_activities(groups, self.function, self.manager.any_of)
         return self.manager.all_of(map(self._at_most_one, exclusive))
 
-    def _at_most_one(self, functions: list[Function]) -> Function:
+    def _at_most_one(self, functions: list[Bdd]) -> Bdd:
         manager = self.manager
 
-        def combine(first: tuple[Function, Function], second: tuple[Function, Function]) -> tuple[Function, Function]:
+        def combine(first: tuple[Bdd, Bdd], second: tuple[Bdd, Bdd]) -> tuple[Bdd, Bdd]:
             """Each pair says where at most one of its functions holds, and where none does."""
             return manager.ite(first[1], second[0], manager.and_(first[0], second[1])), manager.and_(
                 first[1], second[1]

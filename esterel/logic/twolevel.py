@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from importlib.util import find_spec
 
-from esterel.logic.bdd import Function, Manager
+from esterel.logic.bdd import Bdd, Manager
 
 Product = tuple[tuple[int, bool], ...]  # variables and their values
 
@@ -19,7 +19,7 @@ class _TooLong(Exception):
     pass
 
 
-def minimise(manager: Manager, on: Function, off: Function, most_products: int) -> list[Product] | None:
+def minimise(manager: Manager, on: Bdd, off: Bdd, most_products: int) -> list[Product] | None:
     """Products whose sum holds wherever `on` does and nowhere that `off` does."""
     if single := _separating_literal(manager, on, off):
         return [single]
@@ -34,7 +34,7 @@ def minimise(manager: Manager, on: Function, off: Function, most_products: int) 
     return products
 
 
-def _separating_literal(manager: Manager, on: Function, off: Function) -> Product | None:
+def _separating_literal(manager: Manager, on: Bdd, off: Bdd) -> Product | None:
     """`restrict` follows the order of the variables, and can miss the one that decides everything."""
     if manager.false in (on, off):
         return None
@@ -51,7 +51,7 @@ def count_literals(products: list[Product]) -> int:
     return sum(map(len, products))
 
 
-def irredundant(manager: Manager, lower: Function, upper: Function, most_products: int) -> list[Product] | None:
+def irredundant(manager: Manager, lower: Bdd, upper: Bdd, most_products: int) -> list[Product] | None:
     """Minato and Morreale's irredundant sum of prime products, between two bounds."""
     try:
         return _Irredundant(manager, most_products).between(lower, upper)[0]
@@ -63,9 +63,9 @@ class _Irredundant:
     def __init__(self, manager: Manager, most_products: int) -> None:
         self._manager = manager
         self._most_products = most_products
-        self._known: dict[tuple[Function, Function], tuple[list[Product], Function]] = {}
+        self._known: dict[tuple[Bdd, Bdd], tuple[list[Product], Bdd]] = {}
 
-    def between(self, lower: Function, upper: Function) -> tuple[list[Product], Function]:
+    def between(self, lower: Bdd, upper: Bdd) -> tuple[list[Product], Bdd]:
         manager = self._manager
         if lower == manager.false:
             return [], manager.false

@@ -5,7 +5,7 @@ from __future__ import annotations
 from esterel.formal.engines import EngineContext
 from esterel.formal.system import System
 from esterel.logic.aig import Literal
-from esterel.logic.bdd import Function, Manager, create_manager
+from esterel.logic.bdd import Bdd, Manager, create_manager
 from esterel.logic.bdd.reachability import Reachability
 from esterel.support.budget import OutOfBudget
 
@@ -73,13 +73,13 @@ class _Encoding:
                 self._functions[node] = manager.restrict(function, possible)
                 manager.reorder_if_grown()
 
-    def function(self, literal: Literal) -> Function:
+    def function(self, literal: Literal) -> Bdd:
         if literal >> 1 not in self._functions:
             for node in self._aig.gates_behind([literal], self._functions):
                 self._functions[node] = self._manager.all_of(map(self.function, self._aig.fanins[node]))
         return ~self._functions[literal >> 1] if literal & 1 else self._functions[literal >> 1]
 
-    def reachability(self, care: Function) -> Reachability:
+    def reachability(self, care: Bdd) -> Reachability:
         nexts = {self.variables[latch]: self.function(to) for latch, to in self._aig.nexts.items()}
         initial = self._manager.cube(dict.fromkeys(self._following, False))
         return Reachability(self._manager, self._following, nexts.__getitem__, initial, care)

@@ -30,7 +30,10 @@ def format_flow(flow: f.Flow) -> str:
 
 def format_routine(routine: w.Routine) -> str:
     text = _FlowText(routine.blocks[0].place)
-    lines = [f"inputs {text.terms(filter(None, routine.inputs))}", *(f"clear {text.term(item)}" for item in routine.stale)]
+    lines = [
+        f"inputs {text.terms(filter(None, routine.inputs))}",
+        *(f"clear {text.term(item)}" for item in routine.stale),
+    ]
     lines += [f"at first {text.command(routine.first)}"] if routine.first else []
     for number, block in enumerate(routine.blocks):
         parts = [*map(text.command, block.commands), "end" if block.jump is None else text.jump(block.jump)]

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 from contextlib import suppress
 
-from esterel.logic.bdd.manager import Function, Manager
+from esterel.logic.bdd.manager import Bdd, Manager
 
-__all__ = ["Function", "Manager", "create_manager"]
+__all__ = ["Bdd", "Manager", "create_manager"]
 
 
 def create_manager(work: int) -> Manager:

@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from types import ModuleType
 from typing import Any
 
-from esterel.logic.bdd.manager import CALL_COST, MAX_NODES, Function, Manager
+from esterel.logic.bdd.manager import CALL_COST, MAX_NODES, Bdd, Manager
 from esterel.support.budget import OutOfBudget
 
 FIRST_REORDERING = 5_000  # nodes of one diagram, on top of those for the variables
@@ -66,7 +66,7 @@ class CuddManager(Manager):
     def _limit_nodes(self, limit: int) -> None:
         _library.Cudd_SetMaxLive(self._pointer, limit)
 
-    def _run(self, operation: Callable[..., Any], *operands: object) -> Function:
+    def _run(self, operation: Callable[..., Any], *operands: object) -> Bdd:
         self.budget.spend(CALL_COST)
         room = min(self.budget.remaining, MAX_NODES - (live := self._live_nodes()))
         self._limit_nodes(live + room)
@@ -80,7 +80,7 @@ class CuddManager(Manager):
         size = result.dag_size
         self._largest = max(self._largest, size)
         self.budget.spend(size)
-        function: Function = result
+        function: Bdd = result
         return function
 
     def _add_variable(self, beside_last: bool) -> None:
@@ -89,8 +89,8 @@ class CuddManager(Manager):
         if beside_last:
             self._ungrouped.append(self.variables - 1)
 
-    def variable(self, variable: int) -> Function:
-        function: Function = self._bdd.var(str(variable))
+    def variable(self, variable: int) -> Bdd:
+        function: Bdd = self._bdd.var(str(variable))
         return function
 
     def level(self, variable: int) -> int:
@@ -99,34 +99,34 @@ class CuddManager(Manager):
     def size(self, f: Any) -> int:
         return int(f.dag_size)
 
-    def ite(self, condition: Function, yes: Function, no: Function) -> Function:
+    def ite(self, condition: Bdd, yes: Bdd, no: Bdd) -> Bdd:
         return self._run(self._bdd.ite, condition, yes, no)
 
-    def exists(self, variables: Iterable[int], f: Function) -> Function:
+    def exists(self, variables: Iterable[int], f: Bdd) -> Bdd:
         names = set(map(str, variables))
         return self._run(self._bdd.exist, names, f) if names else f
 
-    def and_exists(self, f: Function, g: Function, variables: Iterable[int]) -> Function:
+    def and_exists(self, f: Bdd, g: Bdd, variables: Iterable[int]) -> Bdd:
         self.budget.spend(self.size(f) + self.size(g))
         return self._run(_cudd.and_exists, f, g, set(map(str, variables)))
 
-    def cofactor(self, f: Function, values: Mapping[int, bool]) -> Function:
+    def cofactor(self, f: Bdd, values: Mapping[int, bool]) -> Bdd:
         return self._substitute(f, {str(variable): bool(value) for variable, value in values.items()})
 
-    def rename(self, f: Function, variables: Mapping[int, int]) -> Function:
+    def rename(self, f: Bdd, variables: Mapping[int, int]) -> Bdd:
         return self._substitute(f, {str(old): str(new) for old, new in variables.items()})
 
-    def _substitute(self, f: Function, definitions: Mapping[str, bool | str]) -> Function:
+    def _substitute(self, f: Bdd, definitions: Mapping[str, bool | str]) -> Bdd:
         self.budget.spend(len(definitions))
         return self._run(self._bdd.let, definitions, f) if definitions else f
 
-    def _support(self, f: Function) -> Iterable[int]:
+    def _support(self, f: Bdd) -> Iterable[int]:
         return map(int, self._bdd.support(f))
 
-    def _branches(self, f: Any) -> tuple[int, Function, Function]:
+    def _branches(self, f: Any) -> tuple[int, Bdd, Bdd]:
         return (int(f.var), ~f.low, ~f.high) if f.negated else (int(f.var), f.low, f.high)
 
-    def restrict(self, f: Function, care: Function) -> Function:
+    def restrict(self, f: Bdd, care: Bdd) -> Bdd:
         self.budget.spend(self.size(f) + self.size(care))
         return self._run(_cudd.restrict, f, care)
 

@@ -8,7 +8,7 @@ from typing import cast
 from oxidd.bcdd import BCDDFunction, BCDDManager
 from oxidd.util import BooleanOperator, DDMemoryError
 
-from esterel.logic.bdd.manager import CALL_COST, MAX_NODES, Function, Manager
+from esterel.logic.bdd.manager import CALL_COST, MAX_NODES, Bdd, Manager
 from esterel.support.budget import OutOfBudget
 from esterel.support.graphs import cone
 
@@ -19,7 +19,7 @@ NODES_PER_CACHE_ENTRY = 16
 PYTHON_STEP_COST = 5  # of a node that is visited in Python
 
 
-def _own(f: Function) -> BCDDFunction:
+def _own(f: Bdd) -> BCDDFunction:
     return cast(BCDDFunction, f)
 
 
@@ -42,7 +42,7 @@ class OxiddManager(Manager):
         self.budget.charge(min(self.budget.left, self._capacity))
         raise OutOfBudget
 
-    def _run(self, operation: Callable[[], BCDDFunction]) -> Function:
+    def _run(self, operation: Callable[[], BCDDFunction]) -> Bdd:
         self.budget.spend(CALL_COST)
         result = self._with_room(operation)
         self.budget.spend(result.node_count())
@@ -53,16 +53,16 @@ class OxiddManager(Manager):
             self._table.add_vars(1)
         self._variables.append(self._with_room(lambda: self._table.var(self.variables)))
 
-    def variable(self, variable: int) -> Function:
+    def variable(self, variable: int) -> Bdd:
         return self._variables[variable]
 
     def level(self, variable: int) -> int:
         return variable
 
-    def size(self, f: Function) -> int:
+    def size(self, f: Bdd) -> int:
         return _own(f).node_count()
 
-    def ite(self, condition: Function, yes: Function, no: Function) -> Function:
+    def ite(self, condition: Bdd, yes: Bdd, no: Bdd) -> Bdd:
         return self._run(lambda: _own(condition).ite(_own(yes), _own(no)))
 
     def _product(self, variables: list[int]) -> BCDDFunction:
@@ -71,35 +71,35 @@ class OxiddManager(Manager):
             product = self._variables[variable] & product
         return product
 
-    def exists(self, variables: Iterable[int], f: Function) -> Function:
+    def exists(self, variables: Iterable[int], f: Bdd) -> Bdd:
         ordered = sorted(variables)
         return self._run(lambda: _own(f).exists(self._product(ordered))) if ordered else f
 
-    def and_exists(self, f: Function, g: Function, variables: Iterable[int]) -> Function:
+    def and_exists(self, f: Bdd, g: Bdd, variables: Iterable[int]) -> Bdd:
         self.budget.spend(self.size(f) + self.size(g))
         ordered = sorted(variables)
         return self._run(lambda: _own(f).apply_exists(BooleanOperator.AND, _own(g), self._product(ordered)))
 
-    def cofactor(self, f: Function, values: Mapping[int, bool]) -> Function:
+    def cofactor(self, f: Bdd, values: Mapping[int, bool]) -> Bdd:
         return self._substitute(f, [(v, _own(self.true if value else self.false)) for v, value in values.items()])
 
-    def rename(self, f: Function, variables: Mapping[int, int]) -> Function:
+    def rename(self, f: Bdd, variables: Mapping[int, int]) -> Bdd:
         return self._substitute(f, [(old, self._variables[new]) for old, new in variables.items()])
 
-    def _substitute(self, f: Function, pairs: list[tuple[int, BCDDFunction]]) -> Function:
+    def _substitute(self, f: Bdd, pairs: list[tuple[int, BCDDFunction]]) -> Bdd:
         self.budget.spend(len(pairs))
         return self._run(lambda: _own(f).substitute(BCDDFunction.make_substitution(pairs))) if pairs else f
 
-    def _support(self, f: Function) -> Iterable[int]:
+    def _support(self, f: Bdd) -> Iterable[int]:
         tested = {node.node_var() for node in cone([_own(f)], lambda node: node.cofactors() or ())}
         return [variable for variable in tested if variable is not None]
 
-    def _branches(self, f: Function) -> tuple[int, Function, Function]:
+    def _branches(self, f: Bdd) -> tuple[int, Bdd, Bdd]:
         variable, cofactors = _own(f).node_var(), _own(f).cofactors()
         assert variable is not None and cofactors
         return variable, cofactors[1], cofactors[0]
 
-    def restrict(self, f: Function, care: Function) -> Function:
+    def restrict(self, f: Bdd, care: Bdd) -> Bdd:
         known: dict[tuple[BCDDFunction, BCDDFunction], BCDDFunction] = {}
         result = self._run(lambda: self._restrict(_own(f), _own(care), known))
         return result if self.size(result) <= self.size(f) else f

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 
-from esterel.logic.bdd.manager import Function, Manager
+from esterel.logic.bdd.manager import Bdd, Manager
 
 CLUSTER_NODES = 600  # of one part of the transition relation: larger parts are fewer, but dearer to apply
 
@@ -21,9 +21,9 @@ class Reachability:
         self,
         manager: Manager,
         following: Mapping[int, int],
-        next_function: Callable[[int], Function],
-        initial: Function,
-        care: Function,
+        next_function: Callable[[int], Bdd],
+        initial: Bdd,
+        care: Bdd,
     ) -> None:
         self._manager = manager
         self._renaming = {following[variable]: variable for variable in sorted(following)}
@@ -32,9 +32,9 @@ class Reachability:
         self.reached = initial
         self.rings = [self.reached]  # the states first reached after 0, 1, 2... instants
         self._frontier = self.reached
-        self._schedule: list[tuple[Function, list[int]]] = []
+        self._schedule: list[tuple[Bdd, list[int]]] = []
 
-    def run(self) -> Function:
+    def run(self) -> Bdd:
         """All the reachable states."""
         while self.advance():
             pass
@@ -50,7 +50,7 @@ class Reachability:
         self.rings.append(ring)
         return True
 
-    def image(self, states: Function) -> Function:
+    def image(self, states: Bdd) -> Bdd:
         """The states that follow these. Where it pays, each cluster is first simplified with them (Coudert, Madre)."""
         manager = self._manager
         self._schedule = self._schedule or self._plan()
@@ -61,7 +61,7 @@ class Reachability:
         manager.reorder_if_grown()
         return manager.rename(product, self._renaming)
 
-    def _plan(self) -> list[tuple[Function, list[int]]]:
+    def _plan(self) -> list[tuple[Bdd, list[int]]]:
         """The transition relation in clusters, each with the variables that no later one reads."""
         manager = self._manager
         clusters = [self._care]
@@ -83,7 +83,7 @@ class Reachability:
                 finished[number].append(variable)
         return list(zip(clusters, finished, strict=True))
 
-    def search(self, target: Function) -> list[dict[int, bool]] | None:
+    def search(self, target: Bdd) -> list[dict[int, bool]] | None:
         """A shortest run whose last instant satisfies `target` (but perhaps not `care`), or None if there is none.
 
         Each instant gives the values of variables. One that is left out may be taken as false.
@@ -95,7 +95,7 @@ class Reachability:
                 return None
         return self._path(depth, target)
 
-    def _path(self, depth: int, target: Function) -> list[dict[int, bool]]:
+    def _path(self, depth: int, target: Bdd) -> list[dict[int, bool]]:
         manager = self._manager
         instants = [manager.pick(manager.and_(self.rings[depth], target))]
         for ring in reversed(self.rings[:depth]):

@@ -10,7 +10,7 @@ from esterel.formal.symbolic import Model
 from esterel.ir.circuit.netlist import Circuit, Gate, Step, Wire, fanin
 from esterel.ir.stimulus import Stimulus
 from esterel.ir.types import Kind, Scalar, Type
-from esterel.logic.bdd import Function, create_manager
+from esterel.logic.bdd import Bdd, create_manager
 from esterel.logic.bdd.reachability import Reachability
 from esterel.passes.causality.counters import with_counters
 from esterel.passes.causality.cycles import Cycle, Finding, Move
@@ -72,7 +72,7 @@ class _BddSearch:
         self._cycles = cycles
         self._spare = 0  # what the evaluation of the cycles has left of the budget
         self._points: list[FixedPoint] = []
-        self._proofs: dict[int, Function] = {}  # by cycle: instants that include the reachable ones, and are safe
+        self._proofs: dict[int, Bdd] = {}  # by cycle: instants that include the reachable ones, and are safe
         self._explorations: dict[tuple[Wire, ...], Reachability] = {}
 
     def evaluate_cycles(self) -> None:
@@ -108,7 +108,7 @@ class _BddSearch:
     def open(self) -> list[int]:
         return [number for number in range(len(self._cycles)) if number not in self._proofs]
 
-    def _stuck(self, numbers: list[int]) -> Function:
+    def _stuck(self, numbers: list[int]) -> Bdd:
         return self.manager.and_(self.manager.any_of([self._points[n].stuck for n in numbers]), self._permitted)
 
     def _try_without_exploring(self, number: int) -> None:
@@ -149,7 +149,7 @@ class _BddSearch:
                 return
             registers, depth = wider, 2 * depth
 
-    def _search(self, numbers: list[int], registers: list[Wire], stuck: Function) -> Path | None:
+    def _search(self, numbers: list[int], registers: list[Wire], stuck: Bdd) -> Path | None:
         key = tuple(registers)
         if key not in self._explorations:
             self._explorations[key] = self._model.reachability(registers, self._permitted)
@@ -188,14 +188,14 @@ class _BddSearch:
             steps.append(Stimulus({s.name: _placeholder(s.type) if s.type else True for s in given}, results))
         return steps
 
-    def _tests(self, stuck: Function) -> list[int]:
+    def _tests(self, stuck: Bdd) -> list[int]:
         """The variables of the data tests that can affect a function; those that it reads come first."""
         model = self._model
         functions = [stuck, *map(model.next_function, model.influence(stuck))]
         read = dict.fromkeys([variable for function in functions for variable in self.manager.support(function)])
         return [variable for variable in read if isinstance(self.raw.nodes[model.wires[variable] >> 1], Step)]
 
-    def _run_without_tests(self, stuck: Function) -> Path | None:
+    def _run_without_tests(self, stuck: Bdd) -> Path | None:
         manager, model, tests = self.manager, self._model, self._tests(stuck)
         certain = manager.forall(tests, stuck)
         if certain == manager.false:
@@ -225,7 +225,7 @@ class FixedPoint:
         self._model = model
         self._manager = manager = model.manager
         self._rails = {2 * index + negated: manager.false for index in cycle.order for negated in (0, 1)}
-        self._history: list[tuple[int, Function, Function]] = []  # a node, and its rails after a change
+        self._history: list[tuple[int, Bdd, Bdd]] = []  # a node, and its rails after a change
         self._iterate()
         for index in cycle.order:
             if not isinstance(model.circuit.nodes[index], Step):
@@ -235,7 +235,7 @@ class FixedPoint:
     def is_unknown(self, index: int, values: dict[int, bool]) -> bool:
         return not any(self._manager.holds(rail, values) for rail in self._both_rails(index))
 
-    def _both_rails(self, index: int) -> tuple[Function, Function]:
+    def _both_rails(self, index: int) -> tuple[Bdd, Bdd]:
         return self._rails[2 * index], self._rails[2 * index + 1]
 
     def _iterate(self) -> None:
@@ -258,10 +258,10 @@ class FixedPoint:
                         stale.update(readers[index])
                         self._manager.reorder_if_grown()
 
-    def _rail(self, wire: Wire) -> Function:
+    def _rail(self, wire: Wire) -> Bdd:
         return self._rails[wire] if wire in self._rails else self._model.function(wire)
 
-    def _evaluate(self, index: int) -> tuple[Function, Function]:
+    def _evaluate(self, index: int) -> tuple[Bdd, Bdd]:
         """A step is given the rails of its trigger. Its outcome is free, and is known when they are."""
         manager, node = self._manager, self._model.circuit.nodes[index]
         if not isinstance(node, Gate):
@@ -270,7 +270,7 @@ class FixedPoint:
         true = manager.any_of([manager.all_of(map(self._operand, cube)) for cube in node.cubes])
         return true, manager.all_of([manager.any_of([self._operand(w ^ 1) for w in cube]) for cube in node.cubes])
 
-    def _operand(self, wire: Wire) -> Function:
+    def _operand(self, wire: Wire) -> Bdd:
         if wire in self._rails and isinstance(self._model.circuit.nodes[wire >> 1], Step):
             return self._manager.and_(self._rails[wire & ~1], self._model.function(wire))
         return self._rail(wire)
@@ -279,11 +279,11 @@ class FixedPoint:
         """The evaluations that change something in some instant."""
         return [Move(index) for index, _, _ in self._history]
 
-    def moves(self, care: Function) -> Iterator[Move]:
+    def moves(self, care: Bdd) -> Iterator[Move]:
         """Only those that matter in the instants of `care`."""
         manager = self._manager
         unknown = dict.fromkeys(self.cycle.order, care)
-        outside: dict[Function, Function] = {}  # many nodes become known together
+        outside: dict[Bdd, Bdd] = {}  # many nodes become known together
         for index, true, false in self._history:
             before = unknown[index]
             if before == manager.false:

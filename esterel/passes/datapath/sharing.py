@@ -20,7 +20,7 @@ from esterel.support.budget import OutOfBudget
 from esterel.support.record import record, replace
 
 if TYPE_CHECKING:
-    from esterel.logic.bdd import Function, Manager
+    from esterel.logic.bdd import Bdd, Manager
 
 MAX_OPERATIONS = 1000  # the search is quadratic; any more keep hardware of their own
 BUDGET = 1_000_000  # of work on BDDs for the reachable states, and as much for the questions
@@ -171,7 +171,7 @@ class _ExclusionProver:
         return False
 
     @cached_property
-    def _instants(self) -> tuple[Manager, dict[Action, Function]]:
+    def _instants(self) -> tuple[Manager, dict[Action, Bdd]]:
         """Those in which each action may run. There is no entry if the budget did not reach that far."""
         from esterel.formal.symbolic import Model
         from esterel.logic.bdd import create_manager

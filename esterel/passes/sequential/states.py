@@ -10,7 +10,7 @@ from typing import NamedTuple
 from esterel.formal.symbolic import Model
 from esterel.ir.circuit.netlist import FALSE, TRUE, Circuit, Wire
 from esterel.logic.aig import Aig
-from esterel.logic.bdd import Function, Manager, create_manager
+from esterel.logic.bdd import Bdd, Manager, create_manager
 from esterel.logic.twolevel import Product, count_literals, minimise
 from esterel.passes.sequential.design import WorkingDesign
 from esterel.support.budget import UNLIMITED, Budget, OutOfBudget
@@ -41,7 +41,7 @@ class StateSet(NamedTuple):
     """Holds every reachable state of these registers."""
 
     registers: list[Wire]
-    states: Function
+    states: Bdd
 
 
 class StateSpace:
@@ -112,7 +112,7 @@ class StateSpace:
             return StateSet(registers, search.reached)
         return None
 
-    def as_wire(self, function: Function, graph: Aig) -> Wire:
+    def as_wire(self, function: Bdd, graph: Aig) -> Wire:
         """The diagram as gates: a multiplexer for each of its nodes."""
         manager = self.manager
         wires = {manager.false: FALSE, manager.true: TRUE}

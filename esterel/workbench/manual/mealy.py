@@ -10,7 +10,7 @@ from esterel.formal.symbolic import Model
 from esterel.ir.circuit.netlist import Circuit, Input, Register, Wire
 from esterel.ir.grc.actions import Action
 from esterel.ir.kernel.terms import Program, statements
-from esterel.logic.bdd import Function, create_manager
+from esterel.logic.bdd import Bdd, create_manager
 from esterel.logic.twolevel import irredundant
 from esterel.passes.causality.levelise import levelise
 from esterel.passes.circuit import translate
@@ -101,11 +101,11 @@ class _StateSearch:
             {name: _test_text(steps[wire].action) for wire, name in self._tests.items()},
         )
 
-    def _cases(self, valuation: Valuation) -> list[tuple[Function, Valuation]]:
+    def _cases(self, valuation: Valuation) -> list[tuple[Bdd, Valuation]]:
         """Divides the inputs by the next valuation, and then by the outputs."""
         manager, model = self._manager, self._model
         state = {model.variables[wire]: value for wire, value in zip(self._registers, valuation[:-1], strict=True)}
-        cases: list[tuple[Function, Valuation]] = [(self._permitted, ())]
+        cases: list[tuple[Bdd, Valuation]] = [(self._permitted, ())]
         nexts, alive = [register.next for register in self._registers.values()], self._circuit.alive
         assert alive is not None
         for wire in (*nexts, alive, *self._circuit.outputs.values()):
@@ -120,7 +120,7 @@ class _StateSearch:
                 raise _TooLarge
         return cases
 
-    def _guard(self, condition: Function) -> list[Product]:
+    def _guard(self, condition: Bdd) -> list[Product]:
         products = irredundant(self._manager, condition, self._manager.or_(condition, ~self._permitted), MAX_PRODUCTS)
         if products is None:
             raise _TooLarge
