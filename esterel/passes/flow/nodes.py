@@ -153,7 +153,7 @@ class NodeTranslator:
     def _copy_state(self, node: g.Checkpoint | g.Hold, then: FlowStep) -> FlowStep:
         """A weak suspension saves what its body may change, and copies it back.
 
-        snapshot r                t_saved := t; x_saved := x
+        checkpoint r              t_saved := t; x_saved := x
         hold r                    t := t_saved; x := x_saved
         """
         own = [self._states[node.thread]] if node.thread in self._states else []

@@ -384,7 +384,7 @@ class _Rules:
     def _weak_suspend(self, s: k.WeakSuspend, out: Followers, resuming: bool) -> g.Node:
         """
         weak suspend p when C    surface  S(p)
-                                 depth    Snapshot → D(p){ended or paused: C ? (Hold → paused) : as before}
+                                 depth    Checkpoint → D(p){ended or paused: C ? (Hold → paused) : as before}
 
         If C is immediate, S(p) is tested likewise. There is no state to go back to yet, so it leads to
         Kill → Enter the stop `retry`, and the depth of that stop is the surface again.

@@ -85,8 +85,8 @@ def test_a_frequent_path_skips_the_decisions_that_it_has_settled(tmp_path):
     text = f"""module Main: input A, B, C, D; output O : combine integer with +;
       signal X in loop await 100 A; emit X end || {watchers} end end module"""
     plain = PLAIN._replace(weighed=True)
-    before = lines_run(tmp_path / "plain", text, shape=plain)
-    assert lines_run(tmp_path / "paths", text, shape=plain._replace(paths=True)) < 0.6 * before
+    before = lines_run(tmp_path / "plain", text, strategy=plain)
+    assert lines_run(tmp_path / "paths", text, strategy=plain._replace(paths=True)) < 0.6 * before
 
 
 @pytest.mark.parametrize("shape", [*flow.LEVELS.values(), Strategy(automaton=True)])
