@@ -289,6 +289,3 @@ class TermBuilder:
 def _ordered(a: Term, b: Term) -> tuple[Term, Term]:
     """A literal goes last."""
     return (b, a) if (is_literal(a), a.number) > (is_literal(b), b.number) else (a, b)
-
-
-Builder = TermBuilder

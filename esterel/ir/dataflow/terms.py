@@ -15,7 +15,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from enum import Enum
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 from esterel.ir.circuit.netlist import Circuit, Origin, Register
 from esterel.ir.grc.actions import Action, Cell
@@ -57,7 +57,7 @@ class Term:
     type: Type
     op: Op | Form
     operands: tuple[Term, ...]
-    detail: Any
+    detail: Detail
 
     @property
     def value(self) -> Scalar | None:
@@ -101,7 +101,6 @@ class StateElement(NamedTuple):
     Without an `initial` value, reset leaves anything.
     """
 
-    owner: Register | Cell
     initial: Term | None
     next: Term
     domain: Region | None = None
@@ -127,6 +126,7 @@ class Dataflow:
     failures: dict[Failure, Term]  # is it reported in this instant?
     labels: dict[Term, Origin]
     uses: dict[Term, list[Demand]]  # for each MUL, DIV, MOD and CALL
+    reads: list[tuple[int, Term, Term]]  # of arrays, before any pass: each with the length, when it is made, the index
     error: Term | None = None  # has any failure been reported, now or since reset?
 
     def observed(self) -> list[Term]:

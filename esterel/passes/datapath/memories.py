@@ -84,7 +84,7 @@ def _gains(held: Term, state: StateElement) -> bool:
 
 def _split(builder: TermBuilder, held: Term, states: dict[Term, StateElement]) -> tuple[Term, Term, Term]:
     """Adds the three state elements, and gives what a read needs: the memory, the flags and the value of the fill."""
-    cell, (_, initial, following, domain) = held.owner, states[held]
+    cell, (initial, following, domain) = held.owner, states[held]
     assert isinstance(cell, Cell) and cell.type.element
     words = builder.register(cell.name, cell.type, cell.place)
     flags = builder.register(f"{cell.name}_written", array(BOOLEAN, cell.type.length), cell.place)
@@ -102,5 +102,5 @@ def _split(builder: TermBuilder, held: Term, states: dict[Term, StateElement]) -
             filler = builder.choose(condition, fill.operands[0], filler)
     initials = None, initial and cleared, initial and initial.operands[0]
     for part, first, value in zip(parts, initials, (words, flags, filler), strict=True):
-        states[part] = StateElement(part.owner, first, value, domain)
+        states[part] = StateElement(first, value, domain)
     return (*parts[:2], zero) if set(fills_of(held, states[held]) or ()) == {zero} else parts

@@ -29,7 +29,7 @@ def register_outputs(flow: Dataflow, builder: TermBuilder) -> None:
             name = signal.name + "_value" * (terms is flow.values)
             if (term.type, *state) not in known:
                 held = known[term.type, *state] = builder.register(name, term.type, signal.place)
-                flow.states[held] = StateElement(held.owner, *state)
+                flow.states[held] = StateElement(*state)
             terms[signal] = known[term.type, *state]
             if not reads_inputs:
                 replacements[term] = terms[signal]
@@ -97,4 +97,4 @@ def latch_errors(flow: Dataflow, builder: TermBuilder) -> None:
         failed = builder.register("error", BOOLEAN, place)
         flow.error = builder.any_of([failed, flow.error])
         flow.labels[flow.error] = Origin("next", "error", place)
-        flow.states[failed] = StateElement(failed.owner, builder.false, flow.error)
+        flow.states[failed] = StateElement(builder.false, flow.error)

@@ -64,6 +64,7 @@ class _DataflowTranslation:
         self._failures: dict[d.Failure, list[Term]] = defaultdict(list)
         self._labels: dict[Term, Origin] = {}
         self._uses: dict[Term, list[Demand]] = defaultdict(list)
+        self._reads: list[tuple[int, Term, Term]] = []
         self._running = Demand(builder.false, Action(circuit.program.place))
         self._pending: dict[Cell, _CellWrite] = {}  # what the running step has written so far
 
@@ -77,9 +78,7 @@ class _DataflowTranslation:
                 self._label(term, node.label)
         frozen = {domain: self._wire(wire) for domain, wire in circuit.frozen.items()}
         states = {
-            self._wire(wire): StateElement(
-                node, builder.literal(BOOLEAN, node.initial), self._wire(node.next), node.domain
-            )
+            self._wire(wire): StateElement(builder.literal(BOOLEAN, node.initial), self._wire(node.next), node.domain)
             for wire, node in circuit.registers().items()
         }
         for cell, history in self._storage.items():
@@ -89,13 +88,15 @@ class _DataflowTranslation:
                 if cell.domain:
                     value = builder.choose(frozen[cell.domain], held, value)
                 initial = self._evaluate(cell.initial, builder.true) if cell.initial else None
-                states[held] = StateElement(cell, initial, value, cell.domain)
+                states[held] = StateElement(initial, value, cell.domain)
         states |= self._undefined.registers(states)
         outputs = {signal: self._wire(wire) for signal, wire in circuit.outputs.items()}
         values = {signal: self._histories[cell].read(None, written=True) for signal, cell in circuit.values.items()}
         failures = {failure: builder.any_of(conditions) for failure, conditions in self._failures.items()}
         enables = {domain: builder.negation(term) for domain, term in ({None: builder.false} | frozen).items()}
-        return Dataflow(circuit, self._nodes, states, outputs, values, enables, failures, self._labels, self._uses)
+        return Dataflow(
+            circuit, self._nodes, states, outputs, values, enables, failures, self._labels, self._uses, self._reads
+        )
 
     def _announce_accesses(self) -> None:
         for step in self._circuit.steps().values():
@@ -219,6 +220,7 @@ class _DataflowTranslation:
         if e.op is Op.REQUIRE:
             return operands[1]
         if e.op is Op.INDEX:
+            self._reads.append((operands[0].type.length, guard, operands[1]))
             return builder.element(operands[0], operands[1])
         if operands[0].type.kind is Kind.ABSTRACT and e.op in (Op.EQ, Op.NE) and not self._merged:
             return builder.distinct(BOOLEAN, Op.EQ, tuple(operands))  # the host decides, even for `x = x`
@@ -399,11 +401,9 @@ class _UndefinedCounts:
     def registers(self, states: dict[Term, StateElement]) -> dict[Term, StateElement]:
         """The counts that go with these states."""
         found = {}
-        for flags, (_, initial, following, domain) in states.items():
+        for flags, (initial, following, domain) in states.items():
             if count := self._counts.get(flags):
-                found[count] = StateElement(
-                    count.owner, initial and self._missing(initial), self._missing(following), domain
-                )
+                found[count] = StateElement(initial and self._missing(initial), self._missing(following), domain)
         return found
 
     def _missing(self, flags: Term) -> Term:
