@@ -24,10 +24,14 @@ _STATEMENTS = frozenset({tuple, k.Case, *k.Statement.__subclasses__()})
 _LOCAL = _STATEMENTS | {Place, Signal, Variable, k.Label, k.Launch, Read, Value, Apply, HostCall, *get_args(Condition)}
 
 
-def inline(program: k.Program) -> k.Program:
+Enclosure = Callable[[Place, Instance, k.Statement], k.Statement]
+
+
+def inline(program: k.Program, enclose: Enclosure | None = None) -> k.Program:
+    """`enclose` may put something around each copy, given the place of its `run` and its instance."""
     if len(program.modules) < 2:
         return program
-    inliner = _Inliner()
+    inliner = _Inliner(enclose)
     body = _Template(program.modules[-1], _STATEMENTS, inliner).fill(None, program.interface)[-1]
     if any(template.has_traps for template in inliner.templates.values()):
         k.number_labels(body)
@@ -38,7 +42,8 @@ def inline(program: k.Program) -> k.Program:
 
 
 class _Inliner:
-    def __init__(self) -> None:
+    def __init__(self, enclose: Enclosure | None) -> None:
+        self._enclose = enclose
         self.templates: dict[k.Module, _Template] = {}
         self.instances: dict[Instance, k.Expansion] = {}
 
@@ -50,7 +55,9 @@ class _Inliner:
         template = self.templates[module]
         expansion = self.instances[instance] = k.Expansion(module, template.slots, [])
         expansion.copies = template.fill(instance, actuals)
-        return expansion.copies[-1]
+        body = expansion.copies[-1]
+        assert isinstance(body, k.Statement)
+        return self._enclose(place, instance, body) if self._enclose else body
 
 
 class _Template:
