@@ -78,6 +78,7 @@ class Fault(Enum):
     STRING_LENGTH = "string-length"
     RANGE = "range"
     ASSERTION = "assertion"
+    ASSUMPTION = "assumption"
     CAUSALITY = "causality"
 
 

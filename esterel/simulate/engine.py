@@ -76,6 +76,7 @@ _MESSAGES = {
     Fault.STRING_LENGTH: "string longer than STRLEN allows",
     Fault.RANGE: "value out of range",
     Fault.ASSERTION: "assertion violated",
+    Fault.ASSUMPTION: "assumption violated",
     Fault.CAUSALITY: "causality error, the reaction cannot go on without guessing",
 }
 

@@ -26,8 +26,8 @@ RESERVED = frozenset(
 
 # The words of v7 are keywords only where a name would be a syntax error.
 CONTEXTUAL = frozenset(
-    """always assert data default dopar extends for generic host init interface main mem mirror next reg temp value
-    xor""".split()  # noqa: SIM905
+    """always assert assume data default dopar eventually extends for generic host init interface main mem mirror next
+    reg temp unless value whenever within xor""".split()  # noqa: SIM905
 )
 
 RESIZERS = frozenset({"sat", "trunc", "assert"})
@@ -112,6 +112,10 @@ def guarded(start: int, end: int, emission: s.Node, test: s.Node) -> s.Node:
 
 def always(start: int, end: int, body: s.Node) -> s.Node:
     return s.Loop(start, end, body, s.Delay(start, start, None, s.Name(start, start, "tick")))
+
+
+def unnamed_claim(start: int, end: int, keyword: str, test: s.Node) -> s.Node:
+    return s.Assert(start, end, keyword, None, test)
 
 
 def replicated(start: int, end: int, index: s.Name, bounds: Range, keyword: str, body: s.Node) -> s.Node:
@@ -327,7 +331,7 @@ _UNITS: Rules = {
     **_each("Declaration : $_ $Signals ;", "input output inputoutput return sensor", s.Declaration),
     "Declaration : $relation $Relations ;": s.Declaration,
     "Declaration : $extends $Extensions ;": s.Declaration,
-    "Declaration : $Assertion ;": lambda start, end, claim: s.Declaration(start, end, "assert", [claim]),
+    "Declaration : $Property ;": lambda start, end, claim: s.Declaration(start, end, "assert", [claim]),
     "Declaration : $DataDeclaration": None,
     "Declaration : host $DataDeclaration": None,
     "Declaration : generic $DataDeclaration": lambda start, _, plain: replace(plain, start=start, generic=True),
@@ -373,8 +377,19 @@ _EMISSIONS: Rules = {
     **_list("EmissionArms", "EmissionArm", "elsif"),
     "EmissionArm : $Expression then $Emissions": s.Arm,
     **_optional("OtherEmissions", "else $Emissions"),
-    "Assertion : assert $Expression": lambda start, end, test: s.Assert(start, end, None, test),
-    **_each("Assertion : assert $NAME _ $Expression %prec SHIFT", "= :", s.Assert),
+    "Assertion : $Claimant $Expression": unnamed_claim,
+    **_each("Assertion : $Claimant $NAME _ $Expression %prec SHIFT", "= :", s.Assert),
+    **_each("Claimant : $_", "assert assume"),
+    "Property : $Assertion": None,
+    "Property : $Claimant $Temporal": unnamed_claim,
+    **_each("Property : $Claimant $NAME _ $Temporal", "= :", s.Assert),
+    "Temporal : whenever $Expression then $Expression $Deadline $Unless": s.Response,
+    "Temporal : whenever $Expression eventually $Expression $Unless": lambda start, end, cause, effect, unless: (
+        s.Response(start, end, cause, effect, None, unless)
+    ),
+    "Temporal : always eventually $Expression": s.Recurrence,
+    "Deadline : within $Delay": None,
+    **_optional("Unless", "unless $Expression"),
 }
 
 _STATEMENTS: Rules = {
@@ -389,7 +404,7 @@ _STATEMENTS: Rules = {
     "Statement : $Target := $Expression": s.Assign,
     "Statement : emit $Emission": None,
     "Statement : sustain $Emission": s.Sustain,
-    "Statement : $Assertion %prec SHIFT": None,
+    "Statement : $Property %prec SHIFT": None,
     "Statement : exit $NAME": s.Exit,
     "Statement : exit $NAME ( $Expression )": s.Exit,
     "Statement : call $NAME $References $Arguments": s.Invocation,

@@ -257,7 +257,25 @@ class Sustain(Node):
 
 @record
 class Assert(Node):
+    keyword: str  # assert or assume
     name: Name | None
+    test: Node
+
+
+@record
+class Response(Node):
+    """`whenever A then B within D` or, with no deadline, `whenever A eventually B`."""
+
+    cause: Node
+    effect: Node
+    deadline: Delay | None
+    unless: Node | None
+
+
+@record
+class Recurrence(Node):
+    """`always eventually c`"""
+
     test: Node
 
 

@@ -343,3 +343,38 @@ def test_examples_of_the_manual(page):
     assert examples
     for example in examples:
         assert linked(example).interface
+
+
+@pytest.mark.parametrize("engine", ["interpreter", "circuit"])
+@pytest.mark.parametrize(
+    ("claim", "script", "fails_at"),
+    [
+        ("assume not (A and B)", "A | B | A B", 2),
+        ("assert whenever A then B within 0", "A B | B | A", 2),
+        ("assert whenever A then B within 2", "A B | A | A | B | A | A | A", 6),
+        ("assert whenever A then B within 1 unless C", "A | C | A C | | A | ", 5),
+        ("assume Soon = whenever A then B within 2 C", "A C | C | | | C", 4),
+        ("assert whenever A eventually B unless C", "A | | ", None),
+        ("assume always eventually A", " | | ", None),
+    ],
+)
+def test_claims_over_time(engine, claim, script, fails_at):
+    for text in (f"{claim}; halt", f"loop {claim}; pause end"):
+        instants = trace(f"input A, B, C; {text}", script, engine).split("|")
+        assert next((number for number, each in enumerate(instants) if "!" in each), None) == fails_at
+
+
+def test_a_claim_over_time_ends_with_its_module():
+    text = "module W: input A, B; assert whenever A then B within 1; pause end module"
+    text += " module M: input A, B; output O; run W; emit O; halt end module"
+    assert trace(text, " | A | ") == trace(text, " | | ")
+
+
+def test_marks_reach_the_linked_program():
+    text = kernel("input A, B; assert Live = whenever A eventually B; assume Fair = always eventually B; halt")
+    assert "assert Live = pending" in text and "assume Fair = fair" in text
+
+
+def test_words_of_claims_are_names_in_v5():
+    text = "input whenever, within; output assume : integer; await whenever; emit assume(1); await 2 within"
+    assert "assume=1" in trace(text, " | whenever")

@@ -26,6 +26,7 @@ always
   if case R do emit next R default do assert Fine = R end if;
   for i in 1..3 dopar nothing end for
 end always
+|| assume always eventually R || assert whenever R then S within 2 unless W
 end module
 module Old: input value, data, main, next; output init, default;
 var for := 1, always, host : integer in always := for + host; present value then emit init else emit default end end;

@@ -33,7 +33,7 @@ from esterel.elaborate.scope import (
     Wire,
 )
 from esterel.elaborate.statements import signals
-from esterel.elaborate.statements.actions import assertion
+from esterel.elaborate.statements.control import property_
 from esterel.elaborate.statements.signals import SignalDescription
 from esterel.ir.kernel import data as d
 from esterel.ir.kernel import terms as k
@@ -494,7 +494,8 @@ class Header:
                 scope.statuses.clear()
             scope.declare(SIGNAL, item.name, entry, scope.names[SIGNAL])
         elif isinstance(item, s.Assert):
-            self.assertions.append(assertion(scope, item))
+            with suppress(Abandoned):
+                self.assertions.append(property_(scope, item))
         elif isinstance(item, s.Relation) and not mirrored:
             with suppress(Abandoned):
                 self._relation(item)

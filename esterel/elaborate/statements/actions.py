@@ -28,9 +28,9 @@ from esterel.elaborate.scope import (
     Wire,
 )
 from esterel.ir.kernel import terms as k
-from esterel.ir.kernel.conditions import NEVER, Holds
+from esterel.ir.kernel.conditions import ALWAYS, NEVER, Holds
 from esterel.ir.kernel.data import Apply, Expression, Literal, Procedure, Read, Role, Variable, subexpressions
-from esterel.ir.operators import Op
+from esterel.ir.operators import Fault, Op
 from esterel.ir.types import BOOLEAN, Kind, Type, array, bits
 from esterel.support.record import replace
 from esterel.syntax import tree as s
@@ -38,6 +38,7 @@ from esterel.syntax import tree as s
 # Emissions and assertions
 
 T = TypeVar("T")
+CLAIMS = {"assert": Fault.ASSERTION, "assume": Fault.ASSUMPTION}
 _CONNECTIVES = ("and", "or", "xor", "#", "=>", "<=>")
 _OTHER_TESTS = ("not", "=", "<>", "<", "<=", ">", ">=")
 
@@ -51,8 +52,8 @@ def emit(scope: Scope, node: s.Emit) -> k.Statement:
     """
     name, selectors = s.split_selectors(node.target)
     assert isinstance(name, s.Name)
-    if name.text == "assert" and node.value and name.text not in scope.names[SIGNAL]:  # `assert (c)` reads like `S(c)`
-        return assertion(scope, s.Assert(node.start, node.end, None, node.value))
+    if name.text in CLAIMS and node.value and name.text not in scope.names[SIGNAL]:  # `assert (c)` reads like `S(c)`
+        return assertion(scope, s.Assert(node.start, node.end, name.text, None, node.value))
     entry, place = scope.find(SIGNAL, name, SignalEntry), scope.place(node)
     if entry.role is Role.RETURN:
         scope.fail("type", f"`{name.text}` is a return signal: only its task can emit it", name, see=[entry.place])
@@ -169,14 +170,18 @@ def _as_comparison(scope: Scope, name: s.Name, test: s.Node) -> s.Node | None:
 
 
 def assertion(scope: Scope, node: s.Assert) -> k.Statement:
+    if node.name and (comparison := _as_comparison(scope, node.name, node.test)):
+        node = replace(node, name=None, test=comparison)
+    return replace(claim(scope, node), condition=condition(scope, node.test, False))
+
+
+def claim(scope: Scope, node: s.Assert) -> k.Assert:
+    """Its name and its kind, with a condition that is true."""
     place, name = scope.place(node), node.name
-    if name and (comparison := _as_comparison(scope, name, node.test)):
-        return assertion(scope, replace(node, name=None, test=comparison))
     if name and (name.text in scope.names[DATA] or name.text in scope.names[SIGNAL]):
-        help = f"to compare it, write `assert ({name.text} = ...)`"
+        help = f"to compare it, write `{node.keyword} ({name.text} = ...)`"
         scope.error("name", f"`{name.text}` is already in use, so it cannot name an assertion", name, help=help)
-        return k.Nothing(place)
-    return k.Assert(place, name.text if name else f"line_{place.line}", condition(scope, node.test, False))
+    return k.Assert(place, name.text if name else f"line_{place.line}", ALWAYS, CLAIMS[node.keyword])
 
 
 # Variables, procedures and tasks

@@ -413,6 +413,47 @@ def _only_assigns(body: s.Node) -> bool:
     return True
 
 
+# Assertions that span several instants
+
+
+def property_(scope: Scope, node: s.Assert) -> k.Statement:
+    """One about several instants is a loop that watches for ever.
+
+    assert always eventually c      loop if c then assert fair end; pause end
+    """
+    if isinstance(node.test, s.Response):
+        return _response(scope, actions.claim(scope, node), node.test)
+    if not isinstance(node.test, s.Recurrence):
+        return actions.assertion(scope, node)
+    mark = replace(actions.claim(scope, node), mark=k.Mark.FAIR)
+    return k.forever(mark.place, k.If(mark.place, condition(scope, node.test.test, False), mark, k.Nothing(mark.place)))
+
+
+def _response(scope: Scope, claim: k.Assert, node: s.Response) -> k.Statement:
+    """The oldest cause that is not answered has the first deadline, so it is the only one to watch.
+
+    whenever A then B within D      loop await immediate A and not B; abort await D; assert false; halt when B end
+    whenever A eventually B         loop await immediate A and not B; abort loop assert pending; pause end when B end
+    ... unless C                    the same, with `B or C` for B
+    """
+    place = claim.place._replace(end=claim.place.start)
+    answer = s.Binary(node.start, node.end, node.effect, "or", node.unless) if node.unless else node.effect
+    unanswered = s.Binary(node.start, node.end, node.cause, "and", s.Unary(node.start, node.end, "not", answer))
+    waiting: k.Statement = k.forever(place, replace(claim, mark=k.Mark.PENDING))
+    if delay := node.deadline:
+        counted, event = _parts(scope, delay)
+        if delay.immediate:
+            scope.error("syntax", "a deadline cannot be immediate", delay, help="write `within 0`")
+        times, unit = static(scope, counted or event), _event(scope, event) if counted else c.ALWAYS
+        if not times:
+            return k.forever(place, replace(claim, condition=c.negation(condition(scope, unanswered, False))))
+        late = k.Case(unit, replace(claim, condition=c.NEVER), False, count_of(scope, counted or event))
+        waiting = k.then_halt(place, k.awaiting(place, [late]))
+    start = k.awaiting(place, [k.Case(condition(scope, unanswered, False), k.Nothing(place), True)])
+    watch = k.Abort(place, waiting, (k.Case(condition(scope, answer, False), k.Nothing(place)),))
+    return k.Loop(place, k.sequence(place, [start, watch]))
+
+
 # Blocks and tests
 
 _BASIC = {"nothing": k.Nothing, "pause": k.Pause, "halt": k.Halt}
@@ -477,7 +518,7 @@ LOWERINGS: Lowerings = {
     s.Emit: actions.emit,
     s.Next: actions.emit_next,
     s.Sustain: _sustain,
-    s.Assert: actions.assertion,
+    s.Assert: property_,
     s.Assign: actions.assign,
     s.Invocation: actions.call,
     s.Exec: actions.execute,

@@ -11,7 +11,7 @@ from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.codes import ENDED
 from esterel.ir.kernel.conditions import ALWAYS, NEVER, All, Condition, Holds, Not, Pre, Present
 from esterel.ir.kernel.summary import InstantSummary, summarise
-from esterel.ir.operators import OPERATORS, Notation
+from esterel.ir.operators import OPERATORS, Fault, Notation
 from esterel.ir.types import Kind, Type
 
 MAX_INDENT = 40  # deeper text stays at this level, so that its size is linear
@@ -212,7 +212,8 @@ class _KernelPrinter:
             case k.Call():
                 return [f"call {s.procedure.name}{self.arguments(s.references, s.arguments)}"]
             case k.Assert():
-                return [f"assert {s.name} = {self.test(s.condition)}"]
+                word = "assume" if s.fault is Fault.ASSUMPTION else "assert"
+                return [f"{word} {s.name} = {s.mark.value if s.mark else self.test(s.condition)}"]
             case k.If():
                 return [
                     f"if {self.test(s.condition)}",

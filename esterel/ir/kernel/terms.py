@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
+from enum import Enum
 from typing import NamedTuple, TypeVar, cast
 
 from esterel.diagnostics import Diagnostic
 from esterel.ir.kernel.conditions import ALWAYS, Condition
 from esterel.ir.kernel.data import Constant, Expression, Function, Literal, Procedure, Role, Signal, Variable
+from esterel.ir.operators import Fault
 from esterel.ir.types import INTEGER, STRING_CAPACITY, Type
 from esterel.source import Instance, Place
 from esterel.support.record import record
@@ -60,12 +62,21 @@ class Call(Statement):
     arguments: tuple[Expression, ...]
 
 
+class Mark(Enum):
+    """An assertion that always holds, and tells the verifier that control has come by."""
+
+    PENDING = "pending"  # a response is still awaited
+    FAIR = "fair"  # what must hold again and again holds now
+
+
 @record
 class Assert(Statement):
     """A run-time error unless the condition holds."""
 
     name: str
     condition: Condition
+    fault: Fault = Fault.ASSERTION  # or ASSUMPTION
+    mark: Mark | None = None
 
 
 @record
@@ -430,14 +441,16 @@ def awaiting(place: Place, cases: list[Case]) -> Statement:
 
 
 def accompanied(place: Place, body: Statement, actions: list[Statement]) -> Statement:
-    """Runs some instantaneous actions in each instant of the body's life.
+    """Runs some instantaneous actions in each instant of the body's life. One that is a loop is started only once.
 
     trap Over in  body; exit Over  ||  loop [action || ...]; pause end  end
     """
     if not actions:
         return body
     point = place._replace(end=place.start)  # no text stands for it, so a debugger colours none
-    companion = forever(point, parallel(point, actions))
+    repeated = [action for action in actions if not isinstance(action, Loop)]
+    loops = [action for action in actions if isinstance(action, Loop)]
+    companion = parallel(point, [forever(point, parallel(point, repeated)), *loops] if repeated else [*loops])
     if never_ends(body):
         return Parallel(place, (body, companion))
     over = Label("over")

@@ -27,7 +27,6 @@ from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.codes import ENDED, PAUSED, Codes, CodeTable, exit_code, synchronise
 from esterel.ir.kernel.conditions import ALWAYS, NEVER
 from esterel.ir.kernel.data import Expression, Failure
-from esterel.ir.operators import Fault
 from esterel.passes.grc.signals import Signals
 from esterel.passes.grc.storage import Storage
 
@@ -170,7 +169,7 @@ class _Rules:
 
     def _assert(self, s: k.Assert, out: Followers, resuming: bool) -> g.Node:
         """assert A = C    C ? ended : (Act require false → ended)"""
-        violated: list[Effect] = [Require(FALSE, Failure(Fault.ASSERTION, s.place, s.name))]
+        violated: list[Effect] = [Require(FALSE, Failure(s.fault, s.place, s.name))]
         node = out.after[ENDED]
         reported = self._do(s, violated if self._storage.checks else [], [], node)
         return self._signals.test(s.condition, s.place, node, reported)

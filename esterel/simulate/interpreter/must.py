@@ -8,7 +8,6 @@ from typing import Any
 
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.data import Expression, Failure, Signal
-from esterel.ir.operators import Fault
 from esterel.simulate.engine import ReactionError, Results, Start
 from esterel.simulate.interpreter.state import (
     BODY,
@@ -108,7 +107,7 @@ class Must:
         if holds is None:
             return UNFINISHED, ControlPoint(s, START, first=True, answers=answers)
         if not holds:
-            raise ReactionError(Failure(Fault.ASSERTION, s.place, s.name))
+            raise ReactionError(Failure(s.fault, s.place, s.name))
         return _DONE
 
     def _enter(self, s: k.Statement, part: int, child: k.Statement, at: ControlPoint) -> Outcome:
