@@ -16,6 +16,7 @@ from esterel.source import Source
 from esterel.support.recursion import deep_recursion
 
 if TYPE_CHECKING:
+    from esterel.simulate.native.code import NativeCode
     from esterel.simulate.sliced import SlicedMachine
     from esterel.verify.coverage import Coverage
     from esterel.verify.project import Project
@@ -38,6 +39,7 @@ class Design:
         self.output_bits = {name: bit for bit, name in enumerate(self.outputs)}
         self.warnings = program.warnings
         self._sources = sources
+        self._compiled: dict[tuple[str | None, str], NativeCode] = {}  # by engine and level
         self._first_source = first_source
 
     @deep_recursion
@@ -50,7 +52,11 @@ class Design:
         path of a C file or a list of them, or else Python definitions in a mapping, module or other object.
         `tasks` holds the callables of tasks, if `host` does not.
         """
-        return Machine(self.program, engine, str(level), choose_host(self.program, self._first_source, host), tasks)
+        chosen, level = choose_host(self.program, self._first_source, host), str(level)
+        machine = Machine(self.program, engine, level, chosen, tasks, self._compiled.get((engine, level)))
+        if machine.code and not self.program.types:  # with abstract types, the engine depends on the host
+            self._compiled[engine, level] = machine.code
+        return machine
 
     @deep_recursion
     def sliced(self, instances: int = 512, level: str | int = 1) -> SlicedMachine:

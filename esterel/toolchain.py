@@ -194,23 +194,36 @@ def _checksum(parts: Iterable[str | bytes]) -> bytes:
     return hashlib.sha256(b"".join(hashlib.sha256(_as_bytes(part)).digest() for part in parts)).digest()
 
 
-def cached(inputs: Iterable[str | bytes], suffix: str, make: Callable[[], bytes]) -> bytes:
-    """What `make` gives, or once gave for the same inputs. A damaged entry is made again."""
-    if (folder := _cache_folder()) is None:
-        return make()
-    name = f"built-{_checksum(inputs).hex()[:40]}{suffix}"
-    path = os.path.join(folder, name)
-    with suppress(OSError), open(path, "rb") as file:
-        entry = file.read()
-        content, checksum = entry[:-_CHECKSUM_BYTES], entry[-_CHECKSUM_BYTES:]
-        if checksum == _checksum([name, content]):
-            os.utime(path)
-            return content
-    content = make()
-    with workspace() as work, suppress(OSError):
-        os.replace(write(work, name, content + _checksum([name, content])), path)
-        _trim(folder)
+def cached(inputs: Sequence[str | bytes], suffix: str, make: Callable[[], bytes]) -> bytes:
+    """What `make` gives, or once gave for the same inputs."""
+    if (content := find(inputs, suffix)) is None:
+        store(inputs, suffix, content := make())
     return content
+
+
+def _entry_name(inputs: Iterable[str | bytes], suffix: str) -> str:
+    return f"built-{_checksum(inputs).hex()[:40]}{suffix}"
+
+
+def find(inputs: Iterable[str | bytes], suffix: str) -> bytes | None:
+    """None also for an entry that is damaged."""
+    if folder := _cache_folder():
+        name = _entry_name(inputs, suffix)
+        with suppress(OSError), open(path := os.path.join(folder, name), "rb") as file:
+            entry = file.read()
+            content, checksum = entry[:-_CHECKSUM_BYTES], entry[-_CHECKSUM_BYTES:]
+            if checksum == _checksum([name, content]):
+                os.utime(path)
+                return content
+    return None
+
+
+def store(inputs: Iterable[str | bytes], suffix: str, content: bytes) -> None:
+    if folder := _cache_folder():
+        name = _entry_name(inputs, suffix)
+        with workspace() as work, suppress(OSError):
+            os.replace(write(work, name, content + _checksum([name, content])), os.path.join(folder, name))
+            _trim(folder)
 
 
 def _trim(folder: str) -> None:

@@ -1,5 +1,6 @@
-/* The entry of a library. The generated text before this defines ESTEREL_ROW_WORDS if the library has a program, and
-   ESTEREL_BATCHES if that can run batches. The user's header comes after it, so its macros change nothing here. */
+/* The entry of a library. The generated text before this defines ESTEREL_ROW_WORDS and ESTEREL_OUTPUT_WORDS if the
+   library has a program, and ESTEREL_BATCHES if that can run batches. The user's header comes after it, so its macros
+   change nothing here. */
 
 #ifdef __cplusplus
 typedef bool esterel_flag;
@@ -56,6 +57,31 @@ __attribute__((noinline)) static size_t esterel_run_batch(void *__restrict machi
   context->status = status;
   return instant;
 }
+
+static long long esterel_play(esterel_context *context, long long instants) {
+  const esterel_slot *given = context->played;
+  esterel_slot *answer = context->answers;
+  uint32_t present[ESTEREL_ROW_WORDS] = {0}, emitted[ESTEREL_OUTPUT_WORDS], word, bits;
+  long long instant;
+  for (instant = 0; instant < instants && answer - context->answers < ESTEREL_ANSWER_SLOTS; instant++) {
+    const esterel_slot *pair, *end = given + 1 + 2 * given->whole;
+    for (pair = given + 1; pair < end; pair += 2) {
+      present[pair->whole / 32] |= (uint32_t)1 << pair->whole % 32;
+      context->inputs[pair->whole] = pair[1];
+    }
+    context->status = esterel_step(context->machine, present, context->inputs, emitted, context->outputs);
+    if (context->status < 0) break;
+    for (pair = given + 1; pair < end; pair += 2) present[pair->whole / 32] = 0;
+    given = end;
+    for (word = 0; word < ESTEREL_OUTPUT_WORDS; word++)
+      for (bits = emitted[word]; bits; bits &= bits - 1, answer += 2) {
+        answer->whole = 32 * word + (uint32_t)__builtin_ctz(bits);
+        answer[1] = context->outputs[answer->whole];
+      }
+    context->ends[instant] = (uint32_t)((size_t)(answer - context->answers) * sizeof *answer);
+  }
+  return instant;
+}
 #endif
 
 /* All that a library exports. `number` is that of a task or of an operation. */
@@ -86,6 +112,8 @@ __attribute__((visibility("default"))) long long esterel_perform(esterel_context
     return (long long)esterel_check_batch(context->batch);
   case ESTEREL_RUN_BATCH:
     return (long long)esterel_run_batch(context->machine, context);
+  case ESTEREL_PLAY:
+    return esterel_play(context, number);
 #endif
   case ESTEREL_HOST:
     esterel_host((int)number, context->host);

@@ -11,6 +11,8 @@ typedef struct {
   void *const *outputs;
 } esterel_batch;
 
+enum { ESTEREL_ANSWER_SLOTS = 1 << 16 }; /* `answers` has this many, and then enough for one more instant */
+
 /* The buffers that the functions of binding.h are given. */
 typedef struct {
   void *machine;
@@ -18,8 +20,11 @@ typedef struct {
   esterel_slot *inputs, *outputs; /* `outputs` also serves for tasks */
   esterel_slot *host;
   const esterel_batch *batch;
+  const esterel_slot *played; /* see ESTEREL_PLAY */
+  esterel_slot *answers;
+  uint32_t *ends;
   void (*python)(int object, esterel_slot *slots); /* stands in for the user's C, with the slots of `esterel_host` */
-  int status;                                      /* what `esterel_step` gives for the last instant of a batch */
+  int status;                                      /* what `esterel_step` gives for the last instant of a batch or a play */
   int calling; /* n during a call of the host's n-th object, counted from 1, and -n after it */
 } esterel_context;
 
@@ -35,6 +40,10 @@ enum {
   /* These give the number of instants before the first that is refused, or that fails. */
   ESTEREL_CHECK_BATCH,
   ESTEREL_RUN_BATCH,
+  /* Runs `number` instants, fewer if one fails or `answers` is full, and gives how many. In `played`, each is a count
+     and then that many pairs of an input's bit and its value. `answers` gets such pairs for the outputs, without the
+     counts, and `ends` the byte at which each instant's pairs end. */
+  ESTEREL_PLAY,
   /* A worker does these itself. */
   ESTEREL_MAP,     /* maps `number` bytes of the shared memory, and gives their address */
   ESTEREL_LOAD,    /* loads the library whose path is at `source`, and gives null or the address of a complaint */

@@ -319,7 +319,8 @@ class Binding:
 
     def library(self) -> str:
         """The source that Python loads, but for `esterel_host`."""
-        opening = [f"#define ESTEREL_ROW_WORDS {self.input_words}", *["#define ESTEREL_BATCHES"] * self.has_batch]
+        sizes = {"ROW_WORDS": self.input_words, "OUTPUT_WORDS": self.output_words, "BATCHES": int(self.has_batch)}
+        opening = [f"#define ESTEREL_{name} {size}" for name, size in sizes.items() if size]
         size = f"static inline size_t esterel_state_size(void) {{ return sizeof({self._unit.names.public('state')}); }}"
         batch = self._batch() if self.has_batch else ""
         return "\n".join([*opening, library_preamble(), self.compiled.source, self.functions(), size, batch])

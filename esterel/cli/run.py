@@ -6,18 +6,26 @@ import math
 import os
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING
 
 from esterel.cli.arguments import add_level, add_program, files_read, load_to_run
 from esterel.diagnostics import UsageError
 from esterel.files import check_outputs, write_files
-from esterel.simulate import simulator
 from esterel.simulate.engine import ENGINES
-from esterel.simulate.machine import Machine, choose_host
-from esterel.simulate.script import STANDARD_INPUT, Command, read_lines
+from esterel.simulate.host import PythonHost
+from esterel.simulate.machine import Machine, choose_host, with_header
+from esterel.simulate.script import STANDARD_INPUT, open_text
+from esterel.simulate.simulator import Simulator
 from esterel.simulate.transcript import Expectation
-from esterel.simulate.vectors import read_vectors
+
+if TYPE_CHECKING:
+    from esterel.simulate.native.code import NativeCode
+    from esterel.simulate.waveform import Recorder
+
+# The options that have no effect on the compiled program. Any other is taken to have one.
+_OF_THE_RUN = ("host", "script", "vectors", "print", "expect", "tolerance")
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -53,39 +61,68 @@ def _tolerance(text: str) -> float:
 def execute(options: Namespace) -> int:
     if options.expect == STANDARD_INPUT == _input_path(options):
         raise UsageError("the inputs and --expect cannot both be standard input")
-    program = load_to_run(options, every_signal=options.vcd is not None)
-    engine = options.engine or ("interpreter" if options.vcd or options.coverage else None)
-    machine = Machine(program, engine, options.level, choose_host(program, options.files[0], options.host))
-    as_vectors = options.print == "vectors" if options.print else options.vectors is not None
-    commands = _commands(machine, options, echo=not as_vectors)
-    expectations = []
-    if options.expect is not None:
-        expectations.append(Expectation(machine, options.expect, read_lines(options.expect), options.tolerance))
+    machine = _machine(options)
+    path = _input_path(options)
+    inputs = None if options.vectors is None and path == STANDARD_INPUT and os.isatty(0) else open_text(path)
+    expectation = None if options.expect is None else Expectation(machine, open_text(options.expect), options.tolerance)
     with ExitStack() as stack:
-        recorders = [] if options.vcd is None else [stack.enter_context(_recording(machine, options))]
-        recorders += [stack.enter_context(_measuring(machine))] if options.coverage else []
-        printer = simulator.VectorPrinter(machine) if as_vectors else simulator.TranscriptPrinter(machine)
-        clean = simulator.play(machine, commands, [printer, *recorders, *expectations])
-    for expectation in expectations:
+        recorder = None if options.vcd is None else stack.enter_context(_recording(machine, options))
+        on_reaction = stack.enter_context(_measuring(machine)) if options.coverage else None
+        as_vectors = options.print == "vectors" if options.print else options.vectors is not None
+        simulator = Simulator(machine, as_vectors, expectation, recorder, on_reaction)
+        if inputs is None:
+            simulator.play_typed()
+        elif options.vectors is None:
+            simulator.play_script(inputs)
+        else:
+            simulator.play_vectors(inputs)
+    if expectation:
         expectation.finish()
-    return 0 if clean else 1
+    return 0 if simulator.is_clean else 1
+
+
+def _machine(options: Namespace) -> Machine:
+    """Native code is kept by the text of its sources, so that the next run need not even parse them."""
+    engine = options.engine or ("interpreter" if options.vcd or options.coverage else None)
+    kept = None
+    if engine in (None, "c", "c-eq") and options.vcd is None:
+        from esterel.simulate.native.code import KeptCode
+
+        kept = KeptCode(
+            options.files, {name: value for name, value in vars(options).items() if name not in _OF_THE_RUN}
+        )
+        if (code := kept.find()) and (machine := _kept_machine(options, code)):
+            return machine
+    program = load_to_run(options, every_signal=options.vcd is not None)
+    machine = Machine(program, engine, options.level, choose_host(program, options.files[0], options.host))
+    if kept and machine.code:
+        kept.keep(machine.code)
+    return machine
+
+
+def _kept_machine(options: Namespace, code: NativeCode) -> Machine | None:
+    """None if it cannot be had any more: the whole program is needed to explain that, or to do without."""
+    from esterel.toolchain import NoCompiler
+
+    program = with_header(code.program, options.files[0])
+    host = choose_host(program, options.files[0], options.host, table=code.table)
+    if code.table.objects and isinstance(host, PythonHost):
+        return None
+    try:
+        machine = Machine(program, options.engine, options.level, host, code=code)
+    except NoCompiler:
+        return None
+    for warning in program.warnings:
+        print(warning, file=sys.stderr)
+    return machine
 
 
 def _input_path(options: Namespace) -> str:
     return next(path for path in (options.vectors, options.script, STANDARD_INPUT) if path is not None)
 
 
-def _commands(machine: Machine, options: Namespace, echo: bool) -> Iterable[Command]:
-    path = _input_path(options)
-    if options.vectors is not None:
-        return read_vectors(read_lines(path), machine.interface.inputs, "input")
-    if path == STANDARD_INPUT and os.isatty(0):
-        return simulator.typed_commands(machine)
-    return simulator.script_commands(machine.program, read_lines(path), echo)
-
-
 @contextmanager
-def _recording(machine: Machine, options: Namespace) -> Iterator[simulator.Watcher]:
+def _recording(machine: Machine, options: Namespace) -> Iterator[Recorder]:
     """Writes the waveform however the run ends: it is most wanted after an error."""
     from esterel.simulate.waveform import Recorder
 
@@ -101,10 +138,11 @@ def _recording(machine: Machine, options: Namespace) -> Iterator[simulator.Watch
 
 
 @contextmanager
-def _measuring(machine: Machine) -> Iterator[simulator.Watcher]:
+def _measuring(machine: Machine) -> Iterator[Callable[[], None]]:
     from esterel.verify.coverage import Coverage
 
-    yield (coverage := Coverage(machine))
+    coverage = Coverage(machine)
+    yield coverage.note_instant
     print(coverage, file=sys.stderr)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Collection, Iterable, Mapping
-from difflib import get_close_matches
+from itertools import pairwise
 from typing import Any
 
 from esterel.diagnostics import EsterelError
@@ -36,6 +36,15 @@ class Interface:
         self.inputs = {s.name: s for s in program.interface if s.is_input or s.role is Role.SENSOR}
         self.outputs = {signal.name: signal for signal in program.outputs}
         self.launches = {launch.signal.name: launch for launch in program.launches}
+        self._exclusions: dict[str, list[tuple[int, int, str]]] = {}  # by signal: each relation, and its rank there
+        self._implications: dict[str, list[tuple[int, str, str]]] = {}  # by premise
+        for number, exclusion in enumerate(program.exclusions):
+            for rank, signal in enumerate(exclusion.signals):
+                self._exclusions.setdefault(signal.name, []).append((number, rank, signal.name))
+        for number, rule in enumerate(program.implications):
+            self._implications.setdefault(rule.premise.name, []).append(
+                (number, rule.premise.name, rule.conclusion.name)
+            )
 
     def input(self, name: str) -> Signal:
         if name not in self.inputs:
@@ -46,12 +55,12 @@ class Interface:
         """The inputs as an engine takes them. None is an absent input, and so is False for a pure one."""
         inputs = {}
         for name, value in given.items():
-            signal = self.input(name)
+            signal = self.inputs.get(name) or self.input(name)
             if value is None:
                 continue
             if signal.type:
                 inputs[name] = self.admit(signal.type, value, f"signal {name}")
-            elif not is_boolean(value):
+            elif value is not True and not is_boolean(value):
                 raise InputError(f"pure signal {name} should have no value", f"give True or False, not {value!r}")
             elif value:
                 inputs[name] = True
@@ -88,15 +97,15 @@ class Interface:
         return self.host.present(type_, value) if type_ and type_.kind is Kind.ABSTRACT else value
 
     def broken_relation(self, present: Collection[str]) -> InputError | None:
-        for exclusion in self.program.exclusions:
-            together = [signal.name for signal in exclusion.signals if signal.name in present]
-            if len(together) > 1:
-                return InputError(f"exclusion violated: {together[0]} # {together[1]}")
-        for implication in self.program.implications:
-            premise, conclusion = implication.premise.name, implication.conclusion.name
-            if premise in present and conclusion not in present:
-                return InputError(f"implication violated: {premise} => {conclusion}")
-        return None
+        """The first that is broken, exclusions first. It looks only at the relations of the present signals."""
+        if not self._exclusions and not self._implications:
+            return None
+        members = sorted(member for name in present for member in self._exclusions.get(name, ()))
+        for (exclusion, _, name), (other_exclusion, _, other) in pairwise(members):
+            if exclusion == other_exclusion:
+                return InputError(f"exclusion violated: {name} # {other}")
+        unmet = [rule for name in present for rule in self._implications.get(name, ()) if rule[2] not in present]
+        return InputError("implication violated: {1} => {2}".format(*min(unmet))) if unmet else None
 
 
 def wrong_value(subject: str, type_: Type, detail: str = "") -> InputError:
@@ -104,6 +113,8 @@ def wrong_value(subject: str, type_: Type, detail: str = "") -> InputError:
 
 
 def suggestion(name: object, known: Iterable[str]) -> str:
+    from difflib import get_close_matches
+
     folded = {other.lower(): other for other in known}
     near = get_close_matches(str(name).lower()[:100], folded, n=1)
     return f"did you mean {folded[near[0]]}?" if near else ""

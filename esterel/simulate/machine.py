@@ -20,7 +20,10 @@ from esterel.support.record import replace
 from esterel.support.recursion import deep_recursion, is_small
 
 if TYPE_CHECKING:
+    from esterel.backends.ffi import HostTable
+    from esterel.passes.causality.levelise import Unproved
     from esterel.simulate.native.batch import Batch
+    from esterel.simulate.native.code import NativeCode
 
 LEVELS = ("0", "1", "area", "speed")
 EVENTS = ("Started", "Suspended", "Killed")
@@ -138,12 +141,19 @@ class Machine:
         level: str = "1",
         host: Host | None = None,
         tasks: object = None,
+        code: NativeCode | None = None,
     ) -> None:
+        """`code` is what a native engine of this program and level has compiled before."""
         check_level(level)
         host = host or PythonHost()
         self.program = program
         self.interface = Interface(program, host)
-        if engine is None:
+        self.engine: Engine
+        if code:
+            from esterel.simulate.native.engine import NativeEngine
+
+            self.engine_name, self.engine = engine or "c", NativeEngine(program, level, host, code)
+        elif engine is None:
             self.engine_name, self.engine = _default_engine(program, level, host)
         else:
             self.engine_name, self.engine = engine, create_engine(engine, program, level, host)
@@ -156,6 +166,11 @@ class Machine:
         starters = host if tasks is None and isinstance(host, PythonHost) else PythonHost(tasks)
         self._tasks = Tasks(self.interface, starters)
         self._kind = program, self.engine_name, level, host if program.types else None
+
+    @property
+    def code(self) -> NativeCode | None:
+        """What the engine has compiled, if it is a native one."""
+        return getattr(self.engine, "code", None)
 
     @property
     def tasks(self) -> Mapping[str, Task]:
@@ -241,19 +256,25 @@ def create_engine(name: str, program: Program, level: str = "1", host: Host | No
         from esterel.simulate.circuit_engine import CircuitEngine
 
         return CircuitEngine(program, level, host)
-    from esterel.simulate.native.engine import NativeEngine
+    return _native_engine(program, name, level, host, unproved="monitor")
 
-    return NativeEngine(program, level, host, name, unproved="monitor")
+
+def _native_engine(program: Program, target: str, level: str, host: Host | None, unproved: Unproved) -> Engine:
+    from esterel.simulate.native.code import compile_native
+    from esterel.simulate.native.engine import NativeEngine
+    from esterel.toolchain import find_compiler
+
+    find_compiler()
+    return NativeEngine(program, level, host, compile_native(program, target, level, unproved))
 
 
 def _default_engine(program: Program, level: str, host: Host) -> tuple[str, Engine]:
     """The fast C, unless the program may have a causality error, which the interpreter explains better."""
     if not (isinstance(host, PythonHost) and program.types):  # C cannot hold Python's objects
-        from esterel.simulate.native.engine import NativeEngine
         from esterel.toolchain import NoCompiler
 
         try:
-            return "c", NativeEngine(program, level, host, "c", unproved="refuse")
+            return "c", _native_engine(program, "c", level, host, unproved="refuse")
         except NoCompiler as error:
             if not isinstance(host, PythonHost):
                 raise
@@ -284,17 +305,20 @@ def choose_host(
     given: object = None,
     quiet: bool = False,
     deadline: float = math.inf,
+    table: HostTable | None = None,
 ) -> Host:
     """The host for paths of C files, or for Python definitions. With neither, the user's header may define it all.
 
-    `quiet` and `deadline` are as for CHost.
+    `quiet`, `deadline` and `table` are as for CHost.
     """
     paths = [given] if isinstance(given, (str, os.PathLike)) else given or []
     if not isinstance(paths, (list, tuple)):
         return PythonHost(given)
     header = header_path(first_source) if first_source else None
-    if not paths and not (header and os.path.isfile(header) and (program.types or Uses(program).host_objects)):
-        return PythonHost()
+    if not paths:
+        has_header = header is not None and os.path.isfile(header)
+        if not has_header or not (table.objects if table else program.types or Uses(program).host_objects):
+            return PythonHost()
     from esterel.simulate.native.c_host import CHost
 
-    return CHost(program, [os.fspath(path) for path in paths], header, quiet, deadline)
+    return CHost(program, [os.fspath(path) for path in paths], header, quiet, deadline, table)

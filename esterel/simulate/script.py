@@ -1,26 +1,32 @@
-"""The classic simulator's scripts: `A N(3);` is one instant, and `!reset;` starts again.
+"""The classic simulator's scripts: `A N(3);` is one instant, `!reset;` starts again, and `3 * { A; }` repeats.
 
-Scripts, like vectors and transcripts, are read line by line, so that a run of any length needs little memory.
+Scripts, like vectors and transcripts, are read a block at a time, so that a run of any length needs little memory.
 """
 
 from __future__ import annotations
 
+import codecs
 import io
 import re
-from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple, TextIO
+from collections.abc import Callable, Iterable, Iterator, Sized
+from typing import Any, BinaryIO, NamedTuple, Protocol, TypeVar
 
 from esterel.diagnostics import Diagnostic, ProgramError, UsageError
 from esterel.files import StrPath, as_text, encoding_advice, read_text
 from esterel.ir.kernel.terms import Program
 from esterel.ir.operators import Op, compute
 from esterel.ir.stimulus import Stimulus
+from esterel.ir.types import Kind
 from esterel.simulate.host import Host, PythonHost
 from esterel.simulate.interface import InputError, Interface, wrong_value
 from esterel.source import Place, Source
 
 STANDARD_INPUT = "-"
 MAX_LINE_LENGTH = 1 << 20
+MAX_REPETITIONS = 10**12  # of one `*`
+MAX_REPEAT_DEPTH = 100
+MAX_PARSED_INSTANTS = 2_000_000  # of a script that is held in memory
+BLOCK_BYTES = 1 << 16
 QUOTED = r'"(?:[^"]++|"")*+"'
 
 
@@ -43,38 +49,82 @@ def numbered(name: str, texts: Iterable[str]) -> Iterator[Line]:
         yield Line(name, number, text.removesuffix("\n"))
 
 
-def read_lines(path: str) -> Iterator[Line]:
+class TextFile(NamedTuple):
+    """Each block holds the whole lines that have come so far, without their ends."""
+
+    name: str
+    blocks: Iterable[list[str]]
+
+
+def open_text(path: str) -> TextFile:
     """Opens the file at once, and reads it on demand."""
     name = "<stdin>" if path == STANDARD_INPUT else path
     try:
         source = 0 if path == STANDARD_INPUT else path
-        file = as_text(open(source, "rb", closefd=source != 0))  # noqa: SIM115
+        return TextFile(name, _blocks(name, open(source, "rb", buffering=0, closefd=source != 0)))  # noqa: SIM115
     except OSError as error:
         raise UsageError(f"cannot read {name}: {error.strerror}") from None
-    return numbered(name, _texts(name, file))
 
 
-def _texts(name: str, file: TextIO) -> Iterator[str]:
-    with file:
-        try:
-            while text := file.readline(MAX_LINE_LENGTH + 1):
-                if len(text) > MAX_LINE_LENGTH:
-                    raise UsageError(f"cannot read {name}: a line is longer than {MAX_LINE_LENGTH:,} characters")
-                yield text
-        except OSError as error:
-            raise UsageError(f"cannot read {name}: {error.strerror}") from None
+def _blocks(name: str, file: BinaryIO) -> Iterator[list[str]]:
+    """A text file cannot be asked for only what a pipe holds, so this uses its decoder by itself."""
+    with as_text(file) as text:
+        characters = codecs.getincrementaldecoder(text.encoding)(text.errors or "strict")
+        decoder, unfinished, data = io.IncrementalNewlineDecoder(characters, translate=True), "", b"..."
+        while data:
+            try:
+                data = file.read(BLOCK_BYTES)
+            except OSError as error:
+                raise UsageError(f"cannot read {name}: {error.strerror}") from None
+            lines = (unfinished + decoder.decode(data, final=not data)).split("\n")
+            if len(lines[0]) > MAX_LINE_LENGTH:  # only the first can be longer than a block
+                raise UsageError(f"cannot read {name}: a line is longer than {MAX_LINE_LENGTH:,} characters")
+            unfinished = lines.pop() if data or not lines[-1] else ""
+            yield lines
+
+
+Key = TypeVar("Key", bound=Sized)
+Value = TypeVar("Value")
+
+
+class Memo(dict[Key, Value]):
+    """Remembers what a function gave, as long runs repeat themselves. A hit runs no Python at all."""
+
+    MAX_WEIGHT = 4_000_000  # the lengths of the keys, and 50 more for each: some tens of megabytes
+
+    def __init__(self, compute: Callable[[Key], Value]) -> None:
+        self._compute = compute
+        self._weight = 0
+
+    def __missing__(self, key: Key) -> Value:
+        self._weight += len(key) + 50
+        if self._weight > self.MAX_WEIGHT:
+            self.clear()
+            self._weight = 0
+        value = self[key] = self._compute(key)
+        return value
+
+
+class NotPlain(Exception):
+    """A line must be read in full, and may well be wrong."""
+
+
+Converter = Callable[[str, str | None], object]  # from the name and the text of an input to its value, or NotPlain
 
 
 def unquote(word: str) -> str:
     return word[1:-1].replace('""', '"') if word.startswith('"') else word
 
 
+_NUMBER = r"-?(?:0[xX][0-9a-fA-F]++|0[bB][01]++|[0-9]++(?:\.[0-9]*+)?+(?:[eE][-+]?[0-9]++)?+)"
+_NAME = r"[A-Za-z_]\w*+(?:\[[0-9]++\])*+"
+_VALUE = f"{_NUMBER}|{_NAME}|{QUOTED}"
 _TOKEN = re.compile(
     rf"""[ \t\f\v]++ | %.*
     | (?P<string>{QUOTED})
-    | (?P<number>-?(?:0[xX][0-9a-fA-F]++|0[bB][01]++|[0-9]++(?:\.[0-9]*+)?+(?:[eE][-+]?[0-9]++)?+)(?![\w.]))
-    | (?P<name>[A-Za-z_]\w*+(?:\[[0-9]++\])*+)
-    | (?P<mark>[;,()=!]|\.(?![\w.]))
+    | (?P<number>{_NUMBER}(?![\w.]))
+    | (?P<name>{_NAME})
+    | (?P<mark>[;,()=!*{{}}]|\.(?![\w.]))
     | (?P<stray>-?[0-9.][\w.]*+|.)""",
     re.VERBOSE | re.ASCII,
 )
@@ -114,29 +164,135 @@ class _Token(NamedTuple):
     place: Place
 
 
-class ScriptParser:
-    """Gives each command as soon as its `;` has been read."""
+class CommandReader(Protocol):
+    """Reads a script or vectors. Most lines of a long file are *plain*: they hold whole instants in the simplest
+    spelling, and mean the same each time. Those can be read without their places, and far more quickly."""
 
-    def __init__(self) -> None:
+    has_ended: bool
+
+    @property
+    def layout(self) -> object:
+        """What the meaning of a plain line depends on. None if the next line cannot be taken for plain."""
+
+    def read_plain(self, text: str) -> list[dict[str, object]]:
+        """The inputs of each instant. Raises NotPlain. It changes nothing."""
+
+    def read(self, line: Line) -> Iterator[Command]: ...
+
+    def finish(self) -> Iterator[Command]:
+        """At the end of the file."""
+
+
+class _Repetition(NamedTuple):
+    times: int
+    body: list[Command | _Repetition]
+    place: Place
+
+    def commands(self) -> Iterator[Command]:
+        for _ in range(self.times):
+            for part in self.body:
+                yield from part.commands() if isinstance(part, _Repetition) else [part]
+
+
+_PLAIN_ITEM = re.compile(rf"(?P<name>[\w\[\]]+)(?:\((?P<bracketed>{_VALUE})\)|=(?P<equated>{_VALUE}))?", re.ASCII)
+
+
+class ScriptParser:
+    """Gives each command as soon as its `;` has been read, or the last `}` around it."""
+
+    def __init__(self, convert: Converter = lambda name, text: text) -> None:
+        self.has_ended = False
         self._tokens: list[_Token] = []
         self._next = 0
+        self._repetitions: list[_Repetition] = []  # those that are open
+        self._problem: ScriptError | None = None  # the first within them
+        self._convert = convert
+        self._plain_items = Memo(self._plain_item)
 
     @property
     def within_command(self) -> bool:
-        return bool(self._tokens)
+        return bool(self._tokens or self._repetitions)
+
+    @property
+    def layout(self) -> object:
+        return None if self._tokens or self._repetitions else True
+
+    def read_plain(self, text: str) -> list[dict[str, object]]:
+        *commands, rest = (text if '"' in text else text.partition("%")[0]).split(";")
+        if rest.strip(" ") or not (text.isascii() and text.isprintable()):
+            raise NotPlain
+        instants = []
+        for command in commands:
+            words = [word.strip() for word in command.split(",")] if "," in command else command.split()
+            instants.append(inputs := dict(map(self._plain_items.__getitem__, words)))
+            if len(inputs) < len(words):
+                raise NotPlain
+        return instants
+
+    def _plain_item(self, word: str) -> tuple[str, object]:
+        if not (item := _PLAIN_ITEM.fullmatch(word)):
+            raise NotPlain
+        name, text = item["name"], item["bracketed"] or item["equated"]
+        return name, self._convert(name, text and unquote(text))
 
     def commands(self, lines: Iterable[Line]) -> Iterator[Command]:
         for line in lines:
-            for match in _TOKEN.finditer(line.text):
-                if not (kind := match.lastgroup):
-                    continue
-                if match[0] == "." and not self._tokens:
-                    return
-                self._tokens.append(_Token(match[0] if kind == "mark" else kind, match[0], Place(line, *match.span())))
-                if match[0] == ";":
-                    yield self._finish()
-        if self._tokens:
+            yield from self.read(line)
+            if self.has_ended:
+                return
+        yield from self.finish()
+
+    def read(self, line: Line) -> Iterator[Command]:
+        for match in _TOKEN.finditer(line.text):
+            if not (kind := match.lastgroup):
+                continue
+            if match[0] == "." and not self.within_command:
+                self.has_ended = True
+                return
+            token = _Token(match[0] if kind == "mark" else kind, match[0], Place(line, *match.span()))
+            if token.kind == "{":
+                self._open_repetition(token)
+            elif token.kind == "}" and self._repetitions:
+                yield from self._close_repetition(token)
+            else:
+                self._tokens.append(token)
+                if token.kind == ";":
+                    yield from self._deliver(self._finish())
+
+    def finish(self) -> Iterator[Command]:
+        if self._repetitions:
+            yield ScriptError(self._repetitions[0].place, "syntax error: this repetition has no `}`")
+        elif self._tokens:
             yield ScriptError(self._tokens[-1].place, "syntax error: the last command has no `;`")
+
+    def _open_repetition(self, brace: _Token) -> None:
+        tokens, self._tokens = [*self._tokens, brace], []
+        count, place = tokens[0].text, tokens[0].place
+        is_right = [token.kind for token in tokens] == ["number", "*", "{"] and count.isdigit() and len(count) < 20
+        if not is_right or int(count) > MAX_REPETITIONS:
+            detail = f"write a count up to {MAX_REPETITIONS:,}, as in `3 * {{ A; }}`"
+            self._problem = self._problem or ScriptError(place, "syntax error", detail)
+        elif len(self._repetitions) >= MAX_REPEAT_DEPTH:
+            self._problem = self._problem or ScriptError(place, "syntax error", "repetitions are nested too deeply")
+        self._repetitions.append(_Repetition(int(count) if is_right else 0, [], place))
+
+    def _close_repetition(self, brace: _Token) -> Iterator[Command]:
+        if self._tokens:
+            self._problem, self._tokens = self._problem or ScriptError(brace.place, "syntax error", "expected `;`"), []
+        repetition = self._repetitions.pop()
+        if self._problem and not self._repetitions:  # the whole of it is skipped
+            problem, self._problem = self._problem, None
+            yield problem
+        elif repetition.times and repetition.body:
+            yield from self._deliver(repetition)
+
+    def _deliver(self, part: Command | _Repetition) -> Iterator[Command]:
+        if not self._repetitions:
+            yield from part.commands() if isinstance(part, _Repetition) else [part]
+        elif isinstance(part, ScriptError):
+            self._problem = self._problem or part
+        else:
+            self._repetitions[-1].body.append(part)
 
     def _finish(self) -> Command:
         try:
@@ -227,6 +383,21 @@ def resolve(instant: Instant, interface: Interface) -> Stimulus:
     return Stimulus({name: _combined(interface, name, values) for name, values in given.items()}, results)
 
 
+def plain_value(interface: Interface, name: str, text: str | None) -> object:
+    """A Converter. What involves the host or a task is not plain, since it may differ each time."""
+    signal = interface.inputs.get(name)
+    if signal is None or name in interface.launches or (signal.type is None) != (text is None):
+        raise NotPlain
+    if signal.type is None or text is None:
+        return True
+    if signal.type.kind is Kind.ABSTRACT:
+        raise NotPlain
+    try:
+        return interface.parse(signal.type, text, "")
+    except InputError:
+        raise NotPlain from None
+
+
 def _combined(interface: Interface, name: str, values: list[Any]) -> Any:
     signal = interface.inputs[name]
     total = values[0]
@@ -243,9 +414,11 @@ def parse_script(text: str, program: Program, name: str = "<script>", host: Host
     """The episodes of a script, each of which runs from reset. Raises ScriptError at the first bad command."""
     interface = Interface(program, host or PythonHost())
     episodes: list[list[Stimulus]] = [[]]
-    for command in ScriptParser().commands(numbered(name, io.StringIO(text, newline=None))):
+    for count, command in enumerate(ScriptParser().commands(numbered(name, io.StringIO(text, newline=None)))):
         if isinstance(command, ScriptError):
             raise command
+        if count == MAX_PARSED_INSTANTS:
+            raise ScriptError(command.place, f"here a script may have at most {MAX_PARSED_INSTANTS:,} commands")
         if isinstance(command, Reset):
             episodes.append([])
         else:

@@ -1,113 +1,273 @@
-"""The classic simulator: plays commands from a file or a terminal on a machine, and prints the reactions."""
+"""The classic simulator: plays commands from a file or a terminal on a machine, and prints the reactions.
+
+Any line can be read in full and run instant by instant, and every error is found that way. But a long file is mostly
+plain lines that come again and again. Their meaning is remembered, and a *runner* takes their instants many at a time.
+"""
 
 from __future__ import annotations
 
 import io
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from typing import Any, Protocol
+from functools import partial
+from itertools import chain, islice, takewhile
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from esterel.diagnostics import ProgramError
 from esterel.ir.kernel.terms import Program
 from esterel.ir.stimulus import Stimulus
 from esterel.simulate import transcript, vectors
 from esterel.simulate.engine import ReactionError, classic_message
-from esterel.simulate.host import HostCrash
+from esterel.simulate.host import HostCrash, PythonHost
 from esterel.simulate.interface import Interface
 from esterel.simulate.machine import Machine, Stopped
-from esterel.simulate.script import Command, Instant, Line, Reset, ScriptError, ScriptParser, numbered, resolve
+from esterel.simulate.runners import Runner, choose_runner
+from esterel.simulate.script import (
+    Command,
+    CommandReader,
+    Instant,
+    Line,
+    Memo,
+    NotPlain,
+    Reset,
+    ScriptError,
+    ScriptParser,
+    TextFile,
+    plain_value,
+    resolve,
+)
+from esterel.simulate.transcript import Expectation, Mismatch, Outcome
 from esterel.source import Place
 
+if TYPE_CHECKING:
+    from esterel.simulate.waveform import Recorder
 
-class Watcher(Protocol):
-    def reset(self) -> None: ...
-
-    def reaction(self, step: Stimulus, outputs: dict[str, Any] | None, place: Place) -> None:
-        """`outputs` is None after a run-time error, and `place` is that of the command."""
+LINES_AT_ONCE = 1024  # more would gain nothing, and be read in vain after each run-time error
 
 
-class TranscriptPrinter:
-    def __init__(self, machine: Machine) -> None:
-        self._machine = machine
-        self._types = {signal.name: signal.type for signal in machine.program.outputs}
-
-    def reset(self) -> None:
-        print(transcript.format_reset(self._machine.program), flush=True)
-
-    def reaction(self, step: Stimulus, outputs: dict[str, Any] | None, place: Place) -> None:
-        if outputs is not None:
-            print(transcript.format_outputs(self._types, outputs), flush=True)
-            if self._machine.program.launches:
-                print(transcript.format_events(self._machine.events), flush=True)
+class _PlainLine(NamedTuple):
+    echo: str
+    instants: Sequence[object]  # as the runner has prepared them, or else each a Stimulus
 
 
-class VectorPrinter:
-    def __init__(self, machine: Machine) -> None:
-        self._signals = machine.program.outputs
-        print(vectors.format_header(self._signals), flush=True)
+class Simulator:
+    """Prints to standard output, and goes on after errors. `on_reaction` is called after each that the engine makes."""
 
-    def reset(self) -> None:
-        print(vectors.RESET, flush=True)
-
-    def reaction(self, step: Stimulus, outputs: dict[str, Any] | None, place: Place) -> None:
-        if outputs is not None:
-            print(vectors.format_row(self._signals, outputs), flush=True)
-
-
-def script_commands(program: Program, lines: Iterable[Line], echo: bool) -> Iterator[Command]:
-    parser = ScriptParser()
-
-    def echoed() -> Iterator[Line]:
-        for line in lines:
-            print(transcript.prompt(program, parser.within_command) + line.text, flush=True)
-            yield line
-
-    return parser.commands(echoed() if echo else lines)
-
-
-def typed_commands(machine: Machine) -> Iterator[Command]:
-    parser = ScriptParser()
-    lines = typed_lines(machine.interface, lambda: transcript.prompt(machine.program, parser.within_command))
-    return parser.commands(numbered("<stdin>", lines))
-
-
-def play(machine: Machine, commands: Iterable[Command], watchers: list[Watcher]) -> bool:
-    """Goes on after errors, and tells if there was none."""
-    clean = True
-    for command in commands:
-        if isinstance(command, ScriptError):
-            problem: ScriptError | ReactionError | Stopped | None = command
-        elif isinstance(command, Reset):
-            machine.reset()
-            problem = None
-            for watcher in watchers:
-                watcher.reset()
+    def __init__(
+        self,
+        machine: Machine,
+        prints_vectors: bool = False,
+        expectation: Expectation | None = None,
+        recorder: Recorder | None = None,
+        on_reaction: Callable[[], None] | None = None,
+    ) -> None:
+        self.is_clean = True  # no error has been reported
+        self._machine, self._program = machine, machine.program
+        self._expectation, self._recorder, self._on_reaction = expectation, recorder, on_reaction
+        self._prints_vectors = prints_vectors
+        self._format: Callable[[dict[str, Any]], str]
+        if prints_vectors:
+            self._format = partial(vectors.format_row, self._program.outputs)
         else:
-            problem = _react(machine, command, watchers)
+            self._format = partial(transcript.format_outputs, {s.name: s.type for s in self._program.outputs})
+        self._host_may_print = not isinstance(machine.interface.host, PythonHost)
+        self._runner: Runner | None = None
+        if not self._host_may_print:
+            self._runner = choose_runner(machine, self._outcome, is_observed=bool(recorder or on_reaction))
+        self._convert = partial(plain_value, machine.interface)
+
+    def play_script(self, script: TextFile) -> None:
+        self._play(script, ScriptParser(self._convert), echoes=not self._prints_vectors)
+
+    def play_vectors(self, rows: TextFile) -> None:
+        self._play(rows, vectors.VectorReader(self._machine.interface.inputs, "input", self._convert), echoes=False)
+
+    def play_typed(self) -> None:
+        parser = ScriptParser(self._convert)
+        lines = typed_lines(self._machine.interface, lambda: transcript.prompt(self._program, parser.within_command))
+        self._play(TextFile("<stdin>", ([line] for line in lines)), parser, echoes=False)
+
+    def _play(self, file: TextFile, reader: CommandReader, echoes: bool) -> None:
+        self._name, self._reader, self._echoes = file.name, reader, echoes
+        self._plain_lines, self._layout = Memo(self._read_plain), reader.layout
+        self._number = 1  # of the next line
+        try:
+            if self._prints_vectors:
+                print(vectors.format_header(self._program.outputs), flush=True)
+            for texts in file.blocks:
+                self._play_block(texts)
+                sys.stdout.flush()  # whoever writes to a pipe may be waiting for this
+                if reader.has_ended:
+                    return
+            for command in reader.finish():
+                self._obey(command)
+        finally:
+            sys.stdout.flush()
+
+    def _play_block(self, texts: list[str]) -> None:
+        first, end = self._number, self._number + len(texts)
+        while self._number < end and not self._reader.has_ended:
+            start = self._number - first
+            window = texts[start : start + LINES_AT_ONCE]
+            plain = self._leading_plain_lines(window)
+            if not plain:
+                self._play_in_full(window[0])
+            elif self._runner:
+                self._run_together(self._runner, window, plain)
+            else:
+                self._run_in_turn(window, plain)
+
+    def _leading_plain_lines(self, texts: list[str]) -> list[Any]:
+        if (layout := self._reader.layout) is None or self._machine.stopped:
+            return []
+        if self._runner and self._runner.has_given_up:
+            self._runner, self._layout = None, None
+        if layout != self._layout:
+            self._layout = layout
+            self._plain_lines.clear()
+        return list(takewhile(bool, map(self._plain_lines.__getitem__, texts)))
+
+    def _read_plain(self, text: str) -> _PlainLine | None:
+        try:
+            instants = self._reader.read_plain(text)
+        except NotPlain:
+            return None
+        if any(map(self._machine.interface.broken_relation, instants)):
+            return None
+        echo = f"{transcript.prompt(self._program, False)}{text}\n" if self._echoes else ""
+        return _PlainLine(echo, list(map(self._runner.prepare if self._runner else Stimulus, instants)))
+
+    def _play_in_full(self, text: str, done: int | None = None) -> None:
+        """`done` is the number of its instants that a runner has played, after its echo."""
+        if self._echoes and done is None:
+            print(transcript.prompt(self._program, self._reader.layout is None) + text)
+        for command in islice(self._reader.read(Line(self._name, self._number, text)), done, None):
+            self._obey(command)
+        self._number += 1
+
+    def _run_in_turn(self, texts: list[str], lines: list[_PlainLine]) -> None:
+        for text, line in zip(texts, lines, strict=False):
+            sys.stdout.write(line.echo)
+            for index, step in enumerate(line.instants):
+                self._react(step, partial(self._place_of, text, index))
+            self._number += 1
+
+    def _run_together(self, runner: Runner, texts: list[str], lines: list[_PlainLine]) -> None:
+        """Stops within the line of an instant that fails or differs from the recording."""
+        instants = list(chain.from_iterable(map(attrgetter("instants"), lines)))
+        outcomes, problem = runner.run(instants), None
+        if self._expectation:
+            checked = self._expectation.count
+            try:
+                self._expectation.check(outcomes)
+            except ProgramError as error:
+                problem = error
+                del outcomes[self._expectation.count - checked :]
+        if self._recorder:
+            self._recorder.waveform.add_frames(map(attrgetter("frame"), outcomes))
+        if not problem and len(outcomes) == len(instants):
+            sys.stdout.write(_interleaved(lines, outcomes))
+            self._number += len(lines)
+            return
+        whole, index = _position(lines, len(outcomes) - bool(problem))
+        sys.stdout.write(_interleaved(lines[: whole + 1], outcomes))
+        self._number += whole
         if problem:
-            _report(problem, machine.program)
-            clean = False
-    return clean
+            raise _with_cause(problem, self._place_of(texts[whole], index))
+        self._play_in_full(texts[whole], done=index)
+
+    def _place_of(self, text: str, index: int) -> Place:
+        """Of an instant of the current line, which is plain."""
+        command = next(islice(self._reader.read(Line(self._name, self._number, text)), index, None))
+        assert isinstance(command, Instant)
+        return command.place
+
+    def _obey(self, command: Command) -> None:
+        if isinstance(command, ScriptError):
+            self._report(command)
+        elif isinstance(command, Reset):
+            self._machine.reset()
+            print(vectors.RESET if self._prints_vectors else transcript.format_reset(self._program))
+            if self._recorder:
+                self._recorder.reset()
+        else:
+            self._react(command, lambda: command.place)
+
+    def _react(self, given: Any, place: Callable[[], Place]) -> None:
+        """To an Instant or a Stimulus."""
+        if problem := Stopped() if self._machine.stopped else self._try_instant(given, place):
+            self._report(problem)
+
+    def _try_instant(self, given: Instant | Stimulus, place: Callable[[], Place]) -> ScriptError | ReactionError | None:
+        machine, step = self._machine, Stimulus({})
+        if self._host_may_print:
+            sys.stdout.flush()
+        try:
+            step = resolve(given, machine.interface) if isinstance(given, Instant) else given
+            step = Stimulus(*machine.with_returns(*step)) if machine.tasks else step
+            outcome = self._outcome(step, machine.step(*step))
+        except ScriptError as error:
+            return error
+        except (ReactionError, HostCrash) as error:
+            if self._recorder:
+                self._recorder.waveform.add_frames([self._recorder.frame(step, {})])
+            _relate(error, place(), "in the reaction to this")
+            if isinstance(error, HostCrash):
+                raise
+            return error
+        sys.stdout.write(outcome.text)
+        if self._recorder:
+            self._recorder.waveform.add_frames([outcome.frame])
+        if self._expectation:
+            try:
+                self._expectation.check([outcome])
+            except Mismatch as error:
+                raise _with_cause(error, place()) from None
+        return None
+
+    def _outcome(self, step: Stimulus, outputs: dict[str, Any]) -> Outcome:
+        """Of the instant that the engine has just run."""
+        text = self._format(outputs) + "\n"
+        if self._program.launches and not self._prints_vectors:
+            text += transcript.format_events(self._machine.events) + "\n"
+        if self._on_reaction:
+            self._on_reaction()
+        return Outcome(outputs, text, self._recorder.frame(step, outputs) if self._recorder else ())
+
+    def _report(self, problem: ScriptError | ReactionError | Stopped) -> None:
+        self.is_clean = False
+        sys.stdout.flush()
+        _report(problem, self._program)
 
 
-def _react(machine: Machine, instant: Instant, watchers: list[Watcher]) -> ScriptError | ReactionError | Stopped | None:
-    if machine.stopped:
-        return Stopped()
-    step, outputs, problem = Stimulus({}), None, None
-    try:
-        step = Stimulus(*machine.with_returns(*resolve(instant, machine.interface)))
-        outputs = machine.step(*step)
-    except ScriptError as error:
-        return error
-    except (ReactionError, HostCrash) as error:
-        first, *_ = error.diagnostics
-        error.diagnostics = (first._replace(related=(*first.related, (instant.place, "in the reaction to this"))),)
-        problem = error
-    for watcher in watchers:
-        watcher.reaction(step, outputs, instant.place)
-    if isinstance(problem, HostCrash):
-        raise problem
-    return problem
+def _interleaved(lines: list[_PlainLine], outcomes: list[Outcome]) -> str:
+    """Each echo, followed by the outputs of its instants, as far as there are any."""
+    texts = map(attrgetter("text"), outcomes)
+    if len(lines) == len(outcomes) and set(map(len, map(attrgetter("instants"), lines))) == {1}:
+        return "".join(chain.from_iterable(zip(map(attrgetter("echo"), lines), texts, strict=True)))
+    return "".join([line.echo + "".join(islice(texts, len(line.instants))) for line in lines])
+
+
+def _position(lines: list[_PlainLine], instant: int) -> tuple[int, int]:
+    """The line that has an instant, and the index of the instant in it."""
+    for number, line in enumerate(lines):
+        if instant < len(line.instants):
+            return number, instant
+        instant -= len(line.instants)
+    raise AssertionError("the lines have no such instant")
+
+
+def _relate(error: ProgramError, place: Place, label: str) -> None:
+    first, *_ = error.diagnostics
+    error.diagnostics = (first._replace(related=(*first.related, (place, label))),)
+
+
+def _with_cause(error: ProgramError, place: Place) -> ProgramError:
+    if isinstance(error, Mismatch):
+        _relate(error, place, "the inputs of this reaction")
+    return error
 
 
 def _report(problem: ScriptError | ReactionError | Stopped, program: Program) -> None:

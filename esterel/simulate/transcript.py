@@ -12,13 +12,24 @@ from esterel.diagnostics import Diagnostic, ProgramError
 from esterel.files import encoding_advice
 from esterel.ir.kernel.data import Signal
 from esterel.ir.kernel.terms import Program
-from esterel.ir.stimulus import ROUNDED, Stimulus, format_value
+from esterel.ir.stimulus import ROUNDED, format_value
 from esterel.ir.types import Kind, Type
 from esterel.simulate.interface import parse_value
 from esterel.simulate.machine import EVENTS, Machine, Task
-from esterel.simulate.script import QUOTED, Instant, Line, ScriptError, unquote
-from esterel.simulate.vectors import VectorColumns, is_remark, opens_vectors, read_vectors
+from esterel.simulate.script import QUOTED, Instant, Line, Memo, NotPlain, ScriptError, TextFile, unquote
+from esterel.simulate.vectors import VectorColumns, VectorReader, is_remark, opens_vectors
 from esterel.source import Place
+from esterel.support.record import record
+
+
+@record
+class Outcome:
+    """All that a run shows of an instant. Instants that come out alike may share one."""
+
+    outputs: dict[str, Any]
+    text: str  # to print
+    frame: tuple[str | None, ...] = ()  # for the waveform
+    agrees_with: object = None  # recorded outputs that it is known to match
 
 
 def prompt(program: Program, within_command: bool) -> str:
@@ -73,49 +84,59 @@ _TASK = re.compile(r"\s*(\w+) \(.*\) return (\S+)\s*$")
 class Mismatch(ProgramError):
     """The first difference between a run and what was expected."""
 
-    def __init__(self, place: Place, message: str, *notes: str, cause: Place | None = None) -> None:
-        related = ((cause, "the inputs of this reaction"),) if cause else ()
-        super().__init__(Diagnostic("expect", message, place, related=related, notes=notes))
+    def __init__(self, place: Place, message: str, *notes: str) -> None:
+        super().__init__(Diagnostic("expect", message, place, notes=notes))
+
+
+_Outputs = dict[str, str | None]  # values as text
 
 
 class _Expected(NamedTuple):
-    outputs: dict[str, str | None]  # values as text
+    outputs: _Outputs
     tasks: dict[str, list[str]]  # by event, for the events that were recorded
-    place: Place
+    number: int  # of its line
+    text: str
 
 
 class Expectation:
-    """Watches a run, and raises Mismatch at the first difference."""
+    """Holds the reactions of a run, one after the other, to a recording."""
 
-    def __init__(self, machine: Machine, name: str, recording: Iterable[Line], tolerance: float | None = None) -> None:
+    def __init__(self, machine: Machine, recording: TextFile, tolerance: float | None = None) -> None:
         self._machine = machine
+        self._name = name = recording.name
         outputs = self._signals = self._compared = machine.interface.outputs
         self._tolerance = tolerance
-        self._count = 0
-        lines = dropwhile(is_remark, recording)
-        first = next(lines, Line(name, 1, ""))
-        self._last = Place(first, 0, 0)
-        if opens_vectors(first, outputs):
-            self._compared = {
-                signal.name: signal for signal in VectorColumns(first, outputs, "output").columns if signal
-            }
-            self._expected = _from_vectors(chain([first], lines), outputs)
+        self.count = 0  # the reactions that have been checked, with one that differs
+        lines = dropwhile(
+            lambda line: is_remark(Line(name, *line)), enumerate(chain.from_iterable(recording.blocks), 1)
+        )
+        first = next(lines, (1, ""))
+        self._last = _Expected({}, {}, *first)
+        if opens_vectors(Line(name, *first), outputs):
+            columns = VectorColumns(Line(name, *first), outputs, "output").columns
+            self._compared = {signal.name: signal for signal in columns if signal}
+            self._expected = _from_vectors(name, chain([first], lines), outputs)
         else:
-            self._expected = _from_transcript(chain([first], lines), outputs)
+            self._expected = _from_transcript(name, chain([first], lines), outputs)
 
-    def reset(self) -> None:
-        pass
+    def _place(self, expected: _Expected) -> Place:
+        return Place(Line(self._name, expected.number, expected.text), 0, len(expected.text))
 
-    def reaction(self, step: Stimulus, outputs: dict[str, Any] | None, place: Place) -> None:
-        if outputs is None:
-            return
-        self._count += 1
-        expected = next(self._expected, None)
-        if expected is None:
-            message = f"the run has a reaction {self._count}, but the recording holds only {self._count - 1}"
-            advice = encoding_advice(self._last.source.text) if self._count == 1 else ""
-            raise Mismatch(self._last, message, *[f"help: {advice}"] * bool(advice), cause=place)
-        self._last = expected.place
+    def check(self, outcomes: Iterable[Outcome]) -> None:
+        """Raises Mismatch at the first difference, and ScriptError for a bad row of the recording."""
+        for outcome in outcomes:
+            self.count += 1
+            expected = next(self._expected, None)
+            if expected is None:
+                message = f"the run has a reaction {self.count}, but the recording holds only {self.count - 1}"
+                advice = encoding_advice(self._last.text) if self.count == 1 else ""
+                raise Mismatch(self._place(self._last), message, *[f"help: {advice}"] * bool(advice))
+            self._last = expected
+            if outcome.agrees_with is not expected.outputs or expected.tasks:
+                self._compare(outcome.outputs, expected)
+                outcome.agrees_with = expected.outputs
+
+    def _compare(self, outputs: Mapping[str, Any], expected: _Expected) -> None:
         actual = {name: value for name, value in outputs.items() if name in self._compared}
         differences = [
             f"expected {_spelled(name, expected.outputs)}, got {self._shown(name, actual)}"
@@ -128,11 +149,11 @@ class Expectation:
                 differences.append(f"expected {_listed(title, wanted)}, got {_listed(title, found)}")
         if differences:
             more = [f"note: also {difference}" for difference in differences[1:]]
-            raise Mismatch(expected.place, f"reaction {self._count} differs: {differences[0]}", *more, cause=place)
+            raise Mismatch(self._place(expected), f"reaction {self.count} differs: {differences[0]}", *more)
 
     def finish(self) -> None:
         if expected := next(self._expected, None):
-            raise Mismatch(expected.place, f"reaction {self._count + 1} is expected, but the run has ended")
+            raise Mismatch(self._place(expected), f"reaction {self.count + 1} is expected, but the run has ended")
 
     def _shown(self, name: str, outputs: Mapping[str, Any]) -> str:
         if name not in outputs:
@@ -167,25 +188,48 @@ def _listed(event: str, tasks: list[str]) -> str:
     return f"{' and '.join(tasks) or 'no task'} {event.lower()}"
 
 
-def _from_vectors(lines: Iterable[Line], outputs: Mapping[str, Signal]) -> Iterator[_Expected]:
-    for row in read_vectors(lines, outputs, "output"):
-        if isinstance(row, ScriptError):
-            raise row
-        if isinstance(row, Instant):
-            yield _Expected({item.name: item.value for item in row.items}, {}, row.place)
+def _from_vectors(name: str, lines: Iterable[tuple[int, str]], outputs: Mapping[str, Signal]) -> Iterator[_Expected]:
+    reader = VectorReader(outputs, "output")
+    plain_rows: Memo[str, Any] = Memo(lambda text: reader.read_plain(text)[0])
+    layout = None
+    for number, text in lines:
+        try:
+            if layout:
+                yield _Expected(plain_rows[text], {}, number, text)
+                continue
+        except NotPlain:
+            pass
+        for row in reader.read(Line(name, number, text)):
+            if isinstance(row, ScriptError):
+                raise row
+            if isinstance(row, Instant):
+                yield _Expected({item.name: item.value for item in row.items}, {}, number, text)
+        if layout != reader.layout:
+            layout = reader.layout
+            plain_rows.clear()
 
 
-def _from_transcript(lines: Iterable[Line], signals: Mapping[str, Signal]) -> Iterator[_Expected]:
+def _from_transcript(name: str, lines: Iterable[tuple[int, str]], signals: Mapping[str, Signal]) -> Iterator[_Expected]:
     """Lines of no known form, such as the echo of the script, are passed over."""
-    current, tasks = None, None
-    for line in lines:
-        if opening := _OUTPUTS.match(line.text):
+
+    def outputs_of(text: str) -> _Outputs | Mismatch | None:
+        opening = _OUTPUTS.match(text)
+        try:
+            return _outputs(Line(name, number, text), opening.end(), signals) if opening else None
+        except Mismatch as problem:
+            return problem
+
+    known, current, tasks = Memo(outputs_of), None, None
+    for number, text in lines:
+        if "--- Output:" in text and (outputs := known[text]) is not None:
             if current:
                 yield current
-            current, tasks = _Expected(_outputs(line, opening.end(), signals), {}, Place(line, 0, len(line.text))), None
-        elif current and (event := _EVENT.match(line.text)):
+            if isinstance(outputs, Mismatch):
+                raise outputs
+            current, tasks = _Expected(outputs, {}, number, text), None
+        elif current and "--- " in text and (event := _EVENT.match(text)):
             tasks = current.tasks[event[1]] = []
-        elif tasks is not None and (task := _TASK.match(line.text)):
+        elif tasks is not None and (task := _TASK.match(text)):
             tasks.append(f"{task[1]} return {task[2]}")
     if current:
         yield current

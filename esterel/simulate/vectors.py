@@ -9,8 +9,10 @@ from __future__ import annotations
 
 import csv
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
+from functools import partial
 from itertools import pairwise
+from operator import getitem
 from typing import Any, NamedTuple
 
 from esterel.files import encoding_advice
@@ -18,7 +20,19 @@ from esterel.ir.kernel.data import Signal
 from esterel.ir.stimulus import format_value
 from esterel.ir.types import Kind
 from esterel.simulate.interface import suggestion
-from esterel.simulate.script import QUOTED, Command, Instant, Item, Line, Reset, ScriptError, unquote
+from esterel.simulate.script import (
+    QUOTED,
+    Command,
+    Converter,
+    Instant,
+    Item,
+    Line,
+    Memo,
+    NotPlain,
+    Reset,
+    ScriptError,
+    unquote,
+)
 from esterel.source import Place
 
 ABSENT = "-"
@@ -34,6 +48,7 @@ _NAME = re.compile(r"[\w\[\]]+")
 _DECIMAL = re.compile(r"-?[0-9]++([.,])[0-9]++(?:[eE][-+]?[0-9]++)?+")
 _MAYBE_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _ZERO_FRACTION = re.compile(r"^(-?[0-9]++)\.0++$")  # as tables of numbers with gaps write whole ones
+_PLAIN_CELL = re.compile(r"-?\w*+(?:(?P<mark>[.,])[0-9]++(?:[eE][-+]?[0-9]++)?+)?", re.ASCII)
 _TRUTH = {"0": "false", "1": "true", "false": "false", "true": "true"}
 
 
@@ -61,25 +76,51 @@ def opens_vectors(line: Line, signals: Mapping[str, Signal]) -> bool:
     return _is_marked(line) or not is_transcript and any(word in signals or word == TICK for word in _words(line))
 
 
-def read_vectors(lines: Iterable[Line], signals: Mapping[str, Signal], role: str) -> Iterator[Command]:
-    """Raises ScriptError for a bad row of names, and yields one for any other bad row."""
-    table: VectorColumns | None = None
-    gap: Line | None = None  # a blank line that may be an empty cell
-    for line in lines:
-        if table is None:
-            table = None if is_remark(line) else VectorColumns(line, signals, role)
-        elif _is_marked(line) and _resembles_names(line, signals):
-            table = VectorColumns(line, signals, role)
-        elif not table.skips(line):
-            if gap:
+class VectorReader:
+    """A CommandReader. It raises ScriptError for a bad row of names, and yields one for any other bad row."""
+
+    has_ended = False
+
+    def __init__(self, signals: Mapping[str, Signal], role: str, convert: Converter = lambda name, text: text) -> None:
+        self._signals, self._role, self._convert = signals, role, convert
+        self.table: VectorColumns | None = None
+        self._gap: Line | None = None  # a blank line that may be an empty cell
+        self._plain_cells: dict[object, list[Memo[str, tuple[str, object] | None]]] = {}  # by layout, then by column
+
+    @property
+    def layout(self) -> object:
+        return (self.table, self.table.decimal_mark) if self.table and not self._gap else None
+
+    def read_plain(self, text: str) -> list[dict[str, object]]:
+        assert self.table
+        if (columns := self._plain_cells.get(self.layout)) is None:
+            columns = [Memo(partial(self._plain_cell, signal)) for signal in self.table.columns]
+            self._plain_cells = {self.layout: columns}
+        return [dict(filter(None, map(getitem, columns, self.table.split_plain(text))))]
+
+    def _plain_cell(self, signal: Signal | None, cell: str) -> tuple[str, object] | None:
+        assert self.table
+        item = self.table.plain_item(signal, cell)
+        return (item.name, self._convert(item.name, item.value)) if item else None
+
+    def read(self, line: Line) -> Iterator[Command]:
+        if self.table is None:
+            self.table = None if is_remark(line) else VectorColumns(line, self._signals, self._role)
+        elif _is_marked(line) and _resembles_names(line, self._signals):
+            self.table = VectorColumns(line, self._signals, self._role)
+        elif not self.table.skips(line):
+            if gap := self._gap:
+                self._gap = None
                 yield _empty_row(gap)
-                gap = None
             try:
-                yield table.row(line)
+                yield self.table.row(line)
             except ScriptError as error:
                 yield error
-        elif table.is_bare_column and not line.text.strip():
-            gap = line
+        elif self.table.is_bare_column and not line.text.strip():
+            self._gap = line
+
+    def finish(self) -> Iterator[Command]:
+        return iter(())
 
 
 def _resembles_names(line: Line, signals: Mapping[str, Signal]) -> bool:
@@ -119,7 +160,7 @@ class VectorColumns:
         self.is_bare_column = len(columns) == 1 and not self._allows_free_layout
         if not self._delimiter and not self._allows_free_layout:  # in a lone column, a comma belongs to the cell
             self._delimiter = "\t" if self.is_bare_column else " "
-        self._decimal_mark = "," if self._delimiter == ";" else "."  # until a number shows which the file uses
+        self.decimal_mark = "," if self._delimiter == ";" else "."  # until a number shows which the file uses
 
     def skips(self, line: Line) -> bool:
         if not line.text.strip():
@@ -143,6 +184,29 @@ class VectorColumns:
             raise self._miscount(line, len(fields))
         items = [self._item(signal, field) for signal, field in zip(self.columns, fields, strict=True) if signal]
         return Instant(tuple(filter(None, items)), _whole(line))
+
+    def split_plain(self, text: str) -> list[str]:
+        """The cells of a row that is split just as its names are. Raises NotPlain."""
+        cells = text.split(self._delimiter or None)
+        is_blank_split = self._delimiter in ("", " ")
+        if (
+            len(cells) != len(self.columns)
+            or not any(cells)
+            or is_blank_split
+            and not (text.isprintable() and all(cells))
+        ):
+            raise NotPlain
+        return cells
+
+    def plain_item(self, signal: Signal | None, cell: str) -> Item | None:
+        """For a bare word, or a number with the decimal mark in force. Raises NotPlain."""
+        match = _PLAIN_CELL.fullmatch(cell)
+        if not match or match["mark"] not in (None, self.decimal_mark) or match["mark"] == "," and not self._delimiter:
+            raise NotPlain
+        try:
+            return self._item(signal, _Field(cell, signal.place)) if signal else None
+        except ScriptError:
+            raise NotPlain from None
 
     def _trimmed(self, fields: list[_Field]) -> list[_Field]:
         while len(fields) > len(self.columns) and not fields[-1].text:
@@ -213,8 +277,8 @@ class VectorColumns:
         if not (number := _DECIMAL.fullmatch(text)):
             return text
         if not _MAYBE_THOUSANDS.fullmatch(text):
-            self._decimal_mark = number[1]
-        elif number[1] != self._decimal_mark:
+            self.decimal_mark = number[1]
+        elif number[1] != self.decimal_mark:
             detail = "write it without a thousands separator, or with one more decimal"
             raise ScriptError(place, f"{text} may have decimals or a thousands separator", detail)
         return text.replace(",", ".")

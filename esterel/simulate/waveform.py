@@ -26,10 +26,14 @@ from esterel.simulate.interface import Interface
 from esterel.simulate.interpreter import Interpreter
 from esterel.simulate.interpreter.state import Observation
 from esterel.simulate.machine import Machine
-from esterel.source import Instance, Place
+from esterel.simulate.script import Memo
+from esterel.source import Instance
 from esterel.support.names import Names
 
 PLAIN = punctuation.replace("%", "").replace("\\", "")  # in a string, a blank or any other byte becomes %XX
+
+
+Frame = tuple[str | None, ...]  # for each variable, the line that gives its value, or None if that stays as it was
 
 
 class Waveform:
@@ -37,8 +41,8 @@ class Waveform:
 
     def __init__(self, interface: Interface, with_locals: bool) -> None:
         self._interface = interface
-        self._text = io.StringIO()
-        self._writer = VCDWriter(self._text, timescale="1 ns", date="")
+        self._header = io.StringIO()
+        self._writer = VCDWriter(self._header, timescale="1 ns", date="")
         self._time = 0
         self._names: defaultdict[tuple[str, ...], Names] = defaultdict(Names)  # by scope
         program = interface.program
@@ -46,16 +50,23 @@ class Waveform:
         for instance in program.instances if with_locals else ():
             parent = self._scopes[instance.place.instance]
             self._scopes[instance] = (*parent, self._unique(parent, instance.label or instance.module))
-        self._locals = list(_local_signals(program)) if with_locals else []
         printable = {signal.type for signal in program.outputs}  # the host may have no text for other abstract types
-        signals = [*program.interface, *self._locals]
+        self._signals = signals = [*program.interface, *(_local_signals(program) if with_locals else ())]
         self._statuses = {s: self._register(s, s.name, "wire", 1) for s in signals if s.role is not Role.SENSOR}
         self._values = {
             s: self._register(s, s.name if s.role is Role.SENSOR else f"{s.name}_value", *_shape(s.type))
             for s in signals
             if s.type and (s.type.kind is not Kind.ABSTRACT or s.type in printable)
         }
-        self._defined: set[Signal] = set()
+        self._wires = {
+            s: {v: var.format_value(v, False) for v in (True, False, "z", "x")} for s, var in self._statuses.items()
+        }
+        self._unknown = {signal: var.format_value(var.value, False) for signal, var in self._values.items()}
+        self._shown: Frame = (*(texts["x"] for texts in self._wires.values()), *self._unknown.values())
+        self._changes = Memo(self._changed)
+        self._parts: list[str] = []  # of the text after the first instant
+        self._first: Frame = self._shown
+        self._is_reset = False
         self._reset = self._writer.register_var((program.name,), self._unique((program.name,), "reset"), "event")
 
     def _unique(self, scope: tuple[str, ...], wanted: str) -> str:
@@ -65,49 +76,78 @@ class Waveform:
         scope = self._scopes[signal.place.instance if signal.role is Role.LOCAL else None]
         return self._writer.register_var(scope, self._unique(scope, name), kind, size, _undefined(kind))
 
-    def add_instant(self, inputs: Mapping[str, Any], outputs: Mapping[str, Any], inside: Observation | None) -> None:
+    def frame(self, inputs: Mapping[str, Any], outputs: Mapping[str, Any], inside: Observation | None) -> Frame:
         """`inputs` are as the engine took them, and `outputs` as the user sees them."""
-        for signal in self._interface.program.interface:
-            if signal.name in outputs:
-                self._change(signal, True, outputs[signal.name])
-            elif inside and signal in inside.signals:
-                self._change_inner(signal, *inside.signals[signal])
+        seen = inside.signals if inside else {}
+        statuses: list[str | None] = []
+        values: list[str | None] = []
+        for signal in self._signals:
+            is_local = signal.role is Role.LOCAL
+            is_output = not is_local and signal.name in outputs
+            status: bool | str | None
+            if is_output:
+                status, value = True, outputs[signal.name]
+            elif signal in seen:
+                status, value = seen[signal]
             else:
-                self._change_inner(signal, signal.name in inputs, inputs.get(signal.name))
-        if inside:
-            for signal in self._locals:
-                status, value = inside.signals.get(signal, ("z", None))
-                if value is None:  # out of scope, or a new incarnation
-                    self._forget(signal)
-                self._change_inner(signal, status, value)
-        self._time += 1
+                status, value = ("z", None) if is_local else (signal.name in inputs, inputs.get(signal.name))
+            if wire := self._wires.get(signal):
+                statuses.append(wire["x" if status is None else status])
+            if signal not in self._values:
+                continue
+            if value is None:  # a local signal is then out of scope, or a new incarnation
+                values.append(self._unknown[signal] if is_local else None)
+            else:
+                values.append(self._line(signal, value if is_output else self._interface.present(signal.type, value)))
+        return (*statuses, *values)
+
+    def _line(self, signal: Signal, value: Any) -> str:
+        if signal.type and signal.type.kind in (Kind.STRING, Kind.ABSTRACT):
+            value = "%78" if value == "x" else quote(encode(str(value)), PLAIN)  # a plain x is undefined
+        return str(self._values[signal].format_value(value, False))
+
+    def _changed(self, both: Frame) -> tuple[Frame, str]:
+        """From what is shown followed by a frame, to what is shown next and the lines that make it so."""
+        shown, frame = both[: len(both) // 2], both[len(both) // 2 :]
+        changes = [f"{new}\n" for old, new in zip(shown, frame, strict=True) if new and new != old]
+        return tuple([new or old for old, new in zip(shown, frame, strict=True)]), "".join(changes)
+
+    def add_frames(self, frames: Iterable[Frame]) -> None:
+        lines = []
+        for frame in frames:
+            if self._is_reset:
+                changes = self._after_reset(frame)
+            else:
+                self._shown, changes = self._changes[self._shown + frame]
+            if not self._time:
+                self._first = self._shown
+            elif changes:
+                lines.append(f"#{self._time}\n{changes}")
+            self._time += 1
+        self._parts.append("".join(lines))
+
+    def add_instant(self, inputs: Mapping[str, Any], outputs: Mapping[str, Any], inside: Observation | None) -> None:
+        self.add_frames([self.frame(inputs, outputs, inside)])
 
     def add_reset(self) -> None:
-        self._writer.change(self._reset, self._time, True)
-        for signal in list(self._defined):
-            self._forget(signal)
+        """It shows in the next instant. Before the first, it changes nothing."""
+        self._is_reset = self._time > 0
 
-    def _forget(self, signal: Signal) -> None:
-        if signal in self._defined:
-            self._defined.remove(signal)
-            self._writer.change(self._values[signal], self._time, _undefined(self._values[signal].type.value))
-
-    def _change_inner(self, signal: Signal, status: bool | str | None, value: Any) -> None:
-        traced = value is not None and signal in self._values
-        self._change(signal, status, self._interface.present(signal.type, value) if traced else None)
-
-    def _change(self, signal: Signal, status: bool | str | None, value: Any) -> None:
-        if signal in self._statuses:
-            self._writer.change(self._statuses[signal], self._time, "x" if status is None else status)
-        if signal.type and value is not None:
-            if signal.type.kind in (Kind.STRING, Kind.ABSTRACT):
-                value = "%78" if value == "x" else quote(encode(str(value)), PLAIN)  # a plain x is undefined
-            self._writer.change(self._values[signal], self._time, value)
-            self._defined.add(signal)
+    def _after_reset(self, frame: Frame) -> str:
+        forgotten = (*[None] * len(self._wires), *self._unknown.values())
+        self._shown, changes = self._changed(self._shown + self._changed(forgotten + frame)[0])
+        self._is_reset = False
+        return f"1{self._reset.ident}\n{changes}"
 
     def finish(self) -> str:
-        self._writer.close(self._time)
-        return self._text.getvalue()
+        """pyvcd writes the declarations, and spells each value."""
+        self._writer.close()
+        declarations = "".join(self._header.getvalue().partition("$enddefinitions $end\n")[:2])
+        first = "".join(f"{line}\n" for line in self._first)
+        last = f"#{self._time}\n" * (self._time > 0) + (
+            self._after_reset((None,) * len(self._shown)) if self._is_reset else ""
+        )
+        return "".join([declarations, f"#0\n$dumpvars\n{first}$end\n", *self._parts, last])
 
 
 class Recorder:
@@ -131,11 +171,12 @@ class Recorder:
         if self._shadow:
             self._shadow.reset()
 
-    def reaction(self, step: Stimulus, outputs: dict[str, Any] | None, place: Place) -> None:
+    def frame(self, step: Stimulus, outputs: Mapping[str, Any]) -> Frame:
+        """Of the instant that the machine has just run."""
         if self._shadow:
             with suppress(ReactionError):
                 self._shadow.react(*step)
-        self.waveform.add_instant(step.inputs, outputs or {}, self._observer.observation if self._observer else None)
+        return self.waveform.frame(step.inputs, outputs, self._observer.observation if self._observer else None)
 
 
 def _local_signals(program: k.Program) -> Iterable[Signal]:

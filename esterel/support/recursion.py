@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import sys
 from _thread import allocate_lock
 from collections.abc import Iterable
@@ -40,14 +41,19 @@ class _DeepRecursion(ContextDecorator):
 deep_recursion = _DeepRecursion()
 
 
-def is_small(root: object) -> bool:
-    """Is this a tree of records and tuples whose walk needs no room, and would feel the cost of making it?"""
+def depth_of(root: object, limit: int, max_width: float = math.inf) -> int:
+    """The levels of a structure of records and tuples; `limit` if it has that many, or one of more than `max_width`."""
     level = [root]
-    for _ in range(SHALLOW_LEVELS):
-        level = [part for node in level for part in _parts(node)]
-        if not 0 < len(level) <= SMALL_WIDTH:
-            break
-    return not level
+    for depth in range(limit):
+        if not 0 < len(level) <= max_width:
+            return limit if level else depth
+        level = list({id(part): part for node in level for part in _parts(node)}.values())
+    return limit
+
+
+def is_small(root: object) -> bool:
+    """Then a walk needs no room, and would feel the cost of making it."""
+    return depth_of(root, SHALLOW_LEVELS, SMALL_WIDTH) < SHALLOW_LEVELS
 
 
 def _parts(node: object) -> Iterable[object]:

@@ -193,9 +193,8 @@ static void esterel_run_instant(const esterel_item *item) {
   if (program->launches->name) esterel_print_tasks(outputs);
 }
 
-static void esterel_run_command(void) {
-  const esterel_token *token = esterel_script.tokens;
-  const esterel_item *items = esterel_parse_items();
+static void esterel_run_command(const esterel_token *token, size_t tokens) {
+  const esterel_item *items = esterel_parse_items(token, tokens);
   int is_command = token->kind == '!' && token[1].kind == ESTEREL_NAME;
   if (is_command && strcmp(token[1].text, "reset")) {
     esterel_refuse("unknown command: !%s", token[1].text);
@@ -213,6 +212,52 @@ static void esterel_run_command(void) {
   }
 }
 
+#define ESTEREL_MAX_TIMES 1000000000000ull
+enum { ESTEREL_MAX_DEPTH = 100 };
+
+/* Goes through the repetition that starts here, and gives the token after it, or null for a syntax error. Its commands
+   are run and counted in `ran`, or only checked if that is null. */
+static const esterel_token *esterel_repeat(const esterel_token *start, int depth, unsigned long long *ran) {
+  const esterel_token *token;
+  const char *digit = start->text;
+  unsigned long long times = 0, before = ran ? *ran : 0;
+  if (start->kind != ESTEREL_LITERAL || start[1].kind != '*' || start[2].kind != '{') return NULL;
+  for (; *digit >= '0' && *digit <= '9' && times <= ESTEREL_MAX_TIMES; digit++)
+    times = 10 * times + (unsigned)(*digit - '0');
+  if (*digit || digit == start->text || times > ESTEREL_MAX_TIMES || depth == ESTEREL_MAX_DEPTH) return NULL;
+  if (!times) ran = NULL;
+  do {
+    for (token = start + 3; token && token->kind != '}';) {
+      size_t length = 0, kept = esterel_scratch_count;
+      while (!strchr(";{}", token[length].kind)) length++;
+      if (token[length++].kind != ';') {
+        token = token[length - 1].kind == '{' ? esterel_repeat(token, depth + 1, ran) : NULL;
+        continue;
+      }
+      if (ran) {
+        esterel_run_command(token, length);
+        ++*ran;
+      } else if (!esterel_parse_items(token, length)) {
+        if (length != 3 || token->kind != '!' || token[1].kind != ESTEREL_NAME || strcmp(token[1].text, "reset"))
+          return NULL;
+      }
+      esterel_release(kept);
+      token += length;
+    }
+  } while (ran && *ran != before && --times);
+  return token ? token + 1 : NULL;
+}
+
+static void esterel_obey(void) {
+  unsigned long long ran = 0;
+  if (esterel_script.tokens[esterel_script.count - 1].kind == ';')
+    esterel_run_command(esterel_script.tokens, esterel_script.count);
+  else if (esterel_repeat(esterel_script.tokens, 0, NULL))
+    esterel_repeat(esterel_script.tokens, 0, &ran);
+  else
+    esterel_refuse("syntax error");
+}
+
 int main(int count, char **arguments) {
   size_t tasks = 0;
   if (count > 2 || (count == 2 && arguments[1][0] == '-')) {
@@ -226,7 +271,7 @@ int main(int count, char **arguments) {
   esterel_run.tasks = (esterel_text *)esterel_zeroed(tasks * sizeof(esterel_text));
   esterel_run.machine = esterel_zeroed(esterel_machine_size());
   esterel_restart(esterel_run.machine);
-  while (esterel_script.file && esterel_read_command()) esterel_run_command();
+  while (esterel_script.file && esterel_read_command()) esterel_obey();
   if (!esterel_script.file || ferror(esterel_script.file)) {
     fputs("*** Error: cannot read ", stderr);
     perror(esterel_script.name);

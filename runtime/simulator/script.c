@@ -72,7 +72,7 @@ static char esterel_scan(const char *at, size_t left, size_t *length) {
     return ESTEREL_NAME;
   }
   *length = 1;
-  return *at && strchr(";,()=!.", *at) ? *at : (char)ESTEREL_STRAY;
+  return *at && strchr(";,()=!.*{}", *at) ? *at : (char)ESTEREL_STRAY;
 }
 
 static void esterel_add_token(char kind, const char *at, size_t length) {
@@ -88,10 +88,11 @@ static void esterel_add_token(char kind, const char *at, size_t length) {
   for (from = is_string; from < length - is_string; from += 1 + (at[from] == '"')) *text++ = at[from];
 }
 
-/* Reads up to the next `;`. Gives 0 at the end of the script, where `count` tells of an unfinished command. */
+/* Reads a command or a whole repetition. Gives 0 at the end of the script, where `count` tells of an unfinished command. */
 static int esterel_read_command(void) {
+  size_t depth = 0;
   esterel_script.count = 0;
-  esterel_release();
+  esterel_release(0);
   for (;;) {
     size_t left = esterel_script.line.length - esterel_script.column, length = 1;
     const char *at = left ? esterel_script.line.bytes + esterel_script.column : "";
@@ -106,7 +107,8 @@ static int esterel_read_command(void) {
       esterel_add_token(kind, at, length);
     }
     esterel_script.column += length;
-    if (kind == ';') return 1;
+    if (kind == '{') depth++;
+    if (depth ? kind == '}' && !--depth : kind == ';') return 1;
   }
 }
 
@@ -141,9 +143,8 @@ static const esterel_token *esterel_parse_item(const esterel_token *token, ester
 }
 
 /* The inputs of the command, closed by one with no name; null for a syntax error. */
-static const esterel_item *esterel_parse_items(void) {
-  esterel_item *items = (esterel_item *)esterel_borrow(esterel_script.count * sizeof(esterel_item));
-  const esterel_token *token = esterel_script.tokens;
+static const esterel_item *esterel_parse_items(const esterel_token *token, size_t tokens) {
+  esterel_item *items = (esterel_item *)esterel_borrow(tokens * sizeof(esterel_item));
   size_t count = 0;
   int with_commas = 0;
   while (token->kind != ';') {

@@ -23,8 +23,8 @@ static void *esterel_borrow(size_t size) {
   return esterel_scratch[esterel_scratch_count++] = esterel_zeroed(size);
 }
 
-static void esterel_release(void) {
-  while (esterel_scratch_count) free(esterel_scratch[--esterel_scratch_count]);
+static void esterel_release(size_t kept) {
+  while (esterel_scratch_count > kept) free(esterel_scratch[--esterel_scratch_count]);
 }
 
 typedef struct {

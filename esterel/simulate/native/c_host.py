@@ -216,7 +216,7 @@ class CHost(LinkedHost):
 
     A native engine links the program with the host's files, and that one library then serves both, so that the
     host's own variables exist once. A `quiet` host prints nothing to standard output. A call that is still running at
-    the `deadline`, by `time.monotonic`, raises HostTimeout.
+    the `deadline`, by `time.monotonic`, raises HostTimeout. A `table` spares it the program's body.
     """
 
     def __init__(
@@ -226,6 +226,7 @@ class CHost(LinkedHost):
         header: str | None,
         quiet: bool = False,
         deadline: float = math.inf,
+        table: HostTable | None = None,
     ) -> None:
         for path in files:
             try:
@@ -235,7 +236,7 @@ class CHost(LinkedHost):
         if program.types and not (header and os.path.isfile(header)):
             where = f"a header {header}" if header else "a header beside the first source file"
             raise HostError(f"the host's C needs {where} that defines the type {program.types[0]}")
-        self._table = HostTable(program, whole=True)
+        self._table = table or HostTable(program, whole=True)
         self._files, self._header = files, header
         self._start_worker = partial(Worker, self._table.objects, program.place, quiet, deadline)
         self._image = b""

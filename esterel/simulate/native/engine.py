@@ -3,44 +3,50 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from functools import cached_property
+from itertools import pairwise
+from struct import Struct
+from typing import Any
 
 from esterel import toolchain
-from esterel.backends.ffi import OWN_HEADER, Binding, HostTable, signature_of
+from esterel.backends.ffi import OWN_HEADER, HostTable, signature_of
 from esterel.diagnostics import UsageError
 from esterel.files import encode
 from esterel.ir.kernel.data import Constant, Failure, Function
 from esterel.ir.kernel.terms import Call, Launch, Program
 from esterel.ir.operators import Fault
-from esterel.ir.types import Kind
-from esterel.pipeline import compile_c
+from esterel.ir.types import BOOLEAN, Kind, Type
 from esterel.simulate.engine import NO_RESULTS, Inputs, Reaction, ReactionError, Results, Start
 from esterel.simulate.host import Host, PythonHost
 from esterel.simulate.native import library as native
+from esterel.simulate.native.code import NativeCode
 from esterel.simulate.native.library import CData, LoadedLibrary
-
-if TYPE_CHECKING:
-    from esterel.passes.causality.levelise import Unproved
 
 # Past this size, the time that the C compiler takes to optimise is seldom won back.
 OPTIMISED_BYTES = 1 << 20
+PLAYED_AT_ONCE = 4096
+
+_COUNT, _SIGNED_PAIR, _UNSIGNED_PAIR, _REAL_PAIR = map(Struct, ("=q", "=qq", "=qQ", "=qd"))
+
+
+def _pair_layout(type_: Type | None) -> Struct:
+    """Of the two slots that hold a signal's bit and its value."""
+    if type_ and type_.is_real:
+        return _REAL_PAIR
+    return _UNSIGNED_PAIR if type_ and type_.high >= 1 << 63 else _SIGNED_PAIR
 
 
 class NativeEngine:
     """All of its state is in one buffer, so that machines can share a library."""
 
-    def __init__(self, program: Program, level: str, host: Host | None, target: str, unproved: Unproved) -> None:
-        toolchain.find_compiler()
-        self._program = program
-        self._host = host if isinstance(host, native.LinkedHost) else Callbacks(program, host or PythonHost())
-        compiled = compile_c(
-            program, target, level, reentrant=True, latched_sensors=True, base=OWN_HEADER, unproved=unproved
+    def __init__(self, program: Program, level: str, host: Host | None, code: NativeCode) -> None:
+        self._program, self.code = program, code
+        self._host = (
+            host if isinstance(host, native.LinkedHost) else Callbacks(program, code.table, host or PythonHost())
         )
-        self.binding = binding = Binding(compiled, OWN_HEADER)
-        source = binding.library()
-        self._host.link(source, [] if len(source) <= OPTIMISED_BYTES or level == "speed" else ["-O0"])
-        self._inputs = {signal.name: (bit, signal.type) for signal, bit in binding.input_bits.items()}
-        self._outputs = list(binding.output_bits)
+        self._host.link(code.source, [] if len(code.source) <= OPTIMISED_BYTES or level == "speed" else ["-O0"])
+        self._inputs = {signal.name: (bit, signal.type) for signal, bit in code.input_bits.items()}
+        self._outputs = program.outputs
         self._returns = {launch.signal.name: index for index, launch in enumerate(program.launches)}
         self._attach()
 
@@ -49,10 +55,10 @@ class NativeEngine:
         size = library.perform(native.MACHINE_SIZE)
         self._machine = library.attach("machine", "long double", size // 8 + 1)  # for its alignment
         self._state = library.ffi.buffer(self._machine, library.perform(native.STATE_SIZE))
-        self._present = library.attach("present", "uint32_t", self.binding.input_words)
-        self._emitted = library.attach("emitted", "uint32_t", self.binding.output_words)
-        self._input_slots = library.attach("inputs", "esterel_slot", self.binding.slots)
-        self._output_slots = library.attach("outputs", "esterel_slot", self.binding.slots)
+        self._present = library.attach("present", "uint32_t", self.code.input_words)
+        self._emitted = library.attach("emitted", "uint32_t", self.code.output_words)
+        self._input_slots = library.attach("inputs", "esterel_slot", self.code.slots)
+        self._output_slots = library.attach("outputs", "esterel_slot", self.code.slots)
 
     def reset(self) -> None:
         if self.library.has_ended:
@@ -68,7 +74,7 @@ class NativeEngine:
         self._state[:] = state
 
     def failure(self, status: int) -> Failure:
-        return self.binding.compiled.failures[-status - 1]
+        return self.code.failure(-status)
 
     def react(self, inputs: Inputs, results: Results = NO_RESULTS) -> Reaction:
         library = self.library
@@ -87,6 +93,44 @@ class NativeEngine:
             raise ReactionError(self.failure(status))
         reaction = Reaction(self._present_outputs(), status > 0)
         return self._report_tasks(reaction) if self._returns else reaction
+
+    def pack(self, inputs: Inputs) -> bytes:
+        """An instant for `play`, in the layout of runtime/engine.h."""
+        pairs = [_COUNT.pack(len(inputs))]
+        for name, value in inputs.items():
+            bit, type_ = self._inputs[name]
+            pairs.append(_pair_layout(type_).pack(bit, value))
+        return b"".join(pairs)
+
+    def unpack(self, answer: bytes) -> dict[str, Any]:
+        outputs = {}
+        for index, (bit, whole) in enumerate(_SIGNED_PAIR.iter_unpack(answer)):
+            name, type_, layout = self._answer_layouts[bit]
+            value = whole if layout is _SIGNED_PAIR else layout.unpack_from(answer, index * layout.size)[1]
+            outputs[name] = True if type_ is None else value != 0 if type_ == BOOLEAN else value
+        return outputs
+
+    @cached_property
+    def _answer_layouts(self) -> list[tuple[str, Type | None, Struct]]:
+        return [(signal.name, signal.type, _pair_layout(signal.type)) for signal in self._outputs]
+
+    @cached_property
+    def _answers(self) -> CData:
+        return self.library.attach("answers", "esterel_slot", native.ANSWER_SLOTS + 2 * len(self._outputs))
+
+    def play(self, instants: Sequence[bytes]) -> list[bytes]:
+        """The answers to the instants before the first that fails. Only for a program that has batches and no host."""
+        library, answers = self.library, list[bytes]()
+        buffer, library.context.status = library.ffi.buffer(self._answers), 0
+        while len(answers) < len(instants) and library.context.status >= 0:
+            some = instants[len(answers) : len(answers) + PLAYED_AT_ONCE]
+            library.release()
+            library.context.played = library.lend(b"".join(some))
+            library.context.ends = ends = library.ffi.new("uint32_t[]", len(some))
+            offsets = [0, *library.ffi.unpack(ends, library.perform(native.PLAY, len(some)))]
+            data = buffer[: offsets[-1]]
+            answers += [data[start:end] for start, end in pairwise(offsets)]
+        return answers
 
     def _present_outputs(self) -> dict[str, Any]:
         outputs = {}
@@ -124,7 +168,7 @@ class NativeEngine:
 class Callbacks(native.LinkedHost):
     """Lets the program's C call a host that is not C."""
 
-    def __init__(self, program: Program, host: Host) -> None:
+    def __init__(self, program: Program, table: HostTable, host: Host) -> None:
         if program.types:
             raise UsageError(
                 f"native code cannot hold values of the type {program.types[0]} unless the host is C: "
@@ -132,7 +176,7 @@ class Callbacks(native.LinkedHost):
             )
         host.prepare(program)
         self._program = program
-        self._table = HostTable(program, whole=program.needs_host)
+        self._table = table
         self._host = host
 
     def link(self, program: str, flags: Sequence[str]) -> None:

@@ -30,8 +30,9 @@ CData = Any  # a pointer, an array or a structure of cffi's
 
 # The constants of runtime/slots.h and runtime/engine.h.
 STARTED, SUSPENDED, KILLED = 1, 2, 4
-MACHINE_SIZE, STATE_SIZE, RESTART, STEP, TASK, SET_RESULTS, HOST, CHECK_BATCH, RUN_BATCH = range(9)
-_MAP, _LOAD, _MEASURE, _COPY = range(9, 13)
+MACHINE_SIZE, STATE_SIZE, RESTART, STEP, TASK, SET_RESULTS, HOST, CHECK_BATCH, RUN_BATCH, PLAY = range(10)
+_MAP, _LOAD, _MEASURE, _COPY = range(10, 14)
+ANSWER_SLOTS = 1 << 16
 _EXPORTS = """
 long long esterel_perform(esterel_context *context, int command, long long number);
 int esterel_ask(esterel_channel *channel, long long socket, int command, long long number);

@@ -1,8 +1,8 @@
 """The simulator's scripts."""
 
-from esterel.simulate.simulator import script_commands
+from esterel.simulate.simulator import Simulator
 from tests.fuzzing.mutator import Mutator
-from tests.simulate.playing import play
+from tests.fuzzing.playing import play
 from tests.simulate.programs import ACCEPTED, JOBS_SCRIPT
 
 
@@ -13,4 +13,4 @@ def mutator():
 
 
 def read(text):
-    play(text, lambda machine, lines: script_commands(machine.program, lines, echo=True))
+    play(text, Simulator.play_script)

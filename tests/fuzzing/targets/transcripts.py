@@ -1,9 +1,9 @@
 """The recordings that `run --expect` reads."""
 
-from esterel.simulate import simulator
+from esterel.simulate.simulator import Simulator
 from esterel.simulate.transcript import Expectation
 from tests.fuzzing.mutator import Mutator
-from tests.simulate.playing import lines, machines
+from tests.fuzzing.playing import as_file, machines, play
 
 SCRIPT = 'A N(3) F(1.5) S("a b") T(true); Row[1];'
 SAMPLES = (
@@ -17,8 +17,6 @@ def mutator():
 
 
 def read(text):
-    machine = machines()[0]
-    machine.reset()
-    expectation = Expectation(machine, "mutant", lines(text))
-    simulator.play(machine, simulator.script_commands(machine.program, lines(SCRIPT), echo=False), [expectation])
+    expectation = Expectation(machines()[0], as_file(text))
+    play(SCRIPT, Simulator.play_script, expectation)
     expectation.finish()

@@ -1,8 +1,8 @@
 """Column vectors."""
 
-from esterel.simulate.vectors import read_vectors
+from esterel.simulate.simulator import Simulator
 from tests.fuzzing.mutator import Mutator
-from tests.simulate.playing import play
+from tests.fuzzing.playing import play
 
 SAMPLES = (
     '# A N F S T\n1 3 1.5 "a b" true\n0 - - - -\n!reset\n1 -7 1e3 word 0 % remark\n',
@@ -16,4 +16,4 @@ def mutator():
 
 
 def read(text):
-    play(text, lambda machine, lines: read_vectors(lines, machine.interface.inputs, "input"))
+    play(text, Simulator.play_vectors)

@@ -1,0 +1,109 @@
+"""A program as a native engine needs it, and how that is kept from one run to the next."""
+
+from __future__ import annotations
+
+import copy
+import os
+import pickle
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, NamedTuple
+
+from esterel import toolchain
+from esterel.backends.ffi import OWN_HEADER, Binding, HostTable
+from esterel.diagnostics import UsageError
+from esterel.files import read_text
+from esterel.ir.kernel.data import Failure, Signal
+from esterel.ir.kernel.terms import Nothing, Program
+from esterel.ir.types import STRING_CAPACITY
+from esterel.support.record import replace
+from esterel.support.recursion import depth_of
+
+if TYPE_CHECKING:
+    from esterel.passes.causality.levelise import Unproved
+
+MAX_KEPT_DEPTH = 500  # `pickle` recurses in C
+
+
+class NativeCode(NamedTuple):
+    """When it has been kept, `program` has its interface and its declarations, but an empty body."""
+
+    program: Program
+    source: str
+    table: HostTable
+    input_bits: dict[Signal, int]
+    input_words: int
+    output_words: int
+    slots: int
+    has_batch: bool
+    failures: Sequence[Failure] | bytes  # once kept, they stay pickled until one happens
+
+    def failure(self, number: int) -> Failure:
+        failures: Sequence[Failure] = pickle.loads(self.failures) if isinstance(self.failures, bytes) else self.failures
+        return failures[number - 1]
+
+
+def compile_native(program: Program, target: str, level: str, unproved: Unproved) -> NativeCode:
+    from esterel.pipeline import compile_c
+
+    compiled = compile_c(
+        program, target, level, reentrant=True, latched_sensors=True, base=OWN_HEADER, unproved=unproved
+    )
+    binding = Binding(compiled, OWN_HEADER)
+    words, table = (binding.input_words, binding.output_words), HostTable(program, whole=program.needs_host)
+    return NativeCode(
+        program,
+        binding.library(),
+        table,
+        binding.input_bits,
+        *words,
+        binding.slots,
+        binding.has_batch,
+        compiled.failures,
+    )
+
+
+class KeptCode:
+    """The entry of the cache for these source files, as they are now, and these options."""
+
+    def __init__(self, paths: Sequence[str], options: Mapping[str, object]) -> None:
+        self._paths = paths
+        self._sources = self._read_sources()
+        self._key = [sys.version, repr(list(_own_files())), repr(options), *self._sources]
+
+    def _read_sources(self) -> list[str]:
+        """None of them if one is unreadable, or a pipe, which can be read only once."""
+        with suppress(UsageError):
+            if all(map(os.path.isfile, self._paths)):
+                return list(map(read_text, self._paths))
+        return []
+
+    def find(self) -> NativeCode | None:
+        entry = toolchain.find(self._key, ".pickle") if self._sources else None
+        code: NativeCode | None = pickle.loads(entry) if entry else None
+        return code
+
+    def keep(self, code: NativeCode) -> None:
+        program = code.program
+        outline = replace(
+            program, body=Nothing(program.place), instances={}, modules=(), string_capacity=STRING_CAPACITY
+        )
+        is_unchanged = self._sources and self._sources == self._read_sources()
+        if is_unchanged and depth_of((outline, *code.failures), MAX_KEPT_DEPTH) < MAX_KEPT_DEPTH:
+            table = copy.copy(code.table)
+            table.program = outline
+            with suppress(RecursionError):
+                kept = code._replace(program=outline, table=table, failures=pickle.dumps(code.failures))
+                toolchain.store(self._key, ".pickle", pickle.dumps(kept))
+
+
+def _own_files() -> Iterator[tuple[str, int, int]]:
+    """What stands for the compiler itself, which may change while its version does not."""
+    package = os.path.dirname(toolchain.__file__)
+    for root in (package, os.path.join(package, os.pardir, "runtime")):  # in a checkout, that is beside the package
+        for folder, inner, names in os.walk(root):
+            inner[:] = sorted(set(inner) - {"__pycache__"})
+            for name in sorted(names):
+                status = os.stat(os.path.join(folder, name))
+                yield name, status.st_size, status.st_mtime_ns
