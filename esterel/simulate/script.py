@@ -9,7 +9,8 @@ import codecs
 import io
 import re
 from collections.abc import Callable, Iterable, Iterator, Sized
-from typing import Any, BinaryIO, NamedTuple, Protocol, TypeVar
+from itertools import chain, repeat
+from typing import Any, BinaryIO, NamedTuple, Protocol, TypeVar, cast
 
 from esterel.diagnostics import Diagnostic, ProgramError, UsageError
 from esterel.files import StrPath, as_text, encoding_advice, read_text
@@ -158,6 +159,21 @@ class Reset(NamedTuple):
 Command = Instant | Reset | ScriptError
 
 
+class Repetition(NamedTuple):
+    times: int
+    body: list[Instant | Reset | Repetition]
+    place: Place
+
+    def written(self) -> Iterator[Instant | Reset]:
+        return chain.from_iterable(part.written() if isinstance(part, Repetition) else [part] for part in self.body)
+
+    def played(self) -> Iterator[Instant | Reset]:
+        parts = chain.from_iterable(repeat(self.body, self.times))
+        if not any(isinstance(part, Repetition) for part in self.body):
+            return cast(Iterator[Instant | Reset], parts)
+        return chain.from_iterable(part.played() if isinstance(part, Repetition) else [part] for part in parts)
+
+
 class _Token(NamedTuple):
     kind: str  # a group of _TOKEN; a mark is its own kind
     text: str
@@ -177,21 +193,10 @@ class CommandReader(Protocol):
     def read_plain(self, text: str) -> list[dict[str, object]]:
         """The inputs of each instant. Raises NotPlain. It changes nothing."""
 
-    def read(self, line: Line) -> Iterator[Command]: ...
+    def read(self, line: Line) -> Iterator[Command | Repetition]: ...
 
     def finish(self) -> Iterator[Command]:
         """At the end of the file."""
-
-
-class _Repetition(NamedTuple):
-    times: int
-    body: list[Command | _Repetition]
-    place: Place
-
-    def commands(self) -> Iterator[Command]:
-        for _ in range(self.times):
-            for part in self.body:
-                yield from part.commands() if isinstance(part, _Repetition) else [part]
 
 
 _PLAIN_ITEM = re.compile(rf"(?P<name>[\w\[\]]+)(?:\((?P<bracketed>{_VALUE})\)|=(?P<equated>{_VALUE}))?", re.ASCII)
@@ -204,7 +209,7 @@ class ScriptParser:
         self.has_ended = False
         self._tokens: list[_Token] = []
         self._next = 0
-        self._repetitions: list[_Repetition] = []  # those that are open
+        self._repetitions: list[Repetition] = []  # those that are open
         self._problem: ScriptError | None = None  # the first within them
         self._convert = convert
         self._plain_items = Memo(self._plain_item)
@@ -236,13 +241,15 @@ class ScriptParser:
         return name, self._convert(name, text and unquote(text))
 
     def commands(self, lines: Iterable[Line]) -> Iterator[Command]:
+        """With each repetition played out."""
         for line in lines:
-            yield from self.read(line)
+            for command in self.read(line):
+                yield from command.played() if isinstance(command, Repetition) else [command]
             if self.has_ended:
                 return
         yield from self.finish()
 
-    def read(self, line: Line) -> Iterator[Command]:
+    def read(self, line: Line) -> Iterator[Command | Repetition]:
         for match in _TOKEN.finditer(line.text):
             if not (kind := match.lastgroup):
                 continue
@@ -274,9 +281,9 @@ class ScriptParser:
             self._problem = self._problem or ScriptError(place, "syntax error", detail)
         elif len(self._repetitions) >= MAX_REPEAT_DEPTH:
             self._problem = self._problem or ScriptError(place, "syntax error", "repetitions are nested too deeply")
-        self._repetitions.append(_Repetition(int(count) if is_right else 0, [], place))
+        self._repetitions.append(Repetition(int(count) if is_right else 0, [], place))
 
-    def _close_repetition(self, brace: _Token) -> Iterator[Command]:
+    def _close_repetition(self, brace: _Token) -> Iterator[Command | Repetition]:
         if self._tokens:
             self._problem, self._tokens = self._problem or ScriptError(brace.place, "syntax error", "expected `;`"), []
         repetition = self._repetitions.pop()
@@ -286,9 +293,9 @@ class ScriptParser:
         elif repetition.times and repetition.body:
             yield from self._deliver(repetition)
 
-    def _deliver(self, part: Command | _Repetition) -> Iterator[Command]:
+    def _deliver(self, part: Command | Repetition) -> Iterator[Command | Repetition]:
         if not self._repetitions:
-            yield from part.commands() if isinstance(part, _Repetition) else [part]
+            yield part
         elif isinstance(part, ScriptError):
             self._problem = self._problem or part
         else:

@@ -31,6 +31,7 @@ from esterel.simulate.script import (
     Line,
     Memo,
     NotPlain,
+    Repetition,
     Reset,
     ScriptError,
     ScriptParser,
@@ -50,6 +51,14 @@ LINES_AT_ONCE = 1024  # more would gain nothing, and be read in vain after each 
 class _PlainLine(NamedTuple):
     echo: str
     instants: Sequence[object]  # as the runner has prepared them, or else each a Stimulus
+
+
+class _Stop(NamedTuple):
+    """Where a runner has stopped among some lines, which may be past them all."""
+
+    line: int
+    instant: int  # of that line
+    problem: ProgramError | None  # with the recording
 
 
 class Simulator:
@@ -115,7 +124,7 @@ class Simulator:
             if not plain:
                 self._play_in_full(window[0])
             elif self._runner:
-                self._run_together(self._runner, window, plain)
+                self._run_lines(self._runner, window, plain)
             else:
                 self._run_in_turn(window, plain)
 
@@ -154,8 +163,38 @@ class Simulator:
                 self._react(step, partial(self._place_of, text, index))
             self._number += 1
 
-    def _run_together(self, runner: Runner, texts: list[str], lines: list[_PlainLine]) -> None:
-        """Stops within the line of an instant that fails or differs from the recording."""
+    def _run_lines(self, runner: Runner, texts: list[str], lines: list[_PlainLine]) -> None:
+        stop = self._run_together(runner, lines)
+        self._number += stop.line
+        if stop.problem:
+            raise _with_cause(stop.problem, self._place_of(texts[stop.line], stop.instant))
+        if stop.line < len(lines):
+            self._play_in_full(texts[stop.line], done=stop.instant)
+
+    def _repeat(self, repetition: Repetition) -> None:
+        """Each plain instant in it is like a line without an echo."""
+        runner, commands = self._runner, repetition.played()
+        plain = {id(command): self._as_plain(command) for command in repetition.written()}
+        while some := list(islice(commands, LINES_AT_ONCE)):
+            while some:
+                stop = _Stop(0, 0, None)
+                if runner and not runner.has_given_up and not self._machine.stopped:
+                    lines: list[Any] = list(takewhile(bool, map(plain.__getitem__, map(id, some))))
+                    stop = self._run_together(runner, lines)
+                if stop.problem:
+                    raise _with_cause(stop.problem, some[stop.line].place)
+                if stop.line < len(some):
+                    self._obey(some[stop.line])
+                del some[: stop.line + 1]
+
+    def _as_plain(self, command: Instant | Reset) -> _PlainLine | None:
+        with suppress(ScriptError):
+            if self._runner and isinstance(command, Instant):
+                return _PlainLine("", [self._runner.prepare(resolve(command, self._machine.interface).inputs)])
+        return None
+
+    def _run_together(self, runner: Runner, lines: list[_PlainLine]) -> _Stop:
+        """Stops before an instant that fails, or after one that differs from the recording."""
         instants = list(chain.from_iterable(map(attrgetter("instants"), lines)))
         outcomes, problem = runner.run(instants), None
         if self._expectation:
@@ -167,16 +206,11 @@ class Simulator:
                 del outcomes[self._expectation.count - checked :]
         if self._recorder:
             self._recorder.waveform.add_frames(map(attrgetter("frame"), outcomes))
-        if not problem and len(outcomes) == len(instants):
-            sys.stdout.write(_interleaved(lines, outcomes))
-            self._number += len(lines)
-            return
-        whole, index = _position(lines, len(outcomes) - bool(problem))
-        sys.stdout.write(_interleaved(lines[: whole + 1], outcomes))
-        self._number += whole
-        if problem:
-            raise _with_cause(problem, self._place_of(texts[whole], index))
-        self._play_in_full(texts[whole], done=index)
+        stop = _Stop(len(lines), 0, None)
+        if problem or len(outcomes) < len(instants):
+            stop = _Stop(*_position(lines, len(outcomes) - bool(problem)), problem)
+        sys.stdout.write(_interleaved(lines[: stop.line + 1], outcomes))
+        return stop
 
     def _place_of(self, text: str, index: int) -> Place:
         """Of an instant of the current line, which is plain."""
@@ -184,9 +218,11 @@ class Simulator:
         assert isinstance(command, Instant)
         return command.place
 
-    def _obey(self, command: Command) -> None:
+    def _obey(self, command: Command | Repetition) -> None:
         if isinstance(command, ScriptError):
             self._report(command)
+        elif isinstance(command, Repetition):
+            self._repeat(command)
         elif isinstance(command, Reset):
             self._machine.reset()
             print(vectors.RESET if self._prints_vectors else transcript.format_reset(self._program))

@@ -19,7 +19,8 @@ end end module"""
 GOOD = {"A": [None], "B": [None], "C": [None], "N": ["1", "-7", "0x10", "50"], "R": ["1.5", "-0.0", "0", "2e-9", "nan"]}
 GOOD |= {"T": ["true", "false"], "W": ["3", str(2**64 - 1)], "Sum": ["2"], "Gain": ["0.1", "3"]}
 BAD = ["0", "0", "1,5", "1.500", "x", '"3"', "", "1e", "٣", "2.0", "1 2"]
-ODD_LINES = ["", "% remark", "!reset;", "!reset", "A", ";", "Sum(1) Sum(2);", "A;\x0b", "A\tB;", "2 * { A; }", "#"]
+ODD_LINES = ["", "% remark", "!reset;", "!reset", "A", ";", "Sum(1) Sum(2);", "A;\x0b", "A\tB;", "#"]
+ODD_LINES += ["7 * { A; 2 * { N(5); } A B; }", "3 * { N(2); N(0); !reset; Gain(2); A C; }"]
 
 
 def value(chance, name):
