@@ -1,5 +1,7 @@
 // The session lives in `esterel debug`. The page holds only what it is looking at.
 
+import { remember } from "./memory.js";
+
 const FIRST_WAVES = 40;
 const MAX_WAITING = 3; // a key that is held down must not outrun the program
 
@@ -22,8 +24,26 @@ export class Client {
     this.listeners = [];
     this.queue = Promise.resolve();
     this.waiting = 0;
-    const ports = program.watches.filter(({ kind }) => !["signal", "var", "counter"].includes(kind));
-    this.look = { part: 0, watches: [...ports.slice(0, FIRST_WAVES).keys()], first: 1, columns: 1 };
+    this.tab = crypto.randomUUID(); // each page has its own cursor
+    this.look = { first: 1, script: 1, opened: [], radix: "natural", ...this.recallLook() };
+  }
+
+  recallLook() {
+    const { parts, watches } = this.program;
+    const pathOf = (part) => this.path(part).join("/");
+    const keysOf = (numbers) => numbers.map((number) => watches[number].key);
+    const last = remember("look", () => ({
+      ...this.look,
+      part: pathOf(this.look.part),
+      watches: keysOf(this.look.watches),
+    }));
+    if (!last) {
+      const ports = watches.filter(({ kind }) => !["signal", "var", "counter"].includes(kind));
+      return { part: 0, watches: [...ports.slice(0, FIRST_WAVES).keys()] };
+    }
+    const rows = last.watches.map((wanted) => watches.findIndex(({ key }) => key === wanted));
+    const part = parts.findIndex((_, number) => pathOf(number) === last.part);
+    return { ...last, part: Math.max(0, part), watches: rows.filter((number) => number >= 0) };
   }
 
   get isBehind() {
@@ -43,13 +63,25 @@ export class Client {
   }
 
   async exchange(request) {
-    const follow = !["look", "break"].includes(request.do) || Boolean(this.state?.running);
-    const body = JSON.stringify({ ...request, look: { ...this.look, follow } });
-    const state = (this.state = await fetched("session", { method: "POST", body }));
-    if (follow) this.look.first = state.waveform.first;
-    for (const listener of this.listeners) listener(state, follow);
+    const follow = !["look", "break"].includes(request.do) || (this.state?.running ?? true);
+    const body = JSON.stringify({
+      ...request,
+      tab: this.tab,
+      build: this.program.build,
+      look: { ...this.look, follow },
+    });
+    const state = await fetched("session", { method: "POST", body });
+    if (state.build !== this.program.build) return new Promise(() => location.reload()); // the sources were reloaded
+    this.state = state;
+    if (follow || this.waiting === 1) this.look.first = state.waveform.first;
+    for (const listener of this.listeners) listener(state, follow, request);
     if (state.running && this.waiting === 1) this.send({ do: "look" });
     return !state.problem;
+  }
+
+  /** Has a source changed since it was read? */
+  isStale() {
+    return fetched("stale").catch(() => false);
   }
 
   lookAt(changes) {

@@ -30,7 +30,11 @@ export class LongList {
     this.frame = frame;
     this.sheet = frame.appendChild(html("div", {}));
     this.rows = [];
-    frame.onscroll = () => this.draw();
+    this.pitch = ROW_HEIGHT;
+    frame.onscroll = () => {
+      const isCovered = this.pitch === ROW_HEIGHT && Math.abs(this.first - this.drawnAt) < SPARE_ROWS - 1;
+      if (!isCovered) this.draw();
+    };
     new ResizeObserver(() => this.draw()).observe(frame);
   }
 
@@ -64,9 +68,10 @@ export class LongList {
 
   draw() {
     const focused = this.frame.contains(document.activeElement) && document.activeElement.dataset.key;
-    const first = this.first;
+    const first = (this.drawnAt = this.first);
     const spare = Math.min(SPARE_ROWS, Math.floor((first * this.pitch) / ROW_HEIGHT));
-    const shown = this.rows.slice(first - spare, first + this.capacity + SPARE_ROWS);
+    const count = Math.min(this.rows.length - first, this.capacity + SPARE_ROWS) + spare;
+    const shown = Array.from({ length: count }, (_, offset) => this.rows[first - spare + offset]);
     this.sheet.style.paddingTop = `${first * this.pitch - spare * ROW_HEIGHT}px`;
     this.sheet.replaceChildren(...shown.map((row, offset) => this.drawRow(row, first - spare + offset)));
     if (focused) this.sheet.querySelector(`[data-key="${focused}"]`)?.focus({ preventScroll: true });

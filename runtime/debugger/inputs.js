@@ -1,6 +1,7 @@
 // The inputs of the next instant: buttons and fields, or commands in the language of scripts.
 
 import { byId, html, matches } from "./dom.js";
+import { remember } from "./memory.js";
 
 const MAX_SHOWN = 200;
 const SHORTCUTS = 9;
@@ -15,7 +16,7 @@ function valueField(type, label) {
 }
 
 class Field {
-  constructor({ name, type, results }, react) {
+  constructor({ name, type, results }, react, entry) {
     this.name = name;
     this.value = type && valueField(type, `The value of ${name}`);
     this.results = results.map((result, index) => valueField(result, `Result ${index + 1} of ${name}`));
@@ -29,6 +30,12 @@ class Field {
     this.editors = [this.value, ...this.results].filter(Boolean);
     const oninput = (event) => this.choose(this.chosen || event.target.value !== "");
     this.element = html("div", { class: "field", "data-name": name, oninput }, this.button, ...this.editors);
+    this.choose(entry?.chosen ?? false);
+    this.editors.forEach((editor, index) => (editor.value = entry?.values?.[index] ?? editor.value));
+  }
+
+  get entry() {
+    return { chosen: this.chosen, values: this.editors.map(({ value }) => value) };
   }
 
   get chosen() {
@@ -51,8 +58,11 @@ export class Inputs {
   constructor(client) {
     this.client = client;
     this.fields = new Map(); // made when they are first shown
-    this.typed = [];
-    this.recalled = 0;
+    this.typed = remember("typed", () => this.typed) ?? [];
+    this.recalled = this.typed.length;
+    this.entered = remember("fields", () => this.entries) ?? {}; // before the page was reloaded
+    byId("hold").checked = remember("hold", () => byId("hold").checked) ?? false;
+    byId("command").value = remember("command", () => byId("command").value) ?? "";
     byId("react").onclick = () => this.react();
     byId("find-input").hidden = client.program.inputs.length <= 2 * SHORTCUTS;
     byId("find-input").oninput = () => this.draw();
@@ -60,11 +70,19 @@ export class Inputs {
     this.draw();
   }
 
+  get entries() {
+    return Object.fromEntries([...this.fields.values()].map((field) => [field.name, field.entry]));
+  }
+
+  field(input) {
+    if (!this.fields.has(input)) this.fields.set(input, new Field(input, () => this.react(), this.entered[input.name]));
+    return this.fields.get(input);
+  }
+
   draw() {
     const found = this.client.program.inputs.filter(({ name }) => matches(name, byId("find-input")));
     this.shown = found.slice(0, MAX_SHOWN).map((input, index) => {
-      if (!this.fields.has(input)) this.fields.set(input, new Field(input, () => this.react()));
-      const field = this.fields.get(input);
+      const field = this.field(input);
       field.shortcut.textContent = index + 1;
       field.shortcut.hidden = index >= SHORTCUTS;
       return field;

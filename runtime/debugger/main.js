@@ -3,9 +3,11 @@
 import { Client } from "./client.js";
 import { byId } from "./dom.js";
 import { Inputs } from "./inputs.js";
-import { showErrors, showParts, showScript, showTasks, showWatches } from "./panels.js";
+import { showBreakpoints, showErrors, showParts, showTasks, showWatches } from "./panels.js";
+import { showScript } from "./script.js";
 import { SourceView } from "./source.js";
-import { showWaveform } from "./waveform.js";
+import { bindSplitters } from "./splitters.js";
+import { Waveform } from "./waveform.js";
 
 const BUTTON_OF_KEY = {
   Home: "start",
@@ -15,6 +17,9 @@ const BUTTON_OF_KEY = {
   r: "run",
   End: "end",
   Enter: "react",
+  "+": "zoom-in",
+  "-": "zoom-out",
+  f: "fit",
   "?": "ask",
 };
 const STATUSES = { error: ": error", stopped: ": stopped by an error", ended: ": the program has ended" };
@@ -24,12 +29,13 @@ function showProblem(text) {
   byId("problem").textContent = text;
 }
 
-function showStatus(state, moved) {
+function showStatus(state, moved, request) {
   const { status, instant, time, length, running } = state;
   byId("status").dataset.status = status;
   byId("status").textContent = instant ? `Instant ${instant}${STATUSES[status] ?? ""}` : "Before the first instant";
-  if (moved) byId("notice").textContent = state.notice;
-  if (moved) showProblem(state.problem);
+  if (moved || state.notice) byId("notice").textContent = state.notice;
+  if (moved || request.do !== "look") showProblem(state.problem);
+  byId("stale").hidden = !state.isStale;
   for (const id of ["start", "rewind", "back"]) byId(id).disabled = time === 0;
   for (const id of ["step", "run", "end"]) byId(id).disabled = time === length && !running;
   byId("clear").disabled = length === 0;
@@ -55,9 +61,9 @@ function bindButtons(client) {
     step: () => ({ do: "step", by: 1 }),
     run: () => (client.state.running ? { do: "stop" } : { do: "run", backwards: false }),
     end: () => ({ do: "go", time: client.state.length }),
-    reset: () => ({ do: "react", text: "!reset;" }),
+    reset: () => ({ do: "reset" }),
     clear: () => ({ do: "clear" }),
-    undo: () => ({ do: "undo" }),
+    reload: () => ({ do: "reload" }),
   };
   for (const [id, request] of Object.entries(requests)) byId(id).onclick = () => client.send(request());
   const scrub = ({ target }) => client.send({ do: "go", time: target.valueAsNumber });
@@ -111,11 +117,15 @@ try {
   byId("name").textContent = client.program.name;
   document.title = `${client.program.name} – Esterel debugger`;
   client.listeners.push(showStatus);
-  showErrors(client, new SourceView(client));
-  for (const show of [showParts, showWatches, showTasks, showScript, showWaveform]) show(client);
+  bindSplitters();
+  const sourceView = new SourceView(client);
+  for (const show of [showErrors, showBreakpoints, showParts, showWatches, showTasks, showScript])
+    show(client, sourceView);
+  new Waveform(client);
   bindButtons(client);
   bindKeys(client, new Inputs(client));
-  await client.send({ do: "step", by: 0 });
+  await client.send({ do: "look" });
+  window.onfocus = async () => (byId("stale").hidden = !(await client.isStale())); // the user is back from the editor
 } catch (error) {
   showProblem(error.message);
 }

@@ -1,4 +1,4 @@
-// The lists around the source: modules, signals and variables, tasks, the script, and errors.
+// The lists around the source: modules, signals and variables, breakpoints, tasks and errors.
 
 import { LongList, byId, classes, html, matches } from "./dom.js";
 
@@ -43,20 +43,52 @@ export function showParts(client) {
 export function showWatches(client) {
   const list = new LongList(byId("watches"));
   const draw = () => {
-    const found = client.state.watches.filter(([label]) => matches(label, byId("find-watch")));
+    const found = client.state.watches.filter(({ label }) => matches(label, byId("find-watch")));
     const rows = GROUPS.flatMap(([title, kinds]) => {
-      const members = found.filter(([, kind]) => kinds.includes(kind));
+      const members = found.filter(({ kind }) => kinds.includes(kind)).flatMap((row) => withMembers(row, 0));
       return members.length ? [{ title, kind: kinds[0] }].concat(members) : [];
     });
-    list.show(rows, (row) =>
-      row.title ? html("div", { class: `row heading ${row.kind}` }, row.title) : drawWatch(client, row),
-    );
+    list.show(rows, (row) => {
+      if (row.title) return html("div", { class: `row heading ${row.kind}` }, row.title);
+      return row.depth ? drawMember(client, row) : drawWatch(client, row);
+    });
   };
   byId("find-watch").oninput = draw;
   client.listeners.push(draw);
 }
 
-function drawWatch(client, [label, kind, watch, reading]) {
+const withMembers = (row, depth) => [
+  { ...row, depth },
+  ...(row.members ?? []).flatMap((member) => withMembers(member, depth + 1)),
+];
+
+/** The button that opens an array or a structure. */
+function opener(client, { key, label }) {
+  if (!key) return null;
+  const isOpen = client.look.opened.includes(key);
+  const others = client.look.opened.filter((other) => other !== key);
+  const onclick = () => client.lookAt({ opened: isOpen ? others : [...others, key] });
+  return html(
+    "button",
+    { class: "opener", "aria-expanded": isOpen, title: `Open ${label}`, onclick },
+    isOpen ? "▾" : "▸",
+  );
+}
+
+function drawMember(client, member) {
+  const row = html(
+    "div",
+    { class: "row member", "data-name": member.label, title: member.text },
+    opener(client, member),
+    html("span", { class: "label clip" }, member.label),
+    html("span", { class: "reading clip" }, member.text),
+  );
+  row.style.paddingLeft = `${40 + 12 * member.depth}px`;
+  return row;
+}
+
+function drawWatch(client, row) {
+  const { label, kind, watch, reading } = row;
   const { name, type } = client.program.watches[watch];
   const [status, value] = reading ?? ["away", null];
   const traced = client.look.watches.includes(watch);
@@ -73,6 +105,7 @@ function drawWatch(client, [label, kind, watch, reading]) {
     { class: `row ${kind} ${status}`, "data-name": label, title },
     toggle("break", client.state.breaks.includes(watch), `Stop when ${label} ${trigger}`, setBreak, "◆"),
     html("i", { class: "lamp" }),
+    opener(client, row),
     html("span", { class: "label clip" }, label),
     name !== label && faint(`= ${name}`),
     html("span", { class: classes("reading clip", value === null && "faint") }, shown),
@@ -95,27 +128,24 @@ export function showTasks(client) {
   });
 }
 
-export function showScript(client) {
-  const frame = byId("script");
-  client.listeners.push((state, moved) => {
-    const rows = state.script.map(({ time, text, instant, status, outputs }) => {
-      const failure = { error: "error", stopped: "skipped" }[status];
-      const answer = failure || outputs ? `→ ${failure ?? outputs}` : "";
-      const style = classes("row link", time === state.time && "current", time > state.time && "future");
-      return html(
-        "div",
-        { class: style, title: `${text} ${answer}`, onclick: () => client.send({ do: "go", time }) },
-        html("span", { class: "instant" }, instant && `${instant}`),
-        html("span", { class: "given clip" }, text),
-        html("span", { class: classes("answer clip", failure && "failed") }, answer),
-      );
-    });
-    frame.replaceChildren(
-      ...(rows.length ? rows : [html("div", { class: "row faint" }, "Each instant is recorded here.")]),
+export function showBreakpoints(client, sourceView) {
+  const row = (text, request, onclick = null) =>
+    html(
+      "div",
+      { class: "row" },
+      html("span", { class: classes("clip", onclick && "link"), onclick }, text),
+      html("button", { title: "Remove this breakpoint", onclick: () => client.send({ do: "break", ...request }) }, "×"),
     );
-    if (moved) frame.scrollTop = (frame.querySelector(".current")?.offsetTop ?? 0) - frame.clientHeight / 2;
-    byId("undo").hidden = !state.replaced;
-    byId("undo").textContent = `Bring back ${state.replaced} dropped`;
+  client.listeners.push(({ breaks, lineBreaks, hit }) => {
+    const rows = [
+      ...breaks.map((watch) => row(client.program.watches[watch].name, { watch })),
+      ...lineBreaks.map(([file, line]) =>
+        row(`${sourceView.fileName(file)}:${line}`, { file, line }, () => sourceView.visitLine(file, line)),
+      ),
+    ];
+    byId("breakpoints").replaceChildren(...rows);
+    byId("break-panel").hidden = !rows.length;
+    if (hit) sourceView.visit(hit);
   });
 }
 

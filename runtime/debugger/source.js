@@ -33,6 +33,20 @@ export class SourceView {
     this.list.reveal(this.texts[place.file].rowOfToken[place.span[0]]);
   }
 
+  /** Shows a line, in this instance or else the first one whose module holds it. */
+  visitLine(file, line) {
+    const { parts, modules } = this.client.program;
+    const holds = ({ module }) =>
+      modules[module][0] === file && modules[module][1] <= line && line <= modules[module][2];
+    const part = holds(parts[this.state.part]) ? this.state.part : Math.max(0, parts.findIndex(holds));
+    const { rows, rowOfLine } = this.texts[file];
+    return this.visit({ part, file, span: [rows[rowOfLine[line]][1].find(([, , token]) => token >= 0)[2]] });
+  }
+
+  fileName(file) {
+    return this.texts[file].name.split(/[\\/]/).at(-1);
+  }
+
   update(state, moved) {
     const { parts, modules } = this.client.program;
     const entered = state.part !== this.state?.part;
@@ -61,7 +75,7 @@ export class SourceView {
   draw() {
     const { client, state } = this;
     const text = this.texts[this.file];
-    const name = html("span", { class: "faint", title: text.name }, ` — ${text.name.split(/[\\/]/).at(-1)}`);
+    const name = html("span", { class: "faint", title: text.name }, ` — ${this.fileName(this.file)}`);
     byId("where").replaceChildren(client.path(state.part).join(" › "), name);
     this.styles = this.tokenStyles(text);
     this.runs = new Map();
@@ -71,8 +85,7 @@ export class SourceView {
       }
     });
     this.readings = new Map(); // a name that the instance declares twice tells nothing
-    for (const [label, , , reading] of state.watches)
-      this.readings.set(label, this.readings.has(label) ? null : reading);
+    for (const { label, reading } of state.watches) this.readings.set(label, this.readings.has(label) ? null : reading);
     this.list.show(text.rows, (row) => this.drawRow(row));
   }
 

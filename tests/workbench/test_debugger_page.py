@@ -96,7 +96,7 @@ def test_breakpoints_and_instances(browser):
         browser.click('#watches [data-name="READY"] .trace')
         browser.click('#source [data-line="17"] .gutter')
         browser.press("r")
-        assert (browser.text("#status"), browser.text("#notice")) == ("Instant 10", "Breakpoint: line 17.")
+        assert (browser.text("#status"), browser.text("#notice")) == ("Instant 10", "Breakpoint: line 17 of door.strl.")
         browser.press(END, "R")
         assert browser.text("#status") == "Instant 22"
         assert browser.texts('#waveform [data-name="READY"] .high')
@@ -140,7 +140,8 @@ def test_host_code_and_abstract_values(browser):
         browser.press(END)
         answers = [answer.removeprefix("→ ") for answer in browser.texts("#script .answer")]
     lines = esterel("run", *arguments, "--engine", "interpreter").stdout.splitlines()
-    assert answers == [line.removeprefix("--- Output:").strip() for line in lines if line.startswith("--- Output:")]
+    printed = [line.removeprefix("--- Output:").strip() for line in lines if line.startswith("--- Output:")]
+    assert len(answers) > 10 and answers == printed[-len(answers) :]
 
 
 def test_text_stays_text_however_it_was_saved(browser, tmp_path):

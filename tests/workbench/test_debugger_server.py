@@ -11,15 +11,18 @@ import pytest
 from esterel.ir.stimulus import Stimulus, format_stimulus
 from esterel.simulate.engine import ReactionError
 from esterel.simulate.machine import Machine
+from esterel.source import Place, Source
 from esterel.workbench.debugger import timeline
 from esterel.workbench.debugger.session import DebugSession
+from esterel.workbench.debugger.watches import BUSY, Reading, Watch
 from tests.random.generator import MAIN, generate
 from tests.random.stimuli import stimuli
 from tests.random.trials import link
 from tests.support import EXAMPLES, esterel
 from tests.workbench.support import ABRO, debugging, write
 
-LOOK = {"part": 0, "watches": [0], "first": 1, "columns": 5}
+LOOK = {"part": 0, "watches": [0], "first": 1, "columns": 5, "stretches": 5, "script": 1}
+LOOK |= {"opened": [], "radix": "natural", "follow": True}
 
 
 @pytest.fixture(scope="module")
@@ -105,7 +108,7 @@ def test_what_is_coloured(body, inputs, ran, resting, tmp_path):
 
 def test_a_registered_signal_is_shown_although_nothing_needs_it():
     state = Driver(EXAMPLES / "round_robin" / "round_robin.strl")("react", text="Request[1]; ;")
-    passed = [name for name, _, _, reading in state["watches"] if "Passed" in name and reading.status == "present"]
+    passed = [row["label"] for row in state["watches"] if "Passed" in row["label"] and row["reading"][0] == "present"]
     assert passed == ["Passed[2]", "Passed[3]"]
 
 
@@ -134,7 +137,7 @@ def test_a_history_that_was_rewritten_equals_a_straight_one(profile, tmp_path):
         for step, detour in zip(stimuli(program, seed, 8), stimuli(program, seed + 99, 8), strict=True):
             part = rng.randrange(len(straight.session.layout.parts))
             winding("react", text=format_stimulus(program, Stimulus(*detour)) + ";")
-            winding("go", time=straight.session.timeline.time)
+            winding("go", time=straight.session.cursor.time)
             states = [
                 drive("react", part, text=format_stimulus(program, Stimulus(*step))) for drive in (straight, winding)
             ]
@@ -145,4 +148,17 @@ def test_a_history_that_was_rewritten_equals_a_straight_one(profile, tmp_path):
             except ReactionError:
                 assert states[0]["status"] == "error"
                 break
-            assert [shown.partition("(")[0] for shown in straight.session.timeline.frame.outputs] == list(outputs)
+            assert [shown.partition("(")[0] for shown in straight.session.timeline.frames[-1].outputs] == list(outputs)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_stretches_cover_the_view_and_hide_no_change(seed):
+    rng, watch = random.Random(seed), Watch(0, "S", "signal", None, Place(Source("", ""), 0, 0))
+    watch.times += sorted(rng.sample(range(1, 400), rng.randrange(100)))
+    watch.readings += [Reading("held", time) for time in watch.times[1:]]
+    first, stop, shortest = rng.randrange(1, 50), rng.randrange(300, 450), rng.randrange(1, 9)
+    stretches = list(watch.stretches(first, stop, shortest))
+    assert [start for start, _, _ in stretches] + [stop] == [first] + [end for _, end, _ in stretches]
+    assert len(stretches) <= (stop - first) // shortest + 1
+    for start, end, reading in stretches:
+        assert reading is BUSY and shortest > 1 or {watch.at(time) for time in range(start, end)} == {reading}

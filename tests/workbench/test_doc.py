@@ -5,7 +5,7 @@ import pytest
 
 from esterel.simulate.engine import ReactionError
 from esterel.simulate.interpreter import Interpreter
-from esterel.workbench.manual.mealy import state_machine
+from esterel.workbench.manual.mealy import NotDrawn, state_machine
 from esterel.workbench.manual.state_diagram import Box, arrange
 from tests.random.generator import generate
 from tests.random.stimuli import stimuli
@@ -123,7 +123,9 @@ def test_the_machine_allows_what_the_interpreter_does(profile):
     compared = 0
     for seed in range(25):
         program = link(generate(seed, profile))
-        if not (machine := state_machine(program)):
+        try:
+            machine = state_machine(program)
+        except NotDrawn:
             continue
         engine, states = Interpreter(program), {0}
         for inputs, _ in stimuli(program, seed, 20):
@@ -167,3 +169,32 @@ def test_no_two_boxes_overlap():
             a.x + a.right < b.x - b.left or b.x + b.right < a.x - a.left or abs(a.y - b.y) > (a.height + b.height) / 2
         )
     assert all(0 < box.x - box.left <= box.x + box.right < width and 0 < box.y < height for box in boxes)
+
+
+@pytest.mark.parametrize("width, media", [(1024, "screen"), (718, "print")])  # the second is A4 within its margins
+def test_every_drawing_fits_the_screen_and_the_paper(browser, tmp_path, width, media):
+    esterel("doc", *LIFT, "-o", tmp_path / "lift.html")
+    with browser.sized(width, media=media):
+        browser.open((tmp_path / "lift.html").as_uri())
+        edges = [browser.box(f"#{unit} svg")["right"] for unit in ("unit-Lift", "unit-Door", "unit-Sweep")]
+        assert max(edges) <= width
+        assert browser.evaluate("return document.documentElement.scrollWidth") <= width
+
+
+@pytest.mark.parametrize(
+    "body, reason",
+    [
+        ("await A; " * 20, "it has more than 12 states"),
+        ("present O else emit O end", "`esterel check` refuses it"),
+        ("emit O; " * 1000, "more than 2,000 words"),
+    ],
+)
+def test_the_reason_for_leaving_out_a_state_machine_is_given(tmp_path, body, reason):
+    source = write(tmp_path, "m.strl", f"module M: input A; output O; {body} end module")
+    assert reason in esterel("doc", source, "-o", "-").stdout
+
+
+def test_states_that_differ_only_by_instance_are_told_apart(tmp_path):
+    text = "module W: input A; await A end module module M: input A; output O; run W; run W; emit O end module"
+    page = esterel("doc", write(tmp_path, "m.strl", text), "-o", "-").stdout
+    assert "line 1 of W<" in page and "line 1 of W_2<" in page

@@ -9,7 +9,6 @@ import sys
 import webbrowser
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cached_property
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
@@ -25,7 +24,7 @@ from esterel.workbench.debugger.session import BadRequest, DebugSession
 LOOPBACK = "127.0.0.1"
 MAX_REQUEST_BYTES = 32 << 20
 
-_SCRIPTS = ("main", "client", "dom", "inputs", "panels", "source", "waveform")
+_SCRIPTS = ("main", "client", "dom", "inputs", "memory", "panels", "script", "source", "splitters", "waveform")
 _FILES = {
     "": ("debugger/index.html", "text/html"),
     "style.css": ("debugger/style.css", "text/css"),
@@ -62,10 +61,6 @@ class DebugServer(ThreadingTCPServer):
         self.hosts = [name + f":{port}" * (port != 80) for name in (LOOPBACK, "localhost")]
         self.url = f"http://{self.hosts[0]}/{self.token}/"
 
-    @cached_property
-    def program(self) -> bytes:
-        return _json(self.session.layout.describe())
-
     def handle_error(self, request: Any, client_address: Any) -> None:
         if not isinstance(sys.exception(), OSError):  # a browser may hang up at any time
             super().handle_error(request, client_address)
@@ -86,7 +81,11 @@ class _Handler(BaseHTTPRequestHandler):
             path, media_type = _FILES[name]
             self._send(encode(runtime_text(path)), media_type)
         elif name == "program":
-            self._send(server.program, "application/json")
+            with server.lock:
+                program = server.session.layout.describe() | {"build": server.session.build}
+            self._send(_json(program), "application/json")
+        elif name == "stale":
+            self._send(_json(server.session.is_stale()), "application/json")
         elif name == "script.esi":
             # Without the lock, so that the script can be saved while the host's code hangs.
             self._send(encode(server.session.timeline.script()), "text/plain")

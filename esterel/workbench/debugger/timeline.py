@@ -1,4 +1,4 @@
-"""A script, the reactions to as much of it as has been run, and a cursor among them.
+"""A script, and the reactions to as much of it as has been run.
 
 Time counts commands: time 0 is before the first, and time n shows the reaction to the n-th. Going back and forth
 reads what was recorded, so the host's code runs once for each instant.
@@ -24,6 +24,7 @@ from esterel.workbench.debugger.watches import Watches, show_value
 MAX_COMMANDS = 1_000_000
 MAX_WEIGHT = 8_000_000  # of a history: each unit is about a hundred bytes
 FRAME_WEIGHT = 10
+MAX_VERSIONS = 100  # of the script, that can be brought back
 _BARE = re.compile(r"-?[0-9]+(?:\.[0-9]+)?|true|false")
 
 
@@ -104,47 +105,41 @@ class Timeline:
         self._watches = watches
         self.entries: list[ScriptEntry] = []
         self.frames = [TimelineFrame(0, machine.save(), 0)]
-        self.time = 0
-        self.replaced: tuple[int, list[ScriptEntry]] | None = None  # the time and the commands dropped last
-
-    @property
-    def frame(self) -> TimelineFrame:
-        return self.frames[self.time]
+        self.versions: list[str] = []  # earlier scripts that had commands which this one lacks, the latest last
 
     def script(self) -> str:
         return "".join([entry.text + "\n" for entry in self.entries])
 
-    def comes_next(self, entries: list[ScriptEntry]) -> bool:
-        upcoming = self.entries[self.time : self.time + len(entries)]
-        return [entry.text for entry in upcoming] == [entry.text for entry in entries]
+    def comes_next(self, time: int, entries: list[ScriptEntry]) -> bool:
+        return [entry.text for entry in self.entries[time : time + len(entries)]] == [entry.text for entry in entries]
 
     def rewrite(self, time: int, entries: list[ScriptEntry]) -> None:
-        """Goes back to `time`, and makes these commands its future."""
-        future = self.entries[time:]
-        self.time = time
-        if future:
-            self.replaced = time, future
+        """Makes these commands the future of `time`."""
         self.entries[time:] = entries
         if len(self.frames) > time + 1:
             del self.frames[time + 1 :]
             self._watches.forget_after(time)
 
-    def advance(self) -> None:
-        if self.time + 1 == len(self.frames):
-            if self.frame.weight > MAX_WEIGHT:
+    def keep_version(self, script: str) -> None:
+        if script and not self.script().startswith(script):
+            others = [other for other in self.versions if not script.startswith(other)]
+            self.versions = [*others, script][-MAX_VERSIONS:]
+
+    def reach(self, time: int) -> TimelineFrame:
+        """The frame of a time that has been run, or of the one after the last."""
+        if time == len(self.frames):
+            if self.frames[-1].weight > MAX_WEIGHT:
                 raise Refusal("the history is full: save the script, and play it with `esterel run --vcd`")
-            self.frames.append(self._play(self.entries[self.time].step, self.frame))
-        self.time += 1
+            self.frames.append(self._play(self.entries[time - 1].step, self.frames[-1]))
+        return self.frames[time]
 
     def _play(self, step: Stimulus | None, before: TimelineFrame) -> TimelineFrame:
-        machine, time, weight = self._machine, self.time + 1, before.weight + FRAME_WEIGHT
+        machine, time, weight = self._machine, len(self.frames), before.weight + FRAME_WEIGHT
         if step is None or before.snapshot is None:
             weight += self._watches.record(time, Observation(), ())
-            return (
-                TimelineFrame(before.instant + 1, None, weight)
-                if step
-                else TimelineFrame(0, self.frames[0].snapshot, weight)
-            )
+            if step:
+                return TimelineFrame(before.instant + 1, None, weight)
+            return TimelineFrame(0, self.frames[0].snapshot, weight)
         machine.restore(before.snapshot)
         frame = TimelineFrame(before.instant + 1, None, weight)
         try:

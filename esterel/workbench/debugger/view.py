@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import count
 from typing import Any, NamedTuple
 
 from esterel.diagnostics import EsterelError, ProgramError
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.data import Signal
+from esterel.ir.types import Type
 from esterel.simulate.interface import Interface
 from esterel.simulate.machine import Task
 from esterel.source import Instance, Place, Source
 from esterel.workbench.debugger.timeline import Timeline, TimelineFrame
-from esterel.workbench.debugger.watches import Watch, Watches, show_value
+from esterel.workbench.debugger.watches import Reading, Watch, Watches, members, show_value
 from esterel.workbench.listing import Listing, Marks, Span
 from esterel.workbench.project import InstanceNode, instance_tree
 from esterel.workbench.text import clipped, legible
@@ -51,11 +54,19 @@ class ProgramLayout:
             place = statement.place
             yield from ((place, span) for span in self.marks[place.source].elapsed(statement, handler - 1))
 
-    def lines_run(self, frame: TimelineFrame) -> set[tuple[int, int]]:
+    def lines_run(self, frame: TimelineFrame) -> dict[tuple[int, int], Place]:
+        """By the numbers of their file and line."""
         return {
-            (self.files[place.source], self.marks[place.source].listing.line_of(first))
+            (self.files[place.source], self.marks[place.source].listing.line_of(first)): place
             for place, (first, _) in self.spans_run(frame)
         }
+
+    @cached_property
+    def runnable_lines(self) -> set[tuple[int, int]]:
+        everything = tuple(k.statements(self._interface.program.body))
+        abortions = [each for each in everything if isinstance(each, (k.Abort, k.WeakAbort))]
+        elapsed = tuple((each, case + 1) for each in abortions for case in range(len(each.cases)))
+        return set(self.lines_run(TimelineFrame(0, None, 0, started=everything, branches=elapsed)))
 
     def locate(self, place: Place) -> dict[str, Any]:
         return {
@@ -90,7 +101,8 @@ class ProgramLayout:
 
     def _describe_watch(self, watch: Watch) -> dict[str, Any]:
         part = self.part_numbers[self.part_of[watch.place.instance]]
-        return {"name": watch.name, "kind": watch.kind, "type": watch.type and str(watch.type), "part": part}
+        type_ = watch.type and str(watch.type)
+        return {"name": watch.name, "key": watch.key, "kind": watch.kind, "type": type_, "part": part}
 
     def _describe_input(self, signal: Signal) -> dict[str, Any]:
         launch = self._interface.launches.get(signal.name)
@@ -119,39 +131,68 @@ def _rows(listing: Listing) -> list[tuple[int, object]]:
     ]
 
 
-MAX_COLUMNS = 200
+MAX_STRETCHES = 1_000  # in a row of the waveform
 MAX_WAVES = 100
-SCRIPT_MARGIN = 50  # commands shown on each side of the cursor
+SCRIPT_WINDOW = 200  # commands that the page gets at a time
 MAX_COMMAND_TEXT = 300
+MAX_TICKS = 40
 
 
 class Viewport(NamedTuple):
-    """The instance on show, and the rows and times of the waveform, which may `follow` the cursor."""
+    """What a page is looking at. The waveform and the script may `follow` its cursor."""
 
     part: InstanceNode
-    watches: list[Watch]
-    first: int
-    columns: int
+    watches: list[Watch]  # the rows of the waveform
+    first: int  # its first time
+    columns: int  # how many times it spans
+    stretches: int  # how many changes it has room for
+    script: int  # the first command in view
+    opened: list[object]  # the keys of the arrays and structures that show their members
+    radix: str
     follow: bool
 
 
-def describe_state(layout: ProgramLayout, timeline: Timeline, look: Viewport) -> dict[str, Any]:
-    frame, time = timeline.frame, timeline.time
-    shown = range(max(1, time - SCRIPT_MARGIN), min(len(timeline.entries), time + SCRIPT_MARGIN) + 1)
+def describe_state(layout: ProgramLayout, timeline: Timeline, time: int, look: Viewport) -> dict[str, Any]:
+    frame = timeline.frames[time]
+    first = max(1, time - SCRIPT_WINDOW // 2 if look.follow else look.script - SCRIPT_WINDOW // 4)
     return {
         "time": time,
         "length": len(timeline.entries),
-        "replaced": len(timeline.replaced[1]) if timeline.replaced else 0,
+        "versions": [version.count("\n") for version in timeline.versions],
         "part": layout.part_numbers[look.part],
         "status": _status(frame),
         "instant": frame.instant,
         "error": frame.error and _error(layout, frame.error),
         "tasks": _tasks(frame),
-        "watches": [(name, kind, watch.number, watch.at(time)) for name, kind, watch in layout.visible(look.part)],
-        "script": [_command(timeline, each) for each in shown],
-        "waveform": _waveform(timeline, look),
+        "watches": [_watch(name, kind, watch, time, look) for name, kind, watch in layout.visible(look.part)],
+        "script": [_command(timeline, each) for each in range(len(timeline.entries) + 1)[first:][:SCRIPT_WINDOW]],
+        "waveform": _waveform(timeline, time, look),
         **_colours(layout, frame, look.part),
     }
+
+
+def _reading(watch: Watch, reading: Reading | None, radix: str) -> tuple[str, str | None] | None:
+    if reading is None:
+        return None
+    status, value = reading
+    return status, show_value(watch.type, value, radix) if watch.type and value is not None else None
+
+
+def _watch(label: str, kind: str, watch: Watch, time: int, look: Viewport) -> dict[str, Any]:
+    reading = watch.at(time)
+    row = {"label": label, "kind": kind, "watch": watch.number, "reading": _reading(watch, reading, look.radix)}
+    return row | (_opening(watch.key, watch.type, reading.value, 0, look) if watch.type and reading else {})
+
+
+def _opening(key: str, type_: Type, value: object, first: int, look: Viewport) -> dict[str, Any]:
+    """The key of a value that has members, and those members if it is open."""
+    if not type_.element or value is None:
+        return {}
+    rows = [
+        {"label": label, "text": show_value(inner, part, look.radix), **_opening(key + label, inner, part, at, look)}
+        for label, inner, part, at in (members(type_, value, first) if key in look.opened else ())
+    ]
+    return {"key": key, "members": rows}
 
 
 def _status(frame: TimelineFrame) -> str:
@@ -165,7 +206,8 @@ def _error(layout: ProgramLayout, error: EsterelError) -> dict[str, Any]:
         return {"message": legible(str(error)), "places": []}
     first = error.diagnostics[0]
     labelled = [pair for pair in first.related or [(first.place, "here")] if pair[0].source in layout.files]
-    return {"message": first.message, "places": [layout.locate(place) | {"label": text} for place, text in labelled]}
+    places = [layout.locate(place) | {"label": legible(text)} for place, text in labelled]
+    return {"message": legible("\n".join([first.message, *first.notes])), "places": places}
 
 
 def _tasks(frame: TimelineFrame) -> list[dict[str, Any]]:
@@ -191,17 +233,32 @@ def _command(timeline: Timeline, time: int) -> dict[str, Any]:
     return command
 
 
-def _waveform(timeline: Timeline, look: Viewport) -> dict[str, Any]:
-    columns, first = max(1, min(look.columns, MAX_COLUMNS)), look.first
+def _waveform(timeline: Timeline, time: int, look: Viewport) -> dict[str, Any]:
+    columns, first, frames = max(1, look.columns), look.first, timeline.frames
     if look.follow:
-        first = max(min(first, timeline.time), timeline.time - columns + 1)
-    first = max(1, min(first, len(timeline.frames) - columns))
-    times = range(first, min(first + columns, len(timeline.frames)))
+        first = max(min(first, time), time - columns + 1)
+    first = max(1, min(first, len(frames) - columns))
+    stop = min(first + columns, len(frames))
+    shortest = -(-columns // max(1, min(look.stretches, MAX_STRETCHES)))
+    spacing = _round_spacing(columns / max(1, min(look.stretches // 12, MAX_TICKS)))
+    ticks = range(-(-first // spacing) * spacing, stop, spacing)
+
+    def row(watch: Watch) -> dict[str, Any]:
+        stretches = [(a, b, _reading(watch, read, look.radix)) for a, b, read in watch.stretches(first, stop, shortest)]
+        return {"watch": watch.number, "now": _reading(watch, watch.at(time), look.radix), "stretches": stretches}
+
     return {
         "first": first,
-        "instants": [(timeline.frames[time].instant, _status(timeline.frames[time])) for time in times],
-        "rows": [(watch.number, [watch.at(time) for time in times]) for watch in look.watches[:MAX_WAVES]],
+        "recorded": len(frames) - 1,
+        "ticks": [(tick, frames[tick].instant) for tick in ticks],
+        "errors": [each for each in range(first, stop) if frames[each].error][:MAX_STRETCHES],
+        "rows": [row(watch) for watch in look.watches[:MAX_WAVES]],
     }
+
+
+def _round_spacing(least: float) -> int:
+    """The first of 1, 2, 5, 10, 20... that is large enough."""
+    return next(spacing for zeros in count() for digit in "125" if (spacing := int(digit + "0" * zeros)) >= least)
 
 
 def _colours(layout: ProgramLayout, frame: TimelineFrame, part: InstanceNode) -> dict[str, Any]:

@@ -17,8 +17,9 @@ from esterel.source import Place
 from esterel.workbench.project import InstanceNode
 from esterel.workbench.text import clipped
 
-MAX_ELEMENTS = 64  # shown of an array
+MAX_ELEMENTS = 64  # of an array, in its one-line text and in each range that can be opened
 MAX_VALUE = 400  # characters
+RADIXES = ("natural", "decimal", "hexadecimal", "binary")  # natural is decimal, but binary for bit vectors
 
 Subject = Signal | Variable | k.Case | k.Repeat  # the last two stand for their counters
 
@@ -27,7 +28,10 @@ class Reading(NamedTuple):
     """`status` is present, absent, unknown (an error left it open), or held for what has only a value."""
 
     status: str
-    value: str | None  # None if it is undefined
+    value: object  # None if it is undefined; a text for an abstract type
+
+
+BUSY = Reading("busy", None)
 
 
 class Watch:
@@ -37,11 +41,31 @@ class Watch:
         self.kind = kind
         self.type = type_
         self.place = place
+        self.key = "/".join([*place.path, kind, name])  # the same after the sources have been edited
         self.times = [0]
         self.readings: list[Reading | None] = [None]  # from each of those times on; None is out of scope
 
     def at(self, time: int) -> Reading | None:
         return self.readings[bisect_right(self.times, time) - 1]
+
+    def stretches(self, first: int, stop: int, shortest: int) -> Iterator[tuple[int, int, Reading | None]]:
+        """Divides some times into stretches of one reading. Changes closer than `shortest` merge into one that is BUSY.
+
+        So the work depends on how many stretches there is room to draw, and not on the length of the history.
+        """
+        busy_since = None
+        while first < stop:
+            index = bisect_right(self.times, first)
+            end = min(self.times[index], stop) if index < len(self.times) else stop
+            if end - first < shortest and end < stop:
+                busy_since, first = busy_since or first, min(first + shortest, stop)
+                continue
+            if busy_since:
+                yield busy_since, first, BUSY
+            yield first, end, self.readings[index - 1]
+            busy_since, first = None, end
+        if busy_since:
+            yield busy_since, stop, BUSY
 
     def happens(self, time: int) -> bool:
         """Is the signal present, or has the value just changed?"""
@@ -80,7 +104,7 @@ class Watches:
         readings: dict[Watch, Reading | None] = dict.fromkeys(self._in_scope)
         for subject, status, value in _facts(observation, rest):
             if watch := self.of.get(subject):
-                readings[watch] = Reading(status, self._text(watch.type, value))
+                readings[watch] = Reading(status, self._kept(watch.type, value))
         changed = [watch for watch, reading in readings.items() if watch.readings[-1] != reading]
         for watch in changed:
             watch.times.append(time)
@@ -94,23 +118,45 @@ class Watches:
             del watch.times[kept:], watch.readings[kept:]
         self._in_scope = [watch for watch in self.all if watch.readings[-1]]
 
-    def _text(self, type_: Type | None, value: Any) -> str | None:
+    def _kept(self, type_: Type | None, value: Any) -> object:
+        """The host spells an abstract value now, since it may be unable to do so later."""
         if type_ is None or value is None:
             return None
-        if type_.element:
-            shown = [self._text(type_.element, element) or "?" for element in value[:MAX_ELEMENTS]]
-            return "{" + ", ".join(shown + ["…"] * (len(value) > MAX_ELEMENTS)) + "}"
-        if type_.kind is Kind.ABSTRACT and type_ not in self._printable:
-            return f"a {type_}"
-        return show_value(type_, self._interface.present(type_, value))
+        if type_.element and type_.element.kind is Kind.ABSTRACT:
+            return tuple(self._kept(type_.element, element) for element in value)
+        if type_.kind is not Kind.ABSTRACT:
+            return value
+        return str(self._interface.present(type_, value)) if type_ in self._printable else f"a {type_}"
 
 
-def show_value(type_: Type, value: Any) -> str:
-    if type_.kind is Kind.BITS:
-        return f"0b{value:0{type_.width}b}"
-    if type_.kind is Kind.FLOAT:
-        return f"{value:.7g}"
-    return clipped(str(value) if type_.kind is Kind.ABSTRACT else format_value(type_, value, exact=True), MAX_VALUE)
+def show_value(type_: Type, value: Any, radix: str = "decimal") -> str:
+    """In decimal, as `esterel run` prints it."""
+    if value is None:
+        return "?"
+    if type_.element:
+        shown = [show_value(type_.element, value[index], radix) for index in range(min(len(value), MAX_ELEMENTS))]
+        return clipped("{" + ", ".join(shown + ["…"] * (len(value) > MAX_ELEMENTS)) + "}", MAX_VALUE)
+    if type_.is_whole and (radix == "binary" or radix == "natural" and type_.kind is Kind.BITS):
+        return f"0b{value % (1 << type_.width):0{type_.width}b}"
+    if type_.is_whole and radix == "hexadecimal":
+        return f"0x{value % (1 << type_.width):X}"
+    return clipped(str(value) if type_.kind is Kind.ABSTRACT else format_value(type_, value), MAX_VALUE)
+
+
+def members(type_: Type, value: Any, first: int = 0) -> list[tuple[str, Type, Any, int]]:
+    """What a value shows when it is opened: the label, type, value and first index of each of its members.
+
+    A long array opens into ranges, which open in their turn.
+    """
+    if not type_.element or value is None:
+        return []
+    size = 1
+    while size * MAX_ELEMENTS < len(value):
+        size *= MAX_ELEMENTS
+    if size == 1:
+        return [(f"[{first + index}]", type_.element, value[index], 0) for index in range(len(value))]
+    ranges = [range(start, min(start + size, len(value))) for start in range(0, len(value), size)]
+    return [(f"[{first + r[0]}..{first + r[-1]}]", type_, [value[i] for i in r], first + r[0]) for r in ranges]
 
 
 def _counted(statement: k.Statement | None) -> list[k.Case | k.Repeat]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from esterel.diagnostics import ProgramError
+from esterel.diagnostics import ProgramError, Undecided
 from esterel.formal.symbolic import Model
 from esterel.ir.circuit.netlist import Circuit, Input, Register, Wire
 from esterel.ir.grc.actions import Action
@@ -25,6 +25,7 @@ MAX_TRANSITIONS = 48
 MAX_PRODUCTS = 6  # of one guard
 MAX_TEST_TEXT = 60
 BUDGET = 3_000_000
+_MANY_TRANSITIONS = f"it has more than {MAX_TRANSITIONS} transitions"
 
 Product = tuple[tuple[str, bool], ...]  # inputs and data tests, with their outcomes
 Valuation = tuple[bool, ...]  # of the registers, and then whether the program is alive
@@ -54,18 +55,20 @@ class MealyMachine(NamedTuple):
     tests: dict[str, str]  # what the short names of data tests stand for
 
 
-class _TooLarge(Exception):
-    pass
+class NotDrawn(Exception):
+    """Its text ends the sentence "Not drawn, because ..."."""
 
 
-def state_machine(program: Program) -> MealyMachine | None:
-    """None if it is too large to draw, or if the program is not quickly proved constructive."""
+def state_machine(program: Program) -> MealyMachine:
+    """Raises NotDrawn."""
     if sum(1 for _ in statements(program.body)) > MAX_STATEMENTS:
-        return None
+        raise NotDrawn(f"it has more than {MAX_STATEMENTS:,} statements")
     try:
         return _StateSearch(levelise(translate(build_graph(program, checks=False)), budget=BUDGET)).explore()
-    except (ProgramError, OutOfBudget, _TooLarge):
-        return None
+    except (Undecided, OutOfBudget):
+        raise NotDrawn("its states could not be explored quickly; `esterel check` tries harder") from None
+    except ProgramError as error:
+        raise NotDrawn(f"`esterel check` refuses it: {error.diagnostics[0].message}") from None
 
 
 class _StateSearch:
@@ -90,8 +93,10 @@ class _StateSearch:
                 outputs = [signal.name for signal, on in zip(self._circuit.outputs, emitted, strict=True) if on]
                 if outputs or following != valuation:
                     transitions.append(Transition(source, valuations.index(following), self._guard(condition), outputs))
-                if len(valuations) > MAX_STATES or len(transitions) > MAX_TRANSITIONS:
-                    raise _TooLarge
+                if len(valuations) > MAX_STATES:
+                    raise NotDrawn(f"it has more than {MAX_STATES} states")
+                if len(transitions) > MAX_TRANSITIONS:
+                    raise NotDrawn(_MANY_TRANSITIONS)
         order = _finishing_order(0, transitions, set())[::-1]
         states = [self._state(valuations[number]) for number in order]
         steps = self._circuit.steps()
@@ -117,13 +122,13 @@ class _StateSearch:
             ]
             cases = [case for case in halves if case[0] != manager.false]
             if len(cases) > MAX_TRANSITIONS:
-                raise _TooLarge
+                raise NotDrawn(_MANY_TRANSITIONS)
         return cases
 
     def _guard(self, condition: Bdd) -> list[Product]:
         products = irredundant(self._manager, condition, self._manager.or_(condition, ~self._permitted), MAX_PRODUCTS)
         if products is None:
-            raise _TooLarge
+            raise NotDrawn(f"the condition of a transition has more than {MAX_PRODUCTS} alternatives")
         wired = [sorted((self._model.wires[variable], value) for variable, value in product) for product in products]
         return [tuple([(self._name(wire), value) for wire, value in product]) for product in sorted(wired)]
 

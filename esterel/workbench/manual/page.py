@@ -14,7 +14,7 @@ from esterel.source import Place, Source
 from esterel.syntax import tree as s
 from esterel.workbench.listing import NO_TOKEN, Listing, Marks, Piece
 from esterel.workbench.manual.markup import Markup, joined, tag
-from esterel.workbench.manual.mealy import MealyState, state_machine
+from esterel.workbench.manual.mealy import MealyState, NotDrawn, state_machine
 from esterel.workbench.manual.state_diagram import draw_states, state_name
 from esterel.workbench.manual.wiring import draw_wiring
 from esterel.workbench.project import InstanceNode, ModuleSet, instance_tree, needed_units
@@ -59,7 +59,6 @@ _HEAD = """<meta charset="utf-8"><meta name="viewport" content="width=device-wid
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">"""
 _BEFORE_A_UNIT = ("run", "copymodule", "extends", "mirror", "data", "interface")
 _WIRING_KEY = "● emits, ○ reads. A name beside one is the instance's own name for the signal."
-_NO_MACHINE = "Not drawn: it is too large, depends on a generic value, or is not proved constructive."
 _MACHINE_KEY = (
     "Each line is “inputs / outputs”. ¬ means absent, and [1] is a test of data, which is taken to come out "
     "either way. With other inputs the module stays in its state and emits nothing."
@@ -163,9 +162,14 @@ class _Page:
         project = self._project
         if not member.unit.is_module:
             return []
-        program = project.link(member) if project.library.measure(member) <= MAX_EXPLORED_TOKENS else None
-        if not (machine := program and state_machine(program)):
-            return _titled("State machine", tag("p.note", _NO_MACHINE))
+        try:
+            if project.library.measure(member) > MAX_EXPLORED_TOKENS:
+                raise NotDrawn(f"with its instances it has more than {MAX_EXPLORED_TOKENS:,} words")
+            if not (program := project.link(member)):
+                raise NotDrawn("it depends on a generic value that only its caller gives")
+            machine = state_machine(program)
+        except NotDrawn as reason:
+            return _titled("State machine", tag("p.note", f"Not drawn, because {reason}."))
         rows = [
             tag("tr", tag("td.word", state_name(number, state)), tag("td", *self._meaning(state)))
             for number, state in enumerate(machine.states)
@@ -178,7 +182,7 @@ class _Page:
     def _meaning(self, state: MealyState) -> Iterator[Markup]:
         for place in state.pauses:
             file = self._files[place.source]
-            inside = f" of {place.instance.label}" if place.instance else ""
+            inside = f" of {'.'.join(place.path)}" if place.instance else ""
             for first, stop in dict.fromkeys(file.marks.resting(place)):
                 where = f" line {file.listing.line_of(first)}{inside}"
                 yield tag("div", tag("code", self._code(file.listing.phrase(first, stop))), tag("span.note", where))
