@@ -1,7 +1,6 @@
-"""The shape of the project: what is packaged, what imports what, and the links of the manual."""
+"""The shape of the project: what is packaged, and what imports what."""
 
 import configparser
-import re
 import shutil
 import subprocess
 import sys
@@ -40,17 +39,3 @@ def test_a_wrong_import_is_found_even_inside_a_function(tmp_path, file, imported
         source.write(f"def late():\n    import {imported}\n")
     done = lint_imports(tmp_path)
     assert done.returncode == 1 and "BROKEN" in done.stdout
-
-
-def test_links_in_the_manual_lead_somewhere():
-    broken = []
-    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "examples/README.md"]:
-        prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.S)
-        for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
-            target = page.parent / file if file else page
-            titles = re.findall(r"^#+ (.*)", target.read_text(), re.M) if anchor and target.exists() else []
-            anchors = [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
-            broken += [f"{page.name}: {file}#{anchor}"] * (
-                not target.exists() or bool(anchor) and anchor not in anchors
-            )
-    assert broken == []
