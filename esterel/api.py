@@ -48,8 +48,8 @@ class Design:
     ) -> Machine:
         """A new machine, before its first instant.
 
-        `engine` is "c", "c-eq", "circuit" or "interpreter", and `level` is 0, 1, "area" or "speed". `host` is the
-        path of a C file or a list of them, or else Python definitions in a mapping, module or other object.
+        `engine` is "c", "c-eq", "llvm", "circuit" or "interpreter", and `level` is 0, 1, "area" or "speed". `host`
+        is the path of a C file or a list of them, or else Python definitions in a mapping, module or other object.
         `tasks` holds the callables of tasks, if `host` does not.
         """
         chosen, level = choose_host(self.program, self._first_source, host), str(level)

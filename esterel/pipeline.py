@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from esterel.backends.c.unit import CProgram
     from esterel.ir.circuit.netlist import Circuit
     from esterel.ir.dataflow.terms import Dataflow
+    from esterel.ir.flow.words import Routine
     from esterel.passes.causality.levelise import Unproved
     from esterel.passes.flow import Strategy
     from esterel.passes.rtl.ports import Pinout
@@ -142,14 +143,7 @@ def compile_c(
     from esterel.passes.flow.lower import lower
 
     graph = build_graph(program, checks, latched_sensors)
-    constructive = True
-    try:
-        if unproved != "assume":
-            prove_constructive(graph)
-    except ProgramError:
-        if unproved == "refuse":
-            raise
-        constructive = False
+    constructive = _is_constructive(graph, unproved)
     strategy = strategy or LEVELS[level]
     split = is_split(graph, strategy)
     unit = interface(program, base, split, checks, latched_sensors, prefix)
@@ -164,3 +158,49 @@ def compile_c(
         verify_passes=verify_passes,
     )
     return unit.finish(print_routine(lower(flow), unit))
+
+
+def build_routine(
+    program: Program,
+    level: str = "1",
+    *,
+    checks: bool = True,
+    for_engine: bool = False,
+    unproved: Unproved = "refuse",
+    strategy: Strategy | None = None,
+) -> Routine:
+    """The flow of the fast C, lowered, for LLVM IR. An engine has latched sensors, and reads a mask of the outputs."""
+    from esterel.passes.flow import LEVELS, build_flow, is_split
+    from esterel.passes.flow.lower import lower
+
+    graph, strategy = build_graph(program, checks, for_engine), strategy or LEVELS[level]
+    constructive = _is_constructive(graph, unproved)
+    split = is_split(graph, strategy)
+    return lower(build_flow(graph, strategy, split=split, callbacks=not for_engine, constructive=constructive))
+
+
+def _is_constructive(graph: Graph, unproved: Unproved) -> bool:
+    try:
+        if unproved != "assume":
+            prove_constructive(graph)
+    except ProgramError:
+        if unproved == "refuse":
+            raise
+        return False
+    return True
+
+
+def compile_llvm(
+    program: Program,
+    level: str = "1",
+    *,
+    checks: bool = True,
+    unproved: Unproved = "refuse",
+    strategy: Strategy | None = None,
+) -> str:
+    """LLVM IR with the classic C interface."""
+    from esterel.backends.llvm.interfaces import ClassicLlvm, check_expressible
+
+    check_expressible(program)
+    routine = build_routine(program, level, checks=checks, unproved=unproved, strategy=strategy)
+    return ClassicLlvm(program, routine, checks).source

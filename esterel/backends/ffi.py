@@ -9,6 +9,7 @@ This text follows the user's header, whose macros must not reach it, so `$` mark
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple, assert_never
 
@@ -300,22 +301,30 @@ def _python_wrapper(item: HostObject, number: int) -> str:
 # The program
 
 
-class Binding:
+class SlotLayout:
+    """How the signals of a program are numbered, for the functions of runtime/binding.h. Sensors follow the inputs."""
+
+    def __init__(self, program: k.Program) -> None:
+        self.input_bits = {signal: bit for bit, signal in enumerate(program.inputs + program.sensors)}
+        self.output_bits = {signal: bit for bit, signal in enumerate(program.outputs)}
+        self.input_words = max(1, math.ceil(len(self.input_bits) / WORD))
+        self.output_words = max(1, math.ceil(len(self.output_bits) / WORD))
+        task_values = [len(launch.task.references + launch.task.parameters) for launch in program.launches]
+        self.slots = max(1, len(self.input_bits), len(self.output_bits), *task_values)  # enough for any call
+        textual = any(s.type and s.type.kind in (Kind.STRING, Kind.ABSTRACT) for s in program.interface)
+        self.has_batch = not textual and not program.launches
+
+
+class Binding(SlotLayout):
     """`compiled` is re-entrant C with latched sensors, which includes the user's header as `base`.h."""
 
     def __init__(self, compiled: CProgram, base: str) -> None:
         assert isinstance(compiled.unit, ReentrantUnit)
         self.compiled = compiled
-        self._unit = unit = compiled.unit
-        self._program = program = unit.program
+        self._unit = compiled.unit
+        self._program = program = compiled.unit.program
+        super().__init__(program)
         self._host = HostDeclarations(program, Identifiers(program), base)
-        self.input_bits = {signal: bit for bit, signal in enumerate(unit.inputs)}
-        self.output_bits = {signal: bit for bit, signal in enumerate(program.outputs)}
-        self.input_words, self.output_words = unit.input_words, unit.output_words
-        task_values = [len(launch.task.references + launch.task.parameters) for launch in program.launches]
-        self.slots = max(1, len(self.input_bits), len(self.output_bits), *task_values)  # enough for any call
-        textual = any(s.type and s.type.kind in (Kind.STRING, Kind.ABSTRACT) for s in program.interface)
-        self.has_batch = not textual and not program.launches
 
     def library(self) -> str:
         """The source that Python loads, but for `esterel_host`."""

@@ -16,15 +16,17 @@ from esterel.ir.kernel.terms import Program
 
 if TYPE_CHECKING:
     from esterel.backends.c.unit import CProgram
+    from esterel.passes.causality.levelise import Unproved
 
 SUFFIXES = {"c": ".c", "c-eq": ".c", "verilog": ".v", "vhdl": ".vhd", "blif": ".blif", "aiger": ".aig", "systemc": ".h"}
+SUFFIXES["llvm"] = ".ll"
 _C = ("c", "c-eq")
 _RESTRICTED = {  # options, and the targets that they apply to
     "reentrant": ("--reentrant", _C),
     "header": ("--header", _C),
     "verify_passes": ("--verify-passes", ("c-eq", "verilog", "vhdl", "blif", "aiger")),
     "automaton": ("-A", ("c",)),
-    "interpret": ("-I", (*_C, "systemc")),
+    "interpret": ("-I", (*_C, "systemc", "llvm")),
 }
 
 
@@ -71,6 +73,12 @@ def generate(program: Program, options: Namespace) -> dict[str, str | bytes]:
         return {**hardware.generate(program, options)}
     if options.target in ("blif", "aiger"):
         return {options.output: _control_circuit(program, options)}
+    if options.target == "llvm":
+        from esterel.simulate.machine import with_header
+
+        program = with_header(program, options.files[0])  # for STRLEN, which only C can read by itself
+        unproved: Unproved = "monitor" if options.interpret else "refuse"
+        return {options.output: pipeline.compile_llvm(program, options.level, checks=options.checks, unproved=unproved)}
     if options.target == "systemc":
         from esterel.backends.c.systemc import format_systemc
 

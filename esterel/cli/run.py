@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from esterel.cli.arguments import add_level, add_program, files_read, load_to_run
 from esterel.diagnostics import UsageError
 from esterel.files import check_outputs, write_files
-from esterel.simulate.engine import ENGINES
+from esterel.simulate.engine import ENGINE_NAMES, NATIVE_ENGINES
 from esterel.simulate.host import PythonHost
 from esterel.simulate.machine import Machine, choose_host, with_header
 from esterel.simulate.script import STANDARD_INPUT, open_text
@@ -32,7 +32,7 @@ def configure(parser: ArgumentParser) -> None:
     add_program(parser)
     add_level(parser)
     add = parser.add_argument
-    add("--engine", choices=ENGINES, help="default: c, or the interpreter where that cannot be used")
+    add("--engine", choices=ENGINE_NAMES, help="default: c; llvm without a C compiler; or else the interpreter")
     add("--host", action="append", default=[], metavar="F.c", help="the user's C; may be repeated")
     source = parser.add_mutually_exclusive_group().add_argument
     source("--script", metavar="F", help="read the script from F instead of standard input")
@@ -85,7 +85,7 @@ def _machine(options: Namespace) -> Machine:
     """Native code is kept by the text of its sources, so that the next run need not even parse them."""
     engine = options.engine or ("interpreter" if options.vcd or options.coverage else None)
     kept = None
-    if engine in (None, "c", "c-eq") and options.vcd is None:
+    if engine in (None, *NATIVE_ENGINES) and options.vcd is None:
         from esterel.simulate.native.code import KeptCode
 
         kept = KeptCode(
@@ -106,7 +106,7 @@ def _kept_machine(options: Namespace, code: NativeCode) -> Machine | None:
 
     program = with_header(code.program, options.files[0])
     host = choose_host(program, options.files[0], options.host, table=code.table)
-    if code.table.objects and isinstance(host, PythonHost):
+    if code.table.objects and isinstance(host, PythonHost) or not code.serves(program, host):
         return None
     try:
         machine = Machine(program, options.engine, options.level, host, code=code)

@@ -21,7 +21,9 @@ Results = Mapping[str, tuple[Any, ...]]
 
 NO_RESULTS: Results = MappingProxyType({})
 
-ENGINES = ("c", "c-eq", "circuit", "interpreter")
+ENGINES = ("c", "c-eq", "circuit", "interpreter")  # each runs any program, with any host
+NATIVE_ENGINES = ("c", "c-eq", "llvm")
+ENGINE_NAMES = tuple(dict.fromkeys(NATIVE_ENGINES + ENGINES))
 
 
 class Start(NamedTuple):

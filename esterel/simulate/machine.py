@@ -7,13 +7,14 @@ import os
 import re
 import sys
 from collections.abc import Callable, Hashable, Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from esterel.diagnostics import EsterelError, ProgramError, UsageError
 from esterel.files import StrPath, read_text
 from esterel.ir.kernel.terms import Program
 from esterel.ir.kernel.uses import Uses
-from esterel.simulate.engine import ENGINES, NO_RESULTS, Engine, Inputs, Reaction, Results, Start
+from esterel.simulate.engine import ENGINE_NAMES, NATIVE_ENGINES, NO_RESULTS, Engine, Inputs, Reaction, Results, Start
 from esterel.simulate.host import Host, HostError, PythonHost, header_path
 from esterel.simulate.interface import Interface
 from esterel.support.record import replace
@@ -149,16 +150,16 @@ class Machine:
         self.program = program
         self.interface = Interface(program, host)
         self.engine: Engine
-        if code:
+        if code and code.serves(program, host):
             from esterel.simulate.native.engine import NativeEngine
 
-            self.engine_name, self.engine = engine or "c", NativeEngine(program, level, host, code)
+            self.engine_name, self.engine = code.target, NativeEngine(program, level, host, code)
         elif engine is None:
             self.engine_name, self.engine = _default_engine(program, level, host)
         else:
             self.engine_name, self.engine = engine, create_engine(engine, program, level, host)
         host.prepare(program)
-        needs_room = self.engine_name not in ("c", "c-eq") and not is_small((program.interface, program.body))
+        needs_room = self.engine_name not in NATIVE_ENGINES and not is_small((program.interface, program.body))
         self._react = deep_recursion(self.engine.react) if needs_room else self.engine.react
         self.alive = True  # until the instant in which the program ends
         self.stopped = False  # by an error
@@ -246,8 +247,8 @@ def check_level(level: str) -> None:
 
 
 def create_engine(name: str, program: Program, level: str = "1", host: Host | None = None) -> Engine:
-    if name not in ENGINES:
-        raise UsageError(f"there is no engine {name!r}: choose among {', '.join(ENGINES)}")
+    if name not in ENGINE_NAMES:
+        raise UsageError(f"there is no engine {name!r}: choose among {', '.join(ENGINE_NAMES)}")
     if name == "interpreter":
         from esterel.simulate.interpreter import Interpreter
 
@@ -262,23 +263,32 @@ def create_engine(name: str, program: Program, level: str = "1", host: Host | No
 def _native_engine(program: Program, target: str, level: str, host: Host | None, unproved: Unproved) -> Engine:
     from esterel.simulate.native.code import compile_native
     from esterel.simulate.native.engine import NativeEngine
+    from esterel.simulate.native.jit import require_llvmlite
     from esterel.toolchain import find_compiler
 
-    find_compiler()
+    if target != "llvm":
+        find_compiler()
+    elif host is None or isinstance(host, PythonHost):
+        require_llvmlite()
+    else:
+        raise UsageError("the engine llvm cannot call a host in C: choose another")
     return NativeEngine(program, level, host, compile_native(program, target, level, unproved))
 
 
 def _default_engine(program: Program, level: str, host: Host) -> tuple[str, Engine]:
-    """The fast C, unless the program may have a causality error, which the interpreter explains better."""
-    if not (isinstance(host, PythonHost) and program.types):  # C cannot hold Python's objects
+    """Native code, unless the program may have a causality error, which the interpreter explains better."""
+    if not (isinstance(host, PythonHost) and program.types):  # native code cannot hold Python's objects
         from esterel.toolchain import NoCompiler
 
         try:
-            return "c", _native_engine(program, "c", level, host, unproved="refuse")
-        except NoCompiler as error:
-            if not isinstance(host, PythonHost):
-                raise
-            print(f"esterel: warning: {error}; interpreting the program", file=sys.stderr)
+            try:
+                return "c", _native_engine(program, "c", level, host, unproved="refuse")
+            except NoCompiler as error:
+                if not isinstance(host, PythonHost):
+                    raise
+                with suppress(NoCompiler):
+                    return "llvm", _native_engine(program, "llvm", level, host, unproved="refuse")
+                print(f"esterel: warning: {error}; interpreting the program", file=sys.stderr)
         except HostError:
             raise
         except ProgramError as error:

@@ -45,7 +45,8 @@ def _world(rng, profile):
 
 
 def _types(rng, profile):
-    types = ["integer", "boolean"] + ["float", "double", "string"] * profile.software + ["Token"] * profile.host
+    types = ["integer", "boolean"] + ["float", "double", "string"] * profile.software
+    types += ["Token"] * (profile.host and profile.abstract)
     if profile.v7:
         types += [ranges.some_sized_type(rng) for _ in range(4)] + [ranges.some_vector_type(rng) for _ in range(2)]
     return tuple(types)
@@ -59,10 +60,12 @@ def _data_objects(scope):
     if profile.v7:
         lines.append(f"constant Table : integer[5] = {{3, -1, 0x{2 ** (profile.integer_bits - 1) - 1:X}, 0, 12}};")
     if profile.host:
-        lines += ["type Token;", *[f"constant {name} : {type_};" for name, type_ in host.CONSTANTS]]
-        lines += [f"function {f}({', '.join(types)}) : {to};" for f, types, to in (*host.FUNCTIONS, host.TOO_LONG)]
-        scope = scope._replace(constants=scope.constants + host.CONSTANTS, functions=host.FUNCTIONS)
-    for keyword, table in (("procedure", host.PROCEDURES * profile.host), ("task", host.TASKS * profile.tasks)):
+        constants, functions = host.within(profile, host.CONSTANTS), host.within(profile, host.FUNCTIONS)
+        lines += [*["type Token;"] * profile.abstract, *[f"constant {name} : {type_};" for name, type_ in constants]]
+        lines += [f"function {f}({', '.join(types)}) : {to};" for f, types, to in (*functions, host.TOO_LONG)]
+        scope = scope._replace(constants=scope.constants + constants, functions=functions)
+    procedures = host.within(profile, host.PROCEDURES) * profile.host
+    for keyword, table in (("procedure", procedures), ("task", host.TASKS * profile.tasks)):
         lines += [f"{keyword} {name}({', '.join(refs)})({', '.join(values)});" for name, refs, values in table]
     return scope, lines
 

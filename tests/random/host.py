@@ -36,6 +36,12 @@ PROCEDURES = (
 )
 TASKS = (("Sleep", (), ()), ("Move", (), ("integer",)), ("Fetch", ("integer",), ("integer", "boolean")))
 
+
+def within(profile, table):
+    """The rows of a table that a profile allows."""
+    return tuple(row for row in table if profile.abstract or "Token" not in str(row))
+
+
 HEADER = "typedef struct { int worth, age; } Token;\n"
 
 SOURCE = (

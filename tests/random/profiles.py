@@ -11,6 +11,7 @@ class Profile(NamedTuple):
     data: bool = False  # integers, booleans, counts: all that hardware can express
     software: bool = False  # floats, doubles and strings
     host: bool = False  # what host.py supplies: constants, functions, procedures, an abstract type
+    abstract: bool = True  # with `host`
     tasks: bool = False
     v7: bool = False  # with `data`
     bare: bool = False  # of any size up to `size`, with outputs that are also tested, and a body that may end
@@ -47,6 +48,8 @@ PROFILES = {
     "software": _SOFTWARE,
     "software-cyclic": _SOFTWARE._replace(size=25, cycles=1),
     "software-large": _SOFTWARE._replace(size=250, inputs=6),
+    "plain-host": _SOFTWARE._replace(abstract=False),
+    "v7-plain-host": _SOFTWARE._replace(size=30, v7=True, abstract=False),
     "tiny-v7": _V7._replace(size=8, inputs=2, modules=False),
     "v7": _V7,
     "v7-large": _V7._replace(size=150, inputs=6),

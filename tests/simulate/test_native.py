@@ -6,6 +6,7 @@ from array import array
 import pytest
 
 import esterel
+from esterel.simulate.native import jit
 from tests import support
 from tests.simulate.programs import (
     ABRO,
@@ -70,8 +71,9 @@ def test_a_bad_host_gives_one_message(command, source, host, status, message):
 
 
 @pytest.mark.parametrize("compiler", ["no-such-compiler", "false"])
-def test_without_a_compiler_the_default_engine_interprets(command, monkeypatch, compiler):
+def test_without_a_compiler_or_llvmlite_the_default_engine_interprets(command, monkeypatch, compiler):
     monkeypatch.setenv("CC", compiler)
+    monkeypatch.setattr(jit, "find_spec", lambda name: None)
     done = command("run m.strl --script s.esi", m_strl=ABRO, s_esi=";A B;")
     assert (done.status, outputs(done.out), done.err.count("\n")) == (0, ["", "O "], 1)
     assert compiler in done.err and "interpreting" in done.err

@@ -48,23 +48,23 @@ class PreparedBatch:
     """Making one checks all its inputs, so that a refusal leaves the machine as it was."""
 
     def __init__(self, engine: Engine, interface: Interface, present: Any, values: Mapping[str, Any]) -> None:
-        if not isinstance(engine, NativeEngine):
+        if not isinstance(engine, NativeEngine) or engine.code.target == "llvm":
             raise UsageError("a batch needs the engine c or c-eq")
-        if not engine.code.has_batch:
+        if not engine.layout.has_batch:
             raise UsageError("a batch cannot carry tasks, strings or abstract types")
-        self._engine, code = engine, engine.code
+        self._engine, layout = engine, engine.layout
         self._numpy = sys.modules["numpy"] if hasattr(present, "dtype") else None
-        rows, width = _column(present, WORD, "the presence words"), code.input_words
+        rows, width = _column(present, WORD, "the presence words"), layout.input_words
         instants, surplus = divmod(len(rows), width)
         if surplus or tuple(getattr(present, "shape", ())[1:]) not in ((), (width,)):
             raise InputError(f"each instant should have {width} presence word{'s' * (width > 1)}")
         inputs = _input_columns(interface, values, instants)
-        self._emitted = self._allocate(WORD, instants * code.output_words)
-        self._outputs = {s.name: self._allocate(element_code(s.type), instants) for s in code.program.outputs if s.type}
+        self._emitted = self._allocate(WORD, instants * layout.output_words)
+        self._outputs = {s.name: self._allocate(element_code(s.type), instants) for s in layout.output_bits if s.type}
         self._lend(instants, rows, inputs)
         if (index := engine.library.perform(CHECK_BATCH)) < instants:
             given = {signal: column[index] for signal, column in inputs.items()}
-            refusal = _refusal(interface, code.input_bits, rows[index * width : (index + 1) * width], given)
+            refusal = _refusal(interface, layout.input_bits, rows[index * width : (index + 1) * width], given)
             raise InputError(f"instant {index} of the batch: {refusal}")
 
     def _allocate(self, code: str, count: int) -> Any:
@@ -76,7 +76,7 @@ class PreparedBatch:
 
     def _lend(self, instants: int, rows: memoryview, inputs: dict[Signal, memoryview]) -> None:
         """Fills in the `esterel_batch` of runtime/engine.h."""
-        library, bits, width = self._engine.library, self._engine.code.input_bits, self._engine.code.input_words
+        library, bits, width = self._engine.library, self._engine.layout.input_bits, self._engine.layout.input_words
         library.release()
 
         def lend_new(c_type: str, content: object) -> CData:
@@ -101,7 +101,7 @@ class PreparedBatch:
 
     def run(self, alive: bool) -> tuple[Batch, bool]:
         """Also gives whether the program is alive afterwards."""
-        library, width = self._engine.library, self._engine.code.output_words
+        library, width = self._engine.library, self._engine.layout.output_words
         library.context.status = alive
         done, status = library.perform(RUN_BATCH), library.context.status
         for buffer, pointer in self._results:

@@ -14,9 +14,10 @@ from esterel import toolchain
 from esterel.backends.ffi import OWN_HEADER, Binding, HostTable
 from esterel.diagnostics import UsageError
 from esterel.files import read_text
-from esterel.ir.kernel.data import Failure, Signal
+from esterel.ir.kernel.data import Failure
 from esterel.ir.kernel.terms import Nothing, Program
 from esterel.ir.types import STRING_CAPACITY
+from esterel.simulate.host import Host, PythonHost
 from esterel.support.record import replace
 from esterel.support.recursion import depth_of
 
@@ -30,38 +31,34 @@ class NativeCode(NamedTuple):
     """When it has been kept, `program` has its interface and its declarations, but an empty body."""
 
     program: Program
+    target: str  # c, c-eq or llvm
     source: str
     table: HostTable
-    input_bits: dict[Signal, int]
-    input_words: int
-    output_words: int
-    slots: int
-    has_batch: bool
     failures: Sequence[Failure] | bytes  # once kept, they stay pickled until one happens
+    string_capacity: int  # LLVM IR has it built in
 
     def failure(self, number: int) -> Failure:
         failures: Sequence[Failure] = pickle.loads(self.failures) if isinstance(self.failures, bytes) else self.failures
         return failures[number - 1]
 
+    def serves(self, program: Program, host: Host) -> bool:
+        return self.target != "llvm" or isinstance(host, PythonHost) and program.string_capacity == self.string_capacity
+
 
 def compile_native(program: Program, target: str, level: str, unproved: Unproved) -> NativeCode:
-    from esterel.pipeline import compile_c
+    from esterel.pipeline import build_routine, compile_c
 
-    compiled = compile_c(
-        program, target, level, reentrant=True, latched_sensors=True, base=OWN_HEADER, unproved=unproved
-    )
-    binding = Binding(compiled, OWN_HEADER)
-    words, table = (binding.input_words, binding.output_words), HostTable(program, whole=program.needs_host)
-    return NativeCode(
-        program,
-        binding.library(),
-        table,
-        binding.input_bits,
-        *words,
-        binding.slots,
-        binding.has_batch,
-        compiled.failures,
-    )
+    table = HostTable(program, whole=program.needs_host)
+    if target == "llvm":
+        from esterel.backends.llvm.interfaces import EngineLlvm, check_expressible
+
+        check_expressible(program)
+        module = EngineLlvm(program, build_routine(program, level, for_engine=True, unproved=unproved), table)
+        source, failures = module.source, list(module.storage.failures)
+    else:
+        c = compile_c(program, target, level, reentrant=True, latched_sensors=True, base=OWN_HEADER, unproved=unproved)
+        source, failures = Binding(c, OWN_HEADER).library(), c.failures
+    return NativeCode(program, target, source, table, failures, program.string_capacity)
 
 
 class KeptCode:

@@ -1,4 +1,4 @@
-"""The engines `c` and `c-eq`, and their way back to a host that is written in Python."""
+"""The engines `c`, `c-eq` and `llvm`, and their way back to a host that is written in Python."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from struct import Struct
 from typing import Any
 
 from esterel import toolchain
-from esterel.backends.ffi import OWN_HEADER, HostTable, signature_of
+from esterel.backends.ffi import OWN_HEADER, SlotLayout, signature_of
 from esterel.diagnostics import UsageError
 from esterel.files import encode
 from esterel.ir.kernel.data import Constant, Failure, Function
@@ -20,10 +20,11 @@ from esterel.simulate.engine import NO_RESULTS, Inputs, Reaction, ReactionError,
 from esterel.simulate.host import Host, PythonHost
 from esterel.simulate.native import library as native
 from esterel.simulate.native.code import NativeCode
+from esterel.simulate.native.jit import JitLibrary
 from esterel.simulate.native.library import CData, LoadedLibrary
 
-# Past this size, the time that the C compiler takes to optimise is seldom won back.
-OPTIMISED_BYTES = 1 << 20
+# Past this size, the time that the compiler takes to optimise is seldom won back.
+OPTIMISED_BYTES = {"c": 1 << 20, "c-eq": 1 << 20, "llvm": 3 << 20}
 PLAYED_AT_ONCE = 4096
 
 _COUNT, _SIGNED_PAIR, _UNSIGNED_PAIR, _REAL_PAIR = map(Struct, ("=q", "=qq", "=qQ", "=qd"))
@@ -40,12 +41,12 @@ class NativeEngine:
     """All of its state is in one buffer, so that machines can share a library."""
 
     def __init__(self, program: Program, level: str, host: Host | None, code: NativeCode) -> None:
-        self._program, self.code = program, code
-        self._host = (
-            host if isinstance(host, native.LinkedHost) else Callbacks(program, code.table, host or PythonHost())
+        self._program, self.code, self.layout = program, code, SlotLayout(program)
+        self._host = host if isinstance(host, native.LinkedHost) else Callbacks(program, code, host or PythonHost())
+        self._host.link(
+            code.source, [] if len(code.source) <= OPTIMISED_BYTES[code.target] or level == "speed" else ["-O0"]
         )
-        self._host.link(code.source, [] if len(code.source) <= OPTIMISED_BYTES or level == "speed" else ["-O0"])
-        self._inputs = {signal.name: (bit, signal.type) for signal, bit in code.input_bits.items()}
+        self._inputs = {signal.name: (bit, signal.type) for signal, bit in self.layout.input_bits.items()}
         self._outputs = program.outputs
         self._returns = {launch.signal.name: index for index, launch in enumerate(program.launches)}
         self._attach()
@@ -55,10 +56,10 @@ class NativeEngine:
         size = library.perform(native.MACHINE_SIZE)
         self._machine = library.attach("machine", "long double", size // 8 + 1)  # for its alignment
         self._state = library.ffi.buffer(self._machine, library.perform(native.STATE_SIZE))
-        self._present = library.attach("present", "uint32_t", self.code.input_words)
-        self._emitted = library.attach("emitted", "uint32_t", self.code.output_words)
-        self._input_slots = library.attach("inputs", "esterel_slot", self.code.slots)
-        self._output_slots = library.attach("outputs", "esterel_slot", self.code.slots)
+        self._present = library.attach("present", "uint32_t", self.layout.input_words)
+        self._emitted = library.attach("emitted", "uint32_t", self.layout.output_words)
+        self._input_slots = library.attach("inputs", "esterel_slot", self.layout.slots)
+        self._output_slots = library.attach("outputs", "esterel_slot", self.layout.slots)
 
     def reset(self) -> None:
         if self.library.has_ended:
@@ -168,7 +169,7 @@ class NativeEngine:
 class Callbacks(native.LinkedHost):
     """Lets the program's C call a host that is not C."""
 
-    def __init__(self, program: Program, table: HostTable, host: Host) -> None:
+    def __init__(self, program: Program, code: NativeCode, host: Host) -> None:
         if program.types:
             raise UsageError(
                 f"native code cannot hold values of the type {program.types[0]} unless the host is C: "
@@ -176,14 +177,19 @@ class Callbacks(native.LinkedHost):
             )
         host.prepare(program)
         self._program = program
-        self._table = table
+        self._table, self._target = code.table, code.target
         self._host = host
 
     def link(self, program: str, flags: Sequence[str]) -> None:
-        capacity = f"#undef STRLEN\n#define STRLEN {self._program.string_capacity + 1}\n"
-        source = capacity + program + self._table.dispatcher(OWN_HEADER)
-        image = toolchain.build(source, ["-O2", *flags], headers={f"{OWN_HEADER}.h": self._table.python_header()})
-        self._library = LoadedLibrary(image, shared=not self._table.objects)
+        if self._target == "llvm":
+            loaded: Any = JitLibrary(native.foreign(), program, is_optimised=not flags)
+        else:
+            capacity = f"#undef STRLEN\n#define STRLEN {self._program.string_capacity + 1}\n"
+            source = capacity + program + self._table.dispatcher(OWN_HEADER)
+            image = toolchain.build(source, ["-O2", *flags], headers={f"{OWN_HEADER}.h": self._table.python_header()})
+            load = toolchain.load if self._table.objects else toolchain.load_shared  # a callback is a global variable
+            loaded = load(native.foreign(), image)
+        self._library = LoadedLibrary(loaded)
         if self._table.objects:
             self._library.answer_with(self._serve)
 

@@ -59,12 +59,11 @@ class LoadedLibrary:
 
     has_ended = False
 
-    def __init__(self, image: bytes, shared: bool) -> None:
-        """A `shared` library has no variables of its own."""
+    def __init__(self, loaded: Any) -> None:
         self.ffi = ffi = foreign()
         self.context = ffi.new("esterel_context *")
         self.sizes: dict[Type, int] = {}  # of abstract types, whose values are held as their bytes
-        self._loaded = (toolchain.load_shared if shared else toolchain.load)(ffi, image)
+        self._loaded = loaded
         self._entry = self._loaded.esterel_perform
         self._lent: list[CData] = []
         self._raised: BaseException | None = None

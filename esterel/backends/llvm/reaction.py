@@ -1,0 +1,226 @@
+"""Prints a lowered flow as `@esterel.react`. A split one becomes several functions, which a loop calls in turn."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from typing import Protocol, assert_never
+
+from esterel.backends.c.unit import is_zero
+from esterel.backends.llvm.data import LlvmData, LlvmStorage
+from esterel.backends.llvm.module import STATE, LlvmValue, constant
+from esterel.ir.flow import words as w
+from esterel.ir.grc.actions import Cell, Lifetime, Store, read
+from esterel.ir.grc.graph import TaskSite
+from esterel.ir.kernel.data import Signal
+from esterel.ir.operators import Op
+from esterel.ir.types import sized
+from esterel.source import Place
+
+_INSTRUCTIONS = {
+    Op.BIT_AND: "and", Op.BIT_OR: "or", Op.BIT_XOR: "xor", Op.ADD: "add", Op.SUB: "sub",
+    Op.SHIFT_LEFT: "shl", Op.SHIFT_RIGHT: "lshr", Op.EQ: "icmp eq", Op.NE: "icmp ne", Op.LT: "icmp ult",
+}  # fmt: skip
+_END = -1  # in place of the number of a block
+
+
+class LlvmInterface(Protocol):
+    """What the reaction asks of the code around it. Each method prints into the function of `data`."""
+
+    def port(self, data: LlvmData, signal: Signal) -> LlvmValue:
+        """The value of a sensor, or of an input that is present, as C would pass it."""
+
+    def input_word(self, data: LlvmData, number: int) -> LlvmValue: ...
+
+    def export_word(self, data: LlvmData, number: int, mask: LlvmValue) -> None: ...
+
+    def deliver(self, data: LlvmData, signal: Signal, value: Cell | None) -> None: ...
+
+    def task_flags(self, data: LlvmData, site: TaskSite) -> LlvmValue:
+        """The address of the word that holds the bit fields of `__ExecStatus`."""
+
+
+def print_reaction(routine: w.Routine, storage: LlvmStorage, interface: LlvmInterface) -> None:
+    """The function takes the state, and gives whether the program is alive."""
+    _ReactionPrinter(routine, storage, interface).print()
+
+
+def _word(number: int) -> LlvmValue:
+    return constant(w.WORD, number)
+
+
+class _ReactionPrinter:
+    def __init__(self, routine: w.Routine, storage: LlvmStorage, interface: LlvmInterface) -> None:
+        self._routine, self._storage, self._interface = routine, storage, interface
+        self._blocks = routine.blocks
+        self._fields: dict[w.Var, tuple[str, int]] = {}
+        self._entries: dict[int, dict[int, None]] = defaultdict(dict, {0: {0: None}})  # of each function of a split one
+
+    def _open(self, result: str, name: str, place: Place, *parameters: str, traits: str = "") -> None:
+        parameters = f"{STATE}* %state", *parameters
+        self._code = self._storage.module.function(f"internal {result}", f"esterel.{name}", parameters, place, traits)
+        self._data = LlvmData(self._storage, self._code, self._interface.port)
+        self._locals: dict[w.Var, LlvmValue] = {}
+
+    def print(self) -> None:
+        routine, place = self._routine, self._storage.program.place
+        if routine.split:
+            self._print_parts()
+        self._open("i1", "react", place)
+        code, data = self._code, self._data
+        for number, word in enumerate(routine.inputs):
+            if word:
+                self._assign(word, self._interface.input_word(data, number))
+        for item in routine.stale:
+            self._assign(item, _word(0))
+        started = code.member(self._storage.module.field("i8", "has there been an instant?"))
+        with code.only_if(code.binary("icmp eq", code.load(started), constant(8, 0))):
+            code.store(constant(8, 1), started)
+            if routine.first:
+                self._command(routine.first)
+            code.call("void", "@esterel.initialise", code.state)
+        if routine.split:
+            self._call_parts()
+        else:
+            code.go("block0")
+            self._print_blocks(range(len(self._blocks)))
+        code.begin("end")
+        for number, mask in enumerate(routine.outputs):
+            self._interface.export_word(data, number, self._term(mask))
+        for site, (active, returned) in routine.tasks.items():
+            flags = [data.expression(read(cell)) for cell in (site.started, site.resumed)]
+            status = self._interface.task_flags(data, site)
+            code.call("void", "@esterel.report_task", status, self._test(active), *flags, self._test(returned))
+        code.do(f"ret {code.binary('icmp eq', self._term(routine.ended), _word(0))}")
+        self._open("void", "initialise", place)
+        for cell in list(self._storage.fields):
+            if cell.lifetime is Lifetime.KEPT and cell.initial and not is_zero(cell.initial):
+                self._data.effect(Store(cell, cell.initial))
+        self._code.do("ret void")
+
+    def _print_parts(self) -> None:
+        """Each takes the number of the block to start at, and gives that of the block to go on with."""
+        numbers = defaultdict(list)
+        for number, block in enumerate(self._blocks):
+            numbers[block.function].append(number)
+        printed = {}
+        for function, own in numbers.items():
+            self._open("i32", f"part{function}", self._blocks[own[0]].place, "i32 %entry", traits="noinline")
+            self._code.go("choose")
+            self._print_blocks(own)
+            self._code.begin("end")
+            self._code.do(f"ret {_word(_END)}")
+            printed[function] = self._code
+        for function, code in printed.items():
+            code.begin("choose")
+            code.switch(LlvmValue("i32", "%entry"), [(n, f"block{n}") for n in self._entries[function]], "end")
+
+    def _call_parts(self) -> None:
+        code, at = self._code, self._code.variable("i32")
+        code.go("next")
+        code.begin("next")
+        entry = code.load(at)
+        code.switch(entry, [(n, f"part{function}") for function, own in self._entries.items() for n in own], "end")
+        for function in self._entries:
+            code.begin(f"part{function}")
+            code.store(code.call("i32", f"@esterel.part{function}", code.state, entry), at)
+            code.go("next")
+
+    def _print_blocks(self, numbers: range | list[int]) -> None:
+        code = self._code
+        for number in numbers:
+            block = self._blocks[number]
+            self._function = block.function
+            code.begin(f"block{number}")
+            code.move_to(block.place)
+            for command in block.commands:
+                self._command(command)
+            if block.jump is None:
+                code.go("end")
+            else:
+                self._jump(block.jump)
+
+    # Jumps
+
+    def _jump(self, jump: w.Jump) -> None:
+        code, ways = self._code, dict[w.Jump, str]()
+
+        def label(target: w.Jump) -> str:
+            if isinstance(target, int) and self._blocks[target].function == self._function:
+                return f"block{target}"
+            return ways.get(target) or ways.setdefault(target, code.fresh("way"))
+
+        match jump:
+            case int() if self._blocks[jump].function == self._function:
+                code.go(f"block{jump}")
+            case int():
+                self._entries[self._blocks[jump].function][jump] = None
+                code.do(f"ret {_word(jump)}")
+            case w.JumpIf():
+                code.branch(self._test(jump.condition), label(jump.yes), label(jump.no), jump.usually)
+            case w.JumpTable():
+                default = jump.runs[0][1] if jump.default is None else jump.default
+                cases = [
+                    (value, label(target)) for values, target in jump.runs if target != default for value in values
+                ]
+                code.switch(self._term(jump.var), cases, label(default))
+            case _:
+                assert_never(jump)
+        for target, way in ways.items():
+            code.begin(way)
+            self._jump(target)
+
+    # Commands and terms
+
+    def _command(self, command: w.Command) -> None:
+        if isinstance(command, w.SetWord):
+            if command.defines and isinstance(command.target, w.Var) and command.target not in self._locals:
+                self._locals[command.target] = self._code.variable("i32")
+            self._assign(command.target, self._term(command.value))
+        elif isinstance(command, w.Delivery):
+            self._interface.deliver(self._data, command.signal, command.value)
+        else:
+            self._data.effect(command)
+
+    def _address(self, item: w.Var | Cell) -> LlvmValue:
+        if isinstance(item, Cell):
+            return self._data.address(item)
+        if item not in self._locals and (item.kept or self._routine.split):
+            if item not in self._fields:
+                self._fields[item] = self._storage.module.field(f"i{_whole_bytes(item.width)}", item.name)
+            return self._code.member(self._fields[item])
+        return self._locals.get(item) or self._locals.setdefault(item, self._code.variable("i32"))
+
+    def _assign(self, target: w.Var | Cell, value: LlvmValue) -> None:
+        address, is_signed = self._address(target), isinstance(target, Cell) and target.type.signed
+        self._code.store(self._code.resize(value, int(address.type[1:-1]), is_signed), address)
+
+    def _test(self, term: w.WordTerm) -> LlvmValue:
+        return self._code.binary("icmp ne", self._term(term), _word(0))
+
+    def _term(self, term: w.WordTerm) -> LlvmValue:
+        code = self._code
+        match term:
+            case int():
+                return _word(term)
+            case w.Var() | Cell():
+                return code.resize(code.load(self._address(term)), w.WORD, isinstance(term, Cell) and term.type.signed)
+            case w.Combine(op, (first, *others)):
+                value = self._term(first)
+                for other in others:
+                    value = code.resize(code.binary(_INSTRUCTIONS[op], value, self._term(other)), w.WORD)
+                return value
+            case w.Datum(expression):
+                return code.resize(self._data.expression(expression), w.WORD, expression.type.signed)
+            case w.Load(entries, index):
+                type_ = sized(min(entries), max(entries))
+                bits = _whole_bytes(type_.width)
+                listed = ", ".join([str(constant(bits, entry)) for entry in entries])
+                table = self._storage.module.table(f"[{len(entries)} x i{bits}]", f"[{listed}]")
+                return code.resize(code.load(code.element(table, self._term(index))), w.WORD, type_.signed)
+            case w.Packing() | w.Combine():
+                raise AssertionError("a routine has no packed variables, and no operator without operands")
+        assert_never(term)
+
+
+def _whole_bytes(bits: int) -> int:
+    return max(8, 1 << max(0, bits - 1).bit_length())
