@@ -13,7 +13,7 @@ from esterel.ir.stimulus import zero
 from esterel.pipeline import build_circuit
 from esterel.simulate.engine import NO_RESULTS, Inputs, Reaction, ReactionError, Results, Start
 from esterel.simulate.host import Host, PythonHost
-from esterel.simulate.interpreter.store import Evaluator
+from esterel.simulate.interpreter.evaluation import Evaluator, with_element
 from esterel.support.recursion import deep_recursion
 
 
@@ -42,7 +42,7 @@ class _DataPath(Evaluator):
         for effect in action.effects:
             if isinstance(effect, Store) and effect.index:
                 index, value = self.evaluate(effect.index), self.evaluate(effect.value)
-                cells[effect.cell] = (*cells[effect.cell][:index], value, *cells[effect.cell][index + 1 :])
+                cells[effect.cell] = with_element(cells[effect.cell], index, value)
             elif isinstance(effect, Store):
                 cells[effect.cell] = self.evaluate(effect.value)
             elif isinstance(effect, Invoke):

@@ -1,12 +1,19 @@
 """The reference interpreter, against reactions worked out from the language's rules."""
 
+import random
+
 import pytest
 
+from benchmarks import growth
 from esterel.ir.kernel import terms as k
 from esterel.ir.operators import Fault
+from esterel.simulate import interpreter
 from esterel.simulate.engine import ReactionError
 from esterel.simulate.host import PythonHost
-from esterel.simulate.interpreter import Interpreter
+from esterel.simulate.interpreter import Interpreter, can, must
+from esterel.simulate.interpreter.evaluation import with_element
+from tests.passes.causality.tangles import tangle
+from tests.random.trials import expected_traces, make_trial
 from tests.support import program
 
 DECLARATIONS = "input A, B, N : integer; output O, P, X : integer, Y : combine integer with +;"
@@ -202,3 +209,38 @@ def test_deep_nesting():
     state = engine.save()
     engine.react({})
     assert engine.save() == state and hash(engine.save()) == hash(state)
+
+
+@pytest.mark.parametrize("family", [growth.presences, growth.absences, growth.values, growth.absences_in_sequence])
+def test_a_chain_takes_steps_in_proportion_to_its_length(family, monkeypatch):
+    steps = []
+    for rules in must._RULES, can._RULES:
+        for kind, rule in rules.items():
+            monkeypatch.setitem(rules, kind, lambda *arguments, rule=rule: steps.append(None) or rule(*arguments))
+
+    def count(size):
+        steps.clear()
+        engine = Interpreter(program(family(size)))
+        assert [engine.react({"A": True}).outputs for _ in range(2)] == [{"O": True}] * 2
+        return len(steps)
+
+    assert count(400) < 11 * count(40)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_a_search_that_serves_many_standstills_decides_as_fresh_ones_do(seed, monkeypatch):
+    trial, traces = make_trial(tangle(seed), seed), []
+    for plain in 0, 10**9:
+        monkeypatch.setattr(interpreter, "PLAIN_SEARCHES", plain)
+        traces.append(expected_traces(trial))
+    assert traces[0] == traces[1]
+
+
+@pytest.mark.parametrize("length", [1, 64, 65, 4096, 4097, 300_001])
+def test_a_store_to_an_array_leaves_earlier_versions_alone(length):
+    rng, array, model, versions = random.Random(length), (None,) * length, [None] * length, []
+    for value, index in enumerate([0, length - 1, *rng.choices(range(length), k=6)]):
+        array, model[index] = with_element(array, index, value), value
+        versions.append((array, tuple(model), index))
+    for array, model, index in versions:
+        assert array == model and hash(array) == hash(model) and array[index] == model[index] and array[:9] == model[:9]

@@ -2,7 +2,7 @@
 
 An instant alternates two steps. Must (must.py) runs every thread as far as it is certain to go. When all are
 blocked, Can (can.py) rules out the emissions that none of them can reach any more. If that unblocks no thread,
-the reaction is a causality error.
+the reaction is a causality error. A blocked thread runs again only when its signal has news.
 
 It takes a linked program, and judges the translations. It shares with them the front end, which has expanded the
 derived statements, and the table of operators. It shares none of the control semantics: completion codes,
@@ -13,18 +13,26 @@ from __future__ import annotations
 
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.conditions import Present
-from esterel.ir.kernel.data import Failure
+from esterel.ir.kernel.data import Expression, Failure, Value
 from esterel.ir.kernel.uses import Uses
 from esterel.ir.operators import Fault
 from esterel.simulate.engine import NO_RESULTS, Inputs, Reaction, ReactionError, Results
 from esterel.simulate.host import Host, PythonHost
 from esterel.simulate.interpreter.can import Can
 from esterel.simulate.interpreter.must import Must, find_meetings
-from esterel.simulate.interpreter.state import PAUSED, START, UNFINISHED, ControlPoint, InterpreterState, Observation
+from esterel.simulate.interpreter.state import (
+    PAUSED,
+    START,
+    ControlPoint,
+    InterpreterState,
+    Observation,
+    RunningParallel,
+)
 from esterel.simulate.interpreter.store import DataStore
 from esterel.source import Place
 
 SHOWN_WAITS = 6
+PLAIN_SEARCHES = 2  # most instants need no more, and a search that keeps its visits costs about twice as much
 
 
 class Interpreter:
@@ -40,6 +48,7 @@ class Interpreter:
         self._host = host or PythonHost()
         self._uses = Uses(program)
         self._meetings = find_meetings(program.body) if any(signal.combine for signal in self._uses.emitted) else {}
+        self._awaited: dict[Expression, list[Value]] = {}
         self._interface = {signal.name: signal for signal in program.interface}
         self._outputs = program.outputs
         self._state = InterpreterState(self._uses)
@@ -59,11 +68,12 @@ class Interpreter:
             self.observation = Observation()
         if before.control is None:  # all that is left is the echo of inputoutputs
             return Reaction({s.name: inputs[s.name] for s in self._outputs if s.name in inputs}, alive=False)
-        store = DataStore(self._host, self._uses.emitted, self.program.string_capacity)
+        main = RunningParallel([(self.program.body, before.control)], None, 0)
+        store = DataStore(self._host, self._uses.emitted, self._awaited, self.program.string_capacity, main.threads[0])
         must = Must(store, self._meetings, results, self.observation if self.observing else None)
         try:
             self._receive(store, inputs)
-            control = self._run_instant(must, before.control)
+            control = _run_instant(must, main)
         finally:
             if self.observing:
                 self.observation.note_instant(store)
@@ -87,18 +97,6 @@ class Interpreter:
             if signal.type:
                 store.add_value(signal, value, signal.place)
 
-    def _run_instant(self, must: Must, at: ControlPoint) -> ControlPoint | None:
-        """Where control rests afterwards; None if the program ends."""
-        store = must.store
-        while True:
-            store.news, store.waits = False, []
-            code, at = must.run(self.program.body, at)
-            if code != UNFINISHED:
-                store.complete_all()
-                return at if code == PAUSED else None
-            if not store.news and not (can := Can(store)).unblock(self.program.body, at):
-                raise _causality_error(store, can)
-
     def _report_tasks(self, reaction: Reaction, before: InterpreterState, must: Must, inputs: Inputs) -> Reaction:
         old, new = _running(before), _running(self._state)
         kept = (old & new) - must.starts.keys()
@@ -110,11 +108,35 @@ class Interpreter:
         )
 
 
+def _run_instant(must: Must, main: RunningParallel) -> ControlPoint | None:
+    """Where control rests afterwards; None if the program ends."""
+    store = must.store
+    must.run_woken(main)
+    searches = 0
+    while main.unfinished:
+        searches += 1
+        can = Can(store, keeps_visits=searches > PLAIN_SEARCHES)
+        must.can = can if searches > PLAIN_SEARCHES else None
+        if not can.unblock(main):
+            raise _causality_error(must, can, main)
+        must.run_woken(main)
+    store.complete_all()
+    code, resting = main.finish()
+    return resting[0][1] if code == PAUSED else None
+
+
 def _running(state: InterpreterState) -> set[k.Launch]:
     return {launch for pause in state.pauses() if isinstance(pause, k.Exec) for launch in pause.launches}
 
 
-def _causality_error(store: DataStore, can: Can) -> ReactionError:
+def _causality_error(must: Must, can: Can, main: RunningParallel) -> ReactionError:
+    """Every thread tries once more, in vain, to show what it waits for."""
+    store = must.store
+    store.waits = []
+    for incarnation in store.incomplete:
+        incarnation.wake_waiters()
+    must.run_woken(main)
+    store.waits.sort(key=lambda read: (read.place.source.name, read.place.start))
     related: dict[tuple[Place, str], None] = {}
     for read in store.waits[:SHOWN_WAITS]:
         name = read.signal.name

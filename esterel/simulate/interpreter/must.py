@@ -9,17 +9,11 @@ from typing import Any
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.data import Expression, Failure, Signal
 from esterel.simulate.engine import ReactionError, Results, Start
-from esterel.simulate.interpreter.state import (
-    BODY,
-    ENDED,
-    PAUSED,
-    START,
-    UNFINISHED,
-    ControlPoint,
-    Observation,
-    exit_code,
-)
-from esterel.simulate.interpreter.store import DataStore, Position
+from esterel.simulate.interpreter import state
+from esterel.simulate.interpreter.can import Can
+from esterel.simulate.interpreter.evaluation import with_element
+from esterel.simulate.interpreter.state import BODY, ENDED, PAUSED, START, UNFINISHED, ControlPoint, exit_code
+from esterel.simulate.interpreter.store import DataStore
 
 Outcome = tuple[int, ControlPoint]  # the point means nothing once the statement has ended or exited
 
@@ -45,10 +39,13 @@ def find_meetings(body: k.Statement) -> Meetings:
 
 
 class Must:
-    def __init__(self, store: DataStore, meetings: Meetings, results: Results, observation: Observation | None) -> None:
+    def __init__(
+        self, store: DataStore, meetings: Meetings, results: Results, observation: state.Observation | None
+    ) -> None:
         self._meetings = meetings
         self._clock = count(1)
-        self._position: Position = ()  # of the running thread, from the outermost parallel that has meetings
+        self._thread: state.RunningThread | None = None
+        self.can: Can | None = None  # the latest, which is told of what finishes
         self.store = store
         self.results = results
         self.observation = observation
@@ -58,7 +55,21 @@ class Must:
     def run(self, s: k.Statement, at: ControlPoint) -> Outcome:
         if self.observation and at is START:
             self.observation.executed[s] = None
-        return _RULES[type(s)](self, s, at)
+        outcome = _RULES[type(s)](self, s, at)
+        if self.can and outcome[0] != UNFINISHED:
+            self.can.note_finished(s)
+        return outcome
+
+    def run_woken(self, parallel: state.RunningParallel) -> None:
+        """Runs its threads until each has finished the instant or is blocked."""
+        while parallel.woken:
+            thread, _ = parallel.woken.popitem()
+            if thread.code == UNFINISHED:
+                self._thread = self.store.running = thread
+                thread.code, thread.at = self.run(thread.statement, thread.at)
+                parallel.unfinished -= thread.code != UNFINISHED
+        if parallel.owner:
+            self._thread = self.store.running = parallel.owner
 
     def _nothing(self, s: k.Nothing, at: ControlPoint) -> Outcome:
         return _DONE
@@ -67,17 +78,24 @@ class Must:
         return (PAUSED, ControlPoint(s, START)) if at.first else _DONE
 
     def _halt(self, s: k.Halt, at: ControlPoint) -> Outcome:
-        return PAUSED, ControlPoint(s, START)
+        return PAUSED, ControlPoint(s, START) if at.first else at
 
     def _exit(self, s: k.Exit, at: ControlPoint) -> Outcome:
         return exit_code(s.label), START
 
     def _emit(self, s: k.Emit, at: ControlPoint) -> Outcome:
-        self.store.set_present(s.signal)
-        if s.value:
-            if not self.store.ready(s.value):
-                return _CANNOT_START
-            self.store.add_value(s.signal, self.store.evaluate(s.value), s.place, (*self._position, next(self._clock)))
+        store = self.store
+        store.set_present(s.signal)
+        if s.value is None:
+            return _DONE
+        if not store.ready(s.value):
+            return _CANNOT_START
+        if store.signals[s.signal].gatherer and self._thread:
+            store.gather_value(
+                s.signal, store.evaluate(s.value), s.place, (*self._thread.position(), next(self._clock))
+            )
+        else:
+            store.add_value(s.signal, store.evaluate(s.value), s.place)
         return _DONE
 
     def _assign(self, s: k.Assign, at: ControlPoint) -> Outcome:
@@ -87,8 +105,7 @@ class Must:
         index = store.evaluate(s.index) if s.index else None
         value = store.storable(s.value.type, store.evaluate(s.value), s.place)
         if index is not None:
-            old = store.variables[s.variable]
-            value = old[:index] + (value,) + old[index + 1 :]
+            value = with_element(store.variables[s.variable], index, value)
         store.variables[s.variable] = value
         return _DONE
 
@@ -102,7 +119,7 @@ class Must:
         return _DONE
 
     def _assert(self, s: k.Assert, at: ControlPoint) -> Outcome:
-        answers = dict(at.answers)
+        answers = at.answers or {}
         holds = self.store.test(s.condition, answers)
         if holds is None:
             return UNFINISHED, ControlPoint(s, START, first=True, answers=answers)
@@ -115,12 +132,12 @@ class Must:
         if self.observation and at is START:
             self.observation.branches[s, part] = None
         code, inner = self.run(child, at)
-        return code, ControlPoint(s, inner, part)
+        return _DONE if code == ENDED else (code, ControlPoint(s, inner, part))
 
     def _if(self, s: k.If, at: ControlPoint) -> Outcome:
         part = at.part
         if at.first:
-            answers = dict(at.answers)
+            answers = at.answers or {}
             holds = self.store.test(s.condition, answers)
             if holds is None:
                 return UNFINISHED, ControlPoint(s, START, first=True, answers=answers)
@@ -137,24 +154,23 @@ class Must:
         return _DONE
 
     def _parallel(self, s: k.Parallel, at: ControlPoint) -> Outcome:
-        threads = [(branch, UNFINISHED, START) for branch in s.branches] if at.first else list(at.threads)
-        gathered = [self.store.signals[signal] for signal in self._meetings.get(s, ())]
-        for incarnation in gathered:
-            incarnation.gatherer = incarnation.gatherer or s
-        outside, started = self._position, at.passed or next(self._clock)
-        for number, (branch, code, inner) in enumerate(threads):
-            if code == UNFINISHED:
-                self._position = (*outside, started, number) if outside or gathered else ()
-                threads[number] = (branch, *self.run(branch, inner))
-        self._position = outside
-        codes = [code for _, code, _ in threads]
-        if UNFINISHED in codes:
-            return UNFINISHED, ControlPoint(s, START, threads=tuple(threads), passed=started)
-        for incarnation in gathered:
-            if incarnation.gatherer is s:
-                self.store.combine_gathered(incarnation)
-        resting = [(branch, UNFINISHED, inner) for branch, code, inner in threads if code != ENDED]
-        return max(codes, default=ENDED), ControlPoint(s, START, threads=tuple(resting))
+        running = at.running or self._begin_parallel(s, at)
+        self.run_woken(running)
+        if running.unfinished:
+            return UNFINISHED, at if at.running else ControlPoint(s, START, running=running)
+        for signal in self._meetings.get(s, ()):
+            if self.store.signals[signal].gatherer is running:
+                self.store.combine_gathered(self.store.signals[signal])
+        code, resting = running.finish()
+        return code, ControlPoint(s, START, threads=resting)
+
+    def _begin_parallel(self, s: k.Parallel, at: ControlPoint) -> state.RunningParallel:
+        branches = [(branch, START) for branch in s.branches] if at.first else at.threads
+        running = state.RunningParallel(branches, self._thread, next(self._clock))
+        for signal in self._meetings.get(s, ()):
+            incarnation = self.store.signals[signal]
+            incarnation.gatherer = incarnation.gatherer or running
+        return running
 
     def _loop(self, s: k.Loop, at: ControlPoint) -> Outcome:
         code, inner = self.run(s.body, at)
@@ -191,7 +207,7 @@ class Must:
         counters, size = at.data, len(s.cases)
         for index in range(at.passed, size):
             case = s.cases[index]
-            answers = dict(at.answers) if index == at.passed else {}
+            answers = index == at.passed and at.answers or {}
             holds = (case.immediate or not at.first) and self.store.test(case.condition, answers)
             if holds is None:
                 return UNFINISHED, ControlPoint(
@@ -228,7 +244,7 @@ class Must:
             return _CANNOT_START
         count = at.data[0] if not at.first else max(self.store.evaluate(s.count), 1) if s.count else 1
         if not at.first and not at.passed:
-            answers = dict(at.answers)
+            answers = at.answers or {}
             holds = self.store.test(s.condition, answers)
             if holds is None:
                 return UNFINISHED, ControlPoint(s, at.inner, data=at.data, answers=answers)
@@ -243,7 +259,7 @@ class Must:
         code, inner = self.run(s.body, at.inner) if at.code == UNFINISHED else (at.code, at.inner)
         if code == UNFINISHED:
             return code, ControlPoint(s, inner, first=at.first, before=before)
-        answers = dict(at.answers)
+        answers = at.answers or {}
         holds = code <= PAUSED and (s.immediate or not at.first) and self.store.test(s.condition, answers)
         if holds is None:
             return UNFINISHED, ControlPoint(s, inner, first=at.first, code=code, before=before, answers=answers)

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from functools import cached_property
-from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from esterel.ir.kernel import terms as k
@@ -12,6 +11,7 @@ from esterel.ir.kernel.conditions import Holds
 from esterel.ir.kernel.data import Signal, Variable
 from esterel.ir.kernel.terms import Label, Statement
 from esterel.ir.kernel.uses import Uses
+from esterel.simulate.interpreter.evaluation import Chunked
 from esterel.simulate.interpreter.store import Carried, DataStore
 from esterel.support.record import record
 
@@ -28,7 +28,7 @@ def exit_code(label: Label) -> int:
 
 @record
 class ControlPoint:
-    """Never changed once made. So a frozen statement keeps its point, and a discarded one leaves nothing behind.
+    """Never changed once it stands between instants. So a frozen or idle statement keeps its point.
 
     A loop has no point of its own: it uses that of its body.
     """
@@ -37,18 +37,71 @@ class ControlPoint:
     inner: ControlPoint  # in the child that has control
     part: int = 0  # that child's index in `children(statement)`
     data: tuple[Any, ...] = ()  # counters, the values of variables, or the Carried of each signal
-    threads: tuple[tuple[Statement, int, ControlPoint], ...] = ()  # a parallel's live branches, with their codes
+    threads: tuple[tuple[Statement, ControlPoint], ...] = ()  # a parallel's live branches
     # The rest is set only in the middle of an instant.
     first: bool = False  # the statement is in its first instant
-    passed: int = 0  # how many of its own tests or entry actions are behind it; for a parallel, when it began
+    passed: int = 0  # how many of its own tests or entry actions are behind it
     code: int = UNFINISHED  # of the body, for a statement that tests after it
     before: ControlPoint | None = None  # where a weakly suspended body goes back to
-    answers: Mapping[Holds, bool] = MappingProxyType({})  # the data tests already made for a blocked condition
+    answers: dict[Holds, bool] | None = None  # the data tests already made for a blocked condition
+    running: RunningParallel | None = None
 
 
 # Any statement that is about to start, and so all its children too.
 START = ControlPoint(None, None, first=True)  # type: ignore[arg-type]
 START.inner = START
+
+
+class RunningThread:
+    """A branch of a parallel during one instant. Once it has blocked, it runs again only if something wakes it."""
+
+    __slots__ = ("at", "code", "parallel", "rank", "statement")
+
+    def __init__(self, statement: Statement, at: ControlPoint, parallel: RunningParallel, rank: int) -> None:
+        self.statement = statement
+        self.at = at
+        self.code = UNFINISHED
+        self.parallel = parallel
+        self.rank = rank
+
+    def wake(self) -> None:
+        """The threads around it must run too, to reach it."""
+        thread: RunningThread | None = self
+        while thread and thread.code == UNFINISHED and thread not in thread.parallel.woken:
+            thread.parallel.woken[thread] = None
+            thread = thread.parallel.owner
+
+    def position(self) -> list[int]:
+        """Sorts threads as one would run them all: for each parallel around it, when that began and which branch."""
+        position: list[int] = []
+        thread: RunningThread | None = self
+        while thread:
+            position += thread.rank, thread.parallel.began
+            thread = thread.parallel.owner
+        return position[::-1]
+
+
+class RunningParallel:
+    """One instant of one entry into a parallel. The whole program is the only branch of one that has no `owner`."""
+
+    def __init__(
+        self, branches: Iterable[tuple[Statement, ControlPoint]], owner: RunningThread | None, began: int
+    ) -> None:
+        self.owner = owner
+        self.began = began
+        self.threads = [RunningThread(branch, at, self, rank) for rank, (branch, at) in enumerate(branches)]
+        self.woken = dict.fromkeys(reversed(self.threads))  # a stack without repeats
+        self.unfinished = len(self.threads)
+
+    def finish(self) -> tuple[int, tuple[tuple[Statement, ControlPoint], ...]]:
+        """The highest code, and the branches that have not ended. Letting go of the threads leaves no cycle behind."""
+        code, resting = ENDED, []
+        for thread in self.threads:
+            if thread.code != ENDED:
+                code = max(code, thread.code)
+                resting.append((thread.statement, thread.at))
+        self.threads.clear()
+        return code, tuple(resting)
 
 
 def walk(root: ControlPoint) -> Iterator[ControlPoint]:
@@ -59,7 +112,7 @@ def walk(root: ControlPoint) -> Iterator[ControlPoint]:
         if point is not START:
             yield point
             stack.append(point.inner)
-            stack += [inner for _, _, inner in reversed(point.threads)]
+            stack += [inner for _, inner in reversed(point.threads)]
 
 
 class InterpreterState:
@@ -105,7 +158,7 @@ class InterpreterState:
 
 def _comparable(value: Any) -> Any:
     """A NaN must equal itself, and the two zeros must differ."""
-    if isinstance(value, tuple):
+    if isinstance(value, tuple | Chunked):
         return tuple(map(_comparable, value))
     return value.hex() if isinstance(value, float) else value
 

@@ -2,119 +2,82 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
 from collections.abc import Container, Iterable, Sequence
-from typing import Any, assert_never
+from typing import Any, Protocol
 
-from esterel.files import encode
 from esterel.ir.kernel import conditions as c
 from esterel.ir.kernel import data as d
 from esterel.ir.kernel.data import Expression, Failure, Signal, Variable
-from esterel.ir.operators import OPERATORS, Fault, Op, compute, fails
+from esterel.ir.operators import Fault, Op, compute
 from esterel.ir.stimulus import zero
-from esterel.ir.types import STRING, Kind, Type
 from esterel.simulate.engine import ReactionError
 from esterel.simulate.host import Host
+from esterel.simulate.interpreter.evaluation import Evaluator
 from esterel.source import Place
+from esterel.support.record import record
 
 # A signal's status and value at the end of its previous instant. The status is None in its first instant.
 # Here and everywhere in the interpreter, None is the undefined value.
 Carried = tuple[bool | None, Any]
 
-# Sorts the events of an instant as one thread would make them: for each parallel around the event, when it
-# started and the number of the branch; then when the event happened.
-Position = tuple[int, ...]
+
+class Waiter(Protocol):
+    """A thread whose read has blocked."""
+
+    def wake(self) -> None: ...
 
 
+@record
 class SignalState:
     """One instant of one entry into a signal's declaration."""
 
-    def __init__(self, memory: Carried) -> None:
-        self.previous_status, self.previous_value = memory
-        self.status: bool | None = None
-        self.value = self.previous_value
-        self.has_new_value = False
-        self.complete = False  # no emission is still to come
-        self.awaited = False
-        # Values from the branches of a parallel come in any order. They wait here until all are known.
-        self.gatherer: object = None  # that parallel
-        self.gathered: list[tuple[Position, Signal, Any, Place]] = []
+    previous_status: bool | None
+    previous_value: Any
+    value: Any
+    status: bool | None = None
+    complete: bool = False  # no emission is still to come
+    has_new_value: bool = False
+    waiters: dict[Waiter, None] | None = None  # an ordered set
+    # Values from the branches of a parallel come in any order. They wait until all are known.
+    gatherer: object = None  # that parallel
 
-
-class Evaluator(ABC):
-    """Evaluates expressions on Python values. A subclass says where variables and signals are kept."""
-
-    def __init__(self, host: Host, string_capacity: int) -> None:
-        self.host = host
-        self._string_capacity = string_capacity
-
-    @abstractmethod
-    def read(self, e: d.Read | d.Value) -> Any: ...
-
-    def evaluate(self, e: Expression) -> Any:
-        match e:
-            case d.Literal():
-                return e.value
-            case d.Read() | d.Value():
-                return self.read(e)
-            case d.Apply():
-                return self.apply(e)
-            case d.HostCall():
-                return self.host.function(e.function, [self.evaluate(operand) for operand in e.operands])
-            case d.HostConstant():
-                return self.host.constant(e.constant)
-            case _:
-                assert_never(e)
-
-    def apply(self, e: d.Apply) -> Any:
-        """Any operator but those that check whether a value is defined."""
-        op, left, right = e.op, e.operands[0], e.operands[-1]
-        if op is Op.AND:
-            return self.evaluate(left) and self.evaluate(right)
-        if op is Op.OR:
-            return self.evaluate(left) or self.evaluate(right)
-        if op is Op.CHOOSE:
-            return self.evaluate(e.operands[1] if self.evaluate(left) else right)
-        operands = [self.evaluate(operand) for operand in e.operands]
-        if op is Op.FILL:
-            return (self.storable(left.type, operands[0], e.place),) * e.type.length
-        if left.type.kind is Kind.ABSTRACT:
-            return (self.host.equal if op is Op.EQ else self.host.differ)(left.type, *operands)
-        if (fault := OPERATORS[op].fault) and fails(op, e.type, *operands):
-            self.report(e, fault)
-        return compute(op, e.type, *operands)
-
-    def report(self, e: d.Apply, fault: Fault) -> None:
-        raise ReactionError(Failure(fault, e.place))
-
-    def storable(self, type_: Type | None, value: Any, place: Place, subject: str = "") -> Any:
-        """The value, unless it is a string that does not fit."""
-        if type_ == STRING and value is not None and len(encode(value)) > self._string_capacity:
-            raise ReactionError(Failure(Fault.STRING_LENGTH, place, subject))
-        return value
+    def wake_waiters(self) -> None:
+        waiters, self.waiters = self.waiters, None
+        for waiter in waiters or ():
+            waiter.wake()
 
 
 class DataStore(Evaluator):
     """One entry per declaration is enough: an incarnation finishes its instant before the next one starts."""
 
-    def __init__(self, host: Host, emitted: Container[Signal], string_capacity: int) -> None:
+    def __init__(
+        self,
+        host: Host,
+        emitted: Container[Signal],
+        awaited: dict[Expression, list[d.Value]],
+        string_capacity: int,
+        running: Waiter,
+    ) -> None:
         super().__init__(host, string_capacity)
         self._emitted = emitted  # by some statement of the program
+        self._awaited = awaited  # the reads of `?S` in each expression, filled in as needed and kept between instants
         self.signals: dict[Signal, SignalState] = {}
         self.incarnations: list[tuple[Signal, SignalState]] = []  # all of them, in the order of their making
         self.variables: dict[Variable, Any] = {}
         self.incomplete: list[SignalState] = []
         self.waits: list[d.Value | c.Present] = []  # the reads that have blocked
-        self.news = False  # something has been learnt of a signal on which a read blocked
+        self._gathered: dict[SignalState, list[tuple[tuple[int, ...], Signal, Any, Place]]] = {}
+        self.running = running  # the thread that makes the reads
 
     def declare(self, signals: Iterable[Signal], memories: Iterable[Carried]) -> None:
-        for signal, memory in zip(signals, memories, strict=True):
-            incarnation = self.signals[signal] = SignalState(memory)
-            self.incarnations.append((signal, incarnation))
+        for signal, (status, value) in zip(signals, memories, strict=True):
             if signal in self._emitted:
+                incarnation = SignalState(status, value, value)
                 self.incomplete.append(incarnation)
             else:
-                self.complete(incarnation)
+                incarnation = SignalState(status, value, value, False, True)
+            self.signals[signal] = incarnation
+            self.incarnations.append((signal, incarnation))
 
     def declare_fresh(self, signals: Sequence[Signal], initial_values: Iterable[Any]) -> None:
         pairs = zip(signals, initial_values, strict=True)
@@ -128,36 +91,39 @@ class DataStore(Evaluator):
 
     def memories(self, signals: Iterable[Signal]) -> tuple[Carried, ...]:
         """What signals whose scope has finished the instant hand on to the next one."""
-        return tuple([(bool(s.status), s.value) for s in map(self.signals.__getitem__, signals)])
+        return tuple([(s.status or False, s.value) for s in map(self.signals.__getitem__, signals)])
 
     def complete(self, incarnation: SignalState) -> None:
-        self.combine_gathered(incarnation)
-        incarnation.complete = True
-        incarnation.status = bool(incarnation.status)
-        self.news |= incarnation.awaited
+        if incarnation.gatherer:
+            self.combine_gathered(incarnation)
+        incarnation.status, incarnation.complete = bool(incarnation.status), True
+        if incarnation.waiters:
+            incarnation.wake_waiters()
 
     def complete_all(self) -> None:
+        """At the end of the instant, when no thread waits and no parallel gathers."""
         for incarnation in self.incomplete:
-            self.complete(incarnation)
+            incarnation.status = bool(incarnation.status)
 
     def set_present(self, signal: Signal) -> None:
         incarnation = self.signals[signal]
         if not incarnation.status:
             incarnation.status = True
-            self.news |= incarnation.awaited
+            if incarnation.waiters:
+                incarnation.wake_waiters()
 
-    def add_value(self, signal: Signal, value: Any, place: Place, position: Position = ()) -> None:
-        incarnation, value = self.signals[signal], self.storable(signal.type, value, place)
-        if incarnation.gatherer:
-            incarnation.gathered.append((position, signal, value, place))
-        else:
-            self._combine(incarnation, signal, value, place)
+    def gather_value(self, signal: Signal, value: Any, place: Place, rank: tuple[int, ...]) -> None:
+        """`rank` sorts it into the order of combination."""
+        value = self.storable(signal.type, value, place)
+        self._gathered.setdefault(self.signals[signal], []).append((rank, signal, value, place))
 
     def combine_gathered(self, incarnation: SignalState) -> None:
-        if incarnation.gatherer:
-            gathered, incarnation.gathered, incarnation.gatherer = incarnation.gathered, [], None
-            for _, signal, value, place in sorted(gathered, key=lambda emission: emission[0]):
-                self._combine(incarnation, signal, value, place)
+        incarnation.gatherer = None
+        for _, signal, value, place in sorted(self._gathered.pop(incarnation, []), key=lambda emission: emission[0]):
+            self._combine(incarnation, signal, value, place)
+
+    def add_value(self, signal: Signal, value: Any, place: Place) -> None:
+        self._combine(self.signals[signal], signal, self.storable(signal.type, value, place), place)
 
     def _combine(self, incarnation: SignalState, signal: Signal, value: Any, place: Place) -> None:
         assert signal.type is not None
@@ -173,8 +139,6 @@ class DataStore(Evaluator):
     def reference(self, variable: Variable) -> Any:
         """The value that a procedure or task receives. Passing an undefined variable is no error."""
         value = self.variables[variable]
-        if variable.type.element:
-            return tuple(zero(variable.type.element) if element is None else element for element in value)
         return zero(variable.type) if value is None else value
 
     def update(self, references: Iterable[Variable], values: Iterable[Any], place: Place) -> None:
@@ -183,16 +147,22 @@ class DataStore(Evaluator):
 
     def ready(self, *expressions: Expression | None) -> bool:
         """Is every `?S` in the expressions known?"""
-        if self.incomplete:
-            for expression in filter(None, expressions):
-                for read in d.subexpressions(expression):
-                    if isinstance(read, d.Value) and not read.previous and not self.signals[read.signal].complete:
-                        self._wait(read)
-                        return False
+        for expression in expressions:
+            if expression is None:
+                continue
+            if expression not in self._awaited:
+                values = [e for e in d.subexpressions(expression) if isinstance(e, d.Value)]
+                self._awaited[expression] = [read for read in values if not read.previous]
+            for read in self._awaited[expression]:
+                if not self.signals[read.signal].complete:
+                    self._wait(read)
+                    return False
         return True
 
     def _wait(self, read: d.Value | c.Present) -> None:
-        self.signals[read.signal].awaited = True
+        incarnation = self.signals[read.signal]
+        incarnation.waiters = incarnation.waiters or {}
+        incarnation.waiters[self.running] = None
         self.waits.append(read)
 
     def read(self, e: d.Read | d.Value) -> Any:
