@@ -42,10 +42,10 @@ class _Wiring:
     def __init__(self, graph: g.Graph) -> None:
         self._graph = graph
         self._nodes: list[Node] = [Zero(None)]
-        self._place = graph.program.place  # of the node being translated
+        self._control = Origin("control", "", graph.program.place)  # for the gates of the node being translated
         self._statuses = {i: self._add(Input(Origin("signal", s.name, s.place), s)) for s, i in graph.inputs.items()}
         start = next(stop for thread in graph.threads for stop in thread.stops if stop.is_start)
-        self._start = self._add(Register(Origin("start", "start", self._place), True, FALSE, None, (start,)))
+        self._start = self._add(Register(Origin("start", "start", graph.program.place), True, FALSE, None, (start,)))
         self._registers: dict[Selection | g.Memory, Wire] = {}
         self._selected: dict[Selection, Wire] = {}
         self._readiness: dict[g.Incarnation, Wire] = {}
@@ -62,7 +62,8 @@ class _Wiring:
     def circuit(self) -> Circuit:
         graph = self._graph
         for node in g.in_control_order(graph.root):
-            self._place = node.place
+            if node.place is not self._control.place:
+                self._control = Origin("control", "", node.place)
             for successor, edge in zip(node.successors, self._leaving(node), strict=True):
                 self._arriving[successor].append(edge)
         outputs = {signal: self._status(incarnation) for signal, incarnation in graph.outputs.items()}
@@ -90,16 +91,18 @@ class _Wiring:
         return 2 * len(self._nodes) - 2
 
     def _and(self, wires: Iterable[Wire]) -> Wire:
-        cube = tuple(dict.fromkeys([wire for wire in wires if wire != TRUE]))
-        if FALSE in cube or len(cube) < 2:
-            return FALSE if FALSE in cube else cube[0] if cube else TRUE
-        return self._add(Gate(Origin("control", "", self._place), (cube,)))
+        cube = dict.fromkeys(wires)
+        cube.pop(TRUE, None)
+        if FALSE in cube:
+            return FALSE
+        return self._add(Gate(self._control, (tuple(cube),))) if len(cube) > 1 else next(iter(cube), TRUE)
 
     def _or(self, wires: Iterable[Wire]) -> Wire:
-        terms = tuple(dict.fromkeys([wire for wire in wires if wire != FALSE]))
-        if TRUE in terms or len(terms) < 2:
-            return TRUE if TRUE in terms else terms[0] if terms else FALSE
-        return self._add(Gate(Origin("control", "", self._place), tuple([(term,) for term in terms])))
+        terms = dict.fromkeys(wires)
+        terms.pop(FALSE, None)
+        if TRUE in terms:
+            return TRUE
+        return self._add(Gate(self._control, tuple(zip(terms)))) if len(terms) > 1 else next(iter(terms), FALSE)
 
     def _marked(self, wire: Wire, role: str, name: str, place: Place) -> Wire:
         """A buffer that lets a causality error point at the source."""
@@ -252,7 +255,7 @@ class _Wiring:
         """pause, pre(S)    next = (entered and not undone) or (set now, and a suspension around it is held)"""
         register = self._nodes[wire >> 1]
         assert isinstance(register, Register) and register.label
-        self._place = register.label.place
+        self._control = Origin("control", "", register.label.place)
         register.next = self._or([self._survives(owner), self._and([wire, self._is_held(owner.region)])])
         self._freeze(register.domain)
         return register.next

@@ -6,6 +6,7 @@ It takes linear time, and keeps every input and step. `wire >> 1` is a wire's no
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
+from itertools import chain
 
 from esterel.ir.circuit import netlist
 from esterel.ir.circuit.netlist import FALSE, TRUE, Circuit, Cube, Gate, Node, Origin, Register, Step, Wire, inputs_of
@@ -278,8 +279,10 @@ def _absorb(circuit: Circuit) -> Circuit:
     covers: dict[Wire, tuple[Cube, ...]] = {}  # of the wires that may be absorbed
     for index, node in enumerate(nodes):
         if isinstance(node, Gate):
-            cubes = _expanded(node.cubes, covers)
-            nodes[index] = Gate(node.label, cubes)
+            cubes = node.cubes
+            if not covers.keys().isdisjoint(chain.from_iterable(cubes)):
+                cubes = _expanded(cubes, covers)
+                nodes[index] = Gate(node.label, cubes)
             if readers[index] == 1 and not (node.label and node.label.role == "signal"):
                 covers[2 * index] = cubes
                 if len(cubes) == 1:

@@ -158,7 +158,7 @@ class Circuit:
 def fanin(node: Node) -> list[Wire]:
     """What the node reads within an instant."""
     if isinstance(node, Gate):
-        return [wire for cube in node.cubes for wire in cube]
+        return [*node.cubes[0]] if len(node.cubes) == 1 else [wire for cube in node.cubes for wire in cube]
     if isinstance(node, Step):
         return [node.trigger]
     return [node.step] if isinstance(node, After) else []

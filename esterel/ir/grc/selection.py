@@ -85,16 +85,26 @@ class SelectionTree:
         self.retries: dict[k.Statement, Selection] = {}  # immediate weak suspensions, held in their first instant
         self.spine: set[k.Statement] = set()
         self.branch_threads: dict[k.Statement, Thread] = {}
-        self.region_around: dict[k.Statement, Region | None] = {body: None}
+        self.region_around: dict[k.Statement, Region | None] = {}
         self.names: dict[object, str] = {}  # of each `halt` that awaits, and of the counter of each count
         self._taken: dict[Instance | None, Names] = defaultdict(Names)
-        for statement in k.statements(body):
-            self._name_delays(statement)
-            region = self.region_around[statement]
-            if isinstance(statement, (k.Suspend, k.WeakSuspend)):
-                name = self._fresh(_about("suspend", statement.condition), statement)
-                region = Region(statement.place, isinstance(statement, k.WeakSuspend), region, name)
-            self.region_around.update(dict.fromkeys(k.children(statement), region))
+        self.declarations: list[k.DeclareSignals | k.DeclareVariables] = []  # in the order of the text
+        self.executions: dict[k.Launch, k.Exec] = {}
+        pending: list[tuple[k.Statement, Region | None]] = [(body, None)]
+        while pending:
+            s, region = pending.pop()
+            self.region_around[s] = region
+            if isinstance(s, (k.DeclareSignals, k.DeclareVariables)):
+                self.declarations.append(s)
+            elif isinstance(s, k.Exec):
+                self.executions |= dict.fromkeys(s.launches, s)
+            elif isinstance(s, (k.Abort, k.Repeat, k.Suspend)):
+                self._name_delays(s)
+            if isinstance(s, (k.Suspend, k.WeakSuspend)):
+                name = self._fresh(_about("suspend", s.condition), s)
+                region = Region(s.place, isinstance(s, k.WeakSuspend), region, name)
+            for child in reversed(k.children(s)):
+                pending.append((child, region))
         self.main = self._thread(body, None, opening=True)
 
     def _fresh(self, wanted: str, statement: k.Statement) -> str:

@@ -33,7 +33,7 @@ class Signals:
         self._newborn: set[Signal] = set()  # in their first instant, where `pre` is false
         emitted = storage.uses.emitted.union(program.outputs)
         regions: dict[Signal, Region | None] = {}
-        for s in k.statements(program.body):
+        for s in tree.declarations:
             if isinstance(s, k.DeclareSignals):
                 regions.update(dict.fromkeys(s.signals, tree.region_around[s]))
         self.incarnations = self.ports | {s: g.Incarnation(s) for s in program.interface if s in emitted}

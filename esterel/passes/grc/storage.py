@@ -38,22 +38,18 @@ class Storage:
         self._tree = tree
         self._counters: dict[object, CountCell] = {}
         self._lowered: dict[Expression, Expression] = {}
-        self._doubtful = doubtful_reads(program) if checks else set()
+        self._doubtful = doubtful_reads(program) if checks and _may_be_undefined(tree, self.uses) else set()
         self._flagged = {e.variable if isinstance(e, Read) else e.signal for e in self._doubtful}
         # Reset cannot report an error, so the first instant gives these their initial values.
         self.unsettled = [signal for signal in program.interface if signal.initial and self._must_fit(signal.initial)]
         for signal in program.interface:
             if signal.role is not d.Role.SENSOR or latched_sensors:
                 self._declare(signal, Lifetime.KEPT, None, by_reset=signal not in self.unsettled)
-        executions: dict[k.Launch, k.Exec] = {}
-        for s in k.statements(program.body):
-            if isinstance(s, (k.DeclareSignals, k.DeclareVariables)):
-                lifetime = Lifetime.KEPT if s in tree.of else Lifetime.SCRATCH
-                for item in s.signals if isinstance(s, k.DeclareSignals) else s.variables:
-                    self._declare(item, lifetime, s, by_reset=s in tree.spine)
-            elif isinstance(s, k.Exec):
-                executions |= dict.fromkeys(s.launches, s)
-        self.tasks = {launch: self._task_site(launch, executions.get(launch)) for launch in program.launches}
+        for s in tree.declarations:
+            lifetime = Lifetime.KEPT if s in tree.of else Lifetime.SCRATCH
+            for item in s.signals if isinstance(s, k.DeclareSignals) else s.variables:
+                self._declare(item, lifetime, s, by_reset=s in tree.spine)
+        self.tasks = {launch: self._task_site(launch, tree.executions.get(launch)) for launch in program.launches}
 
     def cell(self, name: str, type_: Type, place: Place, lifetime: Lifetime, owner: k.Statement | None = None) -> Cell:
         """`owner` is the statement outside which the cell is not needed."""
@@ -286,6 +282,12 @@ class CountCell:
         type_ = self.cell.type
         operand = Literal(type_ if type_.kind is Kind.INTEGER else sized(number, number), number)
         return Apply(result, op, (read(self.cell), operand), self.cell.place)
+
+
+def _may_be_undefined(tree: SelectionTree, uses: Uses) -> bool:
+    """If nothing may, the analysis is spared."""
+    variables = (variable for s in tree.declarations if isinstance(s, k.DeclareVariables) for variable in s.variables)
+    return not all(variable.initial for variable in variables) or not all(signal.initial for signal in uses.read)
 
 
 def _all(flag: Cell, state: Literal) -> Expression:
