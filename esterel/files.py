@@ -89,7 +89,10 @@ def _is_generated(path: str) -> bool:
 def write_files(
     contents: Mapping[str, str | bytes], inputs: Iterable[StrPath] = (), chosen: Collection[str] = ()
 ) -> None:
-    """Writes every file whole or leaves them all alone, by the rules of `check_outputs`."""
+    """Writes every file whole or leaves them all alone, by the rules of `check_outputs`.
+
+    Missing folders are made. A file that would not change is left untouched, so that nothing is rebuilt from it.
+    """
     check_outputs(contents, inputs, chosen)
     drafts: dict[str, str] = {}
     try:
@@ -100,6 +103,9 @@ def write_files(
                 with open(path, "wb") as file:
                     file.write(data)
                 continue
+            if mode is not None and _holds(path, data):
+                continue
+            os.makedirs(os.path.dirname(os.path.realpath(path)), exist_ok=True)
             drafts[path] = os.path.join(os.path.dirname(os.path.realpath(path)), f".esterel-{os.urandom(8).hex()}")
             with open(drafts[path], "xb") as file:
                 file.write(data)
@@ -115,8 +121,18 @@ def write_files(
                 os.unlink(draft)
 
 
-def runtime_text(name: str) -> str:
-    """A file of `runtime/`, which is inside the package once installed and beside it in a checkout."""
-    package = os.path.dirname(__file__)
+def _holds(path: str, data: bytes) -> bool:
+    with suppress(OSError), open(path, "rb") as file:
+        return file.read(len(data) + 1) == data
+    return False
+
+
+def runtime_path(name: str) -> str:
+    """A file or folder of `runtime/`, which is inside the package once installed and beside it in a checkout."""
+    package = os.path.dirname(os.path.abspath(__file__))
     installed = os.path.join(package, "runtime")
-    return read_text(os.path.join(installed if os.path.isdir(installed) else f"{package}/../runtime", name))
+    return os.path.join(installed if os.path.isdir(installed) else os.path.dirname(package) + "/runtime", name)
+
+
+def runtime_text(name: str) -> str:
+    return read_text(runtime_path(name))

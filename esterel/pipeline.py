@@ -17,9 +17,10 @@ from esterel.source import Source
 from esterel.support.record import replace
 
 if TYPE_CHECKING:
-    from esterel.backends.c.unit import CProgram
+    from esterel.backends.c.unit import CProgram, CUnit
     from esterel.ir.circuit.netlist import Circuit
     from esterel.ir.dataflow.terms import Dataflow
+    from esterel.ir.flow.steps import Flow
     from esterel.ir.flow.words import Routine
     from esterel.passes.causality.levelise import Unproved
     from esterel.passes.flow import Strategy
@@ -107,6 +108,7 @@ def compile_c(
     *,
     base: str = "",
     prefix: str = "",
+    cpu: str | None = "host",
     checks: bool = True,
     reentrant: bool = False,
     latched_sensors: bool = False,
@@ -116,6 +118,7 @@ def compile_c(
 ) -> CProgram:
     """The C of `target`, c or c-eq, which includes the user's header as `base`.h. A `strategy` replaces the level's.
 
+    The fast C is shaped for `cpu`. With None, it has a second body for small chips, if that is much smaller.
     `prefix` begins the private names, for a file of several programs.
     With `latched_sensors`, a sensor has a presence bit that announces a new value, and is undefined until then.
     """
@@ -139,25 +142,55 @@ def compile_c(
         return unit.finish(equational_reaction(circuit, unit))
 
     from esterel.backends.c.flow_printer import print_routine
+    from esterel.passes import firmware
     from esterel.passes.flow import LEVELS, build_flow, is_split
-    from esterel.passes.flow.lower import lower
 
     graph = build_graph(program, checks, latched_sensors)
     constructive = _is_constructive(graph, unproved)
     strategy = strategy or LEVELS[level]
-    split = is_split(graph, strategy)
-    unit = interface(program, base, split, checks, latched_sensors, prefix)
-    unit.share_tasks(graph.tasks)
-    flow = build_flow(
-        graph,
-        strategy,
-        split=split,
-        callbacks=not reentrant,
-        received=unit.take_receptions(graph.receptions) if strategy.simplify and constructive else (),
-        constructive=constructive,
-        verify_passes=verify_passes,
-    )
-    return unit.finish(print_routine(lower(flow), unit))
+    nodes, unused_graphs = len(in_control_order(graph.root)), [graph]
+    units: dict[Flow, CUnit] = {}
+
+    def build(chosen: Strategy) -> Flow:
+        """Building a flow changes its graph, so each has its own."""
+        own = unused_graphs.pop() if unused_graphs else build_graph(program, checks, latched_sensors)
+        split = is_split(own, chosen)
+        unit = interface(program, base, split, checks, latched_sensors, prefix)
+        unit.share_tasks(own.tasks)
+        if chosen.simplify and constructive:
+            unit.take_receptions({signal: node.action for signal, node in own.receptions.items()})
+        flow = build_flow(
+            own,
+            chosen,
+            split=split,
+            callbacks=not reentrant,
+            received=[own.receptions[signal] for signal in unit.received],
+            constructive=constructive,
+            verify_passes=verify_passes,
+        )
+        units[flow] = unit
+        return flow
+
+    def printed(flow: Flow, routine: Routine, small: bool) -> CProgram:
+        unit = units[flow]
+        if small:
+            unit.frame.favour_size()
+        return unit.finish(print_routine(routine, unit))._replace(flow=flow, routine=routine)
+
+    processor = firmware.CPUS[cpu or "host"]
+    if processor.is_small and not strategy.automaton:
+        return printed(*firmware.shape_for_chip(build, processor, level), small=True)
+    compiled = printed(*firmware.shape_by_strategy(build, processor, strategy, nodes), small=processor.is_small)
+    if (
+        cpu is None
+        and strategy.tables
+        and not strategy.automaton
+        and firmware.may_need_compact_body(compiled.size, nodes)
+    ):
+        compact = printed(*firmware.compact_shape(build), small=True)
+        if firmware.is_much_smaller(compact.size, compiled.size):
+            return compiled._replace(for_small_chips=compact)
+    return compiled
 
 
 def build_routine(

@@ -135,7 +135,8 @@ def test_an_unproved_program_can_check_causality_at_run_time(tmp_path, target):
         (["-t", "blif", "--reentrant"], "--reentrant does not apply to -t blif"),
         (["--clock-gating"], "--clock-gating does not apply to -t c"),
         (["--header", "-o", "-"], "several files"),
-        (["-o", "nowhere/f.c"], "cannot write nowhere/f.c"),
+        (["-o", f"{ABRO}/f.c"], "cannot write"),
+        (["-t", "c-eq", "--cpu", "avr"], "--cpu does not apply to -t c-eq"),
         (["--main", "Other"], "Other"),
     ],
 )

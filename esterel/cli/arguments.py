@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
+from esterel.diagnostics import UsageError
 from esterel.elaborate.linker import read_sources
 from esterel.files import runtime_text
 from esterel.ir.kernel.terms import Program
 from esterel.ir.types import INTEGER_WIDTHS
 from esterel.pipeline import link
 
+CPU_NAMES = ("avr", "cortex-m0", "cortex-m4", "riscv32", "host")
 _SYSTEM_HEADER_FOLDERS = ("/usr/include", "/usr/local/include")
 _USER_HEADER_FOLDERS = ("", "include", "inc", "../include", "../inc")  # from a source, the output or here
 
@@ -35,7 +38,13 @@ def add_generation(parser: ArgumentParser) -> None:
     add("--no-checks", dest="checks", action="store_false", help="do not detect run-time errors")
     add("--verify-passes", action="store_true", help="prove each optimisation of the circuit right")
     add("--reentrant", action="store_true", help="C with state, inputs and outputs in structs; implies --header")
+    add("--depfile", metavar="FILE", help="also write the sources that were read, as a rule for make")
+    add_cpu(parser)
     add("--header", action="store_true", help="beside the C, also write OUT_interface.h")
+
+
+def add_cpu(parser: ArgumentParser) -> None:
+    parser.add_argument("--cpu", choices=CPU_NAMES, help="shape the C for this processor (default: good on any)")
 
 
 def add_level(parser: ArgumentParser) -> None:
@@ -67,6 +76,23 @@ def load_to_run(options: Namespace, every_signal: bool = False) -> Program:
 def files_read(options: Namespace) -> list[str]:
     """The sources, the user's header and the host's files, which no output may replace."""
     return [*options.files, os.path.splitext(options.files[0])[0] + ".h", *getattr(options, "host", ())]
+
+
+def depfile(options: Namespace, outputs: Collection[str], programs: Sequence[Program]) -> dict[str, str]:
+    """The file of --depfile, if there is to be one: a rule for make, Ninja or CMake."""
+    if not options.depfile:
+        return {}
+    modules = [module.body.place.source.name for program in programs for module in program.modules]
+    sources = [*options.files, *modules, *filter(None, [getattr(options, "testbench", None)])]
+    if options.depfile in outputs or any("\n" in path for path in (*outputs, *sources)):
+        raise UsageError(f"cannot write {options.depfile}: it is also an output, or a file's name has a line break")
+
+    def listed(paths: Iterable[str]) -> str:
+        return " ".join([re.sub(r"[ #]", r"\\\g<0>", path).replace("$", "$$") for path in dict.fromkeys(paths)])
+
+    # With a rule of its own, a source that is later removed does not stop make.
+    removable = "".join([f"{listed([path])}:\n" for path in dict.fromkeys(sources)])
+    return {options.depfile: f"{listed(outputs)}: {listed(sources)}\n{removable}"}
 
 
 def header_base(programs: Sequence[Program], output: str, sources: list[str]) -> str:

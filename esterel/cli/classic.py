@@ -9,8 +9,8 @@ from argparse import ArgumentError, ArgumentParser, Namespace
 from collections.abc import Iterable
 
 from esterel import pipeline
-from esterel.cli.arguments import add_generation, add_integer_bits, add_level, header_base
-from esterel.cli.compile import c_files, compile_c
+from esterel.cli.arguments import add_generation, add_integer_bits, add_level, depfile, header_base
+from esterel.cli.software import c_files, compile_c
 from esterel.diagnostics import Diagnostic, ProgramError, UsageError
 from esterel.elaborate.library import UnitLibrary
 from esterel.elaborate.linker import read_sources
@@ -34,7 +34,7 @@ HELP = """usage: esterel [options] FILES
   -s               check, but write nothing
   -v               name the file that is written
   -version, -help
-  -O LEVEL, --integer-bits N, --no-checks, --header, --reentrant, --verify-passes, --main M
+  -O LEVEL, --cpu CPU, --depfile FILE, --integer-bits N, --no-checks, --header, --reentrant, --verify-passes, --main M
                    as for `esterel compile`, but without --integer-bits an `integer` is C's `int`
 `esterel --help` lists the other commands."""
 
@@ -81,7 +81,7 @@ def execute(arguments: list[str], commands: Iterable[str]) -> int:
 
         _warn([warning for program in programs for warning in runtime_warnings(program)], flags)
     if "-s" not in flags:
-        write_files(contents, options.files, chosen=contents)
+        write_files(contents | depfile(options, contents, programs), options.files, chosen=contents)
         if "-v" in flags:
             print(f"esterel: wrote {' and '.join(contents)}")
     return 0
@@ -125,7 +125,7 @@ def _parse(arguments: list[str]) -> tuple[set[str], dict[str, str], Namespace]:
 def _output(values: dict[str, str], files: list[str]) -> str:
     """Without its suffix. v5 drops the folder of a base, and makefiles count on that."""
     folder = values.get("-D", "")
-    if folder and not os.path.isdir(folder):
+    if os.path.exists(folder) and not os.path.isdir(folder):
         raise UsageError(f"cannot write in {folder}: it is not a folder")
     stem = os.path.splitext(os.path.basename(files[0]))[0] if len(files) == 1 else "esterel"
     if not (base := os.path.basename(values.get("-B", stem))):

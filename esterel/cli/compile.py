@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 
 from esterel import pipeline
 from esterel.cli import hardware
-from esterel.cli.arguments import add_generation, add_level, add_program, files_read, header_base, load_program
+from esterel.cli.arguments import add_generation, add_level, add_program, depfile, files_read, header_base, load_program
+from esterel.cli.software import c_files, compile_c
 from esterel.diagnostics import UsageError
 from esterel.files import encode, write_files
 from esterel.ir.kernel.terms import Program
 
 if TYPE_CHECKING:
-    from esterel.backends.c.unit import CProgram
     from esterel.passes.causality.levelise import Unproved
 
 SUFFIXES = {"c": ".c", "c-eq": ".c", "verilog": ".v", "vhdl": ".vhd", "blif": ".blif", "aiger": ".aig", "systemc": ".h"}
@@ -25,6 +25,7 @@ _RESTRICTED = {  # options, and the targets that they apply to
     "reentrant": ("--reentrant", _C),
     "header": ("--header", _C),
     "verify_passes": ("--verify-passes", ("c-eq", "verilog", "vhdl", "blif", "aiger")),
+    "cpu": ("--cpu", ("c",)),
     "automaton": ("-A", ("c",)),
     "interpret": ("-I", (*_C, "systemc", "llvm")),
 }
@@ -59,8 +60,9 @@ def execute(options: Namespace) -> int:
     contents = generate(program, options)
     if options.output != "-":
         inputs = [*files_read(options), *filter(None, [options.testbench])]
-        write_files(contents, inputs, chosen=contents.keys() - {named})
-    elif len(contents) > 1:
+        chosen = contents.keys() - {named}
+        write_files(contents | depfile(options, contents, [program]), inputs, chosen)
+    elif len(contents) > 1 or options.depfile:
         raise UsageError("several files cannot go to standard output: give -o a file name")
     else:
         sys.stdout.buffer.write(encode(content) if isinstance(content := contents["-"], str) else content)
@@ -85,41 +87,6 @@ def generate(program: Program, options: Namespace) -> dict[str, str | bytes]:
         base = header_base([program], os.path.splitext(options.files[0])[0], options.files)
         return {options.output: format_systemc(compile_c(program, options, base, reentrant=True))}
     return {**c_files([program], options)}
-
-
-def compile_c(
-    program: Program, options: Namespace, base: str, reentrant: bool, latched_sensors: bool = False, prefix: str = ""
-) -> CProgram:
-    from esterel.passes.flow import LEVELS
-
-    return pipeline.compile_c(
-        program,
-        "c-eq" if options.target == "c-eq" else "c",
-        options.level,
-        base=base,
-        prefix=prefix,
-        checks=options.checks,
-        reentrant=reentrant,
-        latched_sensors=latched_sensors,
-        unproved="monitor" if options.interpret else "refuse",
-        verify_passes=options.verify_passes,
-        strategy=LEVELS[options.level]._replace(automaton=options.automaton),
-    )
-
-
-def c_files(programs: list[Program], options: Namespace, v5: bool = False) -> dict[str, str]:
-    """One C file for all the programs, and its header if there is to be one."""
-    from esterel.backends.c.names import private_prefix
-    from esterel.backends.c.unit import header_file, source_file
-
-    stem = os.path.splitext(options.files[0] if options.output == "-" else options.output)[0]
-    base, header = header_base(programs, stem, options.files), options.header or options.reentrant
-    compiled = [
-        compile_c(program, options, base, options.reentrant, prefix=private_prefix(programs, number))
-        for number, program in enumerate(programs)
-    ]
-    contents = {options.output: source_file(compiled, header=header, v5=v5)}
-    return contents | ({f"{stem}_interface.h": header_file(compiled)} if header else {})
 
 
 def _control_circuit(program: Program, options: Namespace) -> str | bytes:

@@ -10,6 +10,7 @@ import sys
 from importlib import import_module
 
 from esterel.diagnostics import EsterelError, ProgramError
+from esterel.files import runtime_path
 from esterel.support.recursion import deep_recursion
 from esterel.support.version import VERSION
 
@@ -71,6 +72,9 @@ def _dispatch(arguments: list[str]) -> int:
         return int(getattr(command, f"execute{suffix}")(parser.parse_intermixed_args(arguments[1:])))
     if first == "--version":
         print(f"esterel {VERSION}")
+        return 0
+    if first == "--cmake-dir":
+        print(runtime_path("cmake"))
         return 0
     if first in ("-h", "--help", ""):
         print(_overview(), file=sys.stdout if first else sys.stderr)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 from argparse import ArgumentParser, Namespace
 
-from esterel.cli.arguments import add_level, add_program, load_program
+from esterel.cli.arguments import add_cpu, add_level, add_program, load_program, load_to_run
+from esterel.diagnostics import UsageError
 from esterel.ir.circuit.netlist import Circuit, Statistics, statistics
 from esterel.passes.sequential import optimise
 from esterel.passes.sequential.states import StateCount, count_states
@@ -19,9 +20,23 @@ def configure(parser: ArgumentParser) -> None:
     add_level(parser)
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     parser.add_argument("--verify-passes", action="store_true", help="prove each pass right")
+    parser.add_argument("-t", "--target", choices=["c"], help="give the memory and the worst reaction of the C instead")
+    add_cpu(parser)
+    c = parser.add_argument_group("with -t c")
+    c.add_argument("-o", "--output", metavar="SCRIPT", help="write the script that leads to the worst reaction")
+    c.add_argument("--host", action="append", default=[], metavar="F.c", help="the user's C; may be repeated")
+    c.add_argument("--reentrant", action="store_true", help="as for compile")
+    c.add_argument("--no-checks", dest="checks", action="store_false", help="as for compile")
 
 
 def execute(options: Namespace) -> int:
+    if options.target == "c":
+        from esterel.cli.software import print_statistics
+
+        print_statistics(load_to_run(options), options)
+        return 0
+    if options.cpu or options.output or options.host or options.reentrant or not options.checks:
+        raise UsageError("--cpu, -o, --host, --reentrant and --no-checks need -t c")
     plain = build_circuit(load_program(options), "0", checks=False)
     rows: Rows = [("translation", statistics(plain))]
 

@@ -24,7 +24,7 @@ class CircuitState(NamedTuple):
     readings: tuple[tuple[str, Any], ...] = ()  # of the sensors that the circuit does not latch itself
 
 
-class _DataPath(Evaluator):
+class DataPath(Evaluator):
     """The cells and the input ports during one instant. The first check that fails raises ReactionError."""
 
     def __init__(self, host: Host, string_capacity: int, cells: dict[Cell, Any], ports: Inputs) -> None:
@@ -106,7 +106,7 @@ class CircuitSimulator:
     def react(self, inputs: Inputs, results: Results = NO_RESULTS) -> Reaction:
         circuit, before = self.circuit, self._state
         ports = {**dict(before.readings), **inputs}
-        data = _DataPath(self._host, circuit.program.string_capacity, dict(self._fresh), ports)
+        data = DataPath(self._host, circuit.program.string_capacity, dict(self._fresh), ports)
         cells = data.cells
         kept = [data.initial(cell) for cell in self._kept] if before.cells is None else before.cells
         cells.update(zip(self._kept, kept, strict=True))
@@ -126,7 +126,7 @@ class CircuitSimulator:
         reaction = Reaction(outputs, circuit.alive is None or wires[circuit.alive])
         return self._report_tasks(reaction, before, inputs, data) if circuit.tasks else reaction
 
-    def _propagate(self, inputs: Inputs, data: _DataPath) -> list[bool]:
+    def _propagate(self, inputs: Inputs, data: DataPath) -> list[bool]:
         """The value of every wire."""
         wires = [False, True] * len(self.circuit.nodes)
         for name in inputs.keys() - self._unlatched:
@@ -149,7 +149,7 @@ class CircuitSimulator:
                 wires[wire], wires[wire ^ 1] = True, False
         return wires
 
-    def _report_tasks(self, reaction: Reaction, before: CircuitState, inputs: Inputs, data: _DataPath) -> Reaction:
+    def _report_tasks(self, reaction: Reaction, before: CircuitState, inputs: Inputs, data: DataPath) -> Reaction:
         started, suspended, killed = [], [], []
         for site, was_active, active in zip(self.circuit.tasks, before.tasks, self._state.tasks, strict=True):
             starts = active and data.cells[site.started]

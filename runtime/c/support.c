@@ -1,6 +1,16 @@
 /* Each section is copied into the programs that use it. They come before the user's header, whose macros might
    otherwise change them. A section's first line has its name, then the earlier sections that it needs. */
 
+/* --- frugal */
+/* Flash is short, so an error sets one byte instead of its number. And gcc for the AVR must not know that a variable
+   starts as zero, or it would load that zero again on every path that leaves the variable alone. */
+#define ESTEREL_FRUGAL
+#if defined __AVR__ && defined __GNUC__
+#define ESTEREL_OPAQUE(variable) __asm__("" : "+r"(variable))
+#else
+#define ESTEREL_OPAQUE(variable) ((void)0)
+#endif
+
 /* --- flash */
 /* An AVR copies constant data to RAM unless it is placed in flash, which only the instruction LPM can read. */
 #if defined __AVR__ && defined __GNUC__ && !defined __AVR_TINY__ && !defined __AVR_PM_BASE_ADDRESS__
@@ -105,7 +115,12 @@ ESTEREL_INLINE esterel_word esterel_take(unsigned char *given, unsigned char *ta
 
 /* --- fail */
 static void esterel_fail(int *error, int code) {
+#ifdef ESTEREL_FRUGAL
+  (void)code;
+  *(unsigned char *)error = 1;
+#else
   if (!*error) *error = code;
+#endif
 }
 
 /* --- clear */
@@ -331,5 +346,7 @@ static void esterel_report_task(__ExecStatus *task, int active, int started, int
 
 /* --- reset_task */
 static void esterel_reset_task(__ExecStatus *task) {
-  task->start = task->kill = task->active = task->suspended = task->prev_active = task->prev_suspended = 0;
+  task->kill = task->prev_active = task->active;
+  task->prev_suspended = task->suspended;
+  task->start = task->active = task->suspended = 0;
 }

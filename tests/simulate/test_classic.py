@@ -136,7 +136,7 @@ def test_causality_options(command, folder):
         ("f.strl -B", "the option -B needs a value"),
         ("f.strl -B out/", "the option -B needs a file name"),
         ("compile f.strl -o out/", "it names a folder"),
-        ("f.strl -D none", "cannot write in none"),
+        ("f.strl -D f.strl", "cannot write in f.strl"),
         ("f.strl -Lblif -simul", "cannot go with -Lblif"),
         ("f.oc", "intermediate code"),
         ("-simul", "no source file"),

@@ -21,6 +21,7 @@ class CVariable(NamedTuple):
     type: str
     name: str
     dimensions: str = ""
+    length: int = 1  # its elements, of which a string is one
 
     def __str__(self) -> str:
         return f"{self.type} {self.name}{self.dimensions};"
@@ -50,12 +51,12 @@ class Frame:
         self._entry_types: dict[str, str] = {}  # of each table
         self._error = ""
 
-    def member(self, type_: str, name: str, dimensions: str = "") -> str:
-        self._members[name] = CVariable(type_, name, dimensions)
+    def member(self, type_: str, name: str, dimensions: str = "", length: int = 1) -> str:
+        self._members[name] = CVariable(type_, name, dimensions, length)
         return self._access + name
 
-    def kept(self, type_: str, hint: str, dimensions: str = "") -> str:
-        return self.member(type_, self.names.private(hint), dimensions)
+    def kept(self, type_: str, hint: str, dimensions: str = "", length: int = 1) -> str:
+        return self.member(type_, self.names.private(hint), dimensions, length)
 
     def temporary(self, type_: str, hint: str) -> str:
         """Zero at the start of the instant, unless the reaction is split."""
@@ -93,6 +94,10 @@ class Frame:
         self._entry_types[name] = type_
         return name, _table_definition(type_, name, tuple(functions))
 
+    @property
+    def table_entries(self) -> int:
+        return sum([len(entries) for _, entries in self._tables])
+
     def table_definitions(self) -> list[str]:
         return [_table_definition(type_, name, entries) for (type_, entries), name in self._tables.items()]
 
@@ -100,6 +105,10 @@ class Frame:
         """A call of a support function."""
         self.support.add(function)
         return f"esterel_{function}({', '.join(arguments)})"
+
+    def favour_size(self) -> None:
+        """For a small chip: see `frugal` in runtime/c/support.c."""
+        self.support.add("frugal")
 
     def error(self) -> str:
         self._error = self._error or self.kept("int", "error")
@@ -116,9 +125,14 @@ class Frame:
         declared.sort(key=lambda member: (bool(member.dimensions), _SMALL_TYPES.get(member.type, 4)))
         return declared or [CVariable("char", self.names.prefix + "unused")]
 
+    def locals(self) -> list[CVariable]:
+        return [self._declaration(name, item) for name, item in self._locals.items()]
+
     def local_declarations(self) -> list[str]:
         unread = self.cells.keys() - self.read - self.shared
-        lines = [f"{self._declaration(name, item).type} {name} = 0;" for name, item in self._locals.items()]
+        lines = [f"{variable.type} {variable.name} = 0;" for variable in self.locals()]
+        if "frugal" in self.support:
+            lines += [f"ESTEREL_OPAQUE({name});" for name, item in self._locals.items() if not isinstance(item, Cell)]
         return lines + [f"(void){name};" for name, item in self._locals.items() if item in unread]
 
     def _declaration(self, name: str, item: CVariable | Cell) -> CVariable:
@@ -126,7 +140,7 @@ class Frame:
             return item
         type_, dimensions = stored_type(item.type)
         private_flag = item.type in (BOOLEAN, array(BOOLEAN, item.type.length)) and item not in self.shared
-        return CVariable("unsigned char" if private_flag else type_, name, dimensions)
+        return CVariable("unsigned char" if private_flag else type_, name, dimensions, item.type.length or 1)
 
 
 def _table_definition(type_: str, name: str, entries: tuple[str, ...]) -> str:

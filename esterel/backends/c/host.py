@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Sequence
-from typing import assert_never
+from typing import NamedTuple, assert_never
 
 from esterel.backends.c.names import KEYWORDS, Identifiers, host_names
 from esterel.diagnostics import UsageError
@@ -119,14 +119,13 @@ class HostDeclarations:
         self._program = program
         self._names = names
         self._base = base or program.name * bool(program.types)
-        self._declared: dict[str, str] = {}
-        self._takes_text = False
+        self._declared: dict[str, _HostSymbol] = {}
         for type_ in program.types:
             names.host(type_.name, type_, program.place)
 
     def constant(self, constant: Constant) -> str:
         name = self._names.host(constant.name, constant, constant.place)
-        self._declare(name, f"extern {value_type(constant.type)} {name};", "CONSTANT")
+        self._declared[name] = _HostSymbol(value_type(constant.type), name, None, "CONSTANT")
         return name
 
     def function(self, function: Function) -> str:
@@ -146,21 +145,47 @@ class HostDeclarations:
         return self.declare("boolean", name, [type_.name, type_.name], "FUNCTION")
 
     def declare(self, result: str, name: str, parameters: Sequence[str], group: str = "") -> str:
-        if TEXT in parameters:
-            self._takes_text = True
-            self._declare(name, _tolerant_declaration(result, name, parameters), group)
-        else:
-            self._declare(name, f"extern {result} {name}({', '.join(parameters) or 'void'});", group)
+        self._declared[name] = _HostSymbol(result, name, parameters, group)
         return name
 
-    def _declare(self, name: str, text: str, group: str) -> None:
-        """As with v5, the user's header can turn off one declaration of a group, the whole group, or all groups."""
-        switches = [f"_{name}_DEFINED", f"_NO_{group}_DEFINITIONS", "_NO_EXTERN_DEFINITIONS"] if group else []
-        wanted = " && ".join(f"!defined {macro}" for macro in (name, *switches))
-        self._declared[name] = f"#if {wanted}\n{text}\n#endif"
+    def declarations(self, c_linkage: bool = False) -> list[str]:
+        """For the generated code. With `c_linkage`, they agree in C++ with those of `prototypes`."""
+        symbols = self._declared.values()
+        takes_text = any(symbol.takes_text for symbol in symbols)
+        linkage = self._cxx_prototypes() if c_linkage else []
+        return [*[runtime_text("c/text_argument.h")] * takes_text, *linkage, *(symbol.tolerant() for symbol in symbols)]
 
-    def declarations(self) -> list[str]:
-        return [*[runtime_text("c/text_argument.h")] * self._takes_text, *self._declared.values()]
+    def prototypes(self) -> list[str]:
+        """For the interface's header, so that the C compiler checks the host's definitions."""
+        symbols = self._host_objects()
+        in_c = [symbol.switched(symbol.in_c()) for symbol in symbols]
+        if any(symbol.takes_text for symbol in symbols):
+            push, pop = [f"#ifdef __GNUC__\n#pragma GCC diagnostic {action}\n#endif" for action in ("push", "pop")]
+            in_c = [push, runtime_text("c/text_argument.h"), *in_c, pop]
+        return [
+            "\n/* The host defines these too. */\n#ifndef __cplusplus",
+            *in_c,
+            "#endif",
+            *self._cxx_prototypes(),
+        ] * bool(in_c)
+
+    def _host_objects(self) -> list[_HostSymbol]:
+        return [symbol for symbol in self._declared.values() if symbol.group in ("CONSTANT", "FUNCTION", "PROCEDURE")]
+
+    def _cxx_prototypes(self) -> list[str]:
+        """In C++ the user's header chooses their linkage, so these are only for a user who has none."""
+        lines = [symbol.switched(c_prototype(*symbol[:3])) for symbol in self._host_objects()]
+        absent = f"!__has_include({self._header()})" if self._header() else "1"
+        opening = f'#if defined __cplusplus && defined __has_include\n#if {absent}\nextern "C" {{'
+        return ["\n".join([opening, *lines, "}\n#endif\n#endif"])] if lines else []
+
+    def _header(self) -> str:
+        """The name of the user's header as C quotes it, if there is one."""
+        unspellable = re.search(r'["\\\x00-\x1f]', self._base)
+        if unspellable and self._program.needs_host:
+            raise UsageError(f"C cannot include a header called {self._base + '.h'!r}: choose another file name")
+        spliced = self._base.replace("?", "?\\\n")  # which keeps `??/` from being a trigraph
+        return f'"{spliced}.h"' if self._base and not unspellable else ""
 
     def basic_types(self) -> list[str]:
         integer = self._program.integer
@@ -172,12 +197,8 @@ class HostDeclarations:
 
     def inclusion(self) -> list[str]:
         """The user's header, if it exists. Only abstract types cannot do without it."""
-        unspellable = re.search(r'["\\\x00-\x1f]', self._base)
-        if unspellable and self._program.needs_host:
-            raise UsageError(f"C cannot include a header called {self._base + '.h'!r}: choose another file name")
-        if unspellable or not self._base:
+        if not (header := self._header()):
             return []
-        header = '"' + self._base.replace("?", "?\\\n") + '.h"'  # a line splice keeps `??/` from being a trigraph
         include = f"#include {header}"
         if not self._program.types:
             guess = f"{include}\n" * self._program.needs_host  # for a compiler that cannot look
@@ -190,29 +211,66 @@ class HostDeclarations:
         ]
 
 
-def _tolerant_declaration(result: str, name: str, parameters: Sequence[str]) -> str:
-    """Declares a function that takes a string, which the user may have declared as `const char *`.
+def c_prototype(result: str, name: str, parameters: Sequence[str] | None) -> str:
+    """For C linkage. A C++ host may take its strings as `const char *`, through an overload with the same symbol."""
+    if parameters is None:
+        return f"extern {result} {name};"
+    prototype = f"extern {result} {name}({', '.join(parameters) or 'void'});"
+    if TEXT not in parameters:
+        return prototype
+    constant = ", ".join([f"const {TEXT}" if type_ == TEXT else type_ for type_ in parameters])
+    overload = f'extern "C++" {result} {name}({constant}) ESTEREL_SYMBOL({name});'
+    return f"{prototype}\n#ifdef ESTEREL_SYMBOL\n{overload}\n#endif"
 
-    In C++ a plain declaration would be a better overload than the user's. So ours is the worst possible match, and
-    calls a function that only its own body declares. In C, a declaration without a prototype agrees with both, where
-    there still is such a thing; otherwise see runtime/c/text_argument.h.
-    """
 
-    def listed(text: str, named: bool = False) -> str:
-        types = [text if type_ == TEXT else type_ for type_ in parameters]
+class _HostSymbol(NamedTuple):
+    """A function of the host's or, without parameters, a constant. The user may declare a string as `const char *`."""
+
+    result: str
+    name: str
+    parameters: Sequence[str] | None
+    group: str
+
+    @property
+    def takes_text(self) -> bool:
+        return TEXT in (self.parameters or ())
+
+    def switched(self, text: str) -> str:
+        """As with v5, the user's header can turn off one declaration of a group, the whole group, or all groups."""
+        switches = [f"_{self.name}_DEFINED", f"_NO_{self.group}_DEFINITIONS", "_NO_EXTERN_DEFINITIONS"]
+        wanted = " && ".join(f"!defined {macro}" for macro in (self.name, *(switches if self.group else ())))
+        return f"#if {wanted}\n{text}\n#endif"
+
+    def tolerant(self) -> str:
+        if not self.takes_text:
+            return self.switched(self.in_c())
+        return self.switched(f"#ifdef __cplusplus\n{self._in_cxx()}\n#else\n{self.in_c()}\n#endif")
+
+    def in_c(self) -> str:
+        """A declaration without a prototype agrees with both, where C has one; else see runtime/c/text_argument.h."""
+        result, name, parameters, _ = self
+        if not parameters or not self.takes_text:
+            return c_prototype(result, name, parameters)
+        either = f"ESTEREL_TOLERANT\nextern {result} {name}({self._listed('esterel_text_argument')});"
+        if not all(type_ in _PASSED_UNPROMOTED or type_.endswith("*") for type_ in parameters):
+            return either
+        return f"#if __STDC_VERSION__ <= 201710L\nextern {result} {name}();\n#else\n{either}\n#endif"
+
+    def _in_cxx(self) -> str:
+        """A plain declaration would be a better overload than the user's.
+
+        So ours is the worst possible match, and calls a function that only its own body declares.
+        """
+        result, name, parameters, _ = self
+        arguments = ", ".join(f"({TEXT})" * (t == TEXT) + f"esterel_{n}" for n, t in enumerate(parameters or ()))
+        return f"""inline {result} esterel_call_{name}({self._listed(TEXT, True)}) {{
+  extern {result} ESTEREL_PLAIN({name})({self._listed(TEXT)}) ESTEREL_PLAIN_SYMBOL({name});
+  return ESTEREL_PLAIN({name})({arguments});
+}}
+extern "C++" inline {result} {name}({self._listed("const volatile char *", True)}) {{
+  return esterel_call_{name}({arguments});
+}}"""
+
+    def _listed(self, text: str, named: bool = False) -> str:
+        types = [text if type_ == TEXT else type_ for type_ in self.parameters or ()]
         return ", ".join(type_ + f" esterel_{n}" * named for n, type_ in enumerate(types))
-
-    arguments = ", ".join(f"({TEXT})" * (type_ == TEXT) + f"esterel_{n}" for n, type_ in enumerate(parameters))
-    lines = [
-        "#ifdef __cplusplus",
-        f"inline {result} esterel_call_{name}({listed(TEXT, True)}) {{",
-        f"  extern {result} ESTEREL_PLAIN({name})({listed(TEXT)}) ESTEREL_PLAIN_SYMBOL({name});",
-        f"  return ESTEREL_PLAIN({name})({arguments});\n}}",
-        f'extern "C++" inline {result} {name}({listed("const volatile char *", True)}) {{',
-        f"  return esterel_call_{name}({arguments});\n}}",
-    ]
-    if all(type_ in _PASSED_UNPROMOTED or type_.endswith("*") for type_ in parameters):
-        lines.append(f"#elif __STDC_VERSION__ <= 201710L\nextern {result} {name}();")
-    return "\n".join(
-        [*lines, f"#else\nESTEREL_TOLERANT\nextern {result} {name}({listed('esterel_text_argument')});\n#endif"]
-    )

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections import defaultdict
 
 from esterel.backends.c.data import DataPrinter
-from esterel.backends.c.host import TEXT, reference_type, stored_type, value_type
+from esterel.backends.c.host import TEXT, c_prototype, reference_type, stored_type, value_type
 from esterel.backends.c.layout import function, indented
 from esterel.backends.c.unit import WORD, CProgram, CUnit, ReactionCode, is_zero
-from esterel.ir.grc.actions import Cell, Effect, Store, read
-from esterel.ir.grc.graph import Act, TaskSite
+from esterel.ir.grc.actions import Action, Cell, Store, read
+from esterel.ir.grc.graph import TaskSite
 from esterel.ir.kernel.data import Apply, Expression, Failure, Function, HostCall, Signal, Value
 from esterel.ir.operators import Fault, Op
 from esterel.ir.types import BOOLEAN, STRING, Kind, Type, array
@@ -26,15 +26,14 @@ class ClassicUnit(CUnit):
     def _prepare(self) -> None:
         self._numbers = {signal: number for number, signal in enumerate(self.inputs)}
         self._buffers: dict[Signal, str] = {}
-        self._receptions: dict[Signal, tuple[Effect, ...]] = {}  # what else to do when a value comes
         self._sensor_readers: dict[Signal, str] = {}
         self._prototypes: list[str] = []
         self._overloads: list[str] = []
         self._value_name, self._side_name = self.names.private("value"), self.names.private("side")
         if count := len(self.inputs):
             self.frame.support.add("inputs")
-            self._given = self.frame.kept("unsigned char", "given", f" ESTEREL_GIVEN({count})")
-            self._taken = self.frame.kept("unsigned char", "taken", f" ESTEREL_TAKEN({count})")
+            self._given = self.frame.kept("unsigned char", "given", f" ESTEREL_GIVEN({count})", count)
+            self._taken = self.names.private("taken")  # apart, or gcc would reach both through a pointer on an AVR
 
     def _public(self, role: str, signal: Signal) -> str:
         return self.names.public(f"{role}_{self.names.signal(signal)}")
@@ -50,17 +49,16 @@ class ClassicUnit(CUnit):
         return self._buffer(signal, f"ESTEREL_SIDE({self._taken}, {self._numbers[signal]})")
 
     def _buffer(self, signal: Signal, side: str) -> str:
-        is_number = signal in self._receptions and signal.type and signal.type.kind not in (Kind.STRING, Kind.ABSTRACT)
+        is_number = signal in self.received and signal.type and signal.type.kind not in (Kind.STRING, Kind.ABSTRACT)
         return f"{self._buffers[signal]}[{f'ESTEREL_IF_TWO({side})' if is_number else side}]"
 
-    def take_receptions(self, receptions: dict[Signal, Act]) -> list[Act]:
+    def take_receptions(self, receptions: dict[Signal, Action]) -> None:
         """Such a signal needs no cell, for its value is always in its buffer. Only reset gives that a value."""
-        for signal, node in receptions.items():
-            store, *rest = node.action.effects
+        for signal, action in receptions.items():
+            store = action.effects[0]
             if isinstance(store, Store) and not signal.combine and (not signal.initial or is_zero(signal.initial)):
-                self._receptions[signal] = tuple(rest)
+                self.received[signal] = action
                 self.frame.cells[store.cell] = self._port(signal)
-        return [receptions[signal] for signal in self._receptions]
 
     def input_word(self, number: int, word: int = WORD) -> str:
         first, end = number * word, min(len(self.inputs), (number + 1) * word)
@@ -84,6 +82,10 @@ class ClassicUnit(CUnit):
         tasks = self._task_interface() if self.program.tasks else []
         body = self._reaction_body(reaction._replace(opening=forgetting + reaction.opening))
         resets = [frame.call("clear", f"&{frame.state}", f"sizeof {frame.state}")]
+        flags, i = [], names.prefix + "i"
+        if self.inputs:
+            flags.append(f"static unsigned char {self._taken} ESTEREL_TAKEN({len(self.inputs)});\n")
+            resets.append(f"for (unsigned {i} = 0; {i} < sizeof {self._taken}; {i}++) {self._taken}[{i}] = 0")
         resets += [frame.call("reset_task", f"&{self.task_status(site)}") for site in self.sites]
         error = frame.error() if frame.failures else 0
         controls = [
@@ -92,8 +94,8 @@ class ClassicUnit(CUnit):
             self._export(f"int {names.public('getError')}(void)", [f"return {error};"]),
         ]
         self._declare_callbacks()
-        state = ["static struct {", *(f"  {member}" for member in frame.members()), f"}} {frame.state};\n"]
-        code = [*state, *sensors, *receivers, *tasks, *reaction.definitions, *controls]
+        state = "\n".join(["static struct {", *(f"  {member}" for member in frame.members()), f"}} {frame.state};\n"])
+        code = [state, *flags, *sensors, *receivers, "\n".join(tasks), *reaction.definitions, *controls]
         return CProgram(self, [], self._prototypes, self._overloads, code, bool(self.program.types))
 
     def _export(self, signature: str, body: list[str]) -> str:
@@ -115,10 +117,7 @@ class ClassicUnit(CUnit):
         for signal in self.program.outputs + self.program.sensors:
             type_ = value_type(signal.type) if signal.type else "void"
             name = self._public("O" if signal.is_output else "S", signal)
-            prototype = f"void {name}({type_});" if signal.is_output else f"{type_} {name}(void);"
-            if signal.is_output and type_ == TEXT:  # an overload with the same symbol, for a host that prefers it
-                overload = f'extern "C++" void {name}(const char *) ESTEREL_SYMBOL({name});'
-                prototype += f"\n#ifdef ESTEREL_SYMBOL\n{overload}\n#endif"
+            prototype = c_prototype("void", name, [type_]) if signal.is_output else c_prototype(type_, name, [])
             self._prototypes.append(f"#ifndef {name}\n{prototype}\n#endif")
 
     def _sensor_functions(self) -> tuple[list[str], list[str]]:
@@ -161,12 +160,13 @@ class ClassicUnit(CUnit):
 
     def _write_buffer(self, signal: Signal, buffer: Cell, is_pending: str) -> str:
         type_, place = buffer.type, signal.place
+        others = self.received[signal].effects[1:] if signal in self.received else ()
         giving = DataPrinter(self.frame, self.host, lambda _: self._value_name)
 
         def store(value: Expression) -> str:
             if type_ == STRING and self.frame.checks:
                 value = Apply(STRING, Op.FIT, (value,), place, Failure(Fault.STRING_LENGTH, place, signal.name))
-            return giving.effects([Store(buffer, value), *self._receptions.get(signal, ())])
+            return giving.effects([Store(buffer, value), *others])
 
         given = Value(type_, signal, place)
         if not signal.combine:
@@ -280,6 +280,9 @@ class ReentrantUnit(CUnit):
             f"int {names.public('react')}({self.parameters})": body,
             f"int {names.public('getError')}(const {self._state_type} *{state})": [f"return {frame.error()};"],
         }
+        if self.sites:
+            restart = f"void {names.public('restart')}({self._state_type} *{state})"
+            functions[restart] = self._restart()
         program, members = self.program, frame.members()
         types = [
             *self._ports("INPUT", "inputs", self.inputs, self.input_words, program.inputs + program.sensors),
@@ -293,7 +296,45 @@ class ReentrantUnit(CUnit):
         adjustable |= any(member.type == "boolean" or "STRLEN" in member.dimensions for member in members)
         code = [*reaction.definitions, *(function(*item) for item in functions.items())]
         prototypes = [f"{signature};" for signature in functions]
-        return CProgram(self, types, prototypes, [], code, adjustable or bool(program.types))
+        return CProgram(self, types, prototypes, [], code, adjustable or bool(program.types), self._accessors())
+
+    def _restart(self) -> list[str]:
+        """A reset that keeps the record of which tasks were running, for long enough to report them as killed."""
+        frame, kept = self.frame, {self.names.private("task"): self.task_status(site) for site in self.sites}
+        lines = [f"const __ExecStatus {copy} = {status};" for copy, status in kept.items()]
+        lines.append(f"{self.names.public('reset')}({frame.state});")
+        return lines + [
+            f"{status} = {copy};\n{frame.call('reset_task', f'&{status}')};" for copy, status in kept.items()
+        ]
+
+    def _accessors(self) -> list[str]:
+        names, inputs, outputs, value = self.names, self._in, self._out, self.names.private("value")
+        giving, asking = f"{names.public('inputs')} *{inputs}", f"const {names.public('outputs')} *{outputs}"
+        clearing = [f"{inputs}->present[{word}] = 0;" for word in range(self.input_words)]
+        functions = {f"void {names.public('clearInputs')}({giving})": clearing}
+        bits = {signal: divmod(number, WORD) for number, signal in enumerate(self.inputs)}
+        for signal in self.program.inputs + self.program.sensors:
+            word, bit = bits.get(signal, (0, 0))
+            body = [f"{inputs}->present[{word}] |= (esterel_word)1 << {bit};"] * (signal in bits)
+            name, field = names.public(f"set_{names.signal(signal)}"), f"{inputs}->{self.fields.get(signal)}"
+            if not signal.type:
+                functions[f"void {name}({giving})"] = body
+            elif signal.type == STRING:
+                at = names.prefix + "i"
+                copy = f"for (; {at} < STRLEN - 1 && {value}[{at}]; {at}++) {{ {field}[{at}] = {value}[{at}]; }}"
+                body += [f"long {at} = 0;", copy, f"{field}[{at}] = 0;", f"return !{value}[{at}];"]
+                functions[f"int {name}({giving}, const {TEXT}{value})"] = body
+            else:
+                body.append(self.data.copy(signal.type, field, value))
+                functions[f"void {name}({giving}, {value_type(signal.type)} {value})"] = body
+        for number, signal in enumerate(self.program.outputs):
+            present = f"return (int)({outputs}->present[{number // WORD}] >> {number % WORD} & 1);"
+            functions[f"int {names.public(f'has_{names.signal(signal)}')}({asking})"] = [present]
+            if signal.type:
+                result = "const " * (signal.type == STRING) + value_type(signal.type)
+                getter = f"{result} {names.public(f'get_{names.signal(signal)}')}({asking})"
+                functions[getter] = [f"return {outputs}->{self.fields[signal]};"]
+        return [function(f"static inline {signature}", body) for signature, body in functions.items()]
 
     def _ports(self, kind: str, struct: str, numbered: list[Signal], words: int, valued: list[Signal]) -> list[str]:
         lines = [f"/* Signal n is bit n % {WORD} of present[n / {WORD}]. */"]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from esterel.backends.c.data import DataPrinter
@@ -13,13 +13,17 @@ from esterel.backends.c.host import HostDeclarations, v5_environment
 from esterel.backends.c.layout import braced, function, wrapped
 from esterel.backends.c.names import Identifiers
 from esterel.files import runtime_text
+from esterel.ir.flow.steps import Flow
 from esterel.ir.flow.words import WORD as WORD
-from esterel.ir.grc.actions import Cell, Lifetime, Store, read
-from esterel.ir.grc.graph import Act, TaskSite
+from esterel.ir.flow.words import Routine
+from esterel.ir.grc.actions import Action, Cell, Lifetime, Store, read
+from esterel.ir.grc.graph import TaskSite
 from esterel.ir.kernel.data import Apply, Expression, Failure, Literal, Signal
 from esterel.ir.kernel.terms import Program
 from esterel.ir.operators import Op
 from esterel.support.version import VERSION
+
+BYTES_PER_STATEMENT = 4
 
 
 class ReactionCode(NamedTuple):
@@ -38,8 +42,12 @@ class CProgram(NamedTuple):
     types: list[str]  # of the interface
     prototypes: list[str]  # of the interface; they have C linkage if there is a header
     overloads: list[str]  # for C++ hosts
-    code: list[str]
+    code: list[str]  # each part is whole, for C and for its preprocessor
     header_needs_host: bool
+    accessors: Sequence[str] = ()  # inline functions, which only the header has
+    flow: Flow | None = None  # these two are what the fast C was printed from
+    routine: Routine | None = None
+    for_small_chips: CProgram | None = None  # another body, which the preprocessor chooses on a microcontroller
 
     @property
     def source(self) -> str:
@@ -48,6 +56,11 @@ class CProgram(NamedTuple):
     @property
     def header(self) -> str:
         return header_file([self])
+
+    @property
+    def size(self) -> int:
+        """Roughly the bytes of flash that it takes."""
+        return BYTES_PER_STATEMENT * sum([part.count(";") for part in self.code]) + self.unit.frame.table_entries
 
     @property
     def failures(self) -> list[Failure]:
@@ -74,6 +87,7 @@ class CUnit(ABC):
         self.input_words = max(1, math.ceil(len(self.inputs) / WORD))
         self.output_words = max(1, math.ceil(len(program.outputs) / WORD))
         self.sites: list[TaskSite] = []
+        self.received: dict[Signal, Action] = {}  # what the interface does itself when an input comes
         self._prepare()
 
     def share_tasks(self, sites: Iterable[TaskSite]) -> None:
@@ -85,9 +99,10 @@ class CUnit(ABC):
             self.frame.cell(site.started)
             self.frame.cell(site.resumed)
 
-    def take_receptions(self, receptions: dict[Signal, Act]) -> list[Act]:
-        """Those that the interface performs itself."""
-        return []
+    def take_receptions(  # noqa: B027
+        self, receptions: dict[Signal, Action]
+    ) -> None:
+        """Notes in `received` those that the interface performs itself."""
 
     @abstractmethod
     def _prepare(self) -> None:
@@ -128,13 +143,17 @@ class CUnit(ABC):
         for site, (active, returned) in reaction.tasks.items():
             flags = [self._value(site.started), self._value(site.resumed)]
             reports.append(frame.call("report_task", f"&{self.task_status(site)}", active, *flags, returned) + ";")
-        kept = [cell for cell in frame.cells if cell.lifetime is Lifetime.KEPT]
-        initial = self.data.effects([Store(c, c.initial) for c in kept if c.initial and not is_zero(c.initial)])
+        initial = self.data.effects(self.initialisations())
         opening = reaction.opening
         if initial or reaction.first:
             started = frame.kept("unsigned char", "started")
             opening = [*opening, braced(f"if (!{started})", [f"{started} = 1;", reaction.first, initial])]
         return [*frame.local_declarations(), *opening, *reaction.body, *reports, f"return {reaction.alive};"]
+
+    def initialisations(self) -> list[Store]:
+        """What the first instant must do, since reset only clears the state."""
+        kept = [cell for cell in self.frame.cells if cell.lifetime is Lifetime.KEPT]
+        return [Store(cell, cell.initial) for cell in kept if cell.initial and not is_zero(cell.initial)]
 
     def _value(self, cell: Cell) -> str:
         return self.data.expression(read(cell))
@@ -159,26 +178,56 @@ def source_file(compiled: Sequence[CProgram], *, header: bool = False, v5: bool 
     """
     first, *others = [each.unit.program for each in compiled]
     lines = [banner(first), *[v5_environment(first, others=others)] * v5, runtime_text("c/tolerance.h")]
-    support = {name for each in compiled for name in each.unit.frame.support}
-    lines += [*_basic_types(compiled), *support_sections(support), *_inclusion(compiled)]
-    for each in compiled:
-        unit, in_cxx = each.unit, [*_with_c_linkage(each.prototypes * header), *each.overloads]
-        lines += _guarded(unit, [*each.types, *(["#ifdef __cplusplus", *in_cxx, "#endif"] if in_cxx else [])])
-    lines += dict.fromkeys(line for each in compiled for line in each.unit.host.declarations())
-    for each in compiled:
-        lines += ["", *each.unit.frame.table_definitions(), *each.code]
+
+    def body(programs: Sequence[CProgram]) -> list[str]:
+        support = {name for each in programs for name in each.unit.frame.support}
+        parts = [*support_sections(support), "\n".join(_inclusion(programs))]
+        for each in programs:
+            in_cxx = _only_in_cxx([*_with_c_linkage(each.prototypes * header), *each.overloads])
+            parts += _guarded(each.unit, [*each.types, *in_cxx])
+        parts += dict.fromkeys(line for each in programs for line in each.unit.host.declarations(c_linkage=header))
+        return parts + [part for each in programs for part in ("", *each.unit.frame.table_definitions(), *each.code)]
+
+    lines += [*_basic_types(compiled), *_for_either_chip(body, compiled)]
     lines.append("#if defined __GNUC__ || defined __clang__\n#pragma GCC diagnostic pop\n#endif\n")
     return wrapped("\n".join(lines))
 
 
 def header_file(compiled: Sequence[CProgram]) -> str:
     """The user's header may define functions, so it is included only where the interface depends on it."""
+
+    def interface(programs: Sequence[CProgram]) -> list[str]:
+        parts = []
+        for each in programs:
+            declared = [*each.types, *_with_c_linkage(each.prototypes), *_only_in_cxx(each.overloads)]
+            parts += _guarded(each.unit, declared)
+        return parts
+
     lines = [banner(compiled[0].unit.program), *_basic_types(compiled)]
     lines += _inclusion(compiled) * any(each.header_needs_host for each in compiled)
+    lines += _for_either_chip(interface, compiled)
     for each in compiled:
-        overloads = ["#ifdef __cplusplus", *each.overloads, "#endif"] if each.overloads else []
-        lines += _guarded(each.unit, [*each.types, *_with_c_linkage(each.prototypes), *overloads])
+        lines += _guarded(each.unit, [*each.unit.host.prototypes(), *each.accessors], "HELPERS_H")
     return wrapped("\n".join(lines) + "\n")
+
+
+def _for_either_chip(parts_of: Callable[[Sequence[CProgram]], list[str]], compiled: Sequence[CProgram]) -> list[str]:
+    """The parts of both bodies. Those that they share stand once, and the others under an `#if`."""
+    usual = parts_of(compiled)
+    if not any(each.for_small_chips for each in compiled):
+        return usual
+    from difflib import SequenceMatcher
+
+    small, merged = parts_of([each.for_small_chips or each for each in compiled]), [runtime_text("c/small_chip.h")]
+    for kind, a, b, c, d in SequenceMatcher(None, small, usual, autojunk=False).get_opcodes():
+        merged += (
+            usual[c:d] if kind == "equal" else ["#if ESTEREL_SMALL_CHIP", *small[a:b], "#else", *usual[c:d], "#endif"]
+        )
+    return merged
+
+
+def _only_in_cxx(lines: list[str]) -> list[str]:
+    return ["#ifdef __cplusplus", *lines, "#endif"] if lines else []
 
 
 def _basic_types(compiled: Sequence[CProgram]) -> Iterable[str]:
@@ -193,7 +242,7 @@ def _inclusion(compiled: Sequence[CProgram]) -> list[str]:
 
 def _guarded(unit: CUnit, lines: list[str], suffix: str = "INTERFACE_H") -> list[str]:
     guard = f"ESTEREL_{unit.program.name}_{suffix}"
-    return [f"#ifndef {guard}\n#define {guard}", *lines, "#endif"] if lines else []
+    return ["\n".join([f"#ifndef {guard}\n#define {guard}", *lines, "#endif"])] if lines else []
 
 
 def _with_c_linkage(prototypes: list[str]) -> list[str]:

@@ -103,6 +103,7 @@ class Head(FlowStep):
     """Where a Back returns to."""
 
     token: object
+    rounds: int  # the most times that an instant comes here
 
 
 @record

@@ -176,6 +176,7 @@ class BasicBlock:
     commands: tuple[Command, ...]
     jump: Jump | None  # only the last block has none
     bits: list[Var]  # the packed variables that it tests or sets, for a reader of the output
+    rounds: int = 1  # of the loop that it heads: the most times that it runs for one entry into the loop
 
 
 @record

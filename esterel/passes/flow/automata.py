@@ -101,6 +101,15 @@ class TransitionTable:
         self.blocks: dict[Block, int] = {(): 0}
         self.rows = [self._row(start, support) for start, support in zip(starts, self.supports, strict=True)]
 
+    @property
+    def rounds(self) -> int:
+        """The most look-ups in one instant."""
+        tests: list[int] = []  # from each node on
+        for node in self._automaton.nodes:
+            later = 0 if isinstance(node, Leaf) else max(tests[node.yes], tests[node.no])
+            tests.append(later + (isinstance(node, Perform) and bool(node.action.test)))
+        return 1 + max(tests)
+
     def _row(self, start: int, support: int) -> list[_TableEntry]:
         weights = {bit: 1 << number for number, bit in enumerate(positions(support))}
         row = [_TableEntry(0, 0, 0)] * (1 << len(weights))
@@ -220,7 +229,9 @@ def table_steps(flow: Flow, table: TransitionTable, after: FlowStep) -> FlowStep
     masks = tuple([entry.raised for entry in entries])
     jump = builder.switch(choice, enumerate(targets), len(targets) - 1)
     step = builder.step(LookUp, (jump,), index, table.asked, tuple(columns), table.raised, masks)
-    return Head((step,), place, again.token) if any(case[-1].test for case in shared.cases if case) else step
+    return (
+        Head((step,), place, again.token, table.rounds) if any(case[-1].test for case in shared.cases if case) else step
+    )
 
 
 class _SharedBlocks:

@@ -129,7 +129,7 @@ class IslandEvaluation:
             retry = builder.if_set(again, builder.put(again, 0, back), stuck)
             step = _chained(self._loop, builder.branch(tuple(decided.values()), step, retry))
             back.reads = tuple(dict.fromkeys(var for inner in in_order(step, after) for var in reads(inner)))
-            step = Head((step,), island.place, back.token)
+            step = Head((step,), island.place, back.token, len(self._feedback) + 1)  # each round settles one
         else:
             step = _chained(self._loop, step)
         step = self._nodes.clear(self._vars, _chained(self._opening, step))

@@ -187,7 +187,8 @@ class _Lowering:
             bits = f.reads(step) if isinstance(step, f.Branch) else [step.var] if isinstance(step, f.Put) else []
             bits = [var for var in bits if var.packed]
             jump = self._jump(step, number)
-            blocks.append(w.BasicBlock(step.place, self._functions[number], commands[key], jump, bits))
+            rounds = step.rounds if isinstance(step, f.Head) else 1
+            blocks.append(w.BasicBlock(step.place, self._functions[number], commands[key], jump, bits, rounds))
         words = [flow.outputs[start : start + WORD] for start in range(0, len(flow.outputs), WORD)]
         return w.Routine(
             flow.split,

@@ -8,8 +8,17 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
+from pytest import MonkeyPatch
+
 from esterel.ir.types import Kind
+from esterel.passes import firmware
+from esterel.passes.firmware import tables
+from esterel.passes.firmware.costs import CostModel, reaction_bound
+from esterel.passes.firmware.cpus import CPUS
 from esterel.pipeline import compile_c
+from esterel.simulate.engine import ReactionError
+from esterel.simulate.routine import RoutineSimulator, RoutineState
+from esterel.support.budget import Budget
 from tests.backends.c.support import CC, COMPILERS, STRICT
 from tests.random import host
 from tests.random.adapters import Adapter, one_by_one
@@ -36,8 +45,8 @@ static void start_Fetch(int *to, int a, int b, void *status) { fetched = to; pri
 """
 
 
-def traces_of(target, trial, level, **options):
-    source = compile_c(trial.program, target, level, base="random", **options).source
+def traces_of(target, trial, level, opening="", **options):
+    source = opening + compile_c(trial.program, target, level, base="random", **options).source
     with tempfile.TemporaryDirectory() as work:
         for name, text in (("random.c", source), ("random.h", HEADER), ("driver.c", _driver(trial, source))):
             Path(work, name).write_text(text)
@@ -123,9 +132,49 @@ def _printed(type_):
     return 'printf("%lld", (long long)(v))' if type_.signed else 'printf("%llu", (unsigned long long)(v))'
 
 
+def _either_body(trial, level):
+    """The default C, with a second body however little that saves, and all its tables compressed."""
+    with MonkeyPatch.context() as patch:
+        patch.setattr(firmware, "is_much_smaller", lambda *_: True)
+        for name, value in (("FREE_BYTES", 0), ("BYTES_PER_NODE", 0), ("WORTHWHILE", 10)):
+            patch.setattr(tables, name, value)
+        return traces_of("c", trial, level, f"#define ESTEREL_SMALL_CHIP {len(trial.text) % 2}\n", cpu=None)
+
+
+def _counted(trial, level):
+    """The routine, as `stats -t c` runs it. No reaction may exceed its bound."""
+    cpu, given = ("host", "avr")[len(trial.text) % 2], host.RandomHost()
+    compiled = compile_c(trial.program, level=level, cpu=cpu)
+    model = CostModel(compiled.routine, CPUS[cpu], True, compiled.unit.initialisations())
+    bound = reaction_bound(compiled.flow, model, Budget(100_000))
+    simulator = RoutineSimulator(trial.program, model, list(compiled.unit.frame.cells), compiled.unit.received, given)
+    abstract = {s.name: s.type for s in trial.program.interface if s.type and s.type.kind is Kind.ABSTRACT}
+
+    def converted(values, convert):
+        return {name: convert(abstract[name], value) if name in abstract else value for name, value in values.items()}
+
+    traces = []
+    for run in trial.runs:
+        traces.append(trace := [])
+        state = RoutineState({}, {})
+        try:
+            for instant in run:
+                state, cost, _, outputs = simulator.react(
+                    state, instant._replace(inputs=converted(instant.inputs, given.admit))
+                )
+                assert cost.steps <= bound.steps and cost.host_calls <= bound.host_calls, (cost, bound)
+                trace.append(Step(converted(outputs, given.present)))
+        except ReactionError:
+            trace.append(ERROR)
+    return traces
+
+
+TOOLS = ("gcc", "clang", "g++")
 ADAPTERS = {
-    f"{target}-classic": Adapter(
-        one_by_one(partial(traces_of, target)), MIXTURE, tools=("gcc", "clang", "g++"), quick=2
-    )
-    for target in ("c", "c-eq")
+    "c-classic": Adapter(one_by_one(partial(traces_of, "c")), MIXTURE, tools=TOOLS, quick=2),
+    "c-eq-classic": Adapter(one_by_one(partial(traces_of, "c-eq")), MIXTURE, tools=TOOLS, quick=2),
+    "c-avr": Adapter(one_by_one(partial(traces_of, "c", cpu="avr", verify_passes=True)), MIXTURE, tools=TOOLS, quick=2),
+    "c-cortex-m0": Adapter(one_by_one(partial(traces_of, "c", cpu="cortex-m0")), MIXTURE, tools=TOOLS, quick=1),
+    "c-either-body": Adapter(one_by_one(_either_body), MIXTURE, ("1",), TOOLS, quick=6),
+    "c-counted": Adapter(one_by_one(_counted), MIXTURE, quick=6),
 }
