@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from esterel.diagnostics import ProgramError
+from esterel.diagnostics import Diagnostic, ProgramError
 from esterel.elaborate.linker import elaborate, read_sources
 from esterel.files import StrPath
 from esterel.ir.grc.dependencies import all_dependencies, channels_of, is_acyclic
@@ -87,18 +87,23 @@ def hardware_dataflow(
     from esterel.passes.datapath import build_data_path, passes_for
 
     circuit = build_circuit(program, level, checks=error_port, verify_passes=verify_passes)
-    return build_data_path(circuit, passes_for(clock_enable, error_port), verify_passes)
+    return build_data_path(circuit, level, passes_for(level, clock_enable, error_port), verify_passes)
 
 
-def compile_hdl(program: Program, pinout: Pinout, level: str = "1", verify_passes: bool = False) -> str:
-    """The design, in the language of the pinout."""
+def compile_hdl(
+    program: Program, pinout: Pinout, level: str = "1", verify_passes: bool = False
+) -> tuple[str, list[Diagnostic]]:
+    """The design in the language of the pinout, and the warnings about it."""
     from esterel.backends.hdl.verilog import print_verilog
     from esterel.backends.hdl.vhdl import print_vhdl
+    from esterel.passes.datapath.report import array_warnings
     from esterel.passes.rtl import build_module
     from esterel.passes.rtl.ports import VERILOG
 
     flow = hardware_dataflow(program, level, pinout.options.clock_enable, pinout.options.error_port, verify_passes)
-    return (print_verilog if pinout.language is VERILOG else print_vhdl)(build_module(flow, pinout))
+    return (print_verilog if pinout.language is VERILOG else print_vhdl)(build_module(flow, pinout)), array_warnings(
+        flow
+    )
 
 
 def compile_c(

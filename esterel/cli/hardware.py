@@ -56,8 +56,10 @@ def generate(program: Program, options: Namespace) -> dict[str, str]:
         raise UsageError("--testbench writes a second file: name the first with -o")
     chosen = HardwareOptions(options.clock_enable, options.error_port, options.clock_gating, dict(options.width))
     pinout = Pinout(program, LANGUAGES[options.target], chosen)
-    files = {options.output: compile_hdl(program, pinout, options.level, options.verify_passes)}
-    for warning in () if options.error_port else runtime_warnings(program):  # nothing else would tell of them
+    design, warnings = compile_hdl(program, pinout, options.level, options.verify_passes)
+    files = {options.output: design}
+    warnings += [] if options.error_port else runtime_warnings(program)  # nothing else would tell of them
+    for warning in warnings:
         print(warning, file=sys.stderr)
     if options.testbench is not None:
         stem, suffix = os.path.splitext(options.output)

@@ -8,6 +8,8 @@ from argparse import ArgumentParser, Namespace
 from esterel.cli.arguments import add_cpu, add_level, add_program, load_program, load_to_run
 from esterel.diagnostics import UsageError
 from esterel.ir.circuit.netlist import Circuit, Statistics, statistics
+from esterel.passes.datapath import build_data_path, passes_for
+from esterel.passes.datapath.report import DataPathReport, describe_data_path
 from esterel.passes.sequential import optimise
 from esterel.passes.sequential.states import StateCount, count_states
 from esterel.pipeline import build_circuit
@@ -46,11 +48,14 @@ def execute(options: Namespace) -> int:
     result = optimise(plain, options.level, options.verify_passes, record)
     before = count_states(plain)
     after = before if result is plain else count_states(result)
-    print((_as_json if options.json else _as_table)(plain.program.name, rows, before, after, options))
+    data = describe_data_path(build_data_path(result, options.level, passes_for(options.level), options.verify_passes))
+    print((_as_json if options.json else _as_table)(plain.program.name, rows, before, after, data, options))
     return 0
 
 
-def _as_json(module: str, rows: Rows, before: StateCount, after: StateCount, options: Namespace) -> str:
+def _as_json(
+    module: str, rows: Rows, before: StateCount, after: StateCount, data: DataPathReport, options: Namespace
+) -> str:
     report = {
         "module": module,
         "level": options.level,
@@ -60,11 +65,14 @@ def _as_json(module: str, rows: Rows, before: StateCount, after: StateCount, opt
         "translated_states": before.states if before.is_complete else None,
         "verified": options.verify_passes,
         "passes": [{"name": name, **figures._asdict()} for name, figures in rows],
+        **{title: [item._asdict() for item in items] for title, items in data._asdict().items()},
     }
     return json.dumps(report, indent=2)
 
 
-def _as_table(module: str, rows: Rows, before: StateCount, after: StateCount, options: Namespace) -> str:
+def _as_table(
+    module: str, rows: Rows, before: StateCount, after: StateCount, data: DataPathReport, options: Namespace
+) -> str:
     lines = [f"{module} at -O {options.level}", ""]
     for name, figures in [("after", Statistics._fields), *rows]:
         lines.append(f"{name:<22}" + "".join(f"{figure:>11}" for figure in figures))
@@ -73,7 +81,7 @@ def _as_table(module: str, rows: Rows, before: StateCount, after: StateCount, op
         lines.append(f"reachable states as translated: {_described(before)}")
     if options.verify_passes and len(rows) > 1:
         lines.append("every pass is proved equivalent to the translation")
-    return "\n".join(lines)
+    return "\n".join([*lines, *data.lines()])
 
 
 def _described(count: StateCount) -> str:

@@ -55,6 +55,8 @@ class Net:
     comment: str = ""
     length: int = 0
     packed: bool = False
+    memory_output: bool = False  # of a register: a block of RAM can have it inside, if it needs no value at power-up
+    collision_free: bool = False  # of a memory: no read matters in the cycle of a write
 
 
 class SizedNumber(NamedTuple):
@@ -113,6 +115,7 @@ class Assignment(NamedTuple):
     value: Expression
     position: Expression | None = None
     comment: str = ""
+    low: int | None = None  # where the value goes, if it is only a part of the element
 
 
 class IfChain(NamedTuple):

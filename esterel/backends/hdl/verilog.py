@@ -116,7 +116,8 @@ class _VerilogPrinter:
         if net.packed:
             return _line(f"reg [{net.length - 1}:0] {net.name};", net.comment)
         bounds = f" [0:{net.length - 1}]" if net.length else ""
-        return _line(f"reg {vector(net.type)}{net.name}{bounds};", net.comment)
+        attribute = '(* no_rw_check, ramstyle = "no_rw_check" *) ' * net.collision_free
+        return _line(f"{attribute}reg {vector(net.type)}{net.name}{bounds};", net.comment)
 
     def _power_up(self) -> list[str]:
         """Of every register, or one that reset leaves alone could take an X from another at the first edge."""
@@ -124,8 +125,12 @@ class _VerilogPrinter:
         scalars = [
             f"{net.name} = {0 if net.packed else number(net.type, 0)};"
             for net in registers
-            if net.packed or not net.length
+            if net.packed or not (net.length or net.memory_output)
         ]
+        outputs = [f"{net.name} = {number(net.type, 0)};" for net in registers if net.memory_output]
+        scalars += ["`ifndef SYNTHESIS  // a block of RAM would need logic for this", *outputs, "`endif"] * bool(
+            outputs
+        )
         arrays = [self._zeroed(net) for net in registers if net.length and not net.packed]
         return paragraphs([["initial begin", *indented(scalars), "end"] if scalars else [], *arrays])
 
@@ -178,11 +183,12 @@ class _VerilogPrinter:
         return indented(lines)
 
     def _assignment(self, assignment: Assignment, opening: str = "") -> list[str]:
-        target, value, position, comment = assignment
+        target, value, position, comment, low = assignment
         new, index = self._expression(value), f"[{self._expression(position)}]" if position else ""
         if target.packed and not position:
             new = f"{{{target.length}{{{new}}}}}"
-        return _line(f"{opening}{target.name}{index} <= {new};", comment)
+        part = "" if low is None else f"[{low + value.type.width - 1}:{low}]"
+        return _line(f"{opening}{target.name}{index}{part} <= {new};", comment)
 
     def _choice(self, choice: rtl.IfChain) -> list[str]:
         lines = []

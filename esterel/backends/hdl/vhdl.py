@@ -148,11 +148,7 @@ class _VhdlPrinter:
         lines = []
         for statement in statements:
             if isinstance(statement, Assignment):
-                target, value, index, comment = statement
-                new = (
-                    self._expression(value) if index or not target.packed else f"(others => {self._expression(value)})"
-                )
-                lines += _line(f"{target.name}{f'({self._integer(index)})' if index else ''} <= {new};", comment)
+                lines += self._assignment(statement)
                 continue
             for position, (condition, body) in enumerate(statement.arms):
                 keyword = "elsif" if position else "if"
@@ -160,6 +156,14 @@ class _VhdlPrinter:
                 lines += self._statements(body)
             lines.append("end if;")
         return indented(lines)
+
+    def _assignment(self, assignment: Assignment) -> list[str]:
+        target, value, position, comment, low = assignment
+        new, index = self._expression(value), f"({self._integer(position)})" if position else ""
+        if target.packed and not position:
+            new = f"(others => {new})"
+        part = "" if low is None else f"({low + value.type.width - 1} downto {low})"
+        return _line(f"{target.name}{index}{part} <= {new};", comment)
 
     # Expressions
 

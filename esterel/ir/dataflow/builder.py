@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from itertools import count
 
-from esterel.ir.dataflow.terms import Dataflow, Demand, Detail, Form, Term, within_instant
+from esterel.ir.dataflow.terms import Dataflow, Detail, Form, Term, within_instant
 from esterel.ir.grc.actions import Cell
 from esterel.ir.operators import OPERATORS, Op, compute
 from esterel.ir.ranges import hull, result_type
-from esterel.ir.types import BOOLEAN, KINDS, Scalar, Type, array, sized
+from esterel.ir.types import BOOLEAN, KINDS, Scalar, Type, array, of_width, sized
 from esterel.source import Place
 from esterel.support.graphs import cone
 
@@ -20,6 +19,14 @@ _UNCHANGED_BY_ZERO = (Op.ADD, Op.SUB, Op.BIT_OR, Op.BIT_XOR, Op.SHIFT_LEFT, Op.S
 
 def is_literal(term: Term) -> bool:
     return term.op is Form.LITERAL and term.detail is not None
+
+
+def offset_of(term: Term) -> tuple[Term, int] | None:
+    """x and n, if the term's bits are the low bits of x + n."""
+    inner = term.operands[0] if term.op is Op.WRAP and term.operands[0].type.width >= term.type.width else term
+    if inner.op in (Op.ADD, Op.SUB) and inner.type.is_whole and is_literal(inner.operands[1]):
+        return inner.operands[0], inner.operands[1].integer * (1 if inner.op is Op.ADD else -1)
+    return None
 
 
 class TermBuilder:
@@ -40,9 +47,9 @@ class TermBuilder:
         """A term that is no other."""
         return Term(next(self._numbers), type_, op, operands, detail)
 
-    def register(self, name: str, type_: Type, place: Place) -> Term:
+    def register(self, name: str, type_: Type, place: Place, hidden: bool = False) -> Term:
         """The HELD term of a new cell, whose state element the caller adds."""
-        return self.make(type_, Form.HELD, (), Cell(name, type_, place))
+        return self.make(type_, Form.HELD, (), Cell(name, type_, place, hidden=hidden))
 
     def literal(self, type_: Type, value: Scalar) -> Term:
         return self.number(int(value)) if type_.is_whole else self.make(type_, Form.LITERAL, (), value)
@@ -106,6 +113,12 @@ class TermBuilder:
         a, b = _ordered(a, b)
         if a.type == BOOLEAN and is_literal(b):
             return a if b.detail else self.negation(a)
+        if is_literal(b) and (shifted := offset_of(a)):  # x + 1 = 9 is x = 8, without the adder
+            x, added = shifted
+            if x.type.width == a.type.width:
+                return self.equal(x, self.number(x.type.wrap(b.integer - added)))
+            if a.op is not Op.WRAP and a.type.holds(sized(x.type.low + added, x.type.high + added)):
+                return self.equal(x, self.number(b.integer - added))
         return self.make(BOOLEAN, Op.EQ, (a, b))
 
     def less(self, a: Term, b: Term) -> Term:
@@ -172,6 +185,20 @@ class TermBuilder:
         if term.op is Op.WRAP and term.type.width >= type_.width:
             return self.wrap(term.operands[0], type_)
         return self.make(type_, Op.WRAP, (term,))
+
+    def field(self, term: Term, low: int, width: int) -> Term:
+        """Some of its bits, as an unsigned number."""
+        while term.op is Op.WRAP and low + width <= term.type.width:
+            term = term.operands[0]
+        bits = of_width(width, signed=False)
+        if is_literal(term):
+            return self.number(bits.wrap(term.integer >> low))
+        # Nothing is folded by the term's range, so that these are its real bits even where it means nothing.
+        shifted = self.make(of_width(term.type.width, term.type.signed), Op.SHIFT_RIGHT, (term, self.number(low)))
+        return self.make(bits, Op.WRAP, (shifted if low else term,))
+
+    def bit(self, term: Term, position: int) -> Term:
+        return self.equal(self.field(term, position, 1), self.number(1))
 
     def _within(self, type_: Type, term: Term, exceptions: list[tuple[Term, int]]) -> Term:
         value = self.wrap(term, type_)
@@ -241,7 +268,7 @@ class TermBuilder:
                 return self.choose(*operands)
             case Op.INDEX:
                 return self.element(*operands)
-            case Form.WRITE:
+            case Form.WRITE if term.detail is None:
                 return self.write(*operands)
             case Form():
                 return self.make(term.type, term.op, operands, term.detail)
@@ -257,7 +284,7 @@ class TermBuilder:
     def rewrite(self, flow: Dataflow, replacements: Mapping[Term, Term]) -> None:
         """Puts each replacement in the place of its term, also inside the other replacements.
 
-        Labels and demands follow their terms. Initial values are left alone, as they depend on constants only.
+        Initial values are left alone, as they depend on constants only.
         """
         if not replacements:
             return
@@ -265,25 +292,17 @@ class TermBuilder:
         def parts(term: Term) -> tuple[Term, ...]:
             return (replacements[term],) if term in replacements else term.operands
 
-        triggers = [demand.trigger for demands in flow.uses.values() for demand in demands]
-        roots = [*flow.observed(), *flow.enables.values(), *[state.next for state in flow.states.values()], *triggers]
+        roots = [
+            *flow.observed(),
+            *flow.enables.values(),
+            *flow.states,
+            *[state.next for state in flow.states.values()],
+        ]
         images: dict[Term, Term] = {}
-        uses: dict[Term, list[Demand]] = defaultdict(list)
         for term in cone(roots, parts):
             operands = tuple([images[part] for part in parts(term)])
             images[term] = operands[0] if term in replacements else self.rebuilt(term, operands)
-        for term, image in images.items():
-            if term in flow.labels:
-                flow.labels.setdefault(image, flow.labels[term])
-            if term in flow.uses and image.op is term.op:
-                uses[image] += [Demand(images[trigger], action) for trigger, action in flow.uses[term]]
-        flow.uses = uses
-        flow.states = {held: state._replace(next=images[state.next]) for held, state in flow.states.items()}
-        flow.outputs = {signal: images[term] for signal, term in flow.outputs.items()}
-        flow.values = {signal: images[term] for signal, term in flow.values.items()}
-        flow.enables = {domain: images[term] for domain, term in flow.enables.items()}
-        flow.failures = {failure: images[term] for failure, term in flow.failures.items()}
-        flow.error = flow.error and images[flow.error]
+        flow.replace_terms(images)
 
 
 def _ordered(a: Term, b: Term) -> tuple[Term, Term]:

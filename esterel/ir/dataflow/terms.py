@@ -13,7 +13,7 @@ outside the range of its type.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from enum import Enum
 from typing import NamedTuple, TypeVar
 
@@ -41,7 +41,8 @@ class Form(Enum):
     HELD = "held"  # `owner`: what this register or cell holds as the instant begins
     CALL = "call"  # (references, then arguments) `callee`. It has no value but its RESULTs
     RESULT = "result"  # (a CALL) `integer`: 0 for a function, or the position of a procedure's reference
-    WRITE = "write"  # (array, condition, index, value): the array, with that element changed if the condition holds
+    WRITE = "write"  # (array, condition, index, value): the array, with that element changed if the condition holds.
+    # With `entries`, which are (lowest bit, width), the value is put into just those bits.
     FITS = "fits"  # (string): can a variable hold it?
     # Only the passes for hardware make the rest.
     CLOCK_ENABLE = "clock-enable"  # is this cycle an instant?
@@ -125,12 +126,26 @@ class Dataflow:
     enables: dict[Region | None, Term]  # for each weak suspension, and under None for what is outside them all
     failures: dict[Failure, Term]  # is it reported in this instant?
     labels: dict[Term, Origin]
-    uses: dict[Term, list[Demand]]  # for each MUL, DIV, MOD and CALL
+    uses: dict[Term, list[Demand]]  # until the graph is first rewritten: for each MUL, DIV, MOD and CALL
     reads: list[tuple[int, Term, Term]]  # of arrays, before any pass: each with the length, when it is made, the index
     error: Term | None = None  # has any failure been reported, now or since reset?
+    collision_free: tuple[Term, ...] = ()  # memories of which no read matters in the cycle of a write
 
     def observed(self) -> list[Term]:
         return [*self.outputs.values(), *self.values.values(), *self.failures.values(), *filter(None, [self.error])]
+
+    def replace_terms(self, images: Mapping[Term, Term]) -> None:
+        """Reads each term's image in its place, and drops the states that have none. Labels follow their terms."""
+        for term, image in images.items():
+            if term in self.labels and image.operands:
+                self.labels.setdefault(image, self.labels[term])
+        self.uses = {}
+        self.states = {h: s._replace(next=images[s.next]) for h, s in self.states.items() if images.get(h) is h}
+        self.outputs = {signal: images[term] for signal, term in self.outputs.items()}
+        self.values = {signal: images[term] for signal, term in self.values.items()}
+        self.enables = {domain: images.get(term, term) for domain, term in self.enables.items()}
+        self.failures = {failure: images[term] for failure, term in self.failures.items()}
+        self.error = self.error and images[self.error]
 
     def live(self) -> list[Term]:
         """Only these terms need logic, and only the HELD ones among them need storage."""

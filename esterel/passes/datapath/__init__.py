@@ -7,43 +7,72 @@ run-time error.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 
 from esterel.diagnostics import EsterelError
 from esterel.ir.circuit.netlist import Circuit
 from esterel.ir.dataflow.builder import TermBuilder
 from esterel.ir.dataflow.terms import Dataflow
-from esterel.passes.datapath import memories, registers, sharing
+from esterel.ir.grc.actions import Cell
+from esterel.passes.datapath import adders, binding, counters, memories, multiplexers, registers, sharing, timing, words
+from esterel.passes.datapath.context import PassContext
 from esterel.passes.datapath.translate import build_dataflow
+from esterel.support.budget import OutOfBudget
 
-PASSES: dict[str, Callable[[Dataflow, TermBuilder], None]] = {
-    "register-outputs": registers.register_outputs,
+PASSES: dict[str, Callable[[PassContext], None]] = {
+    "share-units": sharing.share_units,
     "drop-holds": registers.drop_holds,
+    "register-decodes": timing.register_decodes,
+    "preload-constants": multiplexers.preload_constants,
+    "split-arrays": memories.split_arrays,
+    "share-write-ports": memories.share_write_ports,
+    "enable-bytes": memories.enable_bytes,
+    "share-read-ports": memories.share_read_ports,
+    "register-reads": memories.register_reads,
+    "fix-flags": words.fix_flags,
+    "narrow-registers": words.narrow_registers,
+    "rewrite-words": words.rewrite_words,
+    "follow-indices": counters.follow_indices,
+    "recode-counters": counters.recode_counters,
+    "bind-registers": binding.bind_registers,
+    "share-adders": adders.share_adders,
+    "simplify-selects": multiplexers.simplify_selects,
+    "precompute": timing.precompute,
+    "rule-out-collisions": memories.rule_out_collisions,
+    "expand-comparisons": words.expand_comparisons,
+    "register-outputs": registers.register_outputs,
     "add-clock-enable": registers.add_clock_enable,
     "latch-errors": registers.latch_errors,
-    "share-units": sharing.share_units,
-    "split-arrays": memories.split_arrays,
     "spread-arrays": memories.spread_arrays,
 }
+_PLAIN = ("share-units", "drop-holds", "split-arrays", "register-outputs", "spread-arrays")  # those of -O 0
 
 
-def passes_for(clock_enable: bool = False, error_port: bool = False) -> list[str]:
+def passes_for(level: str, clock_enable: bool = False, error_port: bool = False) -> list[str]:
     """The names of the passes that these options call for, in order."""
     wanted = {"add-clock-enable": clock_enable, "latch-errors": error_port}
-    return [name for name in PASSES if wanted.get(name, True)]
+    return [name for name in PASSES if wanted.get(name, level != "0" or name in _PLAIN)]
 
 
-def build_data_path(circuit: Circuit, passes: Collection[str], verify_passes: bool = False) -> Dataflow:
+def build_data_path(circuit: Circuit, level: str, passes: Collection[str], verify_passes: bool = False) -> Dataflow:
     """Only for an error port should the circuit have its checks: without `latch-errors`, nothing reads them."""
-    builder = TermBuilder()
-    flow = build_dataflow(circuit, builder, homes=sharing.shared_counters(circuit), tables=True)
+
+    def translated(homes: Mapping[Cell, Cell]) -> PassContext:
+        builder = TermBuilder()
+        return PassContext(build_dataflow(circuit, builder, homes=homes, tables=True), builder, level, verify_passes)
+
+    context = translated({})
+    if (homes := sharing.shared_counters(circuit)) and not context.space:  # only the syntax tells what is live
+        context = translated(homes)
     if verify_passes:
-        _check(flow, "translate")
+        _check(context.flow, "translate")
     for name in passes:
-        PASSES[name](flow, builder)
+        with suppress(OutOfBudget):
+            PASSES[name](context)
         if verify_passes:
-            _check(flow, name)
-    return flow
+            _check(context.flow, name)
+    return context.flow
 
 
 def _check(flow: Dataflow, name: str) -> None:

@@ -7,11 +7,12 @@ from esterel.ir.dataflow.builder import TermBuilder
 from esterel.ir.dataflow.terms import Dataflow, Form, StateElement, Term, within_instant
 from esterel.ir.operators import Op
 from esterel.ir.types import BOOLEAN
+from esterel.passes.datapath.context import PassContext
 
 HOLD_DEPTH = 3  # levels of gates: a register's hold is `frozen and itself or not frozen and ...`
 
 
-def register_outputs(flow: Dataflow, builder: TermBuilder) -> None:
+def register_outputs(context: PassContext) -> None:
     """Takes the status and the value of each `reg` output straight from flip-flops.
 
     They are functions of the state alone, so they can be computed a cycle early, from the next state:
@@ -20,8 +21,9 @@ def register_outputs(flow: Dataflow, builder: TermBuilder) -> None:
 
     Then r also serves whatever else read f(s), and s goes unless something reads it otherwise.
     """
+    flow, builder = context.flow, context.builder
     ports = [(terms, signal) for terms in (flow.outputs, flow.values) for signal in terms if signal.registered]
-    known = {(held.type, state.initial, state.next): held for held, state in flow.states.items()}
+    known = {(held.type, state.initial, whole_next(flow, builder, held)): held for held, state in flow.states.items()}
     replacements: dict[Term, Term] = {}
     for terms, signal in ports:
         if not _is_stored(term := terms[signal]):
@@ -55,16 +57,27 @@ def _early(flow: Dataflow, builder: TermBuilder, term: Term) -> tuple[tuple[Term
     first, following = dict(quiet), dict(quiet)
     for held in filter(flow.states.__contains__, cone):
         state = flow.states[held]
-        for values, value in ((first, state.initial or builder.zero(held.type)), (following, state.next)):
+        for values, value in (
+            (first, state.initial or builder.zero(held.type)),
+            (following, whole_next(flow, builder, held)),
+        ):
             values[held] = builder.wrap(value, held.type) if held.type.is_whole else value
     return (builder.substituted(term, first), builder.substituted(term, following)), bool(quiet)
 
 
-def drop_holds(flow: Dataflow, builder: TermBuilder) -> None:
+def whole_next(flow: Dataflow, builder: TermBuilder, held: Term) -> Term:
+    """What it will hold in the next instant, whether it is enabled or not."""
+    state = flow.states[held]
+    value = builder.wrap(state.next, held.type) if held.type.is_whole else state.next
+    return builder.choose(flow.enables[state.domain], value, held)
+
+
+def drop_holds(context: PassContext) -> None:
     """Takes out of each next value the logic that holds it under weak suspension, since its enable does that.
 
     next x = choose frozen x v    becomes    next x = v
     """
+    flow, builder = context.flow, context.builder
 
     def running(term: Term, frozen: Term, depth: int) -> Term:
         if term is frozen or term is builder.negation(frozen):
@@ -81,15 +94,17 @@ def drop_holds(flow: Dataflow, builder: TermBuilder) -> None:
             flow.states[held] = state._replace(next=running(state.next, frozen, HOLD_DEPTH))
 
 
-def add_clock_enable(flow: Dataflow, builder: TermBuilder) -> None:
+def add_clock_enable(context: PassContext) -> None:
     """In a cycle that is no instant, no state changes and no output is present, but a `reg` output stays as it is."""
+    flow, builder = context.flow, context.builder
     is_instant = builder.make(BOOLEAN, Form.CLOCK_ENABLE)
     flow.enables = {domain: builder.all_of([is_instant, enable]) for domain, enable in flow.enables.items()}
     flow.outputs |= {s: builder.all_of([is_instant, term]) for s, term in flow.outputs.items() if not s.registered}
 
 
-def latch_errors(flow: Dataflow, builder: TermBuilder) -> None:
+def latch_errors(context: PassContext) -> None:
     """Replaces the failures by one flag, which rises with the first of them and stays until reset."""
+    flow, builder = context.flow, context.builder
     flow.error = builder.all_of([flow.enables[None], builder.any_of(flow.failures.values())])
     flow.failures = {}
     if flow.error is not builder.false:

@@ -15,6 +15,7 @@ from esterel.ir.grc.actions import Action, Cell
 from esterel.ir.kernel import terms as k
 from esterel.ir.operators import Op
 from esterel.ir.ranges import hull
+from esterel.passes.datapath.context import PassContext
 from esterel.passes.datapath.precedence import START, Track, analyse, event_bit
 from esterel.support.budget import OutOfBudget
 from esterel.support.record import record, replace
@@ -35,11 +36,12 @@ class _SharedUnit:
     met: int  # the steps that those can meet
 
 
-def share_units(flow: Dataflow, builder: TermBuilder) -> None:
+def share_units(context: PassContext) -> None:
     """Gives operations that never run in the same instant one unit, behind multiplexers.
 
     x * y;  pause;  y * z    becomes, for both,    choose(second, y, x) * choose(second, z, y)
     """
+    flow, builder = context.flow, context.builder
     live = flow.live() if len(flow.uses) > 1 else []
     costly = [term for term in live if term in flow.uses and not term.type.is_real and not _is_shift(term)][
         :MAX_OPERATIONS
@@ -146,7 +148,6 @@ class _UnitSharing:
                 operand = builder.choose(builder.any_of(requests), value, operand)
             operands.append(operand)
         unit = builder.distinct(hull(*[member.type for member in members]), first.op, tuple(operands), first.detail)
-        self._flow.uses[unit] = [demand for member in members for demand in self._flow.uses.pop(member)]
         return {member: unit if first.op is Form.CALL else builder.wrap(unit, member.type) for member in members}
 
 

@@ -14,7 +14,7 @@ from esterel.ir.dataflow.terms import Dataflow, Form, Term
 from esterel.ir.grc.selection import Region, stable_name
 from esterel.ir.operators import Op
 from esterel.ir.rtl import BIT, Assignment, Expression, IfChain, Net, SizedNumber, Statement
-from esterel.passes.datapath.memories import changes_of, fills_of
+from esterel.passes.datapath.memories import changes_of, fills_of, is_large, registered_reads
 from esterel.passes.rtl.logic import WireMaker
 from esterel.passes.rtl.ports import Pinout, file_name, origin
 from esterel.support.version import VERSION
@@ -34,10 +34,11 @@ class _ModuleMaker:
         self._flow = flow
         self._pinout = pinout
         terms = flow.live()
+        self._memory_outputs = {held for read, held in registered_reads(flow).items() if is_large(read.operands[0])}
         self._registers = {term: self._register(term) for term in terms if term in flow.states}
         nets = {term: net for term in terms if (net := self._outside(term))}
         self._tables = {
-            term: Net(pinout.net_type(term.type), pinout.names.fresh("lookup"), length=term.type.length)
+            term: Net(pinout.net_type(term.type), pinout.names.fresh("lookup"), length=len(_padded(term)))
             for term in terms
             if term.op is Form.LITERAL and term.type.element
         }
@@ -65,7 +66,7 @@ class _ModuleMaker:
             f"Module {program.name} of {file_name(program.place.source.name)}, compiled by esterel {VERSION}.",
             {net: constant in pinout.host_objects for constant, net in pinout.parameters.items()},
             pinout.ports,
-            {net: tuple(map(int, term.entries)) for term, net in self._tables.items()},
+            {net: _padded(term) for term, net in self._tables.items()},
             list(self._registers.values()),
             all(flow.states[held].initial for held in self._registers),
             {net: pinout.names.fresh(f"{net.name}_all") for net in arrays},
@@ -98,7 +99,9 @@ class _ModuleMaker:
         )
         packed = bool(held.type.element and fills_of(held, state))
         comment = origin(named.place) if named else ""
-        return Net(self._pinout.net_type(held.type), name, comment, held.type.length, packed)
+        net = Net(self._pinout.net_type(held.type), name, comment, held.type.length, packed)
+        net.memory_output, net.collision_free = held in self._memory_outputs, held in self._flow.collision_free
+        return net
 
     # Processes
 
@@ -163,8 +166,9 @@ class _ModuleMaker:
             else:
                 _, condition, index, element = change.operands
                 position, inside = logic.position(array, index)
-                stored = self._sampled(logic.value(element, array.type))
-                write = Assignment(array, stored, self._sampled(position), logic.comment(condition))
+                low, width = change.entries if change.detail else (None, array.type.width)
+                stored = self._sampled(logic.value(element, array.type._replace(width=width)))
+                write = Assignment(array, stored, self._sampled(position), logic.comment(condition), low)
             for guard in (inside, logic.value(condition)):
                 if guard and guard != ALWAYS:
                     write = IfChain([(self._sampled(guard), [write])])
@@ -213,3 +217,9 @@ class _ModuleMaker:
 def _chain(arms: list[tuple[Expression | None, list[Statement]]]) -> list[Statement]:
     condition, statements = arms[0]
     return [IfChain(arms)] if condition else statements
+
+
+def _padded(table: Term) -> tuple[int, ...]:
+    """With an entry for every value of the index's bits, so that no read needs a guard."""
+    length = 1 << (table.type.length - 1).bit_length()
+    return tuple([int(table.entries[min(position, table.type.length - 1)]) for position in range(length)])

@@ -22,7 +22,7 @@ class Design(NamedTuple):
 
 def compile_design(program, target, options, level="1", verify_passes=False):
     pinout = Pinout(program, LANGUAGES[target], options)
-    return Design(pinout, compile_hdl(program, pinout, level, verify_passes))
+    return Design(pinout, compile_hdl(program, pinout, level, verify_passes)[0])
 
 
 def simulate(jobs, others="", parameters=None):

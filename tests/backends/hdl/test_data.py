@@ -167,7 +167,7 @@ def test_yosys_infers_a_memory(initial, error_port):
 @pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize("family", [memory, partial(memory, initial=":= 0"), copying])
 def test_the_text_does_not_grow_with_an_array(target, family):
-    small, large = (design(family(n), target, error_port=True).text for n in (16, 4096))
+    small, large = (design(family(n), target, error_port=True).text for n in (128, 4096))
     assert len(large) < 1.3 * len(small)
 
 

@@ -143,6 +143,9 @@ def test_each_host_module_has_one_instance():
 )
 def test_counters_are_as_few_and_as_narrow_as_can_be(body, widths):
     text = module(f"loop {body}; emit O(1) end")
-    lines = [line for line in design(text).text.splitlines() if line.startswith("  reg [") and "count" in line]
+    lines = [
+        line for line in design(text, level="0").text.splitlines() if line.startswith("  reg [") and "count" in line
+    ]
     assert sorted(int(line.split("[")[1].split(":")[0]) + 1 for line in lines) == widths
+    assert_agrees(text, "verilog", "0")
     assert_agrees(text, "verilog")

@@ -10,6 +10,7 @@ from esterel.ir.dataflow.printer import format_dataflow
 from esterel.ir.dataflow.terms import Form
 from esterel.ir.operators import Op
 from esterel.passes.datapath import PASSES, build_data_path, passes_for
+from esterel.passes.datapath.context import PassContext
 from esterel.passes.datapath.translate import build_dataflow
 from esterel.pipeline import build_circuit
 from tests.random.generator import generate
@@ -17,13 +18,14 @@ from tests.random.trials import link
 from tests.support import esterel, program
 
 CASES = Path(__file__).parent / "cases"
+FIRST = {"enable-bytes": ["preload-constants", "split-arrays", "share-write-ports"]}  # what prepares for a pass
 
 
 @pytest.mark.parametrize("name", PASSES)
 def test_the_pass_gives_the_expected_text(name, golden):
-    linked = program((CASES / f"{name}.strl").read_text())
-    circuit = build_circuit(linked, "0", checks=name == "latch-errors")
-    before, after = (format_dataflow(build_data_path(circuit, passes, True)) for passes in ([], [name]))
+    linked, first = program((CASES / f"{name}.strl").read_text()), FIRST.get(name, [])
+    circuit = build_circuit(linked, "area" if name == "register-decodes" else "0", checks=name == "latch-errors")
+    before, after = (format_dataflow(build_data_path(circuit, "1", run, True)) for run in (first, [*first, name]))
     assert before != after
     golden(CASES / f"{name}.txt", f"{before}\n--- after {name}\n\n{after}")
 
@@ -37,7 +39,7 @@ def stored_bits(term):
 def test_random_programs_stay_valid_and_their_reg_outputs_are_stored(seed, level):
     error_port = seed % 2 == 0
     circuit = build_circuit(link(generate(seed, "v7")), level, checks=error_port)
-    flow = build_data_path(circuit, passes_for(seed % 3 == 0, error_port), verify_passes=True)
+    flow = build_data_path(circuit, level, passes_for(level, seed % 3 == 0, error_port), verify_passes=True)
     assert all(stored_bits(term) for s, term in [*flow.outputs.items(), *flow.values.items()] if s.registered)
 
 
@@ -51,7 +53,7 @@ def test_a_reg_output_in_any_form_gets_a_flip_flop():
         (signal,), given = flow.outputs, next(term for term in flow.live() if term.op is Form.PRESENT)
         start = next(held for held, state in flow.states.items() if state.initial is builder.true)
         flow.outputs[signal] = disguise(builder, builder.negation(start), given)
-        PASSES["register-outputs"](flow, builder)
+        PASSES["register-outputs"](PassContext(flow, builder, "0"))
         return format_dataflow(flow).splitlines()[1:]
 
     alone = ["state $O : boolean", "initial $O = false", "next $O = true", "output O = $O"]
@@ -60,10 +62,10 @@ def test_a_reg_output_in_any_form_gets_a_flip_flop():
 
 
 def test_a_pass_that_breaks_the_graph_is_named(monkeypatch):
-    monkeypatch.setitem(PASSES, "share-units", lambda flow, builder: flow.states.clear())
+    monkeypatch.setitem(PASSES, "share-units", lambda context: context.flow.states.clear())
     circuit = build_circuit(program("module M: input A; output O; await A; emit O end module"), "0")
     with pytest.raises(EsterelError, match="the pass share-units is at fault.*no state element"):
-        build_data_path(circuit, passes_for(), verify_passes=True)
+        build_data_path(circuit, "0", passes_for("0"), verify_passes=True)
 
 
 def test_dump_prints_the_dataflow_of_any_program(tmp_path):

@@ -1,0 +1,82 @@
+"""What every pass is given: the graph, the aim, the analyses, and a way to install its result."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import cached_property
+from typing import NamedTuple
+
+from esterel.ir.dataflow.builder import TermBuilder
+from esterel.ir.dataflow.terms import Dataflow, StateElement, Term
+from esterel.ir.types import KINDS
+from esterel.passes.datapath.liveness import ControlSpace, Liveness
+from esterel.support.budget import OutOfBudget
+
+WORK = {"1": 30_000_000, "area": 200_000_000, "speed": 200_000_000}  # on BDDs, for all the passes together
+MOST_NODES = {"0": 0, "1": 2500, "area": 20_000, "speed": 20_000}  # of a circuit whose states are explored
+
+
+class Claim(NamedTuple):
+    """What a pass says of the state that it leaves, so that it can be proved by induction.
+
+    As any reachable instant begins, if `when` holds of the old state, then `old` over the old state equals `new` over
+    the new one. A register that is in both graphs and in no claim is the same in both.
+    """
+
+    when: Term
+    old: Term
+    new: Term
+
+
+def is_hardware(flow: Dataflow) -> bool:
+    return all(KINDS[(term.type.element or term.type).kind].hardware for term in flow.live())
+
+
+class PassContext:
+    def __init__(self, flow: Dataflow, builder: TermBuilder, level: str, claiming: bool = False) -> None:
+        self.flow = flow
+        self.builder = builder
+        self.level = level
+        self.claims: list[Claim] | None = [] if claiming else None  # of the pass that is running
+        self._analysed: tuple[list[object], Liveness] | None = None
+
+    @cached_property
+    def space(self) -> ControlSpace | None:
+        """None if the control is too large to explore, or the data are not for hardware."""
+        if len(self.flow.circuit.nodes) <= MOST_NODES[self.level] and is_hardware(self.flow):
+            with suppress(OutOfBudget):
+                return ControlSpace(self.flow, WORK[self.level])
+        return None
+
+    def liveness(self) -> Liveness:
+        """Of the graph as it is. Any use of it may raise OutOfBudget, so a pass changes the graph only at its end."""
+        if not self.space:
+            raise OutOfBudget
+        flow = self.flow
+        roots: list[object] = [*flow.observed(), *flow.enables.values(), *flow.states.items()]
+        if not self._analysed or self._analysed[0] != roots:
+            self._analysed = roots, Liveness(flow, self.builder, self.space)
+        return self._analysed[1]
+
+    def transform(self, rule: Callable[[Term, dict[Term, Term]], Term | None]) -> dict[Term, Term]:
+        """The image of each live term, operands first: what the rule makes of it, or else the same operation."""
+        images: dict[Term, Term] = {}
+        for term in self.flow.live():
+            images[term] = rule(term, images) or self.builder.rebuilt(
+                term, tuple(map(images.__getitem__, term.operands))
+            )
+        return images
+
+    def install(self, images: Mapping[Term, Term], states: Mapping[Term, StateElement] = {}) -> None:
+        """Makes the graph that of the images. `states` are those that are new, or that differ from their images."""
+        self.flow.replace_terms(images)
+        self.flow.states |= states
+
+    def claim_while_live(self, meanings: Mapping[Term, tuple[Term, Term]] = {}) -> None:
+        """Claims that, while it is live, each register is unchanged or the two terms of its meaning are equal."""
+        if self.claims is not None:
+            liveness, true = self.liveness(), self.builder.true
+            self.claims.append(Claim(true, liveness.term_of(liveness.reachable), true))
+            for held, live in liveness.live.items():
+                self.claims.append(Claim(liveness.term_of(liveness.concise(live)), *meanings.get(held, (held, held))))
