@@ -198,6 +198,26 @@ def compile_c(
     return compiled
 
 
+def compile_readable_c(
+    program: Program,
+    *,
+    base: str = "",
+    checks: bool = True,
+    unproved: Unproved = "refuse",
+    header: bool = False,
+    own_name: str | None = None,
+) -> str:
+    """C for review. With a `header`, it has C linkage in C++ too. With the file's `own_name`, it has `#line`."""
+    from esterel.backends.c.readable.interface import ReadableUnit
+    from esterel.passes.grc.schedule import schedule
+    from esterel.passes.instances import with_instance_threads
+
+    graph = build_graph(with_instance_threads(program), checks)
+    constructive = _is_constructive(graph, unproved)
+    unit = ReadableUnit(graph, base, checks)
+    return unit.source(schedule(graph.root, constructive), not constructive, header, own_name)
+
+
 def build_routine(
     program: Program,
     level: str = "1",

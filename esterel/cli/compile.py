@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from esterel import pipeline
 from esterel.cli import hardware
 from esterel.cli.arguments import add_generation, add_level, add_program, depfile, files_read, header_base, load_program
-from esterel.cli.software import c_files, compile_c
+from esterel.cli.software import c_files, compile_c, readable_files
 from esterel.diagnostics import UsageError
 from esterel.files import encode, write_files
 from esterel.ir.kernel.terms import Program
@@ -26,6 +26,7 @@ _RESTRICTED = {  # options, and the targets that they apply to
     "header": ("--header", _C),
     "verify_passes": ("--verify-passes", ("c-eq", "verilog", "vhdl", "blif", "aiger")),
     "cpu": ("--cpu", ("c",)),
+    "readable": ("--readable", ("c",)),
     "automaton": ("-A", ("c",)),
     "interpret": ("-I", (*_C, "systemc", "llvm")),
 }
@@ -42,6 +43,8 @@ def configure(parser: ArgumentParser) -> None:
     c = parser.add_argument_group("C")
     c.add_argument("-A", dest="automaton", action="store_true", help="make one explicit automaton")
     c.add_argument("-I", dest="interpret", action="store_true", help="leave an unproved causality check to run time")
+    c.add_argument("--readable", action="store_true", help="write C for review: by module, without goto, within MISRA")
+    c.add_argument("--line-directives", action="store_true", help="with --readable, make debuggers show the Esterel")
     hardware.configure(parser)
 
 
@@ -53,6 +56,10 @@ def execute(options: Namespace) -> int:
         misplaced += hardware.misplaced(options)
     if misplaced:
         raise UsageError(f"{misplaced[0]} does not apply to -t {options.target}")
+    if options.line_directives and not options.readable:
+        raise UsageError("--line-directives needs --readable")
+    if options.readable and (options.reentrant or options.automaton):
+        raise UsageError(f"--readable cannot go with {'--reentrant' if options.reentrant else '-A'}")
     named = options.output
     if not named:
         options.output = _stem(options.files[0]) + "_systemc" * (options.target == "systemc") + SUFFIXES[options.target]
@@ -86,7 +93,7 @@ def generate(program: Program, options: Namespace) -> dict[str, str | bytes]:
 
         base = header_base([program], os.path.splitext(options.files[0])[0], options.files)
         return {options.output: format_systemc(compile_c(program, options, base, reentrant=True))}
-    return {**c_files([program], options)}
+    return {**(readable_files(program, options) if options.readable else c_files([program], options))}
 
 
 def _control_circuit(program: Program, options: Namespace) -> str | bytes:

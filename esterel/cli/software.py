@@ -56,6 +56,21 @@ def c_files(programs: list[Program], options: Namespace, v5: bool = False) -> di
     return contents | ({f"{stem}_interface.h": header_file(compiled)} if header else {})
 
 
+def readable_files(program: Program, options: Namespace) -> dict[str, str]:
+    """The header is that of any other C for the program."""
+    stem = os.path.splitext(options.files[0] if options.output == "-" else options.output)[0]
+    others = c_files([program], Namespace(**vars(options) | {"level": "0"})) if options.header else {}
+    source = pipeline.compile_readable_c(
+        program,
+        base=header_base([program], stem, options.files),
+        checks=options.checks,
+        unproved="monitor" if options.interpret else "refuse",
+        header=options.header,
+        own_name=options.output if options.line_directives else None,
+    )
+    return others | {options.output: source}
+
+
 def print_statistics(program: Program, options: Namespace) -> None:
     """Without --cpu the memory is given for the host and for an AVR, and the worst reaction is sought for the AVR."""
     from esterel.backends.c.footprint import footprint

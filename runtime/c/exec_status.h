@@ -6,7 +6,8 @@
 #define __EXEC_STATUS_H_LOADED
 typedef struct {
   unsigned start : 1, kill : 1, active : 1, suspended : 1, prev_active : 1, prev_suspended : 1;
-  unsigned exec_index, task_exec_index;
+  unsigned exec_index;
+  unsigned task_exec_index;
 #if defined __cplusplus
   void (*pStart)(void (*)(void));
   void (*pRet)(void);

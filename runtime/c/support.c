@@ -346,7 +346,10 @@ static void esterel_report_task(__ExecStatus *task, int active, int started, int
 
 /* --- reset_task */
 static void esterel_reset_task(__ExecStatus *task) {
-  task->kill = task->prev_active = task->active;
+  task->kill = task->active;
+  task->prev_active = task->active;
   task->prev_suspended = task->suspended;
-  task->start = task->active = task->suspended = 0;
+  task->start = 0;
+  task->active = 0;
+  task->suspended = 0;
 }

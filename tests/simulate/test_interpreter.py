@@ -244,3 +244,12 @@ def test_a_store_to_an_array_leaves_earlier_versions_alone(length):
         versions.append((array, tuple(model), index))
     for array, model, index in versions:
         assert array == model and hash(array) == hash(model) and array[index] == model[index] and array[:9] == model[:9]
+
+
+def test_an_emission_that_fails_shows_neither_a_status_nor_an_old_value():
+    engine = start("emit X(5); pause; emit X(100 / ?N)")
+    engine.observing = True
+    engine.react({})
+    with pytest.raises(ReactionError):
+        engine.react({"N": 0})
+    assert {signal.name: view for signal, view in engine.observation.signals.items()}["X"] == (None, None)

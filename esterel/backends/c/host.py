@@ -238,8 +238,8 @@ class _HostSymbol(NamedTuple):
     def switched(self, text: str) -> str:
         """As with v5, the user's header can turn off one declaration of a group, the whole group, or all groups."""
         switches = [f"_{self.name}_DEFINED", f"_NO_{self.group}_DEFINITIONS", "_NO_EXTERN_DEFINITIONS"]
-        wanted = " && ".join(f"!defined {macro}" for macro in (self.name, *(switches if self.group else ())))
-        return f"#if {wanted}\n{text}\n#endif"
+        unwanted = " || ".join(f"defined {macro}" for macro in (self.name, *(switches if self.group else ())))
+        return f"#if !({unwanted})\n{text}\n#endif"
 
     def tolerant(self) -> str:
         if not self.takes_text:

@@ -37,6 +37,7 @@ class Cell(d.Variable):
     domain: Region | None = None
     counts_for: Statement | None = None  # the statement whose counter it is
     scope: Selection | None = None  # if it is dead whenever control rests elsewhere
+    signal: d.Signal | None = None  # if it holds something of a signal; its name then begins with the signal's
 
 
 @record

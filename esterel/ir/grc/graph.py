@@ -158,6 +158,7 @@ class Fork(Node):
     """Runs all its successors. Each leads to Terminate nodes of its own."""
 
     join: Join
+    resumes: bool = False  # its branches are depths, and not surfaces
 
 
 @record

@@ -77,8 +77,12 @@ class Selection:
 
 
 class SelectionTree:
-    def __init__(self, body: k.Statement, codes: CodeTable) -> None:
-        self._codes = codes
+    def __init__(self, program: k.Program, codes: CodeTable) -> None:
+        body, self._codes = program.body, codes
+        self._formals = {  # what each instance calls the signals of its interface
+            instance: {formal.signal: formal.name for formal in reversed(expansion.interface)}
+            for instance, expansion in program.instances.items()
+        }
         self.threads: list[Thread] = []
         self.of: dict[k.Statement, Selection] = {}  # statements that can be resumed
         self.starts: dict[k.Statement, Selection] = {}  # statements that start from a stop just before them
@@ -101,7 +105,7 @@ class SelectionTree:
             elif isinstance(s, (k.Abort, k.Repeat, k.Suspend)):
                 self._name_delays(s)
             if isinstance(s, (k.Suspend, k.WeakSuspend)):
-                name = self._fresh(_about("suspend", s.condition), s)
+                name = self._fresh(self._about("suspend", s.condition, s), s)
                 region = Region(s.place, isinstance(s, k.WeakSuspend), region, name)
             for child in reversed(k.children(s)):
                 pending.append((child, region))
@@ -110,15 +114,23 @@ class SelectionTree:
     def _fresh(self, wanted: str, statement: k.Statement) -> str:
         return self._taken[statement.place.instance].fresh(wanted)
 
+    def _about(self, verb: str, condition: Condition, s: k.Statement) -> str:
+        """The verb, and the first of the user's signals that the condition tests, as the statement's module calls it."""
+        formals = self._formals.get(s.place.instance, {}) if s.place.instance else {}
+        for atom in atoms(condition):
+            if not isinstance(atom, Holds) and (atom.signal in formals or not atom.signal.hidden):
+                return f"{verb}_{formals.get(atom.signal, atom.signal.name)}"
+        return verb
+
     def _name_delays(self, s: k.Statement) -> None:
         if isinstance(s, k.Repeat):
             self.names[s] = self._fresh("repeat_count", s)
         delays = s.cases if isinstance(s, k.Abort) else [s] if isinstance(s, k.Suspend) else []
         for delay in delays:
             if delay.count:
-                self.names[delay] = self._fresh(_about("count", delay.condition), s)
+                self.names[delay] = self._fresh(self._about("count", delay.condition, s), s)
         if isinstance(s, k.Abort) and s.cases and isinstance(s.body, k.Halt):
-            self.names[s.body] = _about("await", s.cases[0].condition)
+            self.names[s.body] = self._about("await", s.cases[0].condition, s)
 
     def _thread(self, body: k.Statement, parent: Selection | None, opening: bool) -> Thread:
         thread = Thread(self._fresh("thread", body), body.place, parent, self.region_around[body])
@@ -164,12 +176,6 @@ class SelectionTree:
             declared: tuple[Signal | Variable, ...] = s.signals if isinstance(s, k.DeclareSignals) else s.variables
             return all(_is_reset_value(item) for item in declared)
         return isinstance(s, (k.Sequence, k.Trap, k.Parallel)) and PAUSED in self._codes.first[s]
-
-
-def _about(verb: str, condition: Condition) -> str:
-    """The verb, and the first of the user's signals that the condition tests."""
-    tested = (atom.signal for atom in atoms(condition) if not isinstance(atom, Holds))
-    return next((f"{verb}_{signal.name}" for signal in tested if not signal.hidden), verb)
 
 
 def _is_reset_value(item: Signal | Variable) -> bool:

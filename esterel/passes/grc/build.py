@@ -41,7 +41,7 @@ def build_graph(program: k.Program, checks: bool = True, latched_sensors: bool =
     The program has no surface, because its first instant is the resumption of a start stop.
     """
     codes = CodeTable(program.body)
-    tree = SelectionTree(program.body, codes)
+    tree = SelectionTree(program, codes)
     storage = Storage(program, tree, checks, latched_sensors)
     signals = Signals(program, storage, tree)
     over = g.Finish(program.place, [], alive=False)
@@ -281,7 +281,7 @@ class _Rules:
                 after[ENDED] = g.Enter(branch.place, [over], thread.over, fate)
             entry = self._part(branch, Followers(after, fate), resuming)
             entries.append(_unless_over(thread, entry, over) if resuming and thread else entry)
-        return g.Fork(s.place, entries, join)
+        return g.Fork(s.place, entries, join, resuming)
 
     # Preemption
 

@@ -261,7 +261,8 @@ class _Isolation:
                     self._resumption(island, self._strands[n]) if self._home.get(n) is island else self._arrival(n)
                     for n in member.successors
                 ]
-                exits[member] = self._outer_forks[member] = g.Fork(member.place, entries, self._join(member.join))
+                outer = g.Fork(member.place, entries, self._join(member.join), member.resumes)
+                exits[member] = self._outer_forks[member] = outer
         return exits
 
     def _join(self, join: g.Join) -> g.Join:

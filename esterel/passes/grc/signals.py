@@ -159,6 +159,7 @@ class Signals:
             if node in latecomers and not incarnation.written:
                 signal = incarnation.signal
                 incarnation.written = storage.cell(f"{signal.name}_written", BOOLEAN, signal.place, Lifetime.FLAG)
+                incarnation.written.signal = signal
         for node, incarnation in writers.items():
             flag, value = incarnation.written, self._emitted_values[node]
             if flag and node in latecomers:

@@ -69,8 +69,12 @@ class Storage:
 
         def slot(name: str, lifetime: Lifetime) -> Slot:
             cell = self.cell(name, type_, item.place, lifetime, owner)
-            flagged = item in self._flagged
-            return Slot(cell, self.cell(f"{name}_defined", flag_type, item.place, lifetime, owner) if flagged else None)
+            cell.signal = item if isinstance(item, Signal) else None
+            if item not in self._flagged:
+                return Slot(cell, None)
+            flag = self.cell(f"{name}_defined", flag_type, item.place, lifetime, owner)
+            flag.signal = cell.signal
+            return Slot(cell, flag)
 
         own = self.slots[item] = slot(item.name, lifetime)
         own.cell.hidden = item.hidden

@@ -187,7 +187,9 @@ class Observation:
         self.variables.update(store.variables)
         for signal, incarnation in store.incarnations:
             if incarnation.status or signal not in self.signals or not self.signals[signal].status:
-                self.signals[signal] = SignalView(incarnation.status, incarnation.value)
+                failed = incarnation.status and signal.type and not incarnation.has_new_value
+                view = (None, None) if failed else (incarnation.status, incarnation.value)
+                self.signals[signal] = SignalView(*view)
 
     def note_rest(self, control: ControlPoint) -> None:
         """Adds the data of frozen statements."""

@@ -46,7 +46,10 @@ static void start_Fetch(int *to, int a, int b, void *status) { fetched = to; pri
 
 
 def traces_of(target, trial, level, opening="", **options):
-    source = opening + compile_c(trial.program, target, level, base="random", **options).source
+    return traces_of_source(trial, opening + compile_c(trial.program, target, level, base="random", **options).source)
+
+
+def traces_of_source(trial, source):
     with tempfile.TemporaryDirectory() as work:
         for name, text in (("random.c", source), ("random.h", HEADER), ("driver.c", _driver(trial, source))):
             Path(work, name).write_text(text)
