@@ -1,4 +1,4 @@
-"""Reads a circuit's text back. docs/circuits.md has the format.
+"""Reads a circuit's text back. `ir/circuit/printer.py` has the format.
 
 The program keeps its interface but has no body, and registers lose their stops.
 """

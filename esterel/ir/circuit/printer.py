@@ -1,4 +1,33 @@
-"""Writes a circuit as text, one declaration or node a line. docs/circuits.md has the format."""
+"""Writes a circuit as text, one declaration or node a line. `esterel.circuit.reader` reads it back.
+
+A line that starts with `%` is a comment. Names are declared before their use, and quoted as in JSON where they need
+it. A WIRE is `0`, `1`, `n7` or `!n7`. A PLACE is `@ORIGIN:LINE:COLUMN`. A TYPE is a name, `(sized LOW HIGH)`,
+`(bits LOW HIGH)` or `(array TYPE LENGTH)`. Square brackets mark what is optional.
+
+    origin ID FILE [run MODULE LABEL PLACE [NAME]]    a source file, or an instance; NAME tells equal labels apart
+    module NAME PLACE [integer-bits 16] [string-capacity BYTES]       by default 32 bits and 80 bytes
+    type T; constant K TYPE; function F (TYPES) TYPE; procedure P (TYPES) (TYPES); task ...      the host's objects
+    input S [TYPE [COMBINE]]                          also output, inputoutput, return and sensor
+    exclusion A B ...; implication A B                the relations
+    domain D PLACE [in PARENT]; freeze D WIRE         a weak suspension, whose cells keep their values while WIRE holds
+    cell $C TYPE kept|flag|scratch named|hidden PLACE [:= VALUE] [in D]
+    nK = NODE [; ROLE [NAME] PLACE]                   the nodes, numbered from 1
+    emit S WIRE [$C]                                  an output and its value
+    exec TASK RETURN WIRE ($STARTED $RESUMED) (REFERENCES) (ARGUMENTS)    WIRE: is it active after this instant?
+    alive WIRE                                        will there be another instant?
+
+A NODE is one of:
+
+    input S
+    register INITIAL NEXT [in D]        only here may a wire come from further down
+    n1 & !n2 | n3                       a gate, as a sum of products
+    step TRIGGER [(test E)] EFFECTS     its wire is the outcome of the test
+    after STEP                          the step's trigger, once it has run; only in a raw circuit
+
+An effect is `(store $C [INDEX] E)`, `(call P ($C ...) E ...)` or `(require E FAILURE)`. An expression E is `3`,
+`true`, `"text"`, `(literal TYPE NUMBER)`, `$C`, `(port S)`, `(constant K)`, `(call F E ...)` or
+`(OPERATOR TYPE E ... [FAILURE])`, with the operators of `ir/operators.py`. A FAILURE is `(else FAULT PLACE "SUBJECT")`.
+"""
 
 from __future__ import annotations
 

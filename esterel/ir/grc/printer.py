@@ -1,4 +1,26 @@
-"""Writes a GRC graph as text. docs/inspecting.md has the format."""
+"""Writes a GRC graph as text. A line ends with its place, and with the path of its instance if it has one.
+
+The sections are:
+
+    selection       where each thread can rest; its stops are numbered, so a statement is a range of them
+    cells           storage: `kept` between instants, a `flag` that each instant clears, or `scratch`
+    control         the graph of one instant, from n0; each node comes before its successors
+    dependencies    `S: n4, n9 -> n12`: node 12 tests S, so it waits for 4 and 9; `?S` is the same for a value
+
+The nodes are:
+
+    dispatch t1 -> 0: n2, 1..3: n5     branches on the stop at which thread 1 rested
+    enter t1.2, stay t1.2              chooses the stop for the next instant
+    test A and not S#2, emit S         reads and writes statuses; S#2 is a second incarnation of S, and S'2 another
+                                       signal of that name, such as one that carries a value to be combined
+    open S                             starts an incarnation
+    x := e, call, if e, require e      a data action, test or run-time check
+    fork, terminate 1, join            runs branches, and takes their highest code: 0 ended, 1 paused, more for a trap
+    remember S as pre(S)               keeps a status for the next instant
+    hold r0, checkpoint r0             leaves a suspended region as it was; marks what a weak suspension goes back to
+    kill                               marks the path on which an abortion undoes pauses
+    finish, finish for good            ends the instant, or the program
+"""
 
 from __future__ import annotations
 

@@ -115,7 +115,7 @@ class SelectionTree:
         return self._taken[statement.place.instance].fresh(wanted)
 
     def _about(self, verb: str, condition: Condition, s: k.Statement) -> str:
-        """The verb, and the first of the user's signals that the condition tests, as the statement's module calls it."""
+        """The verb, and the first of the user's signals that the condition tests, as its module calls it."""
         formals = self._formals.get(s.place.instance, {}) if s.place.instance else {}
         for atom in atoms(condition):
             if not isinstance(atom, Holds) and (atom.signal in formals or not atom.signal.hidden):
