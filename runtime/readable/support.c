@@ -89,17 +89,17 @@ static inline double esterel_multiply_double(double a, double b) {
 /* --- shift_right */
 /* Rounds down. The complement of a negative number is not negative, so it can be shifted as unsigned. */
 static inline esterel_int32 esterel_shift_right(esterel_int32 a, esterel_word distance) {
-  const esterel_int32 complement = (a < 0) ? (-1 - a) : a;
+  const esterel_int32 complement = (a < 0) ? (-(a + 1)) : a;
   const esterel_word bits = (distance > 31u) ? 0u : ((esterel_word)complement >> distance);
-  return (a < 0) ? (-1 - (esterel_int32)bits) : (esterel_int32)bits;
+  return (a < 0) ? ((-(esterel_int32)bits) - 1) : (esterel_int32)bits;
 }
 
 /* --- shift_right_long */
 /* Rounds down. The complement of a negative number is not negative, so it can be shifted as unsigned. */
 static inline long long esterel_shift_right_long(long long a, unsigned long long distance) {
-  const long long complement = (a < 0) ? (-1 - a) : a;
+  const long long complement = (a < 0) ? (-(a + 1)) : a;
   const unsigned long long bits = (distance > 63u) ? 0u : ((unsigned long long)complement >> distance);
-  return (a < 0) ? (-1 - (long long)bits) : (long long)bits;
+  return (a < 0) ? ((-(long long)bits) - 1) : (long long)bits;
 }
 
 /* --- all_defined */

@@ -5,7 +5,7 @@ typedef int esterel_int32;
 typedef unsigned int esterel_word;
 #else
 #include <limits.h>
-#if INT_MAX >= 2147483647
+#if defined INT_MAX && (INT_MAX >= 2147483647)
 typedef int esterel_int32;
 typedef unsigned int esterel_word;
 #else

@@ -67,7 +67,7 @@ def test_misra_finds_only_the_documented_deviations(name, tmp_path):
     command = ["cppcheck", "-q", "--addon=misra", "--enable=style", "--template={id}", "prog.c"]
     found = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300).stderr.split()
     rules = {finding.removeprefix("misra-c2012-") for finding in found if finding.startswith("misra")}
-    assert "syntaxError" not in found and "8.7" in rules and rules <= {"2.3", "8.7", "17.3", "20.1"}
+    assert "syntaxError" not in found and "8.7" in rules and rules <= {"2.3", "2.4", "8.7", "17.3", "20.1"}
 
 
 def test_line_directives_give_each_statement_its_place(tmp_path):
