@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping
+from functools import partial
 from typing import assert_never
 
 from esterel.backends.c.host import unsigned_type, value_type
-from esterel.backends.c.layout import braced, source_comment
+from esterel.backends.c.layout import braced, function, source_comment
 from esterel.backends.c.unit import CUnit, ReactionCode
 from esterel.ir.flow import words as w
 from esterel.ir.grc.actions import Cell
@@ -36,34 +38,80 @@ class _RoutinePrinter:
         self._routine = routine
         self._unit = unit
         self._frame = unit.frame
-        self._blocks = routine.blocks
-        self._names: dict[w.Var, str] = {}
-        self._commands: dict[w.Command, str] = {}  # printed once, since that may declare temporaries
-        self._labelled: set[int] = set()
-        self._current = 0
+        self._names: dict[w.Var | w.WordArray | w.Subroutine, str] = {}
+        self._local_names: dict[w.Var, str] = {}  # one that several subroutines have gets the same name in each
+        self._temporaries: set[w.Var] = set()
+        self._definitions: list[str] = []
+        self._pointer = ""  # the type of a pointer to a subroutine
+        self._parameter_type = _register_type(max([each.parameter.size - 1 for each in routine.subroutines], default=0))
+        self._begin(routine.blocks, routine.split)
         # The address of a block is its function times the stride, plus its position among that function's entries.
         self._entries: dict[int, dict[int, int]] = defaultdict(dict, {0: {0: 0}})
         self._stride = 1 << (max(Counter(block.function for block in self._blocks).values()) - 1).bit_length()
 
+    def _begin(self, blocks: list[w.BasicBlock], split: bool) -> None:
+        """Makes ready for the blocks of the reaction, or of one subroutine."""
+        self._blocks = blocks
+        self._split = split
+        self._locals: dict[w.Var, str] = {}
+        self._commands: dict[w.Command, str] = {}  # printed once, since that may declare temporaries
+        self._labelled: set[int] = set()
+        self._current = 0
+
     def reaction(self) -> ReactionCode:
         routine, unit = self._routine, self._unit
+        if routine.subroutines:
+            self._frame.split = True
+            self._frame.cells |= {cell: self._element(home) for cell, home in routine.homes.items()}
+            for subroutine, blocks in routine.subroutines.items():
+                self._subroutine(subroutine, blocks)
+            self._begin(routine.blocks, routine.split)
         opening = []
         for number, word in enumerate(routine.inputs):
             taking = unit.input_word(number, routine.word)
             opening.append(f"{self._var(word)} = {taking};" if word else f"(void){taking};")
-        definitions, body = self._code()
+        body = self._code()
         for number, mask in enumerate(routine.outputs or [0]):
             body += unit.export_word(number, self._term(mask))
         used = [item for item in routine.stale if not isinstance(item, Cell) or item in self._frame.cells]
         opening += [f"{self._target(item)} = 0;" for item in used]
         first = self._command(routine.first) if routine.first else ""
         tasks = {site: (self._int(active), self._int(returned)) for site, (active, returned) in routine.tasks.items()}
-        return ReactionCode(
-            definitions, opening, first, body, f"!{self._operand(routine.ended)}" if routine.ended else "1", tasks
-        )
+        alive = f"!{self._operand(routine.ended)}" if routine.ended else "1"
+        self._share_arrays(routine.homes)
+        return ReactionCode(self._definitions, [*self._declarations(), *opening], first, body, alive, tasks)
 
-    def _code(self) -> tuple[list[str], list[str]]:
-        """The definitions that the reaction needs, and its body."""
+    def _subroutine(self, subroutine: w.Subroutine, blocks: list[w.BasicBlock]) -> None:
+        unit, frame = self._unit, self._frame
+        self._begin(blocks, split=False)
+        name = self._names[subroutine] = unit.names.private(subroutine.name)
+        parameter = self._var(subroutine.parameter)
+        outside = {cell: frame.cells[cell] for cell in subroutine.cells if cell in frame.cells}
+        frame.cells |= {cell: self._term(home) for cell, home in subroutine.cells.items()}
+        for failure, failures in subroutine.failures.items():
+            codes = [frame.code(each) for each in failures]
+            frame.stand_ins[failure] = f"(int){self._load(tuple(codes), parameter)}"
+        body = self._code()
+        for cell in subroutine.cells:
+            del frame.cells[cell]
+        frame.cells |= outside
+        frame.stand_ins.clear()
+        self._share_arrays(subroutine.cells)
+        del self._locals[subroutine.parameter]
+        unused = [f"(void){each};" for each in (*unit.arguments.split(", "), parameter) if each]
+        parameters = ", ".join(filter(None, [unit.parameters, f"{self._parameter_type} {parameter}"]))
+        self._definitions.append(function(f"static void {name}({parameters})", [*self._declarations(), *unused, *body]))
+
+    def _declarations(self) -> list[str]:
+        return [f"{self._local_type(var, var.size - 1)} {name} = 0;" for var, name in self._locals.items()]
+
+    def _share_arrays(self, homes: Mapping[Cell, w.WordTerm]) -> None:
+        """An array has the type that the host expects, if that gets the address of one of its cells."""
+        for cell, home in homes.items():
+            if cell in self._frame.shared and isinstance(home, w.ArrayElement) and isinstance(home.array, Cell):
+                self._frame.shared.add(home.array)
+
+    def _code(self) -> list[str]:
         unit, names = self._unit, self._unit.names
         texts = [self._block(number) for number in range(len(self._blocks))]
         at = names.private("at")
@@ -78,19 +126,21 @@ class _RoutinePrinter:
                 lines.append(comment)
             lines.append(text)
         if len(bodies) == 1:
-            return [], bodies[0]
+            return bodies[0]
         bodies[len(bodies) - 1].append("return -1;")
         parts = {}
-        for function, lines in bodies.items():
-            cases = [f"case {entry}: goto {self._label(number)};" for number, entry in self._entries[function].items()]
+        for part_number, lines in bodies.items():
+            cases = [
+                f"case {entry}: goto {self._label(number)};" for number, entry in self._entries[part_number].items()
+            ]
             name = names.private("part")
             parts[name] = unit.part_function("long", name, [f"switch ({at}) {{", *cases, "}", *lines], f"int {at}")
         pointer, comma = names.private("part_pointer"), ", " * bool(unit.parameters)
         table, definition = self._frame.function_table(pointer, list(parts))
         part = self._frame.entry(table, f"(unsigned long){at} / {self._stride}")
         call = f"{part}({unit.arguments}{comma}(int)((unsigned long){at} % {self._stride}))"
-        definitions = [*parts.values(), f"typedef long (*{pointer})({unit.parameters}{comma}int);", definition]
-        return definitions, [f"for (long {at} = 0; {at} >= 0;) {at} = {call};"]
+        self._definitions += [*parts.values(), f"typedef long (*{pointer})({unit.parameters}{comma}int);", definition]
+        return [f"for (long {at} = 0; {at} >= 0;) {at} = {call};"]
 
     def _block(self, number: int) -> str:
         block, self._current = self._blocks[number], number
@@ -159,37 +209,73 @@ class _RoutinePrinter:
         if command not in self._commands:
             if isinstance(command, w.SetWord):
                 self._commands[command] = self._assignment(command.target, command.value, command.defines)
+            elif isinstance(command, w.SubroutineCall):
+                self._commands[command] = self._call(self._callee(command), self._term(command.argument))
+            elif isinstance(command, w.TakeInputs):
+                self._commands[command] = self._unit.for_each_input(partial(self._call, self._names[command.receiver]))
             elif isinstance(command, w.Delivery):
                 self._commands[command] = self._unit.deliver(command.signal, command.value)
             else:
                 self._commands[command] = self._unit.data.effects([command])
         return self._commands[command]
 
-    def _assignment(self, target: w.Var | Cell, value: w.WordTerm, defines: bool) -> str:
+    def _call(self, callee: str, argument: str) -> str:
+        return f"{callee}({', '.join(filter(None, [self._unit.arguments, argument]))});"
+
+    def _callee(self, call: w.SubroutineCall) -> str:
+        names, unit = [self._names[choice] for choice in call.choices], self._unit
+        if len(names) == 1:
+            return names[0]
+        if not self._pointer:
+            self._pointer = unit.names.private("body_pointer")
+            parameters = ", ".join(filter(None, [unit.parameters, self._parameter_type]))
+            self._definitions.append(f"typedef void (*{self._pointer})({parameters});")
+        table, definition = self._frame.function_table(self._pointer, names)
+        self._definitions.append(definition)
+        return self._frame.entry(table, self._term(call.which))
+
+    def _assignment(self, target: w.Var | Cell | w.ArrayElement, value: w.WordTerm, defines: bool) -> str:
         if isinstance(target, Cell):
             return f"{self._frame.cell(target)} = ({value_type(target.type)}){self._operand(value)};"
-        if defines:
+        if defines and isinstance(target, w.Var):
             name = self._names[target] = self._names.get(target) or self._unit.names.private(target.name)
-            return f"const {self._local_type(w.highest(value))} {name} = {self._term(value)};"
+            self._temporaries.add(target)
+            return f"const {self._local_type(target, w.highest(value))} {name} = {self._term(value)};"
         match value:
             case w.Combine(op, (first, second)) if first is target and op not in _COMPARISONS:
-                return f"{self._var(target)} {_SYMBOLS[op]}= {self._operand(second, op)};"
-        return f"{self._var(target)} = {self._term(value)};"
+                return f"{self._term(target)} {_SYMBOLS[op]}= {self._operand(second, op)};"
+        return f"{self._term(target)} = {self._term(value)};"
 
     def _target(self, target: w.Var | Cell) -> str:
         return self._frame.cell(target) if isinstance(target, Cell) else self._var(target)
 
     def _var(self, var: w.Var) -> str:
         """What lies in the state is as narrow as it can be. A local variable is quicker as a whole register."""
-        if var not in self._names:
-            if var.kept or self._routine.split:
+        if var in self._temporaries:
+            return self._names[var]
+        if var.kept or self._split:
+            if var not in self._names:
                 self._names[var] = self._frame.kept(unsigned_type(var.width), var.name)
-            else:
-                self._names[var] = self._frame.temporary(self._local_type(var.size - 1), var.name)
-        return self._names[var]
+            return self._names[var]
+        if var not in self._locals:
+            self._locals[var] = self._local_names.get(var) or self._unit.names.private(var.name)
+            self._local_names[var] = self._locals[var]
+        return self._locals[var]
 
-    def _local_type(self, highest: int) -> str:
-        return "unsigned char" if self._routine.word == 8 and highest < 1 << 8 else _register_type(highest)
+    def _local_type(self, var: w.Var, highest: int) -> str:
+        is_byte = var.size == w.BYTE_VALUES or self._routine.word == 8 and highest < w.BYTE_VALUES
+        return "unsigned char" if is_byte else _register_type(highest)
+
+    def _array(self, array: w.WordArray | Cell) -> str:
+        if isinstance(array, Cell):
+            return self._frame.cell(array)
+        if array not in self._names:
+            type_ = unsigned_type((array.size - 1).bit_length())
+            self._names[array] = self._frame.kept(type_, array.name, f"[{array.length}]", array.length)
+        return self._names[array]
+
+    def _element(self, element: w.ArrayElement) -> str:
+        return f"{self._array(element.array)}[{self._term(element.index)}]"
 
     def _load(self, table: w.ConstantTable, index: str) -> str:
         name = self._frame.table(value_type(sized(min(table), max(table))), map(str, table))
@@ -220,6 +306,12 @@ class _RoutinePrinter:
                 return f"({_register_type(w.highest(term))}){self._frame.cell(term)}"
             case w.Load():
                 return self._load(term.table, self._term(term.index))
+            case w.ArrayElement():
+                return self._element(term)
+            case w.LowestBit():
+                return self._frame.call("lowest_bit", self._term(term.word))
+            case w.FlagBits():
+                return self._frame.call("flag_bits", f"&{self._element(w.ArrayElement(term.array, term.start))}")
             case w.Packing():
                 raise AssertionError("a routine has no packed variables")
         assert_never(term)

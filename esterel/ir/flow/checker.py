@@ -9,12 +9,14 @@ from esterel.ir.flow import steps as f
 
 def check_flow(flow: f.Flow) -> None:
     """Steps are numbered as `format_flow` numbers them."""
-    heads: set[object] = set()
     problems = []
-    for number, step in enumerate(f.in_order(flow.root)):
-        if isinstance(step, f.Head):
-            heads.add(step.token)
-        problems += [f"s{number}: {problem}" for problem in _problems(flow, step, heads)]
+    bodies = flow.shared.bodies if flow.shared else {}
+    for name, root in [("", flow.root), *((f"{subroutine.name} ", root) for subroutine, root in bodies.items())]:
+        heads: set[object] = set()
+        for number, step in enumerate(f.in_order(root)):
+            if isinstance(step, f.Head):
+                heads.add(step.token)
+            problems += [f"{name}s{number}: {problem}" for problem in _problems(flow, step, heads)]
     if problems:
         raise AssertionError("\n".join(problems))
 
@@ -42,6 +44,8 @@ def _problems(flow: f.Flow, step: f.FlowStep, heads: set[object]) -> Iterator[st
         case f.Copy() if set(f.reads(step)) & set(f.writes(step)):
             yield "it reads a variable that it writes"
         case f.Do() if step.action.test:
+            arity = 2
+        case f.TestWord():
             arity = 2
         case f.Back() if step.token not in heads:
             yield "no head comes before it"

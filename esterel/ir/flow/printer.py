@@ -1,8 +1,25 @@
-"""Writes a flow, or the routine that it is lowered to, as text. docs/inspecting.md has the format."""
+"""Writes a flow, or the routine that it is lowered to, as text.
+
+Variables come first. A `kept` one is part of the state, and a `local` one is zero when an instant or a subroutine
+starts. Each step then has its targets, and its place in the source.
+
+    if A and not B -> s1, s2                  tests bits; `if {x > 2}` tests data
+    switch t -> 0: s1, 1..3: s2               goes by the stop at which a thread rests, or by another small variable
+    t := 2, x := x + 1, deliver O             sets a control variable, runs a data action, hands an output to the host
+    look up I: t := <1 2>; raise O by <0 1>   takes new values from tables, and raises the bits of an entry's mask
+    tally point if {x > 2}                    adds the outcome of a data test to an automaton's position
+    head of loop 0, back of loop 0            the only way back
+    masked                                    runs the indented steps without a jump
+    wake by t on [A] always -> s1, s2         skips to s2 unless a bit of the list for the value of t is set
+    call <f g>[i](n)                          calls subroutine number i of a wide program, for its instance n
+
+In a routine the bits are packed into words. A block has its assignments and then its jump, and `let` defines a
+temporary of the block.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import assert_never
 
 from esterel.ir.flow import steps as f
@@ -18,28 +35,26 @@ MAX_ENTRIES = 32  # that are shown of a table
 
 def format_flow(flow: f.Flow) -> str:
     text = _FlowText(flow.root.place)
-    numbers = {step: f"s{number}" for number, step in enumerate(f.in_order(flow.root))}
-    lines = []
-    for step, number in numbers.items():
-        lines.append(located(f"{number}: {text.step(step, numbers)}", step.place))
-        if isinstance(step, f.Masked):
-            inner = {part: f"m{n}" for n, part in enumerate(step.region)}
-            lines += [located(f"  {inner[part]}: {text.step(part, inner)}", part.place) for part in inner]
+    lines = text.steps(flow.root)
+    if flow.shared:
+        lines += text.homes(flow.shared.homes)
+        for subroutine, root in flow.shared.bodies.items():
+            lines += [*text.heading(subroutine), *text.steps(root)]
     return text.whole(lines)
 
 
 def format_routine(routine: w.Routine) -> str:
     text = _FlowText(routine.blocks[0].place)
     lines = [
-        f"inputs {text.terms(filter(None, routine.inputs))}",
+        f"inputs {text.terms([word or 0 for word in routine.inputs])}",
         *(f"clear {text.term(item)}" for item in routine.stale),
     ]
     lines += [f"at first {text.command(routine.first)}"] if routine.first else []
-    for number, block in enumerate(routine.blocks):
-        parts = [*map(text.command, block.commands), "end" if block.jump is None else text.jump(block.jump)]
-        function = f" in f{block.function}" * routine.split
-        lines.append(located(f"b{number}{function}: {'; '.join(parts)}", block.place))
-    return text.whole([*lines, f"outputs {text.terms(routine.outputs)}", f"ended {text.term(routine.ended)}"])
+    lines += text.blocks(routine.blocks, routine.split)
+    lines += [f"outputs {text.terms(routine.outputs)}", f"ended {text.term(routine.ended)}", *text.homes(routine.homes)]
+    for subroutine, blocks in routine.subroutines.items():
+        lines += [*text.heading(subroutine), *text.blocks(blocks, False)]
+    return text.whole(lines)
 
 
 class _FlowText:
@@ -48,12 +63,47 @@ class _FlowText:
         self._data = kernel.DistinctNames()
         self._names = Names(separator="'")
         self._vars: dict[w.Var, str] = {}
+        self._others: dict[w.WordArray | w.Subroutine, str] = {}
         self._loops: dict[object, int] = {}
 
     def whole(self, lines: list[str]) -> str:
         """Declares the variables that the lines have used."""
         declared = [f"{'kept' if var.kept else 'local'} {name} : {_values(var)}" for var, name in self._vars.items()]
+        for array, name in self._others.items():
+            if isinstance(array, w.WordArray):
+                declared.append(f"kept {name}[{array.length}] : {_values(w.Var(name, array.size))}")
         return "".join([line.rstrip() + "\n" for line in (*declared, "", *lines)])
+
+    def _name(self, item: w.WordArray | w.Subroutine) -> str:
+        return self._others.get(item) or self._others.setdefault(item, self._names.fresh(item.name))
+
+    def homes(self, homes: Mapping[Cell, w.WordTerm]) -> list[str]:
+        return [f"{self.term(cell)} is {self.term(home)}" for cell, home in homes.items()]
+
+    def heading(self, subroutine: w.Subroutine) -> list[str]:
+        return [
+            "",
+            f"subroutine {self._name(subroutine)}({self.term(subroutine.parameter)})",
+            *self.homes(subroutine.cells),
+        ]
+
+    def steps(self, root: f.FlowStep) -> list[str]:
+        numbers = {step: f"s{number}" for number, step in enumerate(f.in_order(root))}
+        lines = []
+        for step, number in numbers.items():
+            lines.append(located(f"{number}: {self.step(step, numbers)}", step.place))
+            if isinstance(step, f.Masked):
+                inner = {part: f"m{n}" for n, part in enumerate(step.region)}
+                lines += [located(f"  {inner[part]}: {self.step(part, inner)}", part.place) for part in inner]
+        return lines
+
+    def blocks(self, blocks: list[w.BasicBlock], split: bool) -> list[str]:
+        lines = []
+        for number, block in enumerate(blocks):
+            parts = [*map(self.command, block.commands), "end" if block.jump is None else self.jump(block.jump)]
+            notes = f" in f{block.function}" * split + f", at most {block.rounds} times" * (block.rounds > 1)
+            lines.append(located(f"b{number}{notes}: {'; '.join(parts)}", block.place))
+        return lines
 
     def step(self, step: f.FlowStep, numbers: dict[f.FlowStep, str]) -> str:
         targets = [numbers.get(target, "out") for target in step.targets]
@@ -80,6 +130,10 @@ class _FlowText:
                 columns = [f"{self.term(target)} := {_table(column)}" for target, column in step.columns]
                 raised = [f"raise {self.terms(step.raised)} by {_table(step.masks)}"] * bool(step.raised)
                 text = f"look up {self.term(step.index)}: {'; '.join(columns + raised)}"
+            case f.Compute():
+                text = "; ".join(map(self.command, step.commands))
+            case f.TestWord():
+                text = f"if {self.term(step.term)}"
             case _:
                 text = type(step).__name__.lower()
         return text + f" -> {', '.join(targets)}" * bool(targets)
@@ -89,6 +143,12 @@ class _FlowText:
             return f"{'let ' * command.defines}{self.term(command.target)} := {self.term(command.value)}"
         if isinstance(command, w.Delivery):
             return f"deliver {command.signal.name}" + (f"({self.term(command.value)})" if command.value else "")
+        if isinstance(command, w.SubroutineCall):
+            names = " ".join(map(self._name, command.choices))
+            callee = f"<{names}>[{self.term(command.which)}]" if len(command.choices) > 1 else names
+            return f"call {callee}({self.term(command.argument)})"
+        if isinstance(command, w.TakeInputs):
+            return f"call {self._name(command.receiver)} for each present input"
         return format_action(Action(self._place, (command,)), self._data)
 
     def jump(self, jump: w.Jump) -> str:
@@ -118,6 +178,12 @@ class _FlowText:
                 return f"bits({', '.join([f'{bit}: {self.term(var)}' for bit, var in term.bits])})"
             case w.Combine():
                 return f"({self.terms(term.operands, f' {term.op.value} ')})"
+            case w.ArrayElement(array, index):
+                return f"{self._data(array) if isinstance(array, Cell) else self._name(array)}[{self.term(index)}]"
+            case w.LowestBit():
+                return f"lowest_bit({self.term(term.word)})"
+            case w.FlagBits():
+                return f"flag_bits({self._name(term.array)}, {self.term(term.start)})"
         assert_never(term)
 
 

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from operator import attrgetter
 from typing import assert_never
 
-from esterel.ir.flow.words import ConstantTable, Delivery, Var, WordTerm
-from esterel.ir.grc.actions import Cell, Effect, Invoke, Require, Store, operands
+from esterel.ir.flow.words import ArrayElement, Command, ConstantTable, Delivery, Subroutine, Var, WordTerm
+from esterel.ir.grc.actions import Cell, Effect, Invoke, Require, Store, cell_of, operands
 from esterel.ir.grc.graph import TaskSite
-from esterel.ir.kernel.data import Apply, Expression, HostCall, HostConstant, Literal, Read, Value
+from esterel.ir.kernel.data import Apply, Expression, Failure, HostCall, HostConstant, Literal, Read, Value
 from esterel.ir.operators import Op
-from esterel.ir.types import Kind, Type, of_width
+from esterel.ir.types import STRING, Kind, Type, of_width
 from esterel.source import Place
 from esterel.support.graphs import topological_order
 from esterel.support.record import fields, record
@@ -21,20 +21,35 @@ MERGED_COPIES = 32  # bits in one Copy: a word's worth
 TABLE_OPERAND = of_width(32, signed=True)  # the literals that a table can supply
 
 Cube = tuple[tuple[Var, bool], ...]  # all these variables are 1, or 0
-Implications = dict[tuple[Var, bool], list[tuple[Var, bool]]]  # what the value of one input tells of the others
+# What the value of one input tells of the others. A cube may be shared, so its word on the input itself does not count.
+Implications = dict[tuple[Var, bool], list[Cube]]
+
+
+def consequences(implied: Implications, var: Var, value: bool) -> list[tuple[Var, bool]]:
+    """The fact itself, and what follows from it."""
+    return [(var, value), *[fact for cube in implied.get((var, value), ()) for fact in cube if fact[0] is not var]]
 
 
 @record
 class DataAction:
     """Evaluates the test, if there is one, then has the effects in order. Equal actions are one object.
 
-    Actions with the same `pattern` differ only in whole literals, which a table could supply.
+    Actions with the same `pattern` differ only in whole literals, which a table could supply. Those with the
+    same `form` may also differ in their `objects`, as the actions of two instances of a module do.
     """
 
     place: Place  # of the first one that was made
     effects: tuple[Effect | Delivery, ...]
     test: Expression | None
     pattern: int
+    form: int = 0
+    objects: tuple[Cell | Failure, ...] = ()  # in the order of their first use
+    literals: int = 0  # the same for two actions of one form if their literals are
+    is_visible: bool = False  # does it call the host, or may it fail?
+
+    def written(self) -> list[Cell]:
+        stored = [effect.cell for effect in self.effects if isinstance(effect, Store)]
+        return stored + [cell for effect in self.effects if isinstance(effect, Invoke) for cell in effect.references]
 
 
 @record
@@ -100,10 +115,10 @@ class Tally(FlowStep):
 
 @record
 class Head(FlowStep):
-    """Where a Back returns to."""
+    """Where a Back returns to. It runs at most `rounds` times for one entry into the loop."""
 
     token: object
-    rounds: int  # the most times that an instant comes here
+    rounds: int
 
 
 @record
@@ -144,6 +159,34 @@ class Masked(FlowStep):
     """
 
     region: tuple[FlowStep, ...]
+
+
+@record
+class Boundary(FlowStep):
+    """Does nothing but keep threads apart while the flow of a wide program is analysed.
+
+    One with two targets opens a stretch that stays in one piece, and its second target is the Boundary that closes it.
+    The slices of a strand that is cut have their `strand`, with the `number` of the slice among `count`.
+    """
+
+    strand: object
+    number: int
+    count: int
+    is_opaque: bool  # nothing in the stretch may be moved
+
+
+@record
+class Compute(FlowStep):
+    """This and TestWord come only from the passes for wide programs, after which no other pass runs."""
+
+    commands: tuple[Command, ...]
+
+
+@record
+class TestWord(FlowStep):
+    """Goes to the first target unless the term is 0."""
+
+    term: WordTerm
 
 
 def details(step: FlowStep) -> tuple[object, ...]:
@@ -204,18 +247,39 @@ def in_order(root: FlowStep, stop: FlowStep | None = None) -> list[FlowStep]:
 
 def post_dominators(order: list[FlowStep]) -> dict[FlowStep, FlowStep]:
     """For each step of a whole flow but the last, the first one that all its paths go through."""
-    position = {step: number for number, step in enumerate(order)}
-    after: dict[FlowStep, FlowStep] = {}
-    for step in reversed(order[:-1]):
-        meeting = step.targets[0]
-        for other in step.targets[1:]:
+    return _meeting_points(order[::-1], attrgetter("targets"))
+
+
+def dominators(order: list[FlowStep]) -> dict[FlowStep, FlowStep]:
+    """For each step of a whole flow but the first, the last one that all paths to it go through."""
+    sources: dict[FlowStep, list[FlowStep]] = {step: [] for step in order}
+    for step in order:
+        for target in step.targets:
+            sources[target].append(step)
+    return _meeting_points(order, sources.__getitem__)
+
+
+def _meeting_points(order: list[FlowStep], edges: Callable[[FlowStep], Sequence[FlowStep]]) -> dict[FlowStep, FlowStep]:
+    """A tree in which the parent of each step is the common ancestor of its edges, which lead to earlier steps.
+
+    Each step also has a `leap` to a higher ancestor (Myers's skew-binary pointers), so a climb takes logarithmic time.
+    """
+    parent: dict[FlowStep, FlowStep] = {}
+    leap, depth = {order[0]: order[0]}, {order[0]: 0}
+    for step in order[1:]:
+        meeting, *others = edges(step)
+        for other in others:
             while meeting is not other:
-                if position[meeting] < position[other]:
-                    meeting = after[meeting]
+                if depth[meeting] < depth[other]:
+                    meeting, other = other, meeting
+                if depth[meeting] > depth[other]:
+                    meeting = leap[meeting] if depth[leap[meeting]] >= depth[other] else parent[meeting]
                 else:
-                    other = after[other]
-        after[step] = meeting
-    return after
+                    upwards = parent if leap[meeting] is leap[other] else leap
+                    meeting, other = upwards[meeting], upwards[other]
+        parent[step], depth[step], above = meeting, depth[meeting] + 1, leap[meeting]
+        leap[step] = leap[above] if depth[meeting] - depth[above] == depth[above] - depth[leap[above]] else meeting
+    return parent
 
 
 class FlowBuilder:
@@ -225,8 +289,8 @@ class FlowBuilder:
         self.place = place
         self.end = End((), place)
         self._steps: dict[tuple[object, ...], FlowStep] = {}
-        self._patterns: dict[tuple[object, ...], int] = {}
-        self._actions: dict[tuple[object, ...], DataAction] = {}
+        self._numbers: dict[tuple[object, ...], int] = {}
+        self._actions: dict[tuple[int, int], DataAction] = {}
 
     def step(self, kind: type[FlowStep], targets: tuple[FlowStep, ...], *details: object) -> FlowStep:
         key = (kind, targets, *details)
@@ -286,8 +350,25 @@ class FlowBuilder:
             key.add_effect(effect)
         if test:
             key.add(test)
-        pattern = self._patterns.setdefault(tuple(key.pattern), len(self._patterns))
-        return self._actions.setdefault((pattern, *key.rest), DataAction(self.place, effects, test, pattern))
+        form, literals = self._number(*key.form), self._number(*key.literals)
+        pattern = self._number(form, *key.objects)
+        action = DataAction(self.place, effects, test, pattern, form, tuple(key.objects), literals, key.is_visible)
+        return self._actions.setdefault((pattern, literals), action)
+
+    def _number(self, *key: object) -> int:
+        return self._numbers.setdefault(key, len(self._numbers))
+
+    def compute(self, commands: Iterable[Command], then: FlowStep) -> FlowStep:
+        commands = tuple(commands)
+        return self.step(Compute, (then,), commands) if commands else then
+
+    def test(self, term: WordTerm, yes: FlowStep, no: FlowStep) -> FlowStep:
+        return yes if yes is no else self.step(TestWord, (yes, no), term)
+
+    def loop(self, rounds: int, body: Callable[[FlowStep], FlowStep], after: FlowStep) -> FlowStep:
+        """The `body` is given the step that begins the next round."""
+        again = Back((after,), self.place, object(), ())
+        return Head((body(again),), self.place, again.token, rounds)
 
     def do(self, effects: Iterable[Effect | Delivery], then: FlowStep) -> FlowStep:
         action = self.action(effects)
@@ -306,23 +387,34 @@ class FlowBuilder:
 
 
 class _ActionKey:
-    """What makes two actions equal, in prefix order. `rest` has the literals that may vary, and the ranges."""
+    """What makes two actions equal, in prefix order. `literals` has those that may vary, and the ranges."""
 
     def __init__(self) -> None:
-        self.pattern: list[object] = []
-        self.rest: list[object] = []
+        self.form: list[object] = []
+        self.objects: dict[Cell | Failure, int] = {}
+        self.literals: list[object] = []
+        self.is_visible = False
+
+    def _object(self, item: Cell | Failure | None) -> object:
+        if item is None:
+            return None
+        self.is_visible |= isinstance(item, Failure)
+        return self.objects.setdefault(item, len(self.objects)), isinstance(item, Cell) and item.type
 
     def add_effect(self, effect: Effect | Delivery) -> None:
+        self.is_visible |= not isinstance(effect, Store)
         match effect:
             case Delivery():
-                self.pattern.append(effect)
+                self.form.append((effect, self._object(effect.value)))
                 return
             case Store():
-                self.pattern.append((Store, effect.cell, bool(effect.index)))
+                self.form.append((Store, self._object(effect.cell), bool(effect.index)))
+                self.is_visible |= effect.cell.type.kind is Kind.ABSTRACT
             case Invoke():
-                self.pattern.append((effect.procedure, effect.references))
+                references = [(self._object(c), is_range_checked(c.type) and c.place) for c in effect.references]
+                self.form.append((effect.procedure, *references))
             case Require():
-                self.pattern.append(effect.failure)
+                self.form.append((Require, self._object(effect.failure)))
             case _:
                 assert_never(effect)
         for operand in operands(effect):
@@ -331,26 +423,29 @@ class _ActionKey:
     def add(self, e: Expression, may_vary: bool = True) -> None:
         match e:
             case Literal() if may_vary and e.type.is_whole and TABLE_OPERAND.low <= int(e.value) <= TABLE_OPERAND.high:
-                self.pattern.append(Kind.SIZED if e.type.kind is Kind.SIZED else e.type)
-                self.rest.append((e.type, e.value))
+                self.form.append(Kind.SIZED if e.type.kind is Kind.SIZED else e.type)
+                self.literals.append((e.type, e.value))
             case Literal():
-                self.pattern.append((e.type, repr(e.value)))  # 0.0 == -0.0
+                self.form.append((e.type, repr(e.value)))  # 0.0 == -0.0
             case Read():
-                self.pattern.append((e.type, e.variable))
+                self.form.append((e.type, self._object(cell_of(e))))
             case HostConstant():
-                self.pattern.append(e.constant)
+                self.form.append(e.constant)
+                self.is_visible |= is_range_checked(e.type)
             case Value():
-                self.pattern.append((e.signal, is_range_checked(e.type) and e.place))
+                self.form.append((e.signal, is_range_checked(e.type) and e.place))
+                self.is_visible = True
             case HostCall():
-                self.pattern.append((e.function, is_range_checked(e.type) and e.place))
+                self.form.append((e.function, (is_range_checked(e.type) or e.type == STRING) and e.place))
+                self.is_visible = True
                 for operand in e.operands:
                     self.add(operand, may_vary)
             case Apply():
                 # A sized result depends on its width alone, unless the operator holds it to the range.
                 only_wraps = e.type.kind is Kind.SIZED and e.op not in (Op.SATURATE, Op.NARROW)
                 type_ = (e.type.signed, e.type.width) if only_wraps else e.type
-                self.pattern.append((e.op, len(e.operands), e.failure, type_))
-                self.rest.append(e.type)
+                self.form.append((e.op, len(e.operands), self._object(e.failure), type_))
+                self.literals.append(e.type)
                 for operand in e.operands:  # a choice among literals may be an array of constants, and so a table
                     self.add(operand, may_vary and e.op is not Op.CHOOSE)
             case _:
@@ -359,7 +454,16 @@ class _ActionKey:
 
 def is_range_checked(type_: Type) -> bool:
     """May a value of this type that comes from the host be out of range, which is an error at its place?"""
-    return type_.kind in (Kind.SIZED, Kind.BITS)
+    return type_.kind in (Kind.SIZED, Kind.BITS) or type_.kind is Kind.INTEGER and type_.width < TABLE_OPERAND.width
+
+
+@record
+class SharedCode:
+    """What the flow of a wide program has beside its main steps. See `Routine`."""
+
+    bodies: dict[Subroutine, FlowStep]
+    homes: dict[Cell, ArrayElement]
+    outputs: list[WordTerm]  # the words of the mask, if that is read at the end
 
 
 Images = dict[FlowStep, FlowStep]  # what a pass has made of each step
@@ -382,6 +486,7 @@ class Flow:
     cleared: set[Var]  # those that the steps of a split flow clear themselves
     stale_flags: list[Cell]  # the cells that must be false at the start of an instant, and that they do not clear
     odds: dict[FlowStep, float]  # that a decision goes to its first target, where the cost model has seen it
+    shared: SharedCode | None = None
 
     @property
     def results(self) -> list[Var]:

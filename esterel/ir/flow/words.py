@@ -6,13 +6,14 @@ from collections import Counter
 
 from esterel.ir.grc.actions import Cell, Effect
 from esterel.ir.grc.graph import TaskSite
-from esterel.ir.kernel.data import Expression, Signal
+from esterel.ir.kernel.data import Apply, Expression, Failure, Signal
 from esterel.ir.operators import Op
 from esterel.source import Place
 from esterel.support.record import record
 
 WORD = 32  # bits
 WORD_VALUES = 1 << WORD
+BYTE_VALUES = 1 << 8  # a variable of just this size is one lane of a vector, and must not be widened
 
 
 @record
@@ -25,10 +26,21 @@ class Var:
     packed: bool = False  # one bit of a word
     owner: tuple[Var, int] | None = None  # it is dead unless this variable has this value
     counts: Counter[int] | None = None  # how often the cost model has seen a Switch on each value
+    is_signal: bool = False  # a status, as opposed to what the translation needs to steer control
+    has_start: bool = False  # of a thread that is 0 in the first instant, and never again
 
     @property
     def width(self) -> int:
         return (self.size - 1).bit_length()
+
+
+@record
+class WordArray:
+    """Part of the state, all zero after reset. Each element holds 0 to size - 1."""
+
+    name: str
+    size: int = 2
+    length: int = 0
 
 
 # A term is an unsigned word, and has no effect unless it is the Datum of a test. A Cell stands for the bits it holds.
@@ -66,7 +78,30 @@ class Combine:
     operands: tuple[WordTerm, ...]
 
 
-WordTerm = int | Var | Cell | Datum | Load | Packing | Combine
+@record
+class ArrayElement:
+    """One of an array of cells is no term, but only the home of a cell."""
+
+    array: WordArray | Cell
+    index: WordTerm
+
+
+@record
+class LowestBit:
+    """The number of the lowest bit that is set in a word, which is not 0."""
+
+    word: WordTerm
+
+
+@record
+class FlagBits:
+    """Bit n says whether element `start + n` is 255. Each of these WORD elements is 0 or 255."""
+
+    array: WordArray
+    start: WordTerm
+
+
+WordTerm = int | Var | Cell | Datum | Load | Packing | Combine | ArrayElement | LowestBit | FlagBits
 WORD_OPERATORS = (Op.BIT_AND, Op.BIT_OR, Op.BIT_XOR, Op.ADD, Op.SUB, Op.SHIFT_LEFT, Op.SHIFT_RIGHT, Op.EQ, Op.NE, Op.LT)
 
 
@@ -79,13 +114,28 @@ def shifted(term: WordTerm, left: int) -> WordTerm:
     return Combine(Op.SHIFT_LEFT if left > 0 else Op.SHIFT_RIGHT, (term, abs(left))) if left else term
 
 
-def variables(item: WordTerm | Jump | None) -> list[Var]:
-    """Those that a term or a jump reads."""
+def without_jumps(e: Expression) -> WordTerm:
+    """For an expression that is harmless to evaluate whole."""
+    if isinstance(e, Apply) and e.op in (Op.AND, Op.OR):
+        return combine(Op.BIT_AND if e.op is Op.AND else Op.BIT_OR, *map(without_jumps, e.operands))
+    return Datum(e)
+
+
+def variables(item: WordTerm | Jump | Command | None) -> list[Var]:
+    """Those that a term, a jump or a command reads."""
     match item:
         case Var():
             return [item]
-        case Load():
+        case Load() | ArrayElement():
             return variables(item.index)
+        case LowestBit():
+            return variables(item.word)
+        case FlagBits():
+            return variables(item.start)
+        case SetWord():
+            return variables(item.value) + (variables(item.target) if isinstance(item.target, ArrayElement) else [])
+        case SubroutineCall():
+            return variables(item.which) + variables(item.argument)
         case Packing():
             return [var for _, var in item.bits]
         case Combine():
@@ -109,6 +159,12 @@ def highest(term: WordTerm) -> int:
             return WORD_VALUES - 1 if min(term.table) < 0 else max(term.table)
         case Packing():
             return sum(1 << number for number, _ in term.bits)
+        case ArrayElement(WordArray() as array):
+            return array.size - 1
+        case LowestBit():
+            return WORD - 1
+        case ArrayElement() | FlagBits():
+            return WORD_VALUES - 1
     first, *others = map(highest, term.operands)
     match term.op, term.operands[-1]:
         case Op.EQ | Op.NE | Op.LT, _:
@@ -130,9 +186,13 @@ def highest(term: WordTerm) -> int:
 class SetWord:
     """With `defines`, the target is a temporary that lives to the end of its basic block, and is set only here."""
 
-    target: Var | Cell
+    target: Var | Cell | ArrayElement
     value: WordTerm
     defines: bool = False
+
+
+def updated(target: Var | Cell | ArrayElement, op: Op, *operands: WordTerm) -> SetWord:
+    return SetWord(target, combine(op, target, *operands))
 
 
 @record
@@ -143,7 +203,39 @@ class Delivery:
     value: Cell | None
 
 
-Command = SetWord | Delivery | Effect
+@record
+class Subroutine:
+    """Its variables that are not kept are its own, and zero at each call. None calls itself, even through others.
+
+    Where it is the one body of many instances, the parameter is the number of the instance. The cells and failures of
+    its data actions then stand for those of that instance.
+    """
+
+    name: str
+    parameter: Var
+    cells: dict[Cell, ArrayElement | Load]
+    failures: dict[Failure, list[Failure]]
+
+
+@record
+class SubroutineCall:
+    choices: tuple[Subroutine, ...]
+    which: WordTerm
+    argument: WordTerm
+
+
+def call(subroutine: Subroutine, argument: WordTerm = 0) -> SubroutineCall:
+    return SubroutineCall((subroutine,), 0, argument)
+
+
+@record
+class TakeInputs:
+    """Calls the receiver with the number of each present input, in a time that does not depend on the absent ones."""
+
+    receiver: Subroutine
+
+
+Command = SetWord | Delivery | Effect | SubroutineCall | TakeInputs
 
 
 @record
@@ -197,3 +289,6 @@ class Routine:
     outputs: list[WordTerm]
     ended: WordTerm
     tasks: dict[TaskSite, tuple[WordTerm, WordTerm]]  # is it active, and is its return signal present?
+    # Only a wide program has these. All its cells must then outlive a call.
+    subroutines: dict[Subroutine, list[BasicBlock]]  # each after those that it calls
+    homes: dict[Cell, ArrayElement]  # of the cells that lie in arrays

@@ -8,6 +8,7 @@ obey the relations. None of them knows the language that will be printed.
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
+from functools import partial
 from typing import NamedTuple
 
 from esterel.diagnostics import Diagnostic, ProgramError
@@ -19,6 +20,7 @@ from esterel.passes.flow.profile import Profile
 from esterel.passes.flow.regions import reshape_regions
 from esterel.passes.flow.sequence import sequential_flow
 from esterel.passes.flow.specialise import remove_dead_variables, specialise
+from esterel.passes.grc.schedule import schedule
 from esterel.passes.grc.simplify import simplify
 
 
@@ -32,13 +34,26 @@ class Strategy(NamedTuple):
     masks: bool = True  # small regions without jumps
     look_ups: bool = True  # tables for regions without data
     paths: bool = True  # copies of the code for frequent paths
+    waking: bool = True  # in a wide program, visit only the threads that a signal concerns
+    loops: bool = True  # and step its busy instances in a loop over one body,
+    vectors: bool = True  # or several at once
     weighed: bool = True  # use a technique where the cost model favours it, rather than wherever it can be used
     automaton: bool = False  # one automaton for the whole program, or an error
     split: bool = False  # as if the program were too large for one function
     limits: AutomatonLimits = AutomatonLimits(work=150_000, entries=1 << 15)
 
 
-PLAIN = Strategy(tables=False, guards=False, masks=False, look_ups=False, paths=False, weighed=False)
+PLAIN = Strategy(
+    tables=False,
+    guards=False,
+    masks=False,
+    look_ups=False,
+    paths=False,
+    waking=False,
+    loops=False,
+    vectors=False,
+    weighed=False,
+)
 LEVELS = {
     "0": PLAIN._replace(simplify=False),
     "1": Strategy(),
@@ -47,10 +62,21 @@ LEVELS = {
 }
 ONE_AUTOMATON = AutomatonLimits(work=20_000_000, entries=1 << 20)
 LARGEST_UNSPLIT = 5_000  # GRC nodes; on a larger function, C compilers take more than linear time
+LEAST_WIDTH = 24  # threads that a program needs before its wide form is tried
+SIGNALS_PER_THREAD = 3  # so many in its interface count as one
+AUTOMATON_FIRST = 200  # threads up to which a wide program may still be one automaton, which is faster
 
 
 def is_split(graph: Graph, strategy: Strategy) -> bool:
-    return strategy.split or len(in_control_order(graph.root)) > LARGEST_UNSPLIT
+    """The flags of a task are placed before the flow is known, and a wide flow reads them in several functions."""
+    shares_flags = bool(graph.tasks) and _may_be_wide(graph, strategy)
+    return strategy.split or shares_flags or len(in_control_order(graph.root)) > LARGEST_UNSPLIT
+
+
+def _may_be_wide(graph: Graph, strategy: Strategy) -> bool:
+    width = max(len(graph.threads), len(graph.program.interface) // SIGNALS_PER_THREAD)
+    is_wanted = (strategy.waking or strategy.loops or strategy.vectors) and not strategy.automaton
+    return is_wanted and (width >= LEAST_WIDTH or not strategy.weighed)
 
 
 def build_flow(
@@ -69,9 +95,28 @@ def build_flow(
     interface performs the `received` actions itself. If the program is not known to be `constructive`, the flow finds
     out as it runs.
     """
+    pinned = {cell for node in received for cell in node.action.written()}
     if strategy.simplify and constructive:
         simplify(graph, set(received))
-    flow = sequential_flow(graph, split, callbacks, constructive)
+    build = partial(
+        sequential_flow, graph, schedule(graph.root, constructive), callbacks=callbacks, constructive=constructive
+    )
+    if constructive and _may_be_wide(graph, strategy):
+        from esterel.passes.flow.wide import WideForms, widened
+
+        flow = build(split=False, wide=True)
+        remove_dead_variables(flow)
+        forms = WideForms(strategy.waking, strategy.loops, strategy.vectors, strategy.weighed)
+        if wide := widened(flow, pinned, forms, LARGEST_UNSPLIT * (not strategy.split)):
+            if verify_passes:
+                check_flow(wide)
+            if (
+                not strategy.weighed
+                or len(graph.threads) > AUTOMATON_FIRST
+                or not _is_automaton(build(split=split), strategy)
+            ):
+                return wide
+    flow = build(split=split)
     if strategy.automaton:  # it leaves nothing for the other techniques to do
         strategy = PLAIN._replace(simplify=strategy.simplify, automaton=True)
     profile = None
@@ -80,6 +125,11 @@ def build_flow(
         if verify_passes:
             check_flow(flow)
     return flow
+
+
+def _is_automaton(flow: Flow, strategy: Strategy) -> bool:
+    remove_dead_variables(flow)
+    return strategy.tables and ThreadGroups(flow, strategy.limits).make_one_automaton_if_faster(Profile(flow))
 
 
 def _sweep(flow: Flow, strategy: Strategy, profile: Profile | None) -> None:

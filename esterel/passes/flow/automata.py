@@ -8,20 +8,18 @@ and a *block* of data actions, which may end in the next data test.
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from esterel.ir.flow.steps import Back, DataAction, Do, Flow, FlowBuilder, FlowStep, Head, LookUp, Tally
-from esterel.ir.flow.words import WORD, ConstantTable, Delivery, Load, Packing, Var, WordTerm, combine, shifted
-from esterel.ir.grc.actions import Cell, Effect, Invoke, Lifetime, Store, operands
-from esterel.ir.kernel.data import Apply, Expression, HostCall, Literal, Read
+from esterel.ir.flow.words import WORD, ConstantTable, Load, Packing, Var, WordTerm, combine, shifted
+from esterel.ir.grc.actions import Cell, Lifetime
+from esterel.ir.kernel.data import Literal
 from esterel.ir.operators import Op
-from esterel.ir.ranges import hull
 from esterel.ir.types import sized
 from esterel.passes.flow.explore import Ask, Automaton, Leaf, Perform
+from esterel.passes.flow.operands import merged_action, operand_type
 from esterel.passes.flow.profile import EPISODE, RandomEvents, guessed_odds
 from esterel.support.budget import OutOfBudget
-from esterel.support.record import replace
 
 DIRECT_ENTRIES = 1 << 14  # up to here, every row has all the asked bits, which spares decoding them
 FLAT_ENTRIES = 1 << 14  # past this, equal entries are stored once, at the price of one more load
@@ -224,7 +222,7 @@ def table_steps(flow: Flow, table: TransitionTable, after: FlowStep) -> FlowStep
         columns.append((choice, tuple([shared.case_of[entry.block] for entry in entries])))
     columns.append((point, tuple([entry.point for entry in entries])))
     for cell, values in shared.operands:
-        cell.type = sized(min(-1, *values), max(values))  # signed, so that it compares as the literals did
+        cell.type = operand_type(values)
         columns.append((cell, tuple([values[entry.block] for entry in entries])))
     masks = tuple([entry.raised for entry in entries])
     jump = builder.switch(choice, enumerate(targets), len(targets) - 1)
@@ -260,7 +258,7 @@ class _SharedBlocks:
 
     def _add_case(self, members: list[Block]) -> None:
         self._varying = []
-        case = tuple([self._action(alike) for alike in zip(*members, strict=True)])
+        case = tuple([merged_action(self._builder, alike, self._operand) for alike in zip(*members, strict=True)])
         if len(self._varying) > MAX_OPERANDS:
             for block in members:
                 self._add_case([block])
@@ -273,34 +271,6 @@ class _SharedBlocks:
                 values[self._blocks[block]] = literals[position]
         self.cases.append(case)
 
-    def _action(self, alike: Sequence[DataAction]) -> DataAction:
-        if len(set(alike)) == 1:
-            return alike[0]
-        effects = [self._effect(column) for column in zip(*[action.effects for action in alike], strict=True)]
-        tests = [action.test for action in alike if action.test]
-        self._builder.place = alike[0].place
-        return self._builder.action(effects, self._expression(tests) if tests else None)
-
-    def _effect(self, alike: Sequence[Effect | Delivery]) -> Effect | Delivery:
-        first = alike[0]
-        if isinstance(first, Delivery):
-            return first
-        merged = self._merged([operands(effect) for effect in alike if not isinstance(effect, Delivery)])
-        if isinstance(first, Store):
-            return Store(first.cell, merged[-1], merged[0] if first.index else None)
-        return replace(first, arguments=merged) if isinstance(first, Invoke) else replace(first, condition=merged[0])
-
-    def _merged(self, rows: list[tuple[Expression, ...]]) -> tuple[Expression, ...]:
-        return tuple([self._expression(column) for column in zip(*rows, strict=True)])
-
-    def _expression(self, alike: Sequence[Expression]) -> Expression:
-        first, type_ = alike[0], hull(*[e.type for e in alike])
-        if isinstance(first, (Apply, HostCall)):
-            rows = [e.operands for e in alike if isinstance(e, (Apply, HostCall))]
-            return replace(first, type=type_, operands=self._merged(rows))
-        values = [int(e.value) for e in alike if isinstance(e, Literal) and type_.is_whole]
-        if len(set(values)) <= 1:
-            return first
-        cell = self._cells[len(self._varying) % MAX_OPERANDS]  # with too many, the result is not used
+    def _operand(self, values: list[int]) -> Cell:
         self._varying.append(values)
-        return Read(type_, cell, cell.place)
+        return self._cells[(len(self._varying) - 1) % MAX_OPERANDS]  # with too many, the result is not used

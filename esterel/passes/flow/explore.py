@@ -9,7 +9,21 @@ from __future__ import annotations
 from collections.abc import Container
 from typing import NamedTuple
 
-from esterel.ir.flow.steps import Back, Branch, Copy, DataAction, Do, Flow, FlowStep, Head, Put, Switch, reads, writes
+from esterel.ir.flow.steps import (
+    Back,
+    Branch,
+    Copy,
+    DataAction,
+    Do,
+    Flow,
+    FlowStep,
+    Head,
+    Put,
+    Switch,
+    consequences,
+    reads,
+    writes,
+)
 from esterel.ir.flow.words import Var
 from esterel.support.budget import Budget, OutOfBudget
 
@@ -167,7 +181,7 @@ class _Exploration:
 
     def _learned(self, flow: Flow, var: Var, value: bool) -> tuple[int, int]:
         """The values that follow from an answer, and the bits that say they are known."""
-        facts = [(var, value), *(fact for fact in flow.implied.get((var, value), ()) if fact[0] in self._masks)]
+        facts = [fact for fact in consequences(flow.implied, var, value) if fact[0] in self._masks]
         return sum({self._masks[v] for v, true in facts if true}), sum({self._masks[v] << _KNOWN for v, _ in facts})
 
     def _questions(self, step: FlowStep) -> int:

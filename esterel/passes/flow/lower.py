@@ -8,10 +8,10 @@ from itertools import accumulate
 
 from esterel.ir.flow import steps as f
 from esterel.ir.flow import words as w
-from esterel.ir.flow.words import WORD, WORD_VALUES, Load, SetWord, Var, WordTerm, combine, shifted
+from esterel.ir.flow.words import WORD, WORD_VALUES, Load, SetWord, Var, WordTerm, combine, shifted, updated
 from esterel.ir.grc.actions import Cell, Store
-from esterel.ir.kernel.data import Apply, Expression
 from esterel.ir.operators import Op
+from esterel.support.record import replace
 
 STEPS_PER_FUNCTION = 256
 STRAIGHT_STEPS = 12  # what a look-up or a masked region counts for: gcc is quadratic on a long stretch without jumps
@@ -25,6 +25,10 @@ SPARE_VALUES = 16  # and this many more
 def lower(flow: f.Flow, word: int = WORD) -> w.Routine:
     """Bits are packed into variables of `word` bits."""
     routine = _Lowering(flow, word).routine()
+    if flow.shared:
+        routine.homes, routine.outputs = flow.shared.homes, flow.shared.outputs
+        for subroutine, root in flow.shared.bodies.items():
+            routine.subroutines[subroutine] = _Lowering(replace(flow, root=root, inputs=[], split=False), word).blocks()
     _remove_dead_stores(routine)
     return routine
 
@@ -36,31 +40,28 @@ def _remove_dead_stores(routine: w.Routine) -> None:
         kept: list[w.Command] = []
         later: set[Var] = set()
         for command in reversed(commands):
-            if isinstance(command, SetWord):
-                if isinstance(command.target, Var) and command.target not in (later if command.defines else read):
-                    continue
-                later.update(w.variables(command.value))
+            is_set = isinstance(command, SetWord) and isinstance(command.target, Var)
+            if isinstance(command, SetWord) and is_set and command.target not in (later if command.defines else read):
+                continue
+            later.update(w.variables(command))
             kept.append(command)
         return tuple(reversed(kept))
 
     results = [*routine.outputs, routine.ended, *(term for pair in routine.tasks.values() for term in pair)]
-    read = {var for item in (*results, *(block.jump for block in routine.blocks)) for var in w.variables(item)}
-    distinct = dict.fromkeys(block.commands for block in routine.blocks)
+    blocks = [block for body in (routine.blocks, *routine.subroutines.values()) for block in body]
+    read = {var for item in (*results, *(block.jump for block in blocks)) for var in w.variables(item)}
+    read.update(subroutine.parameter for subroutine in routine.subroutines)
+    distinct = dict.fromkeys(block.commands for block in blocks)
     count = -1
     while count < len(read):
         count = len(read)
         live = {commands: needed(commands, read) for commands in distinct}
-        stores = [command for commands in live.values() for command in commands if isinstance(command, SetWord)]
-        read.update(var for store in stores for var in w.variables(store.value))
-    for block in routine.blocks:
+        read.update(var for commands in live.values() for command in commands for var in w.variables(command))
+    for block in blocks:
         block.commands = live[block.commands]
     routine.inputs = [word if word in read else None for word in routine.inputs]
     routine.stale = [item for item in routine.stale if isinstance(item, Cell) or item in read]
     routine.first = routine.first if routine.first and routine.first.target in read else None
-
-
-def _updated(target: Var | Cell, op: Op, *operands: WordTerm) -> SetWord:
-    return SetWord(target, combine(op, target, *operands))
 
 
 class _WordLayout:
@@ -70,6 +71,7 @@ class _WordLayout:
         self.word = word
         self.bits: dict[Var, tuple[Var, int]] = {}
         self.words: dict[bool, list[Var]] = {False: [], True: []}  # by whether they are kept
+        self.scalars: dict[Var, None] = {}  # that terms have read
         self._next = {False: 0, True: 0}
         # Code without jumps waits for every write to a word that it reads, so its inputs get words of their own.
         apart = any(isinstance(step, (f.LookUp, f.Masked)) for step in order)
@@ -123,6 +125,8 @@ class _WordLayout:
                 return Load(term.table, self.value(term.index))
             case w.Combine():
                 return combine(term.op, *map(self.value, term.operands))
+            case Var():
+                self.scalars[term] = None
         return term
 
     def condition(self, cube: f.Cube, holds: bool = True) -> WordTerm:
@@ -135,14 +139,12 @@ class _WordLayout:
         tests = [combine(Op.EQ if is_equal == holds else Op.NE, left, right) for left, is_equal, right in parts]
         return combine(Op.BIT_AND if holds else Op.BIT_OR, *tests)
 
-    def assignment(self, target: Var | Cell, value: WordTerm) -> SetWord:
+    def assignment(self, target: Var | Cell | w.ArrayElement, value: WordTerm) -> SetWord:
         if not isinstance(target, Var) or not target.packed:
             return SetWord(target, value)
         word, bit = self.place(target)
         if isinstance(value, int):
-            return (
-                _updated(word, Op.BIT_OR, 1 << bit) if value else _updated(word, Op.BIT_AND, self.complement(1 << bit))
-            )
+            return updated(word, Op.BIT_OR, 1 << bit) if value else updated(word, Op.BIT_AND, self.complement(1 << bit))
         return SetWord(
             word, combine(Op.BIT_OR, combine(Op.BIT_AND, word, self.complement(1 << bit)), shifted(value, bit))
         )
@@ -176,8 +178,7 @@ class _Lowering:
         self._index = Var("index", WORD_VALUES)
         self._guards: dict[int, Var] = defaultdict(lambda: Var("on", WORD_VALUES))
 
-    def routine(self) -> w.Routine:
-        flow, layout = self._flow, self._layout
+    def blocks(self) -> list[w.BasicBlock]:
         blocks = []
         commands: dict[tuple[object, ...], tuple[w.Command, ...]] = {}  # the copies of a step share theirs
         for number, step in enumerate(self._order):
@@ -186,33 +187,38 @@ class _Lowering:
                 commands[key] = tuple(self._commands(step))
             bits = f.reads(step) if isinstance(step, f.Branch) else [step.var] if isinstance(step, f.Put) else []
             bits = [var for var in bits if var.packed]
-            jump = self._jump(step, number)
-            rounds = step.rounds if isinstance(step, f.Head) else 1
+            jump, rounds = self._jump(step, number), step.rounds if isinstance(step, f.Head) else 1
             blocks.append(w.BasicBlock(step.place, self._functions[number], commands[key], jump, bits, rounds))
+        return blocks
+
+    def routine(self) -> w.Routine:
+        flow, layout, blocks = self._flow, self._layout, self.blocks()
         words = [flow.outputs[start : start + WORD] for start in range(0, len(flow.outputs), WORD)]
         return w.Routine(
             flow.split,
             layout.word,
             inputs=list(layout.masks(flow.inputs)),
-            stale=self._stale() if flow.split else [],
+            stale=[*self._stale() * flow.split, *flow.stale_flags * bool(flow.split or flow.shared)],
             first=layout.assignment(flow.first, 1) if flow.first in layout.bits else None,
             blocks=blocks,
             outputs=[layout.gathered(enumerate(bits)) for bits in words if flow.exports],
             ended=self._result(flow.ended),
             tasks={site: (self._result(active), self._result(back)) for site, (active, back) in flow.tasks.items()},
+            subroutines={},
+            homes={},
         )
 
     def _result(self, var: Var) -> WordTerm:
         """A bit that has no place yet is never raised."""
         return self._layout.value(var) if var in self._layout.bits else 0
 
-    def _stale(self) -> list[Var | Cell]:
+    def _stale(self) -> list[Var]:
         flow, layout = self._flow, self._layout
         scalars = [var for step in self._order for var in f.reads(step) if not var.packed]
-        stale = [var for var in (*layout.bits, *scalars) if not var.kept and var not in flow.cleared]
+        stale = [var for var in (*layout.bits, *scalars, *layout.scalars) if not var.kept and var not in flow.cleared]
         inputs = layout.masks(flow.inputs)
         holders = dict.fromkeys(layout.bits[var][0] if var.packed else var for var in stale)
-        return [*(var for var in holders if var not in inputs), *flow.stale_flags]
+        return [var for var in holders if var not in inputs]
 
     # Commands
 
@@ -227,6 +233,8 @@ class _Lowering:
             case f.Tally() if step.action.test:
                 # The test comes first, or the cell would be held in a register across its calls of the host.
                 return [SetWord(step.cell, combine(Op.ADD, w.Datum(step.action.test), step.cell)), *step.action.effects]
+            case f.Compute():
+                return map(self._without_packed, step.commands)
             case f.Copy():
                 return self._layout.copies(step.pairs)
             case f.LookUp():
@@ -234,6 +242,11 @@ class _Lowering:
             case f.Masked():
                 return _Masking(self._layout, self._guards).commands(step.region)
         return ()
+
+    def _without_packed(self, command: w.Command) -> w.Command:
+        if not isinstance(command, SetWord) or command.defines:
+            return command
+        return self._layout.assignment(command.target, self._layout.value(command.value))
 
     def _look_up(self, step: f.LookUp) -> Iterator[SetWord]:
         """Each word of raised bits gets a table of masks, shifted down so that its entries are small."""
@@ -246,7 +259,7 @@ class _Lowering:
         for word, mask in words.items():
             lowest = (mask & -mask).bit_length() - 1
             column = tuple([placed[row].get(word, 0) >> lowest for row in step.masks])
-            yield _updated(word, Op.BIT_OR, shifted(Load(column, index), lowest))
+            yield updated(word, Op.BIT_OR, shifted(Load(column, index), lowest))
 
     # Jumps
 
@@ -269,6 +282,10 @@ class _Lowering:
             return self._layout.condition(step.cube, holds)
         if isinstance(step, f.Wake):
             tested = self._waking_bits(step)
+        elif isinstance(step, f.TestWord):
+            match tested := self._layout.value(step.term):
+                case w.Combine(Op.EQ | Op.NE as op, operands):
+                    return combine(Op.EQ if holds == (op is Op.EQ) else Op.NE, *operands)
         else:
             assert isinstance(step, f.Do) and step.action.test
             tested = self._outcome if step.action.effects else w.Datum(step.action.test)
@@ -362,8 +379,8 @@ class _Masking:
         if isinstance(step, f.Do):
             for store in step.action.effects:
                 assert isinstance(store, Store)
-                self._blend(store.cell, _without_jumps(store.value), guard)
-            return _without_jumps(step.action.test) if step.action.test else None
+                self._blend(store.cell, w.without_jumps(store.value), guard)
+            return w.without_jumps(step.action.test) if step.action.test else None
         assert isinstance(step, f.Put)
         if step.var.size == 2 and step.value:
             self._raised[step.var].append(guard)
@@ -373,7 +390,7 @@ class _Masking:
         if step.var.packed:
             word, bit = self._layout.place(step.var)
             self._commands.append(
-                _updated(word, Op.BIT_AND, combine(Op.BIT_XOR, shifted(guard, bit), self._layout.complement(0)))
+                updated(word, Op.BIT_AND, combine(Op.BIT_XOR, shifted(guard, bit), self._layout.complement(0)))
             )
         else:
             self._blend(step.var, step.value, guard)
@@ -382,19 +399,12 @@ class _Masking:
     def _blend(self, target: Var | Cell, value: WordTerm, guard: Var) -> None:
         """Flips the bits in which the target differs from the value, if the guard is 1: `0 - guard` is all ones."""
         flipped = combine(Op.BIT_AND, combine(Op.BIT_XOR, target, value), combine(Op.SUB, 0, guard))
-        self._commands.append(_updated(target, Op.BIT_XOR, flipped))
+        self._commands.append(updated(target, Op.BIT_XOR, flipped))
 
     def _flush(self) -> None:
         terms: dict[Var, list[WordTerm]] = defaultdict(list)
         for var, guards in self._raised.items():
             holder, bit = self._layout.place(var) if var.packed else (var, 0)
             terms[holder].append(shifted(combine(Op.BIT_OR, *guards), bit))
-        self._commands += [_updated(holder, Op.BIT_OR, combine(Op.BIT_OR, *parts)) for holder, parts in terms.items()]
+        self._commands += [updated(holder, Op.BIT_OR, combine(Op.BIT_OR, *parts)) for holder, parts in terms.items()]
         self._raised.clear()
-
-
-def _without_jumps(e: Expression) -> WordTerm:
-    """For an expression that is harmless to evaluate whole."""
-    if isinstance(e, Apply) and e.op in (Op.AND, Op.OR):
-        return combine(Op.BIT_AND if e.op is Op.AND else Op.BIT_OR, *map(_without_jumps, e.operands))
-    return w.Datum(e)

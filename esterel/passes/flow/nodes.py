@@ -7,19 +7,30 @@ from collections import defaultdict
 from esterel.ir.flow.steps import Do, FlowBuilder, FlowStep
 from esterel.ir.flow.words import Var
 from esterel.ir.grc import graph as g
-from esterel.ir.grc.actions import FALSE, Action, Cell, Lifetime, Store, read
+from esterel.ir.grc.actions import FALSE, Action, Cell, Lifetime, Store, cell_of, read
 from esterel.ir.grc.selection import Region, Selection, Thread, stable_name
+from esterel.ir.kernel.data import Read
+from esterel.ir.types import Kind
+
+
+def is_copy(effect: object) -> bool:
+    """Does it change nothing when it is repeated, as long as neither of its two cells is written?"""
+    if not isinstance(effect, Store) or effect.index or not isinstance(effect.value, Read):
+        return False
+    kept = effect.cell.lifetime is not Lifetime.FLAG and cell_of(effect.value).lifetime is Lifetime.KEPT
+    return kept and (effect.cell.type.element or effect.cell.type).kind is not Kind.ABSTRACT
 
 
 class NodeTranslator:
     """A thread is a variable that holds the number of its stop. A status, or the memory for a `pre`, is a bit."""
 
-    def __init__(self, graph: g.Graph, split: bool) -> None:
+    def __init__(self, graph: g.Graph, split: bool, wide: bool) -> None:
         self.builder = FlowBuilder(graph.program.place)
         self.first = Var("first", packed=True)
         self.ended = Var("ended", packed=True)
         self.cleared: set[Var] = set()
         self.cleared_flags: set[Cell] = set()
+        self.wide = wide  # then each signal gets steps of its own, which can be skipped while it is absent
         self._split = split
         self._bits: dict[g.Incarnation | g.Memory, Var] = {}
         self._states: dict[Thread, Var] = {}
@@ -46,12 +57,14 @@ class NodeTranslator:
         self._owners[thread] = owner
         if len(thread.stops) > 1 + thread.stops[0].is_start:
             name = stable_name(thread.name, thread.place)
-            self._states[thread] = Var(name, len(thread.stops), kept=True, owner=owner)
+            self._states[thread] = Var(
+                name, len(thread.stops), kept=True, owner=owner, has_start=thread.stops[0].is_start
+            )
 
     def bit(self, item: g.Incarnation | g.Memory) -> Var:
         if item not in self._bits:
             kept = isinstance(item, g.Memory)
-            self._bits[item] = Var("pre_" * kept + item.signal.name, kept=kept, packed=True)
+            self._bits[item] = Var("pre_" * kept + item.signal.name, kept=kept, packed=True, is_signal=True)
         return self._bits[item]
 
     def test(self, formula: g.Formula, yes: FlowStep, no: FlowStep) -> FlowStep:
@@ -106,6 +119,10 @@ class NodeTranslator:
         return yes
 
     def act(self, action: Action, targets: list[FlowStep]) -> FlowStep:
+        if self.wide and not action.test and all(map(is_copy, action.effects)):
+            for effect in reversed(action.effects):
+                targets = [self.builder.do([effect], targets[0])]
+            return targets[0]
         if not action.test:
             return self.builder.do(action.effects, targets[0])
         return self.builder.step(Do, tuple(targets), self.builder.action(action.effects, action.test))
@@ -141,9 +158,10 @@ class NodeTranslator:
                 return self.clear([self.bit(incarnation) for incarnation in node.incarnations], then)
             case g.Remember():
                 memory, status = self.bit(node.memory), self.bit(node.incarnation)
-                if not node.memory.absent:
+                if not node.memory.absent and not self.wide:
                     return builder.copy(memory, status, then)
-                return builder.if_set(status, builder.put(memory, 0, then), builder.put(memory, 1, then))
+                present, absent = [builder.put(memory, value ^ node.memory.absent, then) for value in (1, 0)]
+                return builder.if_set(status, present, absent)
             case g.Checkpoint() | g.Hold() if node.region.weak:
                 return self._copy_state(node, then)
             case g.Finish() if not node.alive:

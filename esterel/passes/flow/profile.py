@@ -44,8 +44,9 @@ ODDS_OF_EQUALITY = 0.15
 class RandomEvents:
     """The events that the cost model assumes. They are the same in every run, and on every Python."""
 
-    def __init__(self, inputs: Sequence[Var], implied: f.Implications) -> None:
+    def __init__(self, inputs: Sequence[Var], implied: f.Implications, densest: float = 1.0) -> None:
         self._inputs = inputs
+        self._densest = densest
         self._implied = implied
         self._state = 1
 
@@ -55,13 +56,13 @@ class RandomEvents:
         return self._state / (1 << 64)
 
     def of_instant(self, number: int) -> dict[Var, int]:
-        inputs, density = self._inputs, DENSITIES[number // BURST % len(DENSITIES)]
+        inputs, density = self._inputs, min(self._densest, DENSITIES[number // BURST % len(DENSITIES)])
         wanted = [inputs[int(self.uniform() * len(inputs)) % len(inputs)]] if inputs else []
         wanted += [var for var in inputs if self.uniform() < density] if density else []
         values: dict[Var, int] = {}
         for var in wanted:
             if var not in values:
-                for other, value in ((var, True), *self._implied.get((var, True), ())):
+                for other, value in f.consequences(self._implied, var, True):
                     values.setdefault(other, value)
         return values
 

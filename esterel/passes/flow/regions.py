@@ -6,7 +6,7 @@ A *region* runs from a decision to a step where all its paths meet again.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from functools import partial
 from operator import itemgetter
 from typing import NamedTuple
@@ -118,23 +118,29 @@ def _region(start: FlowStep, stop: FlowStep, most: int, admits: Callable[[FlowSt
 # Masks: every step of a small region runs, and changes nothing unless control would have reached it.
 
 
-def _maskable_region(start: FlowStep, stop: FlowStep, task_cells: set[Cell]) -> tuple[FlowStep, ...]:
-    def is_harmless(root: Expression) -> bool:
-        """Is it short, and free of effects and errors whatever the cells hold? What the host gives may be checked."""
-        for number, e in enumerate(subexpressions(root)):
-            from_host = isinstance(e, HostConstant) or isinstance(e, Read) and e.variable in task_cells
-            cheap = isinstance(e, (Literal, Read, HostConstant)) or isinstance(e, Apply) and OPERATORS[e.op].cheap
-            if number > MAX_OPERATIONS or not cheap or not _is_word(e.type) or from_host and f.is_range_checked(e.type):
-                return False
-        return True
+def is_harmless(root: Expression, task_cells: Container[Cell]) -> bool:
+    """Is it short, and free of effects and errors whatever the cells hold? What the host gives may be checked."""
+    for number, e in enumerate(subexpressions(root)):
+        from_host = isinstance(e, HostConstant) or isinstance(e, Read) and e.variable in task_cells
+        cheap = isinstance(e, (Literal, Read, HostConstant)) or isinstance(e, Apply) and OPERATORS[e.op].cheap
+        if number > MAX_OPERATIONS or not cheap or not _is_word(e.type) or from_host and f.is_range_checked(e.type):
+            return False
+    return True
 
+
+def only_stores_words(action: f.DataAction, task_cells: Container[Cell]) -> bool:
+    return all(
+        isinstance(e, Store) and _is_word(e.cell.type) and is_harmless(e.value, task_cells) for e in action.effects
+    )
+
+
+def _maskable_region(start: FlowStep, stop: FlowStep, task_cells: set[Cell]) -> tuple[FlowStep, ...]:
     def admits(step: FlowStep) -> bool:
         if not isinstance(step, f.Do):
             return isinstance(step, (Branch, Put))
-        effects, test = step.action.effects, step.action.test
-        if test:
-            return not effects and is_harmless(test)
-        return all(isinstance(e, Store) and _is_word(e.cell.type) and is_harmless(e.value) for e in effects)
+        if test := step.action.test:
+            return not step.action.effects and is_harmless(test, task_cells)
+        return only_stores_words(step.action, task_cells)
 
     return tuple(f.in_order(start, stop)) if _region(start, stop, MAX_MASKED - 1, admits) else ()
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from esterel.ir.flow.steps import Flow, FlowStep, Implications
+from esterel.ir.flow.steps import Boundary, Flow, FlowStep, Implications
 from esterel.ir.flow.words import Delivery, Var
 from esterel.ir.grc import graph as g
 from esterel.ir.grc.actions import Lifetime
@@ -13,15 +13,22 @@ from esterel.ir.kernel.data import Signal
 from esterel.ir.kernel.terms import Program
 from esterel.passes.flow.island import IslandEvaluation
 from esterel.passes.flow.nodes import NodeTranslator
-from esterel.passes.grc.schedule import BranchSlices, Island, Schedule, StrandSlice, schedule
+from esterel.passes.grc.schedule import BranchSlices, Island, Schedule, StrandSlice
 from esterel.support.record import record
 
 Item = g.Node | BranchSlices
 
+WHOLE_THREAD = 150  # nodes. In a wide program, the branches of a larger thread may join those of its parent
 
-def sequential_flow(graph: g.Graph, split: bool, callbacks: bool, constructive: bool) -> Flow:
-    """The scheduled graph, then a test of whether each task is active, then the delivery of the outputs."""
-    program, nodes = graph.program, NodeTranslator(graph, split)
+
+def sequential_flow(
+    graph: g.Graph, slices: Schedule, *, split: bool, callbacks: bool, constructive: bool, wide: bool = False
+) -> Flow:
+    """The scheduled graph, then a test of whether each task is active, then the delivery of the outputs.
+
+    The flow for the `wide` passes has a Boundary around each thread.
+    """
+    program, nodes = graph.program, NodeTranslator(graph, split, wide)
     builder = nodes.builder
     step: FlowStep = builder.end
     outputs = [nodes.bit(graph.outputs[signal]) for signal in program.outputs]
@@ -34,7 +41,6 @@ def sequential_flow(graph: g.Graph, split: bool, callbacks: bool, constructive: 
     for site, (active, _) in tasks.items():
         builder.place = site.launch.signal.place
         step = nodes.if_selected(site.stop, builder.put(active, 1, step), step)
-    slices = schedule(graph.root, constructive)
     return Flow(
         builder,
         _Sequencer(slices, nodes, constructive).slice(slices.main, step),
@@ -55,11 +61,12 @@ def sequential_flow(graph: g.Graph, split: bool, callbacks: bool, constructive: 
 def _implications(program: Program, bits: dict[Signal, Var]) -> Implications:
     implied: Implications = defaultdict(list)
     for exclusion in program.exclusions:
+        absent = tuple([(bits[signal], False) for signal in exclusion.signals])
         for signal in exclusion.signals:
-            implied[bits[signal], True] += [(bits[other], False) for other in exclusion.signals if other is not signal]
+            implied[bits[signal], True].append(absent)
     for implication in program.implications:
-        implied[bits[implication.premise], True].append((bits[implication.conclusion], True))
-        implied[bits[implication.conclusion], False].append((bits[implication.premise], False))
+        implied[bits[implication.premise], True].append(((bits[implication.conclusion], True),))
+        implied[bits[implication.conclusion], False].append(((bits[implication.premise], False),))
     return implied
 
 
@@ -89,6 +96,8 @@ class _Sequencer:
         self._nodes = nodes
         self._builder = nodes.builder
         self._constructive = constructive
+        self._slices = schedule.slices
+        self._sizes: dict[StrandSlice, int] = {}
         self._codes: dict[g.Node, dict[int, Var]] = {}
         self._next: dict[Item, Item] = {}  # a Fork leads through its parts to its Join
         self._numbers: dict[Item, int] = {}
@@ -149,7 +158,7 @@ class _Sequencer:
             if isinstance(item, BranchSlices):
                 steps[item] = go_to(self._next[item])
                 for inner in reversed(item.slices):
-                    steps[item] = self.slice(inner, steps[item])
+                    steps[item] = (self._bounded if self._nodes.wide else self.slice)(inner, steps[item])
             elif isinstance(item, g.Dispatch):
                 if item not in nested:
                     steps[item] = self._nodes.dispatch([(s, go_to(n)) for s, n in _flattened(item, nested)])
@@ -163,6 +172,21 @@ class _Sequencer:
             runs = [(0, after), *runs, *[(last + 1, after)] * (last + 1 < position.size)]
             last = position.size - 1
         return builder.switch(position, runs, last)
+
+    def _bounded(self, current: StrandSlice, after: FlowStep) -> FlowStep:
+        slices, step = self._slices[current.strand], self._builder.step
+        closing = step(Boundary, (after,), None, 0, 1, False)
+        body = self.slice(current, closing)
+        has_codes = any(isinstance(item, g.Join) and len(item.codes) > 1 for item in current.items)
+        if len(slices) == 1 and not has_codes and self._size(current) > WHOLE_THREAD:
+            return body
+        return step(Boundary, (body, closing), current.strand, slices.index(current), len(slices), False)
+
+    def _size(self, current: StrandSlice) -> int:
+        if current not in self._sizes:
+            inner = [part for item in current.items if isinstance(item, BranchSlices) for part in item.slices]
+            self._sizes[current] = len(current.items) + sum([self._size(part) for part in inner])
+        return self._sizes[current]
 
     def _nested_dispatches(self, current: StrandSlice) -> set[g.Node]:
         """Those that come straight after another, and are merged into it."""
@@ -203,6 +227,10 @@ class _Sequencer:
                 for bit, target in zip(self._code_bits(node).values(), targets[1:], strict=True):
                     step = builder.if_set(bit, target, step)
                 return step
+            case Island() if nodes.wide:
+                closing = builder.step(Boundary, (targets[0],), None, 0, 1, False)
+                body = IslandEvaluation(node, nodes).steps(self._constructive, closing)
+                return builder.step(Boundary, (body, closing), None, 0, 1, True)
             case Island():
                 return IslandEvaluation(node, nodes).steps(self._constructive, targets[0])
         return nodes.effect(node, targets[0])

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from functools import partial
+from functools import partial, reduce
+from operator import or_
 from typing import NamedTuple
 
 from esterel.ir.flow import steps as f
@@ -85,10 +86,12 @@ class _ValueAnalysis:
         for var in dict.fromkeys([*flow.inputs, flow.first, *flow.outputs, *flow.results, *read, *written]):
             self._shifts[var], self._fields[var] = position, (1 << var.size) - 1 << position
             position += var.size
+        cubes = {id(cube): cube for cubes in flow.implied.values() for cube in cubes}  # each is looked at once
+        facts = {key: self.values(fact for fact in cube if fact[0] not in written) for key, cube in cubes.items()}
         self._implied = {
-            literal: self.values(fact for fact in facts if fact[0] not in written)
-            for literal, facts in flow.implied.items()
-            if literal[0] not in written
+            (var, value): reduce(or_, [facts[id(cube)] for cube in cubes]) & ~self._fields[var]
+            for (var, value), cubes in flow.implied.items()
+            if var not in written
         }
         self._changed_in_loop: dict[FlowStep, int] = {}
         heads = {step.token: number for number, step in enumerate(order) if isinstance(step, Head)}

@@ -33,7 +33,7 @@ def test_a_bit_that_only_an_earlier_round_of_a_loop_raises_is_kept():
     after = builder.if_set(seen, builder.put(flow.ended, 1, builder.end), builder.end)
     back = Back((after,), builder.place, object(), (again,))
     first_round = builder.put(seen, 1, builder.put(again, 1, back))
-    flow.root = Head((builder.if_set(again, after, first_round),), builder.place, back.token)
+    flow.root = Head((builder.if_set(again, after, first_round),), builder.place, back.token, 2)
     specialise(flow, None)
     assert {step.var for step in in_order(flow.root) if isinstance(step, Put)} == {again, seen, flow.ended}
 
@@ -49,7 +49,7 @@ def test_a_cycle_samples_a_thread_that_rests_outside_it(monkeypatch):
       end || loop present [X and A] then emit P end; pause end
       || loop present B then present P then emit O end else present [P and not A] then emit Y end end; pause end
     end end module"""
-    assert_agrees(text, Strategy(split=True, weighed=False, tables=False, look_ups=False))
+    assert_agrees(text, PLAIN._replace(split=True, guards=True, masks=True, paths=True))
 
 
 @pytest.mark.parametrize(

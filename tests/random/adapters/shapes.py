@@ -5,13 +5,15 @@ from functools import partial
 
 from pytest import MonkeyPatch
 
-from esterel.passes.flow import PLAIN, Strategy, automata, groups, lower
+from esterel.passes.flow import PLAIN, Strategy, automata, groups, lower, sequence
+from esterel.passes.flow.wide import assembly, vectors
 from tests.random.adapters import Adapter, one_by_one
 from tests.random.adapters.classic import traces_of
 from tests.random.adapters.engines import MIXTURE
 
 SMALL = ("tiny", "tiny-data", "tiny-v7", "tiny-cyclic")  # whose one automaton is within the limit
 
+NARROW = Strategy(waking=False, loops=False, vectors=False, weighed=False)
 SHAPES = {
     "groups": PLAIN._replace(tables=True),
     "pruned": PLAIN._replace(prune=True),
@@ -20,8 +22,12 @@ SHAPES = {
     "look-ups": PLAIN._replace(look_ups=True),
     "paths": PLAIN._replace(paths=True),
     "guarded-paths": PLAIN._replace(guards=True, paths=True),
-    "everything": Strategy(weighed=False),
-    "split": Strategy(split=True, weighed=False),
+    "everything": NARROW,
+    "split": NARROW._replace(split=True),
+    "waking": PLAIN._replace(waking=True),
+    "loops": PLAIN._replace(waking=True, loops=True),
+    "vectors": PLAIN._replace(waking=True, vectors=True),
+    "wide-split": Strategy(split=True, weighed=False),
     "automaton": Strategy(automaton=True),
     "decoded-automaton": Strategy(automaton=True),
     "diagram": Strategy(automaton=True),
@@ -38,19 +44,27 @@ def small_thresholds(name):
             patch.setattr(automata, "DIRECT_ENTRIES", 0)
             patch.setattr(automata, "FLAT_ENTRIES", 0)
             patch.setattr(automata, "CHUNK", 2)
+        if name == "wide-split":
+            patch.setattr(assembly, "FEW_INPUTS", 1)
+            patch.setattr(sequence, "WHOLE_THREAD", 5)
+            patch.setattr(vectors, "PORT_SIGNALS", 1)
         if name == "diagram":
             patch.setattr(groups.ThreadGroups, "_tabulated", lambda *_: False)
         yield
 
 
-def _traces(name, trial, level):
+def traces_of_shape(name, trial, level):
     with small_thresholds(name):
         return traces_of("c", trial, level, strategy=SHAPES[name], verify_passes=True)
 
 
 ADAPTERS = {
     f"c-{name}": Adapter(
-        one_by_one(partial(_traces, name)), SMALL if shape.automaton else MIXTURE, ("1",), ("gcc", "clang", "g++"), 5
+        one_by_one(partial(traces_of_shape, name)),
+        SMALL if shape.automaton else MIXTURE,
+        ("1",),
+        ("gcc", "clang", "g++"),
+        5,
     )
     for name, shape in SHAPES.items()
 }

@@ -1,0 +1,458 @@
+"""Puts the flow of a wide program together: a body for each family, the code for each batch, and the main steps."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
+
+from esterel.ir.flow import steps as f
+from esterel.ir.flow import words as w
+from esterel.ir.flow.steps import Flow, FlowStep
+from esterel.ir.flow.words import (
+    WORD,
+    WORD_VALUES,
+    ArrayElement,
+    Load,
+    SetWord,
+    Var,
+    WordArray,
+    WordTerm,
+    combine,
+    updated,
+)
+from esterel.ir.grc.actions import FALSE, Cell, Lifetime, Store
+from esterel.ir.kernel.data import Apply
+from esterel.ir.operators import Op
+from esterel.passes.flow.wide.binding import Binding, Family, Storage, bit_of, column, counted_loop, each_bit
+from esterel.passes.flow.wide.plan import Planner
+from esterel.passes.flow.wide.segments import (
+    Batch,
+    Footprint,
+    Named,
+    Outline,
+    Segment,
+    Stepping,
+    all_steps,
+    is_transient,
+    own_parts,
+    translated,
+)
+from esterel.passes.flow.wide.sleep import HoldBit, IdlePaths, InnerBatches, Start, StayAwake, WaitFor
+from esterel.passes.flow.wide.vectors import LANES, Lanes, vector_steps
+from esterel.passes.flow.wide.waking import WakeUps
+from esterel.support.graphs import strong_components
+from esterel.support.record import record
+
+MAX_SLICES = 4  # of a strand that sleeps as a whole: each replays those before it
+FEW_INPUTS = 2 * WORD  # up to here the interface gives them as words
+
+
+@record
+class _Sleep:
+    """Of a family of sleepers."""
+
+    paths: IdlePaths
+    idle: FlowStep
+    exit: FlowStep  # where the idle path ends
+    start: Start | None
+    links: dict[tuple[int, Named], range]  # by slice and what is waited for
+    holds: dict[tuple[int, Var], tuple[ArrayElement, WordTerm]]  # whether an instance holds the bit, and its counter
+
+
+class Assembly:
+    def __init__(self, flow: Flow, whole: Footprint, pinned: Collection[Cell], planner: Planner) -> None:
+        self._flow = flow
+        self._builder = flow.builder
+        self._whole = whole
+        self._pinned = pinned
+        self._planner = planner
+        self._batches: list[Batch] = []  # each after those inside it
+        self._batch_of: dict[Segment, Batch] = {}
+        self._find_batches(planner.root)
+        self._held = {batch: self._bits_to_hold(batch) for batch in self._batches}
+        self._main = self._family([[planner.root]])
+        self._families = self._gathered_families()
+        self._storage = Storage([*self._families, self._main])
+        self._exported = dict.fromkeys(flow.outputs * flow.exports)
+        for signal in (*flow.inputs, *self._exported):
+            self._storage.number(signal)
+        self._wake_ups = WakeUps(self._builder, self._storage, self._batches)
+        # How many sleepers of a batch hold a bit, and how many of those have not been visited in this instant.
+        self._holders, self._asleep = [WordArray(name, len(self._batch_of) + 1) for name in ("holders", "asleep")]
+        self._counters: dict[Batch, dict[Var, int]] = defaultdict(dict)
+        self._output_words = WordArray("outputs", WORD_VALUES, (len(self._exported) + WORD - 1) // WORD)
+        self._export = w.Subroutine("export", Var("signal"), {}, {})
+        self._bodies: dict[w.Subroutine, FlowStep] = {}
+        self._bodies_of: dict[Segment, tuple[w.Subroutine, int]] = {}  # with the number of the instance
+        self._vectors: dict[Batch, w.Subroutine] = {}
+
+    # Families
+
+    def _find_batches(self, segment: Segment) -> None:
+        for batch in own_parts(segment):
+            if isinstance(batch, Batch):
+                for member in batch.members:
+                    self._batch_of[member] = batch
+                    self._find_batches(member)
+                self._batches.append(batch)
+
+    def _bits_to_hold(self, batch: Batch) -> set[Var]:
+        """Those that several members raise to steer control after the batch."""
+        footprints = [self._planner.outlines[member].footprint for member in batch.members]
+        raised = Counter([item for footprint in footprints for item in footprint.writes])
+        read = {item for footprint in footprints for item in footprint.reads}
+        shared = [item for item, count in raised.items() if count > 1 and item not in read]
+        return {var for var in shared if isinstance(var, Var) and var.packed and not var.kept and not var.is_signal}
+
+    def _has_batches(self, slices: list[Segment]) -> bool:
+        return any(isinstance(part, Batch) for segment in slices for part in own_parts(segment))
+
+    def _own_steps(self, slices: list[Segment]) -> list[FlowStep]:
+        return [part for segment in slices for part in own_parts(segment) if isinstance(part, FlowStep)]
+
+    def _outline(self, slices: list[Segment]) -> Outline:
+        if self._has_batches(slices):
+            return Outline(self._own_steps(slices), self._whole, self._pinned, self._flow.first)
+        return self._planner.outline(slices)
+
+    def _family(self, members: list[list[Segment]], outlines: list[Outline] | None = None) -> Family:
+        footprints = [Footprint(self._own_steps([segment])) for segment in members[0]]
+        return Family(members, outlines or [self._outline(members[0])], footprints)
+
+    def _gathered_families(self) -> list[Family]:
+        """Each after those that it runs."""
+        strands: dict[object, list[Segment]] = defaultdict(list)
+        for member, batch in self._batch_of.items():
+            if isinstance(member.entry, f.Boundary) and batch.stepping is Stepping.WAKING:
+                strands[member.entry.strand].append(member)
+        alike: dict[object, list[tuple[list[Segment], Outline]]] = defaultdict(list)
+        seen: Counter[object] = Counter()
+        for batch in self._batches:
+            for member in batch.members:
+                slices, entry = [member], member.entry
+                if isinstance(entry, f.Boundary) and 1 < len(strands[entry.strand]) == entry.count <= MAX_SLICES:
+                    seen[entry.strand] += 1
+                    if seen[entry.strand] < entry.count:
+                        continue
+                    slices = sorted(strands[entry.strand], key=lambda each: getattr(each.entry, "number", 0))
+                outline = self._outline(slices)
+                held = [self._held[self._batch_of[each]] for each in slices]
+                holds = tuple([item in bits for bits in held if bits for item in outline.objects])
+                kind = (
+                    batch
+                    if batch.stepping is Stepping.VECTOR
+                    else (batch.stepping, outline.key, holds, *map(bool, held))
+                )
+                alike[member if self._has_batches(slices) else kind].append((slices, outline))
+        families = [self._family([s for s, _ in found], [outline for _, outline in found]) for found in alike.values()]
+        for family in families:
+            if self._stepping(family) is Stepping.VECTOR:
+                family.padding = -family.count % LANES
+                family.in_lanes = Lanes(family.outlines, self._pinned, ()).in_lanes
+        return families
+
+    def _stepping(self, family: Family) -> Stepping:
+        return self._batch_of[family.members[0][0]].stepping
+
+    # Sleep
+
+    def _sleep(self, family: Family, binding: Binding) -> _Sleep:
+        builder, slices, own = self._builder, family.members[0], family.outline.footprint
+        inside = Footprint(all_steps(slices))
+        variables = [item for item in family.outline.objects if isinstance(item, Var) and not item.kept]
+        simulated = [
+            v for v in variables if not own.others_read(self._whole, v) and not inside.others_write(self._whole, v)
+        ]
+        held = [self._held[self._batch_of[segment]] for segment in slices]
+        inner = InnerBatches(self._wake_ups.any_awake, self._holder_counts)
+        paths = IdlePaths(builder, family, self._flow.first, inner, [*held], simulated)
+        exit_ = f.Compute((builder.end,), slices[0].entry.place, tuple(self._forgetting(family, binding)))
+        idle = paths.steps(self._pinned, exit_)
+        sleep = _Sleep(paths, idle, exit_, None if self._has_batches(slices) else paths.start(idle), {}, {})
+        for step in f.in_order(idle):
+            if isinstance(step, WaitFor) and (step.slice, step.item) not in sleep.links:
+                awaited = binding.actuals(step.item)
+                sleep.links[step.slice, step.item] = self._wake_ups.new_links(family.members, step.slice, awaited)
+            elif isinstance(step, HoldBit) and (step.slice, step.var) not in sleep.holds:
+                holds = ArrayElement(WordArray("holds", 2, family.count), binding.instance)
+                sleep.holds[step.slice, step.var] = holds, binding.column(self._counters_of(family, binding, step))
+        self._set_start(family, binding, sleep)
+        return sleep
+
+    def _forgetting(self, family: Family, binding: Binding) -> list[w.Command]:
+        """What the slices of a strand have told each other."""
+        commands: list[w.Command] = [SetWord(binding.home(var), 0) for var in family.linking if isinstance(var, Var)]
+        commands += [Store(cell, FALSE) for cell in family.linking if _is_flag(cell) and isinstance(cell, Cell)]
+        return commands + ([SetWord(binding.is_running, 0)] if len(family.members[0]) > 1 else [])
+
+    def _counters_of(self, family: Family, binding: Binding, step: HoldBit) -> list[int]:
+        numbers = []
+        for member, var in zip(family.members, binding.actuals(step.var), strict=True):
+            assert isinstance(var, Var)
+            counters = self._counters[self._batch_of[member[step.slice]]]
+            if var not in counters:
+                counters[var] = self._holders.length
+                self._holders.length = self._asleep.length = counters[var] + 1
+            numbers.append(counters[var])
+        return numbers
+
+    def _holder_counts(self, batch: Batch) -> dict[Var, WordTerm]:
+        return {var: ArrayElement(self._holders, number) for var, number in self._counters[batch].items()}
+
+    def _set_start(self, family: Family, binding: Binding, sleep: _Sleep) -> None:
+        initial = self._storage.initial
+        if not sleep.start:
+            for member in family.members:
+                self._wake_ups.start_awake(member[0])
+            return
+        for key in dict.fromkeys((s.slice, s.item) for s in sleep.start.waits if isinstance(s, WaitFor)):
+            for link, awaited in zip(sleep.links[key], binding.actuals(key[1]), strict=True):
+                self._wake_ups.start_waiting(link, awaited)
+        for step in {(s.slice, s.var): s for s in sleep.start.waits if isinstance(s, HoldBit)}.values():
+            holds = sleep.holds[step.slice, step.var][0].array
+            assert isinstance(holds, WordArray)
+            initial[holds] = dict.fromkeys(range(family.count), 1)
+            for number in self._counters_of(family, binding, step):
+                initial[self._holders][number] = initial[self._holders].get(number, 0) + 1
+
+    # Bodies
+
+    def _notifying(
+        self, actuals: Sequence[Named], writers: Sequence[Segment | None], number: Callable[[], WordTerm]
+    ) -> list[w.Command]:
+        """A sleeper need not wake itself."""
+        commands: list[w.Command] = []
+        if any(item in self._exported for item in actuals):
+            commands.append(w.call(self._export, number()))
+        watchers = [self._wake_ups.watchers.get(item, set()) for item in actuals]
+        if any(len(found) > (writer in found) for found, writer in zip(watchers, writers, strict=True)):
+            commands.append(self._wake_ups.waking(number()))
+        return commands
+
+    def _copy(self, binding: Binding, segment: Segment, then: FlowStep) -> FlowStep:
+        """With the instance's literals, and a call of each batch."""
+
+        def image(step: FlowStep | Batch, targets: tuple[FlowStep, ...]) -> FlowStep:
+            if isinstance(step, Batch):
+                return self._run(binding, step, targets[0])
+            if isinstance(step, f.Do):
+                return self._builder.step(f.Do, targets, binding.action(step))
+            return self._builder.retargeted(step, targets)
+
+        return translated(self._builder, segment, then, image)
+
+    def _bound(self, binding: Binding, root: FlowStep, sleep: _Sleep | None = None) -> FlowStep:
+        builder = self._builder
+        images: f.Images = {}
+        for step in reversed(f.in_order(root)):
+            builder.place = step.place
+            targets: tuple[FlowStep, ...] = tuple([images[target] for target in step.targets])
+            if sleep and isinstance(step, (WaitFor, HoldBit, StayAwake)):
+                images[step] = builder.compute(self._falling_asleep(binding, sleep, step), targets[0])
+            else:
+                images[step] = binding.bound(step, targets)
+        return images[root]
+
+    def _falling_asleep(self, binding: Binding, sleep: _Sleep, step: WaitFor | HoldBit | StayAwake) -> list[w.Command]:
+        if isinstance(step, WaitFor):
+            return self._wake_ups.waiting(binding.column(sleep.links[step.slice, step.item]), binding.number(step.item))
+        if isinstance(step, StayAwake):
+            return [self._marking(binding, 0)]
+        holds, counter = sleep.holds[step.slice, step.var]
+        return [updated(ArrayElement(self._holders, counter), Op.ADD, combine(Op.BIT_XOR, holds, 1)), SetWord(holds, 1)]
+
+    def _marking(self, binding: Binding, number: int) -> w.Command:
+        return self._wake_ups.marking(binding.column([self._wake_ups.bits[m[number]] for m in binding.family.members]))
+
+    def _define(self, family: Family, binding: Binding, sleep: _Sleep | None) -> None:
+        builder, slices = self._builder, family.members[0]
+        flags = [Store(cell, FALSE) for cell in family.locals if _is_flag(cell) and isinstance(cell, Cell)]
+        instance = slices[0].entry.place.instance
+        for number, segment in enumerate(slices):
+            builder.place = segment.entry.place
+            root = self._visit(binding, sleep, number) if sleep else self._copy(binding, segment, builder.end)
+            subroutine = binding.subroutine(instance.module if instance else "thread")
+            self._bodies[subroutine] = builder.compute(flags, self._bound(binding, root, sleep))
+            self._bodies_of.update((member[number], (subroutine, n)) for n, member in enumerate(family.members))
+        if self._stepping(family) is Stepping.VECTOR:
+            lanes = Lanes(family.outlines, self._pinned, self._wake_ups.watchers)
+            if lanes.fast:
+                vector = self._vectors[self._batch_of[slices[0]]] = binding.subroutine(f"{subroutine.name}_vector")
+                self._bodies[vector] = vector_steps(lanes, binding, subroutine)
+
+    def _visit(self, binding: Binding, sleep: _Sleep, number: int) -> FlowStep:
+        """A slice wakes the next, and the last one puts the whole strand to sleep."""
+        builder, slices = self._builder, binding.family.members[0]
+        opening: list[w.Command] = []
+        for (holder, _), (holds, counter) in sleep.holds.items():
+            opening += [updated(ArrayElement(self._asleep, counter), Op.SUB, holds)] * (holder == number)
+        then = sleep.idle
+        if number + 1 < len(slices):
+            then = builder.compute([SetWord(binding.is_running, 1), self._marking(binding, number + 1)], builder.end)
+        else:
+            for holds, counter in sleep.holds.values():
+                opening += [updated(ArrayElement(self._holders, counter), Op.SUB, holds), SetWord(holds, 0)]
+        step = self._copy(binding, slices[number], then)
+        raise_held = partial(self._raise_held, binding, self._holders)
+        whole = sleep.paths.replay(number, raise_held, binding.action, step)
+        if sleep.start and sleep.start.state:
+            late = whole
+            for var, value in sleep.start.values.items():
+                late = builder.put(var, value, late)
+            for action in reversed(sleep.start.actions):
+                late = builder.step(f.Do, (late,), binding.action(action))
+            late = builder.test(self._storage.is_present(self._storage.number(self._flow.first)), whole, late)
+            whole = builder.test(binding.home(sleep.start.state), whole, late)
+        return builder.compute(opening, builder.test(binding.is_running, step, whole) if number else whole)
+
+    # Batches
+
+    def _raise_held(self, binding: Binding, counts: WordArray, batch: Batch, then: FlowStep) -> FlowStep:
+        for var, number in self._counters[batch].items():
+            raising = self._builder.compute(binding.raising(var), then)
+            then = self._builder.test(ArrayElement(counts, number), raising, then)
+        return then
+
+    def _run(self, binding: Binding, batch: Batch, then: FlowStep) -> FlowStep:
+        builder = self._builder
+        builder.place = batch.members[0].entry.place
+        if batch in self._vectors:
+            return builder.compute([w.call(self._vectors[batch])], then)
+        bodies, instances = zip(*[self._bodies_of[member] for member in batch.members], strict=True)
+        if batch.stepping is not Stepping.WAKING:
+            index = Var("instance", instances[-1] + 2)
+            visit = partial(builder.compute, [w.call(bodies[0], index)])
+            return counted_loop(builder, index, instances[0], instances[-1] + 1, visit, then)
+        choices = {body: number for number, body in enumerate(dict.fromkeys(bodies))}
+        which = [choices[body] for body in bodies]
+        sweep = w.Subroutine("sweep", Var("unused"), {}, {})
+        self._bodies[sweep] = self._wake_ups.sweep(
+            batch, lambda member: w.SubroutineCall(tuple(choices), column(which, member), column(instances, member))
+        )
+        numbers = self._counters[batch].values()
+        counting = [SetWord(ArrayElement(self._asleep, n), ArrayElement(self._holders, n)) for n in numbers]
+        return builder.compute([*counting, w.call(sweep)], self._raise_held(binding, self._asleep, batch, then))
+
+    # The main steps
+
+    def flow(self, largest_unsplit: int) -> Flow:
+        old, builder, storage = self._flow, self._builder, self._storage
+        bindings = {
+            family: Binding(builder, storage, family, self._notifying) for family in (*self._families, self._main)
+        }
+        sleepers = [family for family in self._families if self._stepping(family) is Stepping.WAKING]
+        sleeps = {family: self._sleep(family, bindings[family]) for family in sleepers}
+        for family in self._families:
+            self._define(family, bindings[family], sleeps.get(family))
+        results = {
+            var: Var(var.name, packed=True) for var in (old.ended, *(v for pair in old.tasks.values() for v in pair))
+        }
+        closing = [SetWord(copy, storage.is_present(storage.number(var))) for var, copy in results.items()]
+        builder.place = builder.end.place
+        main = bindings[self._main]
+        root = self._bound(main, self._copy(main, self._planner.root, builder.compute(closing, builder.end)))
+        builder.place = builder.end.place
+        first = Var("first", packed=True)
+        inputs = [Var(var.name, packed=True) for var in old.inputs] if len(old.inputs) <= FEW_INPUTS else []
+        root = self._opening(first, self._clearing(self._receiving(inputs, root)))
+        outputs: list[WordTerm] = [ArrayElement(self._output_words, n) for n in range(self._output_words.length)]
+        unbanked = {item for family in (*self._families, self._main) for item in self._instant_long(family)}
+        flags = [
+            cell
+            for cell in old.stale_flags
+            if cell in self._pinned or cell in self._main.locals or cell in unbanked and not storage.array_of(cell)
+        ]
+        return Flow(
+            builder,
+            root,
+            inputs,
+            implied={},
+            first=first,
+            outputs=[],
+            exports=old.exports,
+            ended=results[old.ended],
+            tasks={site: (results[active], results[returned]) for site, (active, returned) in old.tasks.items()},
+            split=len(f.in_order(root)) > largest_unsplit,
+            cleared=set(),
+            stale_flags=flags,
+            odds={},
+            shared=f.SharedCode(self._called_bodies(root), storage.homes, outputs),
+        )
+
+    def _instant_long(self, family: Family) -> list[Named]:
+        """What several bodies use, and must be zero at the start of an instant without being a signal."""
+        formals = [
+            i
+            for i in family.stored()
+            if i not in family.linking and (is_transient(i) if isinstance(i, Var) else _is_flag(i))
+        ]
+        return [item for formal in formals for item in family.actuals[formal]]
+
+    def _clearing(self, then: FlowStep) -> FlowStep:
+        builder, storage, index = self._builder, self._storage, Var("index", WORD_VALUES)
+        items = [item for family in (*self._families, self._main) for item in self._instant_long(family)]
+        for home in dict.fromkeys([storage.array_of(item) or item for item in items]):
+            if isinstance(home, WordArray):
+                clear = partial(builder.compute, [SetWord(ArrayElement(home, index), 0)])
+                then = counted_loop(builder, index, 0, home.length, clear, then)
+            elif isinstance(home, Var):
+                then = builder.compute([SetWord(storage.single(home), 0)], then)
+            elif isinstance(home, Cell) and home.type.element:
+                then = builder.do([Store(home, Apply(home.type, Op.FILL, (FALSE,), home.place))], then)
+        words = self._output_words
+        return builder.compute([SetWord(ArrayElement(words, n), 0) for n in range(words.length)], then)
+
+    def _receiving(self, inputs: list[Var], then: FlowStep) -> FlowStep:
+        builder, count = self._builder, len(self._flow.inputs)
+        receive = w.Subroutine("receive", Var("input", count), {}, {})
+        number = combine(Op.ADD, receive.parameter, 1)
+        stamping = SetWord(ArrayElement(self._storage.stamps, number), self._storage.now)
+        self._bodies[receive] = builder.compute(
+            [stamping, *self._notifying(self._flow.inputs, [None] * count, lambda: number)], builder.end
+        )
+        if count > FEW_INPUTS:
+            return builder.compute([w.TakeInputs(receive)], then)
+        for start in reversed(range(0, count, WORD)):
+            word = w.Packing(tuple(enumerate(inputs[start : start + WORD])))
+            then = each_bit(builder, word, lambda bit: [w.call(receive, combine(Op.ADD, bit, start))], then)  # noqa: B023
+        return then
+
+    def _opening(self, first: Var, then: FlowStep) -> FlowStep:
+        """`now` counts from 1 up to the number of stamps, and then again. Each instant clears the stamp of that number.
+
+        So every stamp is cleared before `now` has its value again.
+        """
+        builder, storage, index = self._builder, self._storage, Var("index", WORD_VALUES)
+        now, stamps = storage.now, storage.stamps
+        starting = builder.compute([SetWord(ArrayElement(stamps, storage.number(self._flow.first)), now)], then)
+        self._bodies |= self._wake_ups.bodies()
+        for array, values in storage.initial.items():
+            low, high = min(values), max(values) + 1
+            table = Load(tuple([values.get(n, 0) for n in range(low, high)]), index)
+            copy = partial(builder.compute, [SetWord(ArrayElement(array, combine(Op.ADD, index, low)), table)])
+            starting = counted_loop(builder, index, 0, high - low, copy, starting)
+        last = len(storage.numbers)
+        now.size = stamps.size = stamps.length = self._export.parameter.size = last + 1
+        output = combine(Op.SUB, self._export.parameter, len(self._flow.inputs) + 1)
+        word, mask = bit_of(self._output_words, output)
+        exporting = builder.compute([updated(word, Op.BIT_OR, mask)], builder.end)
+        self._bodies[self._export] = builder.test(combine(Op.LT, output, len(self._exported)), exporting, builder.end)
+        ticking = [updated(now, Op.ADD, 1), SetWord(ArrayElement(stamps, now), 0)]
+        step = builder.compute(ticking, builder.if_set(first, starting, then))
+        return builder.test(combine(Op.EQ, now, last), builder.compute([SetWord(now, 0)], step), step)
+
+    def _called_bodies(self, root: FlowStep) -> dict[w.Subroutine, FlowStep]:
+        """Each after those that it calls."""
+
+        def called(entry: FlowStep) -> list[w.Subroutine]:
+            commands = [c for step in f.in_order(entry) if isinstance(step, f.Compute) for c in step.commands]
+            receivers = [command.receiver for command in commands if isinstance(command, w.TakeInputs)]
+            return receivers + [each for c in commands if isinstance(c, w.SubroutineCall) for each in c.choices]
+
+        ordered = strong_components(called(root), lambda subroutine: called(self._bodies[subroutine]))
+        return {subroutine: self._bodies[subroutine] for (subroutine,) in ordered}
+
+
+def _is_flag(item: Named) -> bool:
+    return isinstance(item, Cell) and item.lifetime is Lifetime.FLAG

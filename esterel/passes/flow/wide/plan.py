@@ -1,0 +1,327 @@
+"""The cost model of wide programs: which segments sleep, which run in a loop, and which are stepped as vectors.
+
+It runs the flow on random events to see how often each segment has something to do. All costs are in cycles, roughly.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection
+from itertools import groupby
+from typing import NamedTuple
+
+from esterel.ir.flow import steps as f
+from esterel.ir.flow.steps import Flow, FlowStep
+from esterel.ir.flow.words import Var
+from esterel.ir.grc.actions import Cell
+from esterel.passes.flow.nodes import is_copy
+from esterel.passes.flow.profile import DECISION, MISPREDICTION, SWITCH, RandomEvents, guessed_odds
+from esterel.passes.flow.wide.segments import (
+    Batch,
+    Chain,
+    Footprint,
+    Outline,
+    Resource,
+    Segment,
+    Stepping,
+    all_steps,
+    segments_of,
+)
+from esterel.passes.flow.wide.vectors import LANES, Lanes
+from esterel.support.record import record
+
+VISIT = 24.0  # to wake a thread, find it, and let it wait again
+SWEEP = 6.0  # to see that no thread of a batch is awake
+ROUND = 1.0  # of a loop
+LANE_STEP = 0.12  # one step, for one instance in a vector
+GATHER = 2.0  # to fetch the status of one signal for one lane
+OPENING = 16.0  # of an instant in the wide form
+LEAST_SAVING = 24.0  # that a batch of sleepers must bring
+ADVANTAGE = 1.5  # the other passes make a plain flow up to this many times faster, which the wide form must beat
+
+LEAST_LOOP = 16  # instances
+LEAST_LOOP_STEPS = 100  # in all of them
+SHARED_STEPS = 3_000  # if loops replace more than this, and most of the flow, it is worth it for the size alone
+MAX_SUBROUTINE = 2_000  # steps. A larger segment stays in the main flow, which can be split
+USUALLY = 0.25  # of the instants. A chain that runs more seldom does not get the arrays laid out for its vectors
+
+UNSEEN_SHARE = 0.5  # that is assumed for a chain which the model has not reached
+RARE = 0.3  # a lower rate of a few segments is mostly noise, and gives way to the mean of all such
+
+MIN_INSTANTS = 12
+MAX_INSTANTS = 64
+MAX_STEPS = 60_000  # that the model runs, beyond its first instants
+BUSY_INPUTS = 2  # that a busy instant has beyond the one that every instant has, however many there are
+
+
+class WideForms(NamedTuple):
+    """Unless they are `weighed`, each is used wherever it can be."""
+
+    waking: bool
+    loops: bool
+    vectors: bool
+    weighed: bool
+
+
+class _Activity:
+    """For each step, masks of the instants after the first in which it ran, and in which it did more than wait."""
+
+    def __init__(self, flow: Flow, order: list[FlowStep]) -> None:
+        self.ran: dict[FlowStep, int] = defaultdict(int)
+        self.acted: dict[FlowStep, int] = defaultdict(int)
+        self.instants = 0
+        self._events = RandomEvents(flow.inputs, flow.implied, BUSY_INPUTS / max(1, len(flow.inputs)))
+        self._heads = {step.token: step for step in order if isinstance(step, f.Head)}
+        self._written: dict[Cell, int] = {}  # the bit of the last instant in which each was
+        values = {flow.first: 1}
+        self._run(flow.root, values, 0)
+        work = 0
+        while self.instants < MIN_INSTANTS or self.instants < MAX_INSTANTS and work < MAX_STEPS:
+            values = {var: value for var, value in values.items() if var.kept} | self._events.of_instant(self.instants)
+            work += self._run(flow.root, values, 1 << self.instants)
+            self.instants += 1
+
+    def _run(self, step: FlowStep, values: dict[Var, int], now: int) -> int:
+        work = 0
+        while step.targets:
+            work += 1
+            self.ran[step] |= now
+            acts = isinstance(step, f.Copy)
+            if isinstance(step, f.Put):
+                acts = (step.var.kept or step.var.is_signal) and values.get(step.var, 0) != step.value
+            elif isinstance(step, f.Branch):
+                acts = any(var.is_signal and values.get(var, 0) for var, _ in step.cube)
+            side = f.run_step(step, values)
+            if isinstance(step, f.Do):
+                acts = self._acts(step.action, now)
+                side = bool(step.action.test and self._events.uniform() >= guessed_odds(step.action.test))
+            if acts or isinstance(step, f.Put) and step.var.is_signal and not step.var.kept:
+                self.acted[step] |= now
+            step = self._heads[step.token] if isinstance(step, f.Back) else step.targets[side]
+        return work
+
+    def _acts(self, action: f.DataAction, now: int) -> bool:
+        if is_lone_copy(action):
+            return any(self._written.get(cell, 0) * 2 >= now for cell in action.objects if isinstance(cell, Cell))
+        self._written.update(dict.fromkeys(action.written(), now))
+        return True
+
+
+def is_lone_copy(action: f.DataAction) -> bool:
+    return not action.test and len(action.effects) == 1 and is_copy(action.effects[0])
+
+
+@record
+class _Estimate:
+    """Of a segment, each time that it runs."""
+
+    plain: float  # its cost without any batch
+    planned: float
+    acted: int  # the instants in which it does more than wait
+    steps: int  # that stay in it
+    has_batches: bool
+
+
+class Planner:
+    """Replaces segments by batches, inner chains first."""
+
+    def __init__(self, flow: Flow, whole: Footprint, pinned: Collection[Cell], forms: WideForms) -> None:
+        self._flow = flow
+        self._whole = whole
+        self._pinned = pinned
+        self._forms = forms
+        order = f.in_order(flow.root)
+        self.root = segments_of(order)
+        self.outlines: dict[Segment, Outline] = {}
+        self._activity = _Activity(flow, order)
+        self._estimates: dict[Segment, _Estimate] = {}
+        self._in_vectors: set[Var | Cell] = set()  # what is laid out for the lanes of some batch
+        self._shared_steps = 0
+        total = self._estimated(self.root)
+        is_faster = (total.planned + OPENING) * ADVANTAGE < total.plain
+        is_smaller = self._shared_steps > max(SHARED_STEPS, len(order) / 2)
+        self.is_worthwhile = total.has_batches and (is_faster or is_smaller or not forms.weighed)
+
+    def outline(self, segments: list[Segment]) -> Outline:
+        if len(segments) == 1 and segments[0] in self.outlines:
+            return self.outlines[segments[0]]
+        return Outline(all_steps(segments), self._whole, self._pinned, self._flow.first)
+
+    def _ran(self, step: FlowStep) -> int:
+        return self._activity.ran.get(step, 0).bit_count()
+
+    def _estimated(self, segment: Segment) -> _Estimate:
+        """The cost is that of the inner chains, as often as they run, and of the first few decisions around them."""
+        ran = self._ran(segment.entry)
+        own = plain = planned = 0.0
+        estimate = self._estimates[segment] = _Estimate(0, 0, 0, 0, False)
+        for item in segment.body:
+            if isinstance(item, Chain):
+                inner = self._planned(item)
+                share = self._ran(item.entry) / ran if self._ran(item.entry) and ran else UNSEEN_SHARE
+                share = 1 if len(segment.body) <= 3 and isinstance(segment.entry, f.Boundary) else share
+                plain, planned = plain + share * inner.plain, planned + share * inner.planned
+                estimate.acted |= inner.acted
+                estimate.steps += inner.steps
+                estimate.has_batches |= inner.has_batches
+                continue
+            estimate.acted |= self._activity.acted.get(item, 0)
+            estimate.steps += not isinstance(item, f.Boundary)
+            if len(item.targets) > 1 and not isinstance(item, f.Boundary):
+                own = min(own + (SWITCH if len(item.targets) > 2 else DECISION), SWITCH + DECISION)
+        estimate.plain, estimate.planned = own + plain, own + planned
+        return estimate
+
+    def _planned(self, chain: Chain) -> _Estimate:
+        segments = [part for part in chain.parts if isinstance(part, Segment)]
+        total = _Estimate(0, 0, 0, 0, False)
+        for estimate in [self._estimated(segment) for segment in segments]:
+            total.plain += estimate.plain
+            total.planned += estimate.planned
+            total.acted |= estimate.acted
+            total.steps += estimate.steps
+            total.has_batches |= estimate.has_batches
+        is_promising = total.planned > LEAST_SAVING + SWEEP or len(segments) >= LEAST_LOOP
+        if len(segments) > 1 and (is_promising or not self._forms.weighed):
+            self._form_batches(chain, segments, total)
+        return total
+
+    def _form_batches(self, chain: Chain, segments: list[Segment], total: _Estimate) -> None:
+        kinds: dict[object, list[Segment]] = defaultdict(list)
+        for segment in segments:
+            self.outlines[segment] = outline = self.outline([segment])
+            kinds[segment if self._estimates[segment].has_batches else outline.key].append(segment)
+        ran = self._ran(chain.entry)
+        rates = [self._rate(members, ran) for members in kinds.values()]
+        rare = {
+            n: len(members) for n, members in enumerate(kinds.values()) if len(members) < LEAST_LOOP and rates[n] < RARE
+        }
+        pooled = sum(rates[number] * count for number, count in rare.items()) / max(1, sum(rare.values()))
+        choices: dict[Segment, _Choice] = {}
+        for number, members in enumerate(kinds.values()):
+            choices |= dict.fromkeys(
+                members, self._choice(number, members, pooled if number in rare else rates[number], ran)
+            )
+        deciding = [segment for segment in segments if self._estimates[segment].plain]
+        mispredictions = sum(MISPREDICTION * choices[segment].rate for segment in deciding)
+        total.plain += mispredictions
+        total.planned += mispredictions
+        ordered = self._gathered(segments, choices)
+        parts: list[Segment | Batch] = []
+        for (stepping, _), run in groupby(ordered, lambda segment: choices[segment].grouping()):
+            members = list(run)
+            saving = sum(choices[member].saving for member in members) - SWEEP
+            if stepping is Stepping.VECTOR and not self._claim_lanes(members):
+                stepping, saving = Stepping.LOOP, 0
+            if stepping and self._is_enough(stepping, members, saving):
+                parts.append(Batch(stepping, members))
+                steps = sum(self._estimates[member].steps for member in members)
+                self._shared_steps += steps if stepping is not Stepping.WAKING else 0
+                total.planned, total.steps, total.has_batches = total.planned - saving, total.steps - steps + 1, True
+            else:
+                parts += members
+        if any(isinstance(part, Batch) for part in parts):
+            chain.parts = parts
+
+    def _is_enough(self, stepping: Stepping, members: list[Segment], saving: float) -> bool:
+        if not self._forms.weighed:
+            return len(members) > 1
+        if stepping is Stepping.WAKING:
+            return saving >= LEAST_SAVING
+        return len(members) >= LEAST_LOOP and len(members) * self._estimates[members[0]].steps >= LEAST_LOOP_STEPS
+
+    def _rate(self, members: list[Segment], ran: int) -> float:
+        """How often they do more than wait. Where the model has not been, only what decides nothing is taken to."""
+        if not ran:
+            return float(not self._estimates[members[0]].plain)
+        return sum(self._estimates[member].acted.bit_count() for member in members) / (ran * len(members))
+
+    def _choice(self, kind: int, members: list[Segment], rate: float, ran: int) -> _Choice:
+        """For segments that are alike, of a chain that `ran` in so many instants."""
+        forms, estimate = self._forms, self._estimates[members[0]]
+        if estimate.steps > MAX_SUBROUTINE or self._is_a_join(members[0]):
+            return _Choice(None, kind, rate, 0)
+        is_copy = isinstance(members[0].entry, f.Do) and is_lone_copy(members[0].entry.action)
+        cost = estimate.planned + DECISION * is_copy
+        savings: dict[Stepping | None, float] = {None: 0}
+        if forms.waking and (cost or not forms.weighed):
+            savings[Stepping.WAKING] = cost - rate * (cost + VISIT)
+        if len(members) >= (LEAST_LOOP if forms.weighed else 2):
+            if forms.loops:
+                del savings[None]
+                savings[Stepping.LOOP] = -ROUND
+            is_frequent = cost and ran > USUALLY * self._activity.instants
+            if forms.vectors and (is_frequent or not forms.weighed):
+                lanes = Lanes([self.outlines[member] for member in members], self._pinned, ())
+                if lanes.fast:
+                    padded = len(members) + -len(members) % LANES
+                    stepping = LANE_STEP * len(lanes.fast) * padded / len(members) + GATHER * lanes.gathered_ports()
+                    scalar = self._share_of_slow(members, lanes, ran) * (cost + VISIT + MISPREDICTION)
+                    savings[Stepping.VECTOR] = cost + rate * MISPREDICTION - stepping - scalar
+        best = max(savings, key=savings.__getitem__) if forms.weighed else list(savings)[-1]
+        return _Choice(best, kind, rate, savings[best])
+
+    def _is_a_join(self, segment: Segment) -> bool:
+        """What its branches tell a join, such as that they have paused, they tell in every instant."""
+        if isinstance(segment.entry, f.Boundary):
+            return False
+        footprint = self.outlines[segment].footprint
+        steering = [var for var in footprint.reads if isinstance(var, Var) and not var.kept and not var.is_signal]
+        return any(footprint.others_write(self._whole, var) for var in steering if var is not self._flow.first)
+
+    def _share_of_slow(self, members: list[Segment], lanes: Lanes, ran: int) -> float:
+        positions = [number for number, step in enumerate(self.outlines[members[0]].steps) if step in lanes.slow]
+        count = 0
+        for member in members:
+            steps = self.outlines[member].steps
+            instants = 0
+            for number in positions:
+                instants |= self._activity.ran.get(steps[number], 0)
+            count += instants.bit_count()
+        return count / max(1, ran * len(members))
+
+    def _claim_lanes(self, members: list[Segment]) -> bool:
+        """A variable can lie in the lanes of one batch only."""
+        lanes = Lanes([self.outlines[member] for member in members], self._pinned, ())
+        claimed = [item for formal in lanes.in_lanes for item in lanes.actuals[formal]]
+        if not lanes.fast or not self._in_vectors.isdisjoint(claimed):
+            return False
+        self._in_vectors.update(claimed)
+        return True
+
+    def _gathered(self, segments: list[Segment], choices: dict[Segment, _Choice]) -> list[Segment]:
+        """The same segments with those of one kind together, as far as what they read and write allows.
+
+        Each gets the lowest rank after all that it conflicts with: one of its own kind may have the same round.
+        """
+        readers: dict[Resource, tuple[int, int, int]] = {}  # the highest rank of those so far
+        writers: dict[Resource, tuple[int, int, int]] = {}
+        ranks = {}
+        for segment in segments:
+            footprint, choice = self.outlines[segment].footprint, choices[segment]
+            earlier = [writers[item] for item in footprint.reads if item in writers]
+            for item in footprint.writes:
+                earlier += [readers[item]] if item in readers else []
+                earlier += [writers[item]] if item in writers and not _is_only_raised(item) else []
+            order = list(Stepping).index(choice.stepping) if choice.stepping else len(Stepping)
+            latest = max(earlier, default=(0, 0, 0))
+            rank = ranks[segment] = latest[0] + ((order, choice.kind) < latest[1:]), order, choice.kind
+            for last, items in ((readers, footprint.reads), (writers, footprint.writes)):
+                last.update({item: max(rank, last.get(item, rank)) for item in items})
+        return sorted(segments, key=ranks.__getitem__)
+
+
+class _Choice(NamedTuple):
+    stepping: Stepping | None  # None leaves the segment where it is
+    kind: int
+    rate: float  # how often it does more than wait
+    saving: float
+
+    def grouping(self) -> tuple[Stepping | None, int]:
+        """Sleepers of all kinds can be in one batch."""
+        return self.stepping, 0 if self.stepping is Stepping.WAKING else self.kind
+
+
+def _is_only_raised(item: Resource) -> bool:
+    """The order of two such writes does not matter."""
+    return isinstance(item, Var) and item.packed and not item.kept
