@@ -110,6 +110,40 @@ ESTEREL_INLINE esterel_word esterel_take(unsigned char *given, unsigned char *ta
   return mask;
 }
 
+/* --- input_flags inputs */
+/* What is read after a flag has been lowered must not be read before, by the compiler or by an x86 with several cores. */
+#if defined __GNUC__ && defined __x86_64__
+#define ESTEREL_LOWER(flag) (void)__atomic_exchange_n(&(flag), 0, __ATOMIC_SEQ_CST)
+#else
+#define ESTEREL_LOWER(flag) do { ESTEREL_SHARED(flag) = 0; ESTEREL_BARRIER; } while (0)
+#endif
+
+/* --- lowest_bit */
+ESTEREL_INLINE unsigned esterel_lowest_bit(esterel_word word) {
+#ifdef __GNUC__
+  return (unsigned)(sizeof word == sizeof(unsigned) ? __builtin_ctz((unsigned)word) : __builtin_ctzl(word));
+#else
+  unsigned bit = 0;
+  while (!(word >> bit & 1)) bit++;
+  return bit;
+#endif
+}
+
+/* --- flag_bits */
+/* A bit for each of 32 flags, which are 0 or 255. */
+ESTEREL_INLINE esterel_word esterel_flag_bits(const unsigned char *flags) {
+#if defined __GNUC__ && defined __SSE2__
+  typedef char bytes __attribute__((__vector_size__(16), __may_alias__, __aligned__(1)));
+  const bytes *halves = (const bytes *)(const void *)flags;
+  return (esterel_word)__builtin_ia32_pmovmskb128(halves[0]) | (esterel_word)__builtin_ia32_pmovmskb128(halves[1]) << 16;
+#else
+  esterel_word bits = 0;
+  int n;
+  for (n = 0; n < 32; n++) bits |= (esterel_word)(flags[n] & 1) << n;
+  return bits;
+#endif
+}
+
 /* --- int_max */
 #define ESTEREL_INT_MAX ((long long)(~0u >> 1))
 

@@ -11,7 +11,7 @@ from esterel.files import runtime_text
 from esterel.ir.grc.actions import Cell, Lifetime
 from esterel.ir.grc.selection import stable_name
 from esterel.ir.kernel.data import Failure
-from esterel.ir.types import BOOLEAN, Kind, array
+from esterel.ir.types import BOOLEAN, Kind
 
 ENTRIES_PER_LINE = 16
 _SMALL_TYPES = {"unsigned char": 1, "signed char": 1, "unsigned short": 2, "short": 2}  # and their bytes
@@ -40,6 +40,7 @@ class Frame:
         self.checks = checks
         self.state = names.private("state")
         self.failures: dict[Failure, int] = {}
+        self.stand_ins: dict[Failure, str] = {}  # in a body for many instances: the code for the one at hand
         self.cells: dict[Cell, str] = {}
         self.shared: set[Cell] = set()  # cells whose address the host gets
         self.read: set[Cell] = set()
@@ -116,8 +117,11 @@ class Frame:
 
     def reporting(self, failure: Failure | None) -> str:
         """The last two arguments of a support function that can fail."""
-        code = self.failures.setdefault(failure, len(self.failures) + 1) if failure else 0
+        code = self.stand_ins.get(failure) or self.code(failure) if failure else 0
         return f"&{self.error()}, {code}"
+
+    def code(self, failure: Failure) -> int:
+        return self.failures.setdefault(failure, len(self.failures) + 1)
 
     def members(self) -> list[CVariable]:
         """Small ones first, where short instructions reach them."""
@@ -139,8 +143,11 @@ class Frame:
         if not isinstance(item, Cell):
             return item
         type_, dimensions = stored_type(item.type)
-        private_flag = item.type in (BOOLEAN, array(BOOLEAN, item.type.length)) and item not in self.shared
-        return CVariable("unsigned char" if private_flag else type_, name, dimensions, item.type.length or 1)
+        innermost, count = item.type, 1
+        while innermost.element:
+            innermost, count = innermost.element, count * innermost.length
+        private_flag = innermost == BOOLEAN and item not in self.shared
+        return CVariable("unsigned char" if private_flag else type_, name, dimensions, count)
 
 
 def _table_definition(type_: str, name: str, entries: tuple[str, ...]) -> str:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Callable
 
 from esterel.backends.c.data import DataPrinter
 from esterel.backends.c.host import TEXT, c_prototype, reference_type, stored_type, value_type
-from esterel.backends.c.layout import function, indented
+from esterel.backends.c.layout import braced, function, indented
 from esterel.backends.c.unit import WORD, CProgram, CUnit, ReactionCode, is_zero
 from esterel.ir.grc.actions import Action, Cell, Store, read
 from esterel.ir.grc.graph import TaskSite
@@ -27,6 +28,7 @@ class ClassicUnit(CUnit):
         self._numbers = {signal: number for number, signal in enumerate(self.inputs)}
         self._buffers: dict[Signal, str] = {}
         self._sensor_readers: dict[Signal, str] = {}
+        self._flags: list[str] = []  # of many inputs: see `for_each_input`
         self._prototypes: list[str] = []
         self._overloads: list[str] = []
         self._value_name, self._side_name = self.names.private("value"), self.names.private("side")
@@ -65,6 +67,31 @@ class ClassicUnit(CUnit):
         if word < WORD:
             self.frame.support.add("input_bytes")
         return f"esterel_take({self._given}, {self._taken}, {first}, {end})" if end else "0"
+
+    def for_each_input(self, statement: Callable[[str], str]) -> str:
+        """A pure input sets a flag of its own. Every input then sets one for its group of WORD, and so on upwards.
+
+        The reaction lowers the flag of a group before it looks at the members, so it misses none that comes meanwhile.
+        """
+        frame, count = self.frame, len(self.inputs)
+        frame.support.add("input_flags")
+        while count > 1:
+            count = (count + WORD - 1) // WORD
+            self._flags.append(frame.kept("unsigned char", "came", f"[{count * WORD}]", count * WORD))
+
+        def scan(level: int, start: str) -> str:
+            flags = self._flags[level]
+            mask = frame.call("flag_bits", f"&{flags}[{start}]")
+            if level:
+                return self._for_each_bit(
+                    mask, start, lambda n: [f"ESTEREL_LOWER({flags}[{n}]);", scan(level - 1, f"{n} * {WORD}")]
+                )
+            if any(signal.type for signal in self.inputs):
+                end = f"{start} + {WORD} < {len(self.inputs)} ? {start} + {WORD} : {len(self.inputs)}"
+                mask += f" | esterel_take({self._given}, {self._taken}, (int)({start}), (int)({end}))"
+            return self._for_each_bit(mask, start, lambda n: [f"ESTEREL_SHARED({flags}[{n}]) = 0;", statement(n)])
+
+        return scan(len(self._flags) - 1, "0")
 
     def deliver(self, signal: Signal, value: Cell | None) -> str:
         name = self._public("O", signal)
@@ -140,8 +167,9 @@ class ClassicUnit(CUnit):
     def _input_function(self, signal: Signal) -> str:
         number, name, value, side = self._numbers[signal], self._public("I", signal), self._value_name, self._side_name
         given, pending = f"ESTEREL_SHARED({self._given}[{number}])", f"ESTEREL_PENDING({self._taken}, {number})"
+        flags = [f"ESTEREL_SHARED({flags}[{number // WORD**n}]) = 255;" for n, flags in enumerate(self._flags)]
         if not signal.type:
-            return self._export(f"void {name}(void)", [f"{given} = {pending};"])
+            return self._export(f"void {name}(void)", flags or [f"{given} = {pending};"])
         if signal not in self._buffers:
             body = [f"(void){value};", f"{given} = {pending};"]
         else:
@@ -156,7 +184,7 @@ class ClassicUnit(CUnit):
             self._overloads.append(f"void {name}({TEXT});")
             overload = f'extern "C++" inline void {name}(const char *{value})'
             self._overloads.append(function(overload, [f"{name}(const_cast<{TEXT}>({value}));"]))
-        return self._export(f"void {name}({value_type(signal.type)} {value})", body)
+        return self._export(f"void {name}({value_type(signal.type)} {value})", body + flags[1:])
 
     def _write_buffer(self, signal: Signal, buffer: Cell, is_pending: str) -> str:
         type_, place = buffer.type, signal.place
@@ -260,6 +288,12 @@ class ReentrantUnit(CUnit):
         index, shift = divmod(number * word, WORD)
         mask = (1 << min(word, len(self.inputs) - number * word)) - 1
         return f"({self._in}->present[{index}]{f' >> {shift}' * bool(shift)} & {mask:#x}u)"
+
+    def for_each_input(self, statement: Callable[[str], str]) -> str:
+        word, last = self.names.private("word"), self.input_words - 1
+        mask = f"{word} < {last} ? {self._in}->present[{word}] : {self.input_word(last)}"
+        inner = self._for_each_bit(mask, f"{word} * {WORD}", lambda number: [statement(number)])
+        return braced(f"for (unsigned {word} = 0; {word} <= {last}; {word}++)", [inner])
 
     def deliver(self, signal: Signal, value: Cell | None) -> str:
         return self.data.copy(value.type, f"{self._out}->{self.fields[signal]}", self._value(value)) if value else ""

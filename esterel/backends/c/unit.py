@@ -117,6 +117,16 @@ class CUnit(ABC):
         """Takes the inputs: the opening of the reaction must evaluate it exactly once. Its unused bits are zero."""
 
     @abstractmethod
+    def for_each_input(self, statement: Callable[[str], str]) -> str:
+        """Takes the inputs in place of `input_word`, and runs the statement for the number of each that is present."""
+
+    def _for_each_bit(self, mask: str, start: str, body: Callable[[str], list[str]]) -> str:
+        """The body gets the number of each bit that is set, counted from `start`."""
+        rest, number = self.names.private("rest"), self.names.private("number")
+        declaration = f"const unsigned {number} = {start} + {self.frame.call('lowest_bit', rest)};"
+        return braced(f"for (esterel_word {rest} = {mask}; {rest}; {rest} &= {rest} - 1)", [declaration, *body(number)])
+
+    @abstractmethod
     def deliver(self, signal: Signal, value: Cell | None) -> str:
         """What to do, if anything, at the end of an instant in which this output is present."""
 
