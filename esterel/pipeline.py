@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from esterel.ir.flow.words import Routine
     from esterel.passes.causality.levelise import Unproved
     from esterel.passes.flow import Strategy
-    from esterel.passes.rtl.ports import Pinout
+    from esterel.passes.rtl.ports import HardwareOptions, Pinout
 
 
 def link(
@@ -81,13 +81,16 @@ def build_circuit(
 
 
 def hardware_dataflow(
-    program: Program, level: str, clock_enable: bool = False, error_port: bool = False, verify_passes: bool = False
+    program: Program, level: str, options: HardwareOptions | None = None, verify_passes: bool = False
 ) -> Dataflow:
     """The dataflow after its passes."""
     from esterel.passes.datapath import build_data_path, passes_for
+    from esterel.passes.rtl.ports import HardwareOptions
 
-    circuit = build_circuit(program, level, checks=error_port, verify_passes=verify_passes)
-    return build_data_path(circuit, level, passes_for(level, clock_enable, error_port), verify_passes)
+    options = options or HardwareOptions()
+    circuit = build_circuit(program, level, checks=options.needs_checks, verify_passes=verify_passes)
+    passes = passes_for(level, options.clock_enable, options.error_port, options.assertions)
+    return build_data_path(circuit, level, passes, verify_passes)
 
 
 def compile_hdl(
@@ -100,7 +103,7 @@ def compile_hdl(
     from esterel.passes.rtl import build_module
     from esterel.passes.rtl.ports import VERILOG
 
-    flow = hardware_dataflow(program, level, pinout.options.clock_enable, pinout.options.error_port, verify_passes)
+    flow = hardware_dataflow(program, level, pinout.options, verify_passes)
     return (print_verilog if pinout.language is VERILOG else print_vhdl)(build_module(flow, pinout)), array_warnings(
         flow
     )

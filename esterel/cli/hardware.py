@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     from esterel.passes.rtl.ports import Pinout
 
 MAX_ABSTRACT_WIDTH = 4096
-OPTIONS = ("clock_enable", "error_port", "clock_gating", "width", "testbench", "host")
+OPTIONS = """clock_enable error_port clock_gating width reset reset_active clock_name reset_name no_power_up assertions
+    testbench host"""
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -27,6 +28,12 @@ def configure(parser: ArgumentParser) -> None:
     add("--error-port", action="store_true", help="add an output that is high from a run-time error until reset")
     add("--clock-gating", action="store_true", help="stop the clock of weakly suspended registers")
     add("--width", action="append", type=_width, default=[], metavar="T=N", help="abstract type T has N bits")
+    add("--reset", choices=["sync", "async"], help="default: sync")
+    add("--reset-active", choices=["high", "low"], help="default: high")
+    add("--clock-name", metavar="NAME", help="of the clock port; default: clk")
+    add("--reset-name", metavar="NAME", help="of the reset port; default: rst, or rst_n if it is active low")
+    add("--no-power-up", action="store_true", help="give registers no value at power-up, as on an ASIC")
+    add("--assertions", action="store_true", help="write the assertions, assumptions and relations into the HDL")
     add("--testbench", metavar="SCRIPT", help="also write OUT_tb, which plays the script and checks the outputs")
     add("--host", action="append", default=[], metavar="F.c", help="the user's C, for the test bench's expectations")
 
@@ -40,7 +47,7 @@ def _width(text: str) -> tuple[str, int]:
 
 def misplaced(options: Namespace) -> list[str]:
     """The options given that other targets do not take."""
-    return ["--" + name.replace("_", "-") for name in OPTIONS if getattr(options, name)]
+    return ["--" + name.replace("_", "-") for name in OPTIONS.split() if getattr(options, name)]
 
 
 def generate(program: Program, options: Namespace) -> dict[str, str]:
@@ -48,13 +55,26 @@ def generate(program: Program, options: Namespace) -> dict[str, str]:
     from esterel.passes.rtl.ports import LANGUAGES, HardwareOptions, Pinout
     from esterel.verify.check import runtime_warnings
 
-    if options.error_port and not options.checks:
-        raise UsageError("--error-port has nothing to report with --no-checks")
+    if (options.error_port or options.assertions) and not options.checks:
+        raise UsageError(
+            f"--{'error-port' if options.error_port else 'assertions'} has nothing to report with --no-checks"
+        )
     if options.host and options.testbench is None:
         raise UsageError("--host only serves --testbench")
     if options.testbench is not None and options.output == "-":
         raise UsageError("--testbench writes a second file: name the first with -o")
-    chosen = HardwareOptions(options.clock_enable, options.error_port, options.clock_gating, dict(options.width))
+    chosen = HardwareOptions(
+        options.clock_enable,
+        options.error_port,
+        options.clock_gating,
+        dict(options.width),
+        asynchronous_reset=options.reset == "async",
+        reset_level=int(options.reset_active != "low"),
+        clock_name=options.clock_name or "clk",
+        reset_name=options.reset_name or "",
+        power_up=not options.no_power_up,
+        assertions=options.assertions,
+    )
     pinout = Pinout(program, LANGUAGES[options.target], chosen)
     design, warnings = compile_hdl(program, pinout, options.level, options.verify_passes)
     files = {options.output: design}

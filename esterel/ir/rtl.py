@@ -127,11 +127,26 @@ class IfChain(NamedTuple):
 Statement = Assignment | IfChain
 
 
+class AsynchronousReset(NamedTuple):
+    net: Net
+    level: int  # at which it is active
+
+
 class ClockedProcess(NamedTuple):
-    """What happens at a rising edge."""
+    """What happens at a rising edge of the clock, unless the `asynchronous` reset holds: then its statements do."""
 
     clock: Net
     statements: list[Statement]
+    asynchronous: tuple[AsynchronousReset, list[Statement]] | None = None
+
+
+class HdlAssertion(NamedTuple):
+    """At each rising edge at which the module is `checking`, its condition must hold, or may be assumed to."""
+
+    name: str
+    is_assumed: bool
+    condition: Expression
+    comment: str
 
 
 # Structure
@@ -177,8 +192,13 @@ class RtlModule:
     ports: dict[Net, bool]  # True for an output
     tables: dict[Net, tuple[int, ...]]  # arrays of constants
     registers: list[Net]
-    resets_everything: bool  # if not, the registers must power up as zero
+    powers_up: bool  # do the registers power up as zero?
+    resets_everything: bool  # if so, Verilog need not say that
     array_names: dict[Net, str]  # a free name for each array, for what the language must declare with it
     body: ModuleBody
     loops: list[GenerateLoop]
     clock_gate: Component | None
+    clock: Net
+    resetting: Expression
+    checking: Expression  # is this cycle an instant?
+    assertions: list[HdlAssertion]

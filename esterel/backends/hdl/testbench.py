@@ -73,7 +73,8 @@ class _Bench(ABC):
     def routines(self) -> dict[str, list[str]]:
         pinout = self.pinout
         clock, reset, error, enable = pinout.clock, pinout.reset, pinout.error, pinout.enable
-        restart = [f"{self.put(reset, 1)} rising; {self.put(reset, 0)}"]
+        active = pinout.options.reset_level
+        restart = [f"{self.put(reset, active)} rising; {self.put(reset, 1 - active)}"]
         idle = [f"{self.put(enable, 0)} rising; {self.put(enable, 1)}  {self.comment} no instant"] if enable else []
         checks = []
         for presence, value in pinout.outputs.values():

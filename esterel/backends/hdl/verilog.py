@@ -41,9 +41,9 @@ def _line(text: str, comment: str = "") -> list[str]:
     return spelling.statement(text, COMMENT, comment)
 
 
-def _refusal_if_unset(parameter: Net) -> list[str]:
+def _refusal_if_unset(parameter: Net, clock: Net) -> list[str]:
     """Verilog-2005 demands a default. Ours is X, which leaves every value free to be set."""
-    return runtime_text("hdl/unset_parameter.v").replace("NAME", parameter.name).splitlines()
+    return runtime_text("hdl/unset_parameter.v").format(name=parameter.name, clock=clock.name).splitlines()
 
 
 def _all_bits(net: Net) -> int:
@@ -68,12 +68,13 @@ class _VerilogPrinter:
         module = self._module
         inputs = [*module.parameters, *[net for net, is_output in module.ports.items() if not is_output]]
         blocks = [
-            *[_refusal_if_unset(net) for net, required in module.parameters.items() if required],
+            *[_refusal_if_unset(net, module.clock) for net, required in module.parameters.items() if required],
             *map(self._table, module.tables),
             [line for net in module.registers for line in self._register(net)],
-            [] if module.resets_everything else self._power_up(),
+            self._power_up() if module.powers_up and not module.resets_everything else [],
             *self._body(module.body),
             *map(self._loop, module.loops),
+            self._assertions() if module.assertions else [],
         ]
         blocks.append(self._unused([*inputs, *module.registers, *module.body.wires]))
         gate = runtime_text("hdl/clock_gate.v").replace("CELL", module.clock_gate.name) if module.clock_gate else ""
@@ -156,11 +157,25 @@ class _VerilogPrinter:
             inputs = len(component.inputs)
             names = [*map(self._expression, connections[:inputs]), *[net.name for net in connections[inputs:]]]
             instances += _line(f"{component.name} {name} ({', '.join(names)});", comment)
-        processes = [
-            [f"always @(posedge {self._expression(clock)}) begin", *self._statements(statements), "end"]
-            for clock, statements in body.processes
-        ]
-        return [wires, instances, drivers, *processes]
+        return [wires, instances, drivers, *map(self._process, body.processes)]
+
+    def _process(self, process: rtl.ClockedProcess) -> list[str]:
+        edges, statements = f"posedge {self._expression(process.clock)}", process.statements
+        if process.asynchronous:
+            (net, level), resets = process.asynchronous
+            edges += f" or {'posedge' if level else 'negedge'} {net.name}"
+            active = net if level else rtl.WordOperation(BIT, Op.NOT, (net,))
+            statements = [rtl.IfChain([(active, resets), (None, statements)] if statements else [(active, resets)])]
+        return [f"always @({edges}) begin", *self._statements(statements), "end"]
+
+    def _assertions(self) -> list[str]:
+        """SystemVerilog's immediate assertions, which are what SymbiYosys and Verilator both take."""
+        module, checks = self._module, []
+        for name, is_assumed, condition, comment in module.assertions:
+            checks += _line(f"{name}: {'assume' if is_assumed else 'assert'} ({self._expression(condition)});", comment)
+        opening = f"always @(posedge {self._expression(module.clock)}) if ({self._expression(module.checking)}) begin"
+        from_reset = ["`ifdef FORMAL", f"initial assume ({self._expression(module.resetting)});", "`endif"]
+        return ["`ifndef SYNTHESIS", *from_reset, opening, *indented(checks), "end", "`endif"]
 
     def _loop(self, loop: rtl.GenerateLoop) -> list[str]:
         """A long loop goes inside one that counts blocks of elements, and that one perhaps inside a third."""

@@ -80,13 +80,14 @@ class _VhdlPrinter:
     def text(self) -> str:
         module = self._module
         refusals = [_refusal_if_unset(module, net) for net, required in module.parameters.items() if required]
-        statements = paragraphs([*refusals, *self._body(module.body), *map(self._loop, module.loops)])
+        checks = self._assertions() if module.assertions else []
+        statements = paragraphs([*refusals, *self._body(module.body), *map(self._loop, module.loops), checks])
         components = {instance.component.name: instance.component for instance in module.body.instances}
         declarations = [
             runtime_text("hdl/to_logic.vhd").splitlines() if self._needs_to_logic else [],
             *map(_component, components.values()),
             *[self._signals([table]) for table in module.tables],
-            self._signals(module.registers),
+            self._signals(module.registers, module.powers_up),
             self._signals(list(module.body.wires)),
         ]
         generics = [
@@ -104,7 +105,7 @@ class _VhdlPrinter:
         ]
         return "\n".join(paragraphs(sections)) + "\n"
 
-    def _signals(self, nets: list[Net]) -> list[str]:
+    def _signals(self, nets: list[Net], initialised: bool = True) -> list[str]:
         """Initial values keep the simulator from warning of metavalues before the first reset."""
         lines = []
         for net in nets:
@@ -115,7 +116,8 @@ class _VhdlPrinter:
                 type_, initial = name, f"(others => {initial})"
             if entries := self._module.tables.get(net):
                 initial = f"({', '.join([number(net.type, entry) for entry in entries])})"
-            lines += _line(f"{'constant' if entries else 'signal'} {net.name} : {type_} := {initial};", net.comment)
+            start = f" := {initial}" if initialised else ""
+            lines += _line(f"{'constant' if entries else 'signal'} {net.name} : {type_}{start};", net.comment)
         return lines
 
     def _body(self, body: rtl.ModuleBody) -> list[list[str]]:
@@ -127,11 +129,35 @@ class _VhdlPrinter:
         for component, name, connections, comment in body.instances:
             actuals = ", ".join(net.name for net in connections)
             instances += _line(f"{name} : {component.name} port map ({actuals});", comment)
-        processes = []
-        for clock, statements in body.processes:
-            edge = [f"if rising_edge({clock.name}) then", *self._statements(statements), "end if;"]
-            processes.append([f"process ({clock.name})", "begin", *indented(edge), "end process;"])
-        return [wires, instances, drivers, *processes]
+        return [wires, instances, drivers, *map(self._process, body.processes)]
+
+    def _process(self, process: rtl.ClockedProcess) -> list[str]:
+        sensitivity, opening = process.clock.name, []
+        if process.asynchronous:
+            (net, level), resets = process.asynchronous
+            sensitivity += f", {net.name}"
+            opening = [f"if {net.name} = '{level}' then", *self._statements(resets)]
+        edge = f"{'elsif' if opening else 'if'} rising_edge({process.clock.name}) then"
+        body = [*opening, edge, *self._statements(process.statements), "end if;"]
+        return [f"process ({sensitivity})", "begin", *indented(body), "end process;"]
+
+    def _assertions(self) -> list[str]:
+        module, checks = self._module, []
+        for name, is_assumed, condition, comment in module.assertions:
+            report = f'report "{"assumption" if is_assumed else "assertion"} {name} does not hold"'
+            checks += _line(
+                f"{name} : assert {self._condition(condition)}\n{report} severity std.standard.failure;", comment
+            )
+        edge = f"if rising_edge({module.clock.name}) and {self._condition(module.checking)} then"
+        body = indented([edge, *indented(checks), "end if;"])
+        return [
+            "-- pragma translate_off",
+            f"process ({module.clock.name})",
+            "begin",
+            *body,
+            "end process;",
+            "-- pragma translate_on",
+        ]
 
     def _loop(self, loop: rtl.GenerateLoop) -> list[str]:
         return [

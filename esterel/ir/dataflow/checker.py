@@ -18,8 +18,7 @@ _VARYING = (Form.PRESENT, Form.PORT, Form.HELD, Form.CLOCK_ENABLE)
 
 def dataflow_violations(flow: Dataflow) -> Iterator[str]:
     """Of the terms that are live."""
-    conditions = [*flow.outputs.values(), *flow.enables.values(), *flow.failures.values(), *filter(None, [flow.error])]
-    if any(term.type != BOOLEAN for term in conditions):
+    if any(term.type != BOOLEAN for term in (*flow.conditions(), *flow.enables.values())):
         yield "a status, enable or failure is not a boolean"
     if any(_erased(flow.values[s].type) != _erased(s.type) for s in flow.outputs if s.type):
         yield "the value of an output is of another type than its signal"

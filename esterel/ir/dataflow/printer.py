@@ -33,6 +33,7 @@ def format_dataflow(flow: Dataflow) -> str:
     lines += [f"output {signal.name} = {names[term]}" for signal, term in flow.outputs.items()]
     lines += [f"output ?{signal.name} = {names[term]}" for signal, term in flow.values.items()]
     lines += [f"failure {failure.fault.value} = {names[term]}" for failure, term in flow.failures.items()]
+    lines += [f"broken {failure.subject} = {names[term]}" for failure, term in flow.assertions.items()]
     lines += [f"error = {names[flow.error]}"] if flow.error else []
     return "\n".join([f"dataflow {flow.circuit.program.name}", *lines, ""])
 

@@ -129,10 +129,16 @@ class Dataflow:
     uses: dict[Term, list[Demand]]  # until the graph is first rewritten: for each MUL, DIV, MOD and CALL
     reads: list[tuple[int, Term, Term]]  # of arrays, before any pass: each with the length, when it is made, the index
     error: Term | None = None  # has any failure been reported, now or since reset?
+    assertions: Mapping[Failure, Term] = {}  # the failures that the HDL names: does each happen in this instant?
     collision_free: tuple[Term, ...] = ()  # memories of which no read matters in the cycle of a write
 
+    def conditions(self) -> list[Term]:
+        """All that is seen from outside, but for the values."""
+        failures = [*self.failures.values(), *self.assertions.values(), *filter(None, [self.error])]
+        return [*self.outputs.values(), *failures]
+
     def observed(self) -> list[Term]:
-        return [*self.outputs.values(), *self.values.values(), *self.failures.values(), *filter(None, [self.error])]
+        return [*self.conditions(), *self.values.values()]
 
     def replace_terms(self, images: Mapping[Term, Term]) -> None:
         """Reads each term's image in its place, and drops the states that have none. Labels follow their terms."""
@@ -145,6 +151,7 @@ class Dataflow:
         self.values = {signal: images[term] for signal, term in self.values.items()}
         self.enables = {domain: images.get(term, term) for domain, term in self.enables.items()}
         self.failures = {failure: images[term] for failure, term in self.failures.items()}
+        self.assertions = {failure: images[term] for failure, term in self.assertions.items()}
         self.error = self.error and images[self.error]
 
     def live(self) -> list[Term]:

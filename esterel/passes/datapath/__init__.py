@@ -21,6 +21,8 @@ from esterel.passes.datapath.translate import build_dataflow
 from esterel.support.budget import OutOfBudget
 
 PASSES: dict[str, Callable[[PassContext], None]] = {
+    "keep-assertions": registers.keep_assertions,
+    "drop-checks": registers.drop_checks,
     "share-units": sharing.share_units,
     "drop-holds": registers.drop_holds,
     "register-decodes": timing.register_decodes,
@@ -49,18 +51,19 @@ PASSES: dict[str, Callable[[PassContext], None]] = {
 _PLAIN = ("share-units", "drop-holds", "split-arrays", "register-outputs", "spread-arrays")  # those of -O 0
 
 
-def passes_for(level: str, clock_enable: bool = False, error_port: bool = False) -> list[str]:
+def passes_for(level: str, clock_enable: bool = False, error_port: bool = False, assertions: bool = False) -> list[str]:
     """The names of the passes that these options call for, in order."""
-    wanted = {"add-clock-enable": clock_enable, "latch-errors": error_port}
+    wanted = {"add-clock-enable": clock_enable, "latch-errors": error_port, "keep-assertions": assertions}
+    wanted["drop-checks"] = assertions and not error_port
     return [name for name in PASSES if wanted.get(name, level != "0" or name in _PLAIN)]
 
 
 def build_data_path(circuit: Circuit, level: str, passes: Collection[str], verify_passes: bool = False) -> Dataflow:
-    """Only for an error port should the circuit have its checks: without `latch-errors`, nothing reads them."""
+    """The circuit should have its checks only for an error port or for assertions."""
 
     def translated(homes: Mapping[Cell, Cell]) -> PassContext:
         builder = TermBuilder()
-        return PassContext(build_dataflow(circuit, builder, homes=homes, tables=True), builder, level, verify_passes)
+        return PassContext(build_dataflow(circuit, builder, homes=homes, hardware=True), builder, level, verify_passes)
 
     context = translated({})
     if (homes := sharing.shared_counters(circuit)) and not context.space:  # only the syntax tells what is live

@@ -197,7 +197,7 @@ class Liveness:
         flow, manager = self.flow, self.manager
         control = [flow.states[term].next for term in self.terms if self.space.is_control(term)]
         enables = [flow.enables[flow.states[term].domain] for term in self.terms if term in flow.states]
-        seen = [*flow.outputs.values(), *flow.failures.values(), *filter(None, [flow.error]), *control, *enables]
+        seen = [*flow.conditions(), *control, *enables]
         demands = [(term, self.possible) for term in seen]
         demands += [
             (value, manager.and_(self.possible, self.function(flow.outputs[s]))) for s, value in flow.values.items()

@@ -20,7 +20,7 @@ from esterel.passes.datapath.liveness import Arms
 ANYWHERE = 1 << 62  # as the number that a select's terms must come before
 MOST_PRODUCTS = 12  # of a select; past this, its BDD is copied
 MOST_COMPARED = 6  # inputs whose selects are all tried for the first place
-FEWEST_FOR_A_TREE = 4  # inputs
+FEWEST_FOR_A_TREE, MOST_FOR_A_TREE = 4, 64  # inputs
 
 _Product = dict[int, bool]
 
@@ -59,7 +59,7 @@ class MultiplexerMaker:
 
     def for_register(self, held: Term, arms: Arms) -> Term:
         """In the form that a flip-flop has for free: choose(enable, choose(clear, constant, data), held)."""
-        loads = {term: condition for term, condition in arms.items() if term is not held}
+        loads = _without(arms, held)
         constants = {term: condition for term, condition in loads.items() if is_literal(term)}
         data = {term: condition for term, condition in loads.items() if term not in constants}
         if not loads:
@@ -74,12 +74,15 @@ class MultiplexerMaker:
         inputs = list(arms)
         if len(inputs) == 1:
             return inputs[0]
-        chosen = self._halved(arms, before) if len(inputs) >= FEWEST_FOR_A_TREE else None
+        chosen = self._halved(arms, before) if FEWEST_FOR_A_TREE <= len(inputs) <= MOST_FOR_A_TREE else None
+        if (
+            not chosen and FEWEST_FOR_A_TREE < len(inputs) <= 2 * MOST_COMPARED
+        ):  # one input may be all that keeps the rest from a tree
+            chosen = next(([term] for term in inputs if self._halved(_without(arms, term), before)), None)
         if not chosen:  # the simplest select goes first, since the others then need not exclude it
 
             def price(term: Term) -> tuple[float, float]:
-                rest = self._any({other: arms[other] for other in inputs if other is not term})
-                return self.reads(arms[term], rest, before), -self._arrivals[term]
+                return self.reads(arms[term], self._any(_without(arms, term)), before), -self._arrivals[term]
 
             chosen = [min(inputs[:MOST_COMPARED], key=price)]
         first = {term: arms[term] for term in chosen}
@@ -205,6 +208,10 @@ class MultiplexerMaker:
             products.append(product)
             on = manager.and_(on, ~manager.cube(product))
         return products
+
+
+def _without(arms: Arms, left_out: Term) -> Arms:
+    return {term: condition for term, condition in arms.items() if term is not left_out}
 
 
 def _support(products: list[_Product]) -> set[int]:

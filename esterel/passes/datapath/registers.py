@@ -5,7 +5,7 @@ from __future__ import annotations
 from esterel.ir.circuit.netlist import Origin
 from esterel.ir.dataflow.builder import TermBuilder
 from esterel.ir.dataflow.terms import Dataflow, Form, StateElement, Term, within_instant
-from esterel.ir.operators import Op
+from esterel.ir.operators import Fault, Op
 from esterel.ir.types import BOOLEAN
 from esterel.passes.datapath.context import PassContext
 
@@ -100,6 +100,18 @@ def add_clock_enable(context: PassContext) -> None:
     is_instant = builder.make(BOOLEAN, Form.CLOCK_ENABLE)
     flow.enables = {domain: builder.all_of([is_instant, enable]) for domain, enable in flow.enables.items()}
     flow.outputs |= {s: builder.all_of([is_instant, term]) for s, term in flow.outputs.items() if not s.registered}
+
+
+def keep_assertions(context: PassContext) -> None:
+    """Makes each assertion and assumption an output of its own."""
+    flow = context.flow
+    kept = (Fault.ASSERTION, Fault.ASSUMPTION)
+    flow.assertions = {failure: term for failure, term in flow.failures.items() if failure.fault in kept}
+
+
+def drop_checks(context: PassContext) -> None:
+    """Without a port to report them, run-time errors get no logic."""
+    context.flow.failures = {}
 
 
 def latch_errors(context: PassContext) -> None:

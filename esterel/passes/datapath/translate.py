@@ -35,27 +35,32 @@ def build_dataflow(
     pure_host: bool = True,
     distinct_procedures: bool = False,
     homes: Mapping[Cell, Cell] | None = None,
-    tables: bool = False,
+    hardware: bool = False,
 ) -> Dataflow:
     """Pass a `builder` to make more terms afterwards.
 
     Host calls with equal arguments are one term if `pure_host`, but never those of `distinct_procedures`. `homes` puts
-    counters that are never needed together into one. With `tables`, a choice among constants by an index becomes an
-    INDEX of a literal array.
+    counters that are never needed together into one. For `hardware`, a choice among constants by an index becomes an
+    INDEX of a literal array, and a number that is out of range keeps its low bits.
     """
     merged = () if not pure_host else (d.Function,) if distinct_procedures else (d.Function, d.Procedure)
-    return _DataflowTranslation(circuit, builder or TermBuilder(), merged, homes or {}, tables).dataflow()
+    return _DataflowTranslation(circuit, builder or TermBuilder(), merged, homes or {}, hardware).dataflow()
 
 
 class _DataflowTranslation:
     def __init__(
-        self, circuit: Circuit, builder: TermBuilder, merged: tuple[type, ...], homes: Mapping[Cell, Cell], tables: bool
+        self,
+        circuit: Circuit,
+        builder: TermBuilder,
+        merged: tuple[type, ...],
+        homes: Mapping[Cell, Cell],
+        hardware: bool,
     ) -> None:
         self._circuit = circuit
         self._builder = builder
         self._merged = merged  # the kinds of callee whose equal calls are one term
         self._homes = homes
-        self._tables = tables
+        self._hardware = hardware
         self._nodes: list[Term] = []
         storage = dict.fromkeys(homes.get(cell, cell) for cell in circuit.cells)
         self._storage = {cell: _WriteHistory(builder, cell, self._at_start(cell)) for cell in storage}
@@ -227,7 +232,7 @@ class _DataflowTranslation:
         type_, first = e.type, e.operands[0]
         if e.op is Op.SUB and isinstance(first, d.Read) and cell_of(first) in self._homes:
             type_ = self._homes[cell_of(first)].type  # counters with one home then share the subtraction too
-        unchecked = e.op is Op.NARROW and not e.failure  # a number out of range then keeps its low bits, at no cost
+        unchecked = e.op is Op.NARROW and self._hardware  # a number out of range keeps its low bits, at no cost
         term = builder.apply(type_, Op.WRAP if unchecked else e.op, *operands)
         if term.op in (Op.MUL, Op.DIV, Op.MOD):
             self._uses[term].append(self._running)
@@ -236,7 +241,7 @@ class _DataflowTranslation:
     def _evaluate_lazily(self, e: d.Apply, guard: Term) -> Term:
         """All the operands are computed, but each can fail only where the program would evaluate it."""
         builder = self._builder
-        if e.op is Op.CHOOSE and self._tables and not e.type.is_real and (table := as_table(e)):
+        if e.op is Op.CHOOSE and self._hardware and not e.type.is_real and (table := as_table(e)):
             index, entries = table
             position = builder.apply(
                 sized(0, len(entries) - 1), Op.SUB, self._evaluate(index, guard), builder.number(index.type.low)

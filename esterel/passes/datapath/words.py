@@ -12,6 +12,7 @@ from esterel.ir.ranges import exact_range, hull, result_type
 from esterel.ir.types import BOOLEAN, MAX_WIDTH, Type, of_width, sized
 from esterel.logic.bdd import Bdd
 from esterel.passes.datapath.context import PassContext
+from esterel.passes.datapath.costs import TABLE_INPUTS
 
 ROUNDS_BEFORE_WIDENING = 2
 
@@ -97,11 +98,24 @@ def expand_comparisons(context: PassContext) -> None:
         if term.op is not Op.LT or not term.operands[0].type.is_whole:
             return None
         a, b = [images[operand] for operand in term.operands]
-        if is_literal(a) == is_literal(b) or builder.less(a, b).op is not Op.LT:
+        if builder.less(a, b).op is not Op.LT:
             return None
+        if not is_literal(a) and not is_literal(b):
+            return _less_by_parts(builder, a, b)
         return _below(builder, a, b.integer) if is_literal(b) else builder.negation(_below(builder, b, a.integer + 1))
 
     context.install(context.transform(rule))
+
+
+def _less_by_parts(builder: TermBuilder, a: Term, b: Term) -> Term | None:
+    """Where one is much narrower, the high bits of the other need no place in the carry chain."""
+    width, more = min(a.type.width, b.type.width), abs(a.type.width - b.type.width)
+    if a.type.signed or b.type.signed or more < TABLE_INPUTS:
+        return None
+    wide = max(a, b, key=lambda each: each.type.width)
+    fits = builder.equal(builder.field(wide, width, more), builder.number(0))
+    low = builder.less(*[builder.field(each, 0, width) if each is wide else each for each in (a, b)])
+    return builder.all_of([fits, low]) if wide is a else builder.any_of([builder.negation(fits), low])
 
 
 def _below(builder: TermBuilder, word: Term, bound: int) -> Term:

@@ -12,11 +12,13 @@ from esterel.ir import rtl
 from esterel.ir.circuit.netlist import Origin, Register
 from esterel.ir.dataflow.terms import Dataflow, Form, Term
 from esterel.ir.grc.selection import Region, stable_name
-from esterel.ir.operators import Op
+from esterel.ir.kernel.data import Signal
+from esterel.ir.operators import Fault, Op
 from esterel.ir.rtl import BIT, Assignment, Expression, IfChain, Net, SizedNumber, Statement
 from esterel.passes.datapath.memories import changes_of, fills_of, is_large, registered_reads
-from esterel.passes.rtl.logic import WireMaker
+from esterel.passes.rtl.logic import WireMaker, negated
 from esterel.passes.rtl.ports import Pinout, file_name, origin
+from esterel.source import Place
 from esterel.support.version import VERSION
 
 ALWAYS = SizedNumber(BIT, 1)
@@ -47,6 +49,7 @@ class _ModuleMaker:
         self._gated_clocks: dict[Region, Net] = {}
         self._gated = False  # is the process being made on a gated clock?
         self._samples: dict[Net, Net] = {}
+        self._resetting = pinout.reset if pinout.options.reset_level else negated(pinout.reset)
 
     def module(self) -> rtl.RtlModule:
         flow, pinout, logic = self._flow, self._pinout, self._logic
@@ -54,6 +57,7 @@ class _ModuleMaker:
             self._drive(presence, flow.outputs[signal])
             self._drive(value, flow.values.get(signal))
         self._drive(pinout.error, flow.error)
+        assertions = self._assertions() if pinout.options.assertions else []
         groups: dict[object, list[Term]] = defaultdict(list)
         for held in self._registers:
             state = flow.states[held]
@@ -61,6 +65,7 @@ class _ModuleMaker:
         for group in groups.values():
             self._add_process(group)
         program, arrays = flow.circuit.program, [net for net in (self._tables | self._registers).values() if net.length]
+        running = negated(self._resetting)
         return rtl.RtlModule(
             pinout.name,
             f"Module {program.name} of {file_name(program.place.source.name)}, compiled by esterel {VERSION}.",
@@ -68,12 +73,42 @@ class _ModuleMaker:
             pinout.ports,
             {net: _padded(term) for term, net in self._tables.items()},
             list(self._registers.values()),
+            pinout.options.power_up,
             all(flow.states[held].initial for held in self._registers),
             {net: pinout.names.fresh(f"{net.name}_all") for net in arrays},
             logic.top,
             list(logic.loops.values()),
             self._clock_gate,
+            pinout.clock,
+            self._resetting,
+            rtl.WordOperation(BIT, Op.AND, (running, pinout.enable)) if pinout.enable else running,
+            assertions,
         )
+
+    def _assertions(self) -> list[rtl.HdlAssertion]:
+        """Those of the source, and the relations, which the design assumes too."""
+        pinout, logic, program, found = self._pinout, self._logic, self._flow.circuit.program, []
+
+        def add(name: str, place: Place, is_assumed: bool, broken: Expression) -> None:
+            found.append(
+                rtl.HdlAssertion(
+                    pinout.names.fresh(stable_name(name, place)), is_assumed, negated(broken), origin(place)
+                )
+            )
+
+        def present(*signals: Signal) -> list[Net]:
+            return [net for signal in signals if (net := pinout.inputs[signal].presence)]
+
+        for failure, broken in self._flow.assertions.items():
+            logic.body, logic.label = logic.top, Origin("failure", "", failure.place)
+            name = failure.fault.value if failure.subject == f"line_{failure.place.line}" else failure.subject
+            add(name, failure.place, failure.fault is Fault.ASSUMPTION, logic.value(broken))
+        for exclusion in program.exclusions:
+            add("exclusion", exclusion.signals[0].place, True, logic.several(present(*exclusion.signals)))
+        for implication in program.implications:
+            premise, conclusion = present(implication.premise, implication.conclusion)
+            add("implication", implication.premise.place, True, logic.gate(Op.AND, [premise, negated(conclusion)]))
+        return found
 
     def _drive(self, port: Net | None, term: Term | None) -> None:
         logic = self._logic
@@ -111,7 +146,7 @@ class _ModuleMaker:
         logic.body, logic.label = logic.top, None
         self._gated = bool(first.domain and self._pinout.options.clock_gating)
         clock = self._gated_clock(first.domain) if first.domain and self._gated else self._pinout.clock
-        reset = self._sampled(self._pinout.reset)
+        options = self._pinout.options
         enable = logic.value(flow.enables[first.domain])
         is_memory = group[0].type.element and first.next.op is not Form.EACH
         update = self._writes if is_memory else self._update
@@ -122,11 +157,16 @@ class _ModuleMaker:
             logic.label = flow.labels.get(state.next)
             resets += update(held, state.initial) if state.initial else []
             updates += update(held, state.next)
-        arms: list[tuple[Expression | None, list[Statement]]] = [(reset, resets)] if resets else []
+        arms: list[tuple[Expression | None, list[Statement]]] = []
+        if resets and not options.asynchronous_reset:
+            arms.append((self._sampled(self._resetting), resets))
         if updates:
             arms.append((None if self._gated or enable == ALWAYS else enable, updates))
-        if arms:
-            logic.body.processes.append(rtl.ClockedProcess(clock, _chain(arms)))
+        process = rtl.ClockedProcess(clock, _chain(arms) if arms else [])
+        if resets and options.asynchronous_reset:
+            reset = rtl.AsynchronousReset(logic.as_net(self._sampled(self._pinout.reset)), options.reset_level)
+            process = process._replace(asynchronous=(reset, resets))
+        logic.body.processes += [process] * bool(resets or updates)
 
     def _update(self, held: Term, value: Term) -> list[Statement]:
         """Synthesis finds a register's enable in an arm that is left out.
@@ -188,7 +228,9 @@ class _ModuleMaker:
                 inputs, output = (Net(BIT, "clk"), Net(BIT, "enable")), Net(BIT, "gated_clk")
                 self._clock_gate = rtl.Component(pinout.module_name("clock_gate"), inputs, (output,))
             logic.label, stem = Origin("control", "", domain.place), stable_name(domain.name, domain.place)
-            opens = rtl.WordOperation(BIT, Op.OR, (pinout.reset, logic.value(self._flow.enables[domain])))
+            opens = logic.value(self._flow.enables[domain])
+            if not pinout.options.asynchronous_reset:  # the other kind needs an edge
+                opens = rtl.WordOperation(BIT, Op.OR, (self._resetting, opens))
             nets = pinout.clock, logic.wire(opens, f"{stem}_enable"), logic.declare(BIT, f"{stem}_clk")
             name = pinout.names.fresh(f"{stem}_gate")
             logic.top.instances.append(rtl.Instantiation(self._clock_gate, name, nets, origin(domain.place)))

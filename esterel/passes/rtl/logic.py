@@ -105,13 +105,13 @@ class WireMaker:
     def wire(self, driver: Driver, stem: str = "w") -> Net:
         return self.declare(driver.type, stem, driver)
 
-    def _as_net(self, driver: Driver, stem: str = "w") -> Net:
+    def as_net(self, driver: Driver, stem: str = "w") -> Net:
         return driver if isinstance(driver, Net) else self.wire(driver, stem)
 
     def _instantiate(self, call: Term) -> None:
         component, stem = self._pinout.component(call.callee), self._stem(call)
         given = zip(component.inputs, call.operands, strict=True)
-        inputs = [self._as_net(self.driver(operand, port.type), f"{stem}_{port.name}") for port, operand in given]
+        inputs = [self.as_net(self.driver(operand, port.type), f"{stem}_{port.name}") for port, operand in given]
         outputs = self._results[call] = tuple(self.declare(p.type, f"{stem}_{p.name}") for p in component.outputs)
         name = self._pinout.names.fresh(stem)
         self.body.instances.append(rtl.Instantiation(component, name, (*inputs, *outputs), self.comment(call)))
@@ -146,12 +146,12 @@ class WireMaker:
         if term.op in COMPARISONS:
             return self._comparison(term.op, *term.operands)
         if wanted == BIT:
-            return self._gate(term.op, [self.value(operand) for operand in term.operands])
+            return self.gate(term.op, [self.value(operand) for operand in term.operands])
         row, first, last = OPERATORS[term.op], term.operands[0], term.operands[-1]
         if term.op is Op.SHIFT_RIGHT:
             own = self._type(first)
             if is_literal(last) and last.integer + wanted.width <= own.width:
-                return PartSelect(wanted, self._as_net(self.value(first, own)), last.integer)
+                return PartSelect(wanted, self.as_net(self.value(first, own)), last.integer)
         elif not row.modular:
             own = self._type(term, *term.operands)
         elif wanted.width <= (own := self._type(term)).width:  # compute no more bits than are wanted
@@ -173,12 +173,12 @@ class WireMaker:
         if own.kind is NetKind.INTEGER and wanted != (as_bits := NetType(NetKind.SIGNED, own.width)):
             return self._converted(self.wire(rtl.Widening(as_bits, value)), wanted)
         if wanted.width < own.width:
-            return PartSelect(wanted, self._as_net(value), 0)
-        return rtl.Widening(wanted, self._as_net(value) if own.signed and wanted.width > own.width else value)
+            return PartSelect(wanted, self.as_net(value), 0)
+        return rtl.Widening(wanted, self.as_net(value) if own.signed and wanted.width > own.width else value)
 
-    def _gate(self, op: Op, given: list[Expression]) -> Expression:
+    def gate(self, op: Op, given: list[Expression]) -> Expression:
         if op is Op.NOT:
-            return _negated(given[0])
+            return negated(given[0])
         operands: list[Expression] = []
         for operand in given:
             if isinstance(operand, WordOperation) and operand.op is op and op in (Op.AND, Op.OR):
@@ -190,11 +190,19 @@ class WireMaker:
             operands = [self.wire(WordOperation(BIT, op, tuple(part))) if part[1:] else part[0] for part in parts]
         return WordOperation(BIT, op, tuple(operands))
 
+    def several(self, bits: list[Net]) -> Expression:
+        """Are two or more of them high?"""
+        some, clashes = bits[0], list[Expression]()
+        for bit in bits[1:]:
+            clashes.append(WordOperation(BIT, Op.AND, (some, bit)))
+            some = self.wire(WordOperation(BIT, Op.OR, (some, bit))) if bit is not bits[-1] else some
+        return self.gate(Op.OR, clashes) if len(clashes) > 1 else clashes[0]
+
     def _comparison(self, op: Op, a: Term, b: Term) -> Expression:
         own = self._type(a, b)
         left, right = self.value(a, own), self.value(b, own)
         if op is Op.EQ and isinstance(left, PartSelect) and isinstance(right, SizedNumber) and own.width == 1:
-            return left._replace(type=BIT) if right.value else _negated(left._replace(type=BIT))
+            return left._replace(type=BIT) if right.value else negated(left._replace(type=BIT))
         return WordOperation(BIT, op, (left, right))
 
     def _distance(self, term: Term, shifted: NetType) -> Expression:
@@ -205,7 +213,7 @@ class WireMaker:
         value = self.value(term, NetType(NetKind.UNSIGNED, own.width))
         if own.width <= WIDEST_DISTANCE:
             return value
-        net = self._as_net(value)
+        net = self.as_net(value)
         arm = _below(net, shifted.width), PartSelect(enough, net, 0)
         return self.wire(rtl.Multiplexer(enough, [arm], SizedNumber(enough, shifted.width)))
 
@@ -216,7 +224,7 @@ class WireMaker:
         dividend, divisor = [self.value(operand, own) for operand in term.operands]
         if isinstance(divisor, SizedNumber):
             return WordOperation(own, term.op, (dividend, divisor))
-        divisor, zero = self._as_net(divisor), SizedNumber(own, 0)
+        divisor, zero = self.as_net(divisor), SizedNumber(own, 0)
         arm = WordOperation(BIT, Op.EQ, (divisor, zero)), zero
         return rtl.Multiplexer(own, [arm], WordOperation(own, term.op, (dividend, divisor)))
 
@@ -234,7 +242,7 @@ class WireMaker:
         position = self.value(index, NetType(NetKind.UNSIGNED, width))
         if array.length == 1 << width or isinstance(position, SizedNumber) and position.value < array.length:
             return position, None
-        position = self._as_net(position)
+        position = self.as_net(position)
         return position, _below(position, array.length)
 
 
@@ -246,7 +254,9 @@ def _below(net: Net, bound: int) -> Expression:
     return WordOperation(BIT, Op.LT, (net, SizedNumber(net.type, bound)))
 
 
-def _negated(bit: Expression) -> Expression:
+def negated(bit: Expression) -> Expression:
+    if isinstance(bit, SizedNumber):
+        return bit._replace(value=1 - bit.value)
     if isinstance(bit, WordOperation) and bit.op in OPPOSITES:
         return bit._replace(op=OPPOSITES[bit.op])
     if isinstance(bit, WordOperation) and bit.op is Op.NOT:

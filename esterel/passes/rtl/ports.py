@@ -32,6 +32,16 @@ class HardwareOptions(NamedTuple):
     error_port: bool = False
     clock_gating: bool = False
     widths: Mapping[str, int] = MappingProxyType({})  # of the abstract types
+    asynchronous_reset: bool = False
+    reset_level: int = 1  # at which it is active
+    clock_name: str = "clk"
+    reset_name: str = ""  # by default `rst`, or `rst_n` if it is active low
+    power_up: bool = True  # as zero
+    assertions: bool = False
+
+    @property
+    def needs_checks(self) -> bool:
+        return self.error_port or self.assertions
 
 
 class Language(NamedTuple):
@@ -72,7 +82,8 @@ class Pinout:
         self.options = options
         self._check(program)
         self.names = names = language.names()
-        self.clock, self.reset = Net(BIT, names.fresh("clk")), Net(BIT, names.fresh("rst"))
+        self.clock = self._chosen_port(options.clock_name)
+        self.reset = self._chosen_port(options.reset_name or ("rst" if options.reset_level else "rst_n"))
         self.enable = Net(BIT, names.fresh("clk_enable")) if options.clock_enable else None
         self.error = Net(BIT, names.fresh("run_error")) if options.error_port else None
         self._modules = names if language.strict else language.names()
@@ -119,6 +130,13 @@ class Pinout:
             return Component(callee.name, arguments, nets("result", (callee.result,)))
         references = callee.references
         return Component(callee.name, nets("ref{}", references) + arguments, nets("ref{}_out", references))
+
+    def _chosen_port(self, name: str) -> Net:
+        if not self.names.claim(name):
+            raise UsageError(
+                f"a port cannot be named {name!r} in {self.language.title}: it is reserved, taken or not legal"
+            )
+        return Net(BIT, name)
 
     def _claim(self, names: Names, host_object: HostObject) -> None:
         if not names.claim(host_object.name):

@@ -61,7 +61,7 @@ def _nets(pinout, outputs):
 
 def _cycles(pinout, runs):
     """Each is its kind and the bits of the inputs."""
-    rng = random.Random(0)
+    rng, active = random.Random(0), pinout.options.reset_level
 
     def word(values):
         nets = _nets(pinout, outputs=False)
@@ -70,11 +70,11 @@ def _cycles(pinout, runs):
 
     cycles = []
     for run in runs:
-        cycles.append(("reset", word({pinout.reset: 1})))
+        cycles.append(("reset", word({pinout.reset: active})))
         for inputs, _ in run:
             if pinout.enable and rng.random() < 0.3:
-                cycles.append(("idle", word({pinout.reset: 0, pinout.enable: 0})))
-            values = {pinout.reset: 0, pinout.enable: 1}
+                cycles.append(("idle", word({pinout.reset: 1 - active, pinout.enable: 0})))
+            values = {pinout.reset: 1 - active, pinout.enable: 1}
             for signal, (presence, value) in pinout.inputs.items():
                 values[presence] = signal.name in inputs
                 if signal.name in inputs:

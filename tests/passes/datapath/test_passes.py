@@ -18,13 +18,14 @@ from tests.random.trials import link
 from tests.support import esterel, program
 
 CASES = Path(__file__).parent / "cases"
+CHECKED = ("latch-errors", "keep-assertions", "drop-checks")
 FIRST = {"enable-bytes": ["preload-constants", "split-arrays", "share-write-ports"]}  # what prepares for a pass
 
 
 @pytest.mark.parametrize("name", PASSES)
 def test_the_pass_gives_the_expected_text(name, golden):
     linked, first = program((CASES / f"{name}.strl").read_text()), FIRST.get(name, [])
-    circuit = build_circuit(linked, "area" if name == "register-decodes" else "0", checks=name == "latch-errors")
+    circuit = build_circuit(linked, "area" if name == "register-decodes" else "0", checks=name in CHECKED)
     before, after = (format_dataflow(build_data_path(circuit, "1", run, True)) for run in (first, [*first, name]))
     assert before != after
     golden(CASES / f"{name}.txt", f"{before}\n--- after {name}\n\n{after}")
