@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from esterel.diagnostics import Diagnostic, UsageError
-from esterel.elaborate.linker import read_sources
+from esterel.elaborate.search import completed, read_sources
 from esterel.files import StrPath
 from esterel.ir.kernel.data import Signal
 from esterel.pipeline import link
@@ -68,9 +68,10 @@ class Design:
     @deep_recursion
     def check(self) -> list[Diagnostic]:
         """As `esterel check`: raises ProgramError, or gives the warnings."""
+        from esterel.elaborate.analysis import mistakes_in
         from esterel.verify.check import check_program
 
-        return [*self.warnings, *check_program(self.program, self._first_source)]
+        return [*self.warnings, *mistakes_in(self._sources), *check_program(self.program, self._first_source)]
 
     @deep_recursion
     def verify(
@@ -130,6 +131,15 @@ class Design:
         return f"<Esterel module {self.name}>"
 
 
+def _search(path: Iterable[StrPath], constants: Mapping[str, object] | None) -> tuple[list[StrPath], list[str]]:
+    texts = {
+        name: str(value).lower() if isinstance(value, bool) else value for name, value in (constants or {}).items()
+    }
+    return [path] if isinstance(path, (str, os.PathLike)) else list(path), [
+        f"{name}={text}" for name, text in texts.items()
+    ]
+
+
 def _names(given: Names) -> list[str]:
     return [given] if isinstance(given, str) else list(given)
 
@@ -139,16 +149,36 @@ def _types(signals: list[Signal]) -> dict[str, str | None]:
 
 
 @deep_recursion
-def load(*paths: StrPath | Iterable[StrPath], main: str | None = None, integer_bits: int = 32) -> Design:
-    """Links files, given one by one or as a list. Raises ProgramError if they are not a valid program."""
+def load(
+    *paths: StrPath | Iterable[StrPath],
+    main: str | None = None,
+    integer_bits: int = 32,
+    path: Iterable[StrPath] = (),
+    constants: Mapping[str, object] | None = None,
+) -> Design:
+    """Links files, given one by one or as a list. Raises ProgramError if they are not a valid program.
+
+    `path` and `constants` are as `--path` and `--set`. A constant is a number, a boolean, or else Esterel text.
+    """
     groups = [[group] if isinstance(group, (str, os.PathLike)) else group for group in paths]
     names = [os.fspath(path) for group in groups for path in group]
     if not names:
         raise UsageError("load needs at least one file")
-    return Design(read_sources(names), main, os.path.abspath(names[0]), integer_bits)
+    return Design(read_sources(names, *_search(path, constants)), main, os.path.abspath(names[0]), integer_bits)
 
 
 @deep_recursion
-def loads(text: str, main: str | None = None, integer_bits: int = 32) -> Design:
+def loads(
+    text: str,
+    main: str | None = None,
+    integer_bits: int = 32,
+    path: Iterable[StrPath] = (),
+    constants: Mapping[str, object] | None = None,
+) -> Design:
     """Like `load`, from source text."""
-    return Design([Source("<string>", text.removeprefix("\ufeff"))], main, None, integer_bits)
+    return Design(
+        completed([Source("<string>", text.removeprefix("\ufeff"))], *_search(path, constants)),
+        main,
+        None,
+        integer_bits,
+    )

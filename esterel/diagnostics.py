@@ -10,6 +10,12 @@ from esterel.source import Place
 SHOWN_WIDTH = 120
 SHOWN_INSTANCES = 8
 
+# The kinds of warning. `not-equal`, `switch` and `type` come with every command, and the others only with `check`.
+WARNINGS = (
+    *("decided-comparison", "indentation", "input-emitted", "never-emitted", "not-equal"),
+    *("runtime", "switch", "type", "unbound-constant", "unused"),
+)
+
 
 class Diagnostic(NamedTuple):
     kind: str

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from esterel.diagnostics import Diagnostic, ProgramError
-from esterel.elaborate.linker import elaborate, read_sources
+from esterel.elaborate.linker import elaborate
+from esterel.elaborate.search import read_sources
 from esterel.files import StrPath
 from esterel.ir.grc.dependencies import all_dependencies, channels_of, is_acyclic
 from esterel.ir.grc.graph import Graph, in_control_order

@@ -15,6 +15,7 @@ class Source:
     def __init__(self, name: str, text: str) -> None:
         self.name = name
         self.text = text
+        self.parsed_ahead: object = None  # its tree, from the search for units until the elaborator takes it
 
     @cached_property
     def _line_starts(self) -> list[int]:
@@ -29,6 +30,21 @@ class Source:
         start = self._line_starts[number - 1]
         end = self.text.find("\n", start)
         return self.text[start : end if end >= 0 else None].rstrip("\r")
+
+
+class LibrarySource(Source):
+    """A file that was found on the search path. Only the units in `wanted` are part of the program."""
+
+    def __init__(self, name: str, text: str) -> None:
+        super().__init__(name, text)
+        self.wanted: set[str] = set()
+
+
+class Setting(Source):
+    """`NAME=VALUE`, from the command line: the value of a constant that the files leave open."""
+
+    def __init__(self, text: str) -> None:
+        super().__init__("--set", text)
 
 
 class Instance:
@@ -86,6 +102,9 @@ MAX_SOURCE_CHARACTERS = 16 << 20
 MAX_TOKENS = 2_000_000  # of a file, and of the program once `run` and `dopar` are expanded
 MAX_NESTING = 20_000  # of statements and expressions together
 MAX_NUMBER_BITS = 1024  # of a number that is known at compile time
+MAX_VECTOR_BITS = 1024
+MAX_STRUCT_BITS = 8192  # its value is one number, which Python must be able to print
+MAX_CODE = 1 << 31  # of an enumeration, so that C can name it
 MAX_DIMENSIONS = 8
 MAX_ARRAY_ELEMENTS = 1 << 24
 MAX_SIGNAL_ELEMENTS = 1 << 16

@@ -11,9 +11,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import NamedTuple, assert_never
+from typing import NamedTuple, TypeVar, assert_never
 
-from esterel.backends.c.host import HostDeclarations, reference_type, stored_type, value_type, whole_literal
+from esterel.backends.c.host import (
+    HostDeclarations,
+    is_passed_as_pointer,
+    reference_type,
+    stored_type,
+    value_type,
+    whole_literal,
+)
 from esterel.backends.c.interfaces import ReentrantUnit
 from esterel.backends.c.names import Identifiers
 from esterel.backends.c.unit import WORD, CProgram
@@ -26,6 +33,7 @@ from esterel.ir.operators import Op
 from esterel.ir.types import BOOLEAN, STRING, Kind, Type, of_width
 from esterel.source import Place
 
+T = TypeVar("T")
 OWN_HEADER = "esterel-host"  # the base of the header that a program includes when Python loads it
 
 
@@ -51,32 +59,45 @@ def library_preamble() -> str:
 # Slots
 
 
+def is_pointed_to(type_: Type) -> bool:
+    """Does a slot hold the address of a variable of this type?"""
+    return type_.kind is Kind.ABSTRACT or type_.is_aggregate
+
+
 def _member(type_: Type, slot: str) -> str:
     """Found by its type, since the user's header may well define `real` or `pointer` as a macro."""
-    c_type = "void *" if type_.kind in (Kind.STRING, Kind.ABSTRACT) else "double" if type_.is_real else "long long"
+    c_type = (
+        "void *" if is_pointed_to(type_) or is_passed_as_pointer(type_) else "double" if type_.is_real else "long long"
+    )
     return f"*({c_type} *)&{slot}"
 
 
 def _from_slot(type_: Type, slot: str) -> str:
-    if type_.kind is Kind.ABSTRACT:
-        return f"*({type_.name} *){_member(type_, slot)}"
+    if is_pointed_to(type_):
+        return f"*({value_type(type_)} *){_member(type_, slot)}"
     return f"({value_type(type_)}){_member(type_, slot)}"
 
 
 def _to_slot(type_: Type, slot: str, value: str) -> str:
-    """A value of an abstract type must be a variable, to which the slot then points."""
-    value = f"&({value})" if type_.kind is Kind.ABSTRACT else _converted(type_, value)
+    """A value that `is_pointed_to` must be a variable, to which the slot then points."""
+    value = f"&({value})" if is_pointed_to(type_) else _converted(type_, value)
     return f"{_member(type_, slot)} = {value};"
 
 
 def _converted(type_: Type, value: str) -> str:
     """What the host gives may be a macro, which has any type."""
-    if type_.kind is Kind.ABSTRACT:
+    if is_pointed_to(type_):
         return value
     return f"({value}) != 0" if type_ == BOOLEAN else f"({value_type(type_)})({value})"
 
 
+def _copy_elements(type_: Type, target: str, value: str) -> str:
+    return f"for (long $n = 0; $n < {type_.length}; $n++) {target}[$n] = ({value})[$n];"
+
+
 def _copy(host: HostDeclarations, type_: Type, target: str, value: str) -> str:
+    if type_.element:
+        return _copy_elements(type_, target, value)
     if type_ == STRING:
         return f"$copy_slot_text({target}, {value}, STRLEN);"
     return f"{host.assignment(type_)}(&{target}, {value});" if type_.kind is Kind.ABSTRACT else f"{target} = {value};"
@@ -113,8 +134,13 @@ def signature_of(item: HostObject) -> Signature:
     assert_never(item)
 
 
+def as_declared(item: HostObject, arguments: Sequence[T]) -> list[T]:
+    """Here references come first, whereas the host takes its parameters in the order of their declaration."""
+    return item.as_declared(arguments) if isinstance(item, Procedure) else list(arguments)
+
+
 def prototype(item: HostObject, c_types: Sequence[str]) -> str:
-    result, *arguments = c_types
+    result, arguments = c_types[0], as_declared(item, c_types[1:])
     return f"{result} {item.name}" + ("" if isinstance(item, Constant) else f"({', '.join(arguments) or 'void'})")
 
 
@@ -226,31 +252,31 @@ def _perform(host: HostDeclarations, item: HostObject, aliases: Sequence[int]) -
     for index, type_ in enumerate(references):
         first = aliases[index] if aliases else index
         slot, variable = f"$slots[{index + 1}]", f"$reference{first}"
-        if type_.kind is Kind.ABSTRACT:
+        if is_pointed_to(type_) or type_.element:
             variable = _from_slot(type_, f"$slots[{first + 1}]")
         elif index == first:
             element, dimensions = stored_type(type_)
             storage = "static " if type_ == STRING else ""  # a string outlives the call
             before.append(f"{storage}{element} {variable}{dimensions};")
             before.append(_copy(host, type_, variable, _from_slot(type_, slot)))
-        passed.append("&" * (type_ != STRING) + variable)
+        passed.append("&" * (not is_passed_as_pointer(type_)) + variable)
         after.append(_to_slot(type_, slot, variable))
     passed += [_from_slot(type_, f"$slots[{index}]") for index, type_ in enumerate(parameters, len(references) + 1)]
     call = _use(item, passed)
     if result is None:
         return " ".join([*before, f"{call};", *after])
-    if result.kind is Kind.ABSTRACT:
+    if is_pointed_to(result):
         return _copy(host, result, _from_slot(result, "$slots[0]"), call)
     return _to_slot(result, "$slots[0]", call)
 
 
 def _use(item: HostObject, arguments: Sequence[str]) -> str:
-    return item.name if isinstance(item, Constant) else f"{item.name}({', '.join(arguments)})"
+    return item.name if isinstance(item, Constant) else f"{item.name}({', '.join(as_declared(item, arguments))})"
 
 
 def _wrapper(item: HostObject, body: Iterable[str]) -> str:
     result, *arguments = signature_of(item).c_types()
-    parameters = ", ".join(f"{c_type} $argument{index}" for index, c_type in enumerate(arguments, 1))
+    parameters = ", ".join(as_declared(item, [f"{c_type} $argument{n}" for n, c_type in enumerate(arguments, 1)]))
     return f"static inline {result} $wrap_{item.name}({parameters or 'void'}) {{ {' '.join(body)} }}"
 
 
@@ -289,11 +315,15 @@ def _python_wrapper(item: HostObject, number: int) -> str:
     signature = signature_of(item)
     before, after = [f"$slot $slots[{len(signature.arguments) + 1}] = {{{{0}}}};"], []
     for index, type_ in enumerate(signature.arguments, 1):
-        pointed = index <= len(signature.references) and type_ != STRING
+        pointed = index <= len(signature.references) and not is_passed_as_pointer(type_)
         before.append(_to_slot(type_, f"$slots[{index}]", f"{'*' * pointed}$argument{index}"))
         after += [f"*$argument{index} = {_from_slot(type_, f'$slots[{index}]')};"] * pointed
+        if type_.element and index <= len(signature.references):
+            after.append(_copy_elements(type_, f"$argument{index}", _from_slot(type_, f"$slots[{index}]")))
     if result := signature.result:
         before += [_to_slot(STRING, "$slots[0]", '""')] * (result == STRING)
+        if result.is_aggregate:  # Python may raise an exception instead of answering
+            before += [f"static {value_type(result)} $none;", _to_slot(result, "$slots[0]", "$none")]
         after.append(f"return {_from_slot(result, '$slots[0]')};")
     return _wrapper(item, [*before, f"$python({number}, $slots);", *after])
 
@@ -311,7 +341,7 @@ class SlotLayout:
         self.output_words = max(1, math.ceil(len(self.output_bits) / WORD))
         task_values = [len(launch.task.references + launch.task.parameters) for launch in program.launches]
         self.slots = max(1, len(self.input_bits), len(self.output_bits), *task_values)  # enough for any call
-        textual = any(s.type and s.type.kind in (Kind.STRING, Kind.ABSTRACT) for s in program.interface)
+        textual = any(s.type and (s.type == STRING or is_pointed_to(s.type)) for s in program.interface)
         self.has_batch = not textual and not program.launches
 
 
@@ -447,6 +477,8 @@ class Binding(SlotLayout):
             if not type_.is_real:
                 value = _element("inputs", column, type_)
                 outside = f"(({value} < {whole_literal(type_.low)}) | ({value} > {whole_literal(type_.high)}))"
+                if type_.enumerators:
+                    outside = "(" + " & ".join(f"({value} != {code})" for _, code in type_.enumerators) + ")"
                 refusals.append(outside if signal.role is Role.SENSOR else f"{outside} & {present(signal)}")
         return refusals
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from esterel.backends.c.host import quoted, v5_environment
 from esterel.backends.c.unit import CProgram, banner
 from esterel.backends.ffi import Binding, HostOperation, HostTable, preamble
+from esterel.diagnostics import Diagnostic, ProgramError
 from esterel.files import runtime_text
 from esterel.ir.kernel.data import Failure, Function, Signal
 from esterel.ir.operators import Fault, Op
@@ -99,12 +100,17 @@ class _Description:
 
     def _type(self, type_: Type) -> str:
         if type_ not in self._types:
-            kind = "WHOLE" if type_.is_whole else type_.kind.name
+            if type_.is_aggregate or type_.element:
+                message, notes = f"`-simul` cannot read or show a `{type_}`", ("help: `esterel run` can",)
+                raise ProgramError(Diagnostic("target", message, self._host.program.place, notes=notes))
+            kind = "WHOLE" if type_.is_whole and not type_.enumerators else type_.kind.name
             numbers = "-1, -1, -1, -1"
             if helpers := self._host.helpers.get(type_):
                 items = helpers.size, helpers.to_text, helpers.check, helpers.from_text
                 numbers = ", ".join(str(self._host.numbers.get(HostOperation(item), -1)) for item in items)
             entry = f"{_quoted(type_)}, ESTEREL_{kind}, {type_.width}, {-type_.low}ULL, {type_.high}ULL, {numbers}"
+            names = [f"{_quoted(name)}, {code}" for name, code in type_.enumerators]
+            entry += f", {self._list('enumerator', names, 2) if names else 0}"
             self._types[type_] = self._array("esterel_type", [f"{{{entry}}}"])
         return self._types[type_]
 

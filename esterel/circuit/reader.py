@@ -9,6 +9,7 @@ import json
 import re
 from collections.abc import Mapping
 from enum import Enum
+from math import prod
 from typing import TypeVar
 
 from esterel.diagnostics import Diagnostic, ProgramError
@@ -22,7 +23,7 @@ from esterel.ir.kernel import data as d
 from esterel.ir.kernel import terms as k
 from esterel.ir.operators import Fault, Op
 from esterel.ir.types import BOOLEAN, DOUBLE, FLOAT, INTEGER, MAX_WIDTH, STRING, Kind, Type
-from esterel.source import Instance, Place, Source
+from esterel.source import MAX_CODE, MAX_STRUCT_BITS, MAX_VECTOR_BITS, Instance, Place, Source
 from esterel.support.recursion import deep_recursion
 
 T = TypeVar("T")
@@ -86,6 +87,7 @@ class _Reader:
         self.lines = [here]  # of each node
         self._module: tuple[str, Place] | None = None
         self._is_past_head = False
+        self._widest = 0
         self._string_capacity = t.STRING_CAPACITY
         self._tasks: dict[str, d.Procedure] = {}
         self._exclusions: list[k.Exclusion] = []
@@ -117,6 +119,8 @@ class _Reader:
             tuple([site.launch for site in self._sites]),
             integer=self._types["integer"],
             string_capacity=self._string_capacity,
+            named_types=tuple(type_ for type_ in self._types.values() if type_.enumerators or type_.fields),
+            widest_vector=self._widest if self._widest > MAX_WIDTH else 0,
         )
         cells = list(self._cells.values())
         return Circuit(program, self._nodes, self._outputs, self._values, cells, self._frozen, self._sites, self._alive)
@@ -148,14 +152,18 @@ class _Reader:
                 self._configure(settings)
             case ["type", name]:
                 _declare(self._types, _text(name), t.abstract(_text(name)))
+            case ["enum" | "struct" as keyword, name, *parts] if parts:
+                _declare(self._types, _text(name), self._named_type(keyword, _text(name), parts))
             case ["constant", name, type_]:
                 _declare(self._constants, _text(name), d.Constant(_text(name), self._type(type_), self.here))
             case ["function", name, list(parameters), result]:
                 function = d.Function(_text(name), self._type_list(parameters), self._type(result), self.here)
                 _declare(self._functions, function.name, function)
-            case ["procedure" | "task" as keyword, name, list(references), list(parameters)]:
+            case ["procedure" | "task" as keyword, name, list(references), list(parameters), *order]:
                 types = self._type_list(references), self._type_list(parameters)
-                procedure = d.Procedure(_text(name), *types, self.here)
+                procedure = d.Procedure(_text(name), *types, self.here, tuple(map(_integer, order)))
+                if order and sorted(procedure.order) != list(range(len(references) + len(parameters))):
+                    raise _Malformed("the order must name each parameter once")
                 _declare(self._tasks if keyword == "task" else self._procedures, procedure.name, procedure)
             case ["exclusion", _, _, *_]:
                 self._exclusions.append(k.Exclusion(tuple(map(self._input, words[1:]))))
@@ -276,10 +284,27 @@ class _Reader:
                 return t.array(self._type(element), _integer(length))
             case ["sized" | "bits" as kind, low, high] if _integer(low) <= _integer(high):
                 type_ = Type(Kind(kind), "", _integer(low), _integer(high))
-                if type_.width > MAX_WIDTH:
-                    raise _Malformed(f"a type is wider than the limit of {MAX_WIDTH} bits")
+                if type_.width > (limit := MAX_VECTOR_BITS if kind == "bits" else MAX_WIDTH):
+                    raise _Malformed(f"a type is wider than the limit of {limit} bits")
+                self._widest = max(self._widest, type_.width)
                 return type_
         return _find(self._types, word, "a type")
+
+    def _named_type(self, keyword: str, name: str, parts: list[Word]) -> Type:
+        codes, fields = [], []
+        for part in parts:
+            match part:
+                case [value, code] if keyword == "enum" and 0 <= _integer(code) < MAX_CODE:
+                    codes.append((_text(value), _integer(code)))
+                case [field, type_, *sizes] if keyword == "struct" and all(_integer(size) > 0 for size in sizes):
+                    fields.append((_text(field), self._type(type_), tuple(map(_integer, sizes))))
+                case _:
+                    raise _expected("a name and a code" if keyword == "enum" else "a field", part)
+        if any(type_.element or not t.KINDS[type_.kind].field for _, type_, _ in fields):
+            raise _Malformed("a structure cannot hold that type")
+        if sum(prod(sizes) * type_.storage_width for _, type_, sizes in fields) > MAX_STRUCT_BITS:
+            raise _Malformed(f"a structure is wider than the limit of {MAX_STRUCT_BITS} bits")
+        return t.structure(name, fields) if fields else t.enumeration(name, codes)
 
     def _type_list(self, words: list[Word]) -> tuple[Type, ...]:
         return tuple(map(self._type, words))
@@ -418,7 +443,7 @@ def _text(word: Word) -> str:
 
 
 def _integer(word: Word) -> int:
-    return int(_matched(r"-?\d{1,20}", word, "an integer")[0])
+    return int(_matched(r"-?\d{1,2500}", word, "an integer")[0])
 
 
 def _member(kind: type[E], word: Word, what: str) -> E:

@@ -7,13 +7,15 @@ import re
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Collection, Iterable, Sequence
+from functools import partial
 
-from esterel.diagnostics import UsageError
-from esterel.elaborate.linker import read_sources
+from esterel.diagnostics import WARNINGS, Diagnostic, UsageError
+from esterel.elaborate.search import read_sources
 from esterel.files import runtime_text
 from esterel.ir.kernel.terms import Program
 from esterel.ir.types import INTEGER_WIDTHS
 from esterel.pipeline import link
+from esterel.source import Source
 
 CPU_NAMES = ("avr", "cortex-m0", "cortex-m4", "riscv32", "host")
 _SYSTEM_HEADER_FOLDERS = ("/usr/include", "/usr/local/include")
@@ -24,6 +26,14 @@ def add_program(parser: ArgumentParser) -> None:
     parser.add_argument("files", nargs="+", metavar="FILES", help=".strl files, linked together in any order")
     parser.add_argument("--main", metavar="M", help="the main module (default: the one that no other runs)")
     add_integer_bits(parser)
+    add_linking(parser)
+
+
+def add_linking(parser: ArgumentParser) -> None:
+    add = partial(parser.add_argument, action="append", default=[])
+    add("--path", metavar="DIR", help="also look here for units that the files lack; may be repeated")
+    add("--set", metavar="N=VALUE", help="the value of a generic or valueless constant; may be repeated")
+    add("--no-warning", metavar="NAME", choices=WARNINGS, help="do not show this warning; may be repeated")
 
 
 def add_integer_bits(parser: ArgumentParser, default: int | None = 32) -> None:
@@ -57,12 +67,20 @@ def add_level(parser: ArgumentParser) -> None:
     )
 
 
+def sources_of(options: Namespace) -> list[Source]:
+    return read_sources(options.files, options.path, options.set)
+
+
+def show_warnings(options: Namespace, warnings: Iterable[Diagnostic]) -> None:
+    for warning in warnings:
+        if warning.kind not in options.no_warning:
+            print(warning, file=sys.stderr)
+
+
 def load_program(options: Namespace, every_signal: bool = False) -> Program:
     """`every_signal` keeps those that nothing reads."""
-    sources = read_sources(options.files)
-    program = link(sources, options.main, integer_bits=options.integer_bits, every_signal=every_signal)
-    for warning in program.warnings:
-        print(warning, file=sys.stderr)
+    program = link(sources_of(options), options.main, integer_bits=options.integer_bits, every_signal=every_signal)
+    show_warnings(options, program.warnings)
     return program
 
 

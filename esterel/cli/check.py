@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-import sys
 from argparse import ArgumentParser, Namespace
 
-from esterel.cli.arguments import add_program, load_to_run
+from esterel.cli.arguments import add_program, show_warnings, sources_of
+from esterel.elaborate.analysis import mistakes_in
+from esterel.pipeline import link
+from esterel.simulate.machine import with_header
 from esterel.verify.check import check_program
 
 
@@ -14,6 +16,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> int:
-    for warning in check_program(load_to_run(options), options.files[0]):
-        print(warning, file=sys.stderr)
+    sources = sources_of(options)
+    program = link(sources, options.main, integer_bits=options.integer_bits)
+    show_warnings(options, [*program.warnings, *mistakes_in(sources)])
+    show_warnings(options, check_program(with_header(program, options.files[0]), options.files[0]))
     return 0

@@ -9,11 +9,18 @@ from argparse import ArgumentError, ArgumentParser, Namespace
 from collections.abc import Iterable
 
 from esterel import pipeline
-from esterel.cli.arguments import add_generation, add_integer_bits, add_level, depfile, header_base
+from esterel.cli.arguments import (
+    add_generation,
+    add_integer_bits,
+    add_level,
+    add_linking,
+    depfile,
+    header_base,
+    sources_of,
+)
 from esterel.cli.software import c_files, compile_c
 from esterel.diagnostics import Diagnostic, ProgramError, UsageError
 from esterel.elaborate.library import UnitLibrary
-from esterel.elaborate.linker import read_sources
 from esterel.files import write_files
 from esterel.ir.kernel.terms import Program
 from esterel.support.version import VERSION
@@ -107,6 +114,7 @@ def _parse(arguments: list[str]) -> tuple[set[str], dict[str, str], Namespace]:
     parser = ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
     parser.add_argument("--main")
     add_integer_bits(parser, default=None)
+    add_linking(parser)
     add_level(parser)
     add_generation(parser)
     try:
@@ -135,7 +143,7 @@ def _output(values: dict[str, str], files: list[str]) -> str:
 
 def _root_programs(options: Namespace, main: str | None) -> list[Program]:
     """Unless one is named, v5 compiles every module that no other runs."""
-    sources = read_sources(options.files)
+    sources = sources_of(options)
     try:
         return [pipeline.link(sources, main, integer_bits=options.integer_bits)]
     except ProgramError:

@@ -7,12 +7,14 @@ import os
 import sys
 from argparse import SUPPRESS, ArgumentParser, Namespace
 
-from esterel.cli.arguments import add_integer_bits, add_program
+from esterel.cli.arguments import add_integer_bits, add_linking, add_program
 from esterel.diagnostics import UsageError
+from esterel.elaborate.search import read_sources
 from esterel.files import check_outputs, write_files
 from esterel.formal.portfolio import DEFAULT_TIMEOUT, ENGINES, within
 from esterel.simulate.host import header_path
 from esterel.verify.equivalence import equivalence
+from esterel.verify.hosts import HostCode
 from esterel.verify.project import Project
 from esterel.verify.properties import Request, Response, verify
 from esterel.verify.results import Report
@@ -70,6 +72,7 @@ def configure_equiv(parser: ArgumentParser) -> None:
     add("--main", metavar="M", help="the main module of both (default: the one that no other runs)")
     add("--main-b", metavar="M", help="the main module of B.strl, if it is another")
     add_integer_bits(parser)
+    add_linking(parser)
     _add_counterexample(parser)
     _add_search(parser)
 
@@ -129,7 +132,8 @@ def _add_counterexample(parser: ArgumentParser) -> None:
 
 
 def _project(options: Namespace, files: list[str], main: str | None) -> Project:
-    return Project.read(files, main, options.host, options.integer_bits)
+    sources = read_sources(files, options.path, options.set)
+    return Project(sources, main, HostCode(files[0], options.host), options.integer_bits)
 
 
 def _output_files(options: Namespace) -> list[str]:

@@ -9,9 +9,8 @@ from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
 from contextlib import nullcontext, suppress
 from pathlib import PurePath
 
-from esterel.cli.arguments import add_program
+from esterel.cli.arguments import add_program, show_warnings, sources_of
 from esterel.diagnostics import ProgramError, UsageError
-from esterel.elaborate.linker import read_sources
 from esterel.files import read_text, runtime_text, write_files
 
 
@@ -34,10 +33,9 @@ def execute_debug(options: Namespace) -> int:
     from esterel.workbench.debugger.server import DebugServer, opened_in_browser
     from esterel.workbench.debugger.session import DebugSession
 
-    session = DebugSession(options.files, options.main, options.host, options.integer_bits)
+    session = DebugSession(options.files, options.main, options.host, options.integer_bits, options.path, options.set)
     program = session.program
-    for warning in program.warnings:
-        print(warning, file=sys.stderr)
+    show_warnings(options, program.warnings)
     if options.script:
         session.load(options.script, read_text(options.script))
     elif deadlock := session.load_deadlock():
@@ -62,7 +60,7 @@ def execute_doc(options: Namespace) -> int:
     from esterel.workbench.manual.page import format_manual
     from esterel.workbench.project import ModuleSet
 
-    sources = read_sources(options.files)
+    sources = sources_of(options)
     if errors := [found for found in Analysis(sources).diagnostics if found.severity == "error"]:
         raise ProgramError(*errors)
     project = ModuleSet(sources)

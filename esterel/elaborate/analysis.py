@@ -9,13 +9,15 @@ from typing import NamedTuple
 
 from esterel.diagnostics import Diagnostic, ProgramError
 from esterel.elaborate.library import Member, UnitLibrary
-from esterel.elaborate.linker import NameUses, check_alone, elaborate_main
+from esterel.elaborate.linker import check_alone, elaborate_main
+from esterel.elaborate.scope import Findings
+from esterel.elaborate.warnings import likely_mistakes, wanted_warnings
 from esterel.source import Place, Source
 from esterel.syntax import tree as s
 from esterel.syntax.parser import parse
 
 MAX_DESCRIPTION = 200
-_DECLARING = (s.SignalItem, s.DataItem, s.TypeItem, s.FunctionItem, s.ProcedureItem, s.Assert, s.For)
+_DECLARING = (s.SignalItem, s.DataItem, s.TypeItem, s.FunctionItem, s.ProcedureItem, s.PortItem, s.Assert, s.For)
 
 
 class Definition(NamedTuple):
@@ -32,8 +34,6 @@ class UnitOutline(NamedTuple):
     definition: Definition  # of kind module, interface or data
     header: list[Definition]
     locals: list[Definition]
-    extends: list[str]
-    runs: list[str]
 
 
 class Analysis:
@@ -42,8 +42,11 @@ class Analysis:
     def __init__(self, sources: list[Source]) -> None:
         files = [parse(source) for source in sources]
         library = UnitLibrary(files)
-        uses: NameUses = []
-        warnings = _link_everything(library, uses)
+        findings = Findings()
+        warnings = _link_everything(library, findings)
+        if not library.report.errors:
+            warnings += likely_mistakes(library, findings)
+        warnings = wanted_warnings([*warnings, *(warning for file in files for warning in file.warnings)], files)
         syntax_errors = [error for file in files for error in file.errors]
         self.diagnostics: list[Diagnostic] = syntax_errors or library.report.sorted() + warnings
         self.comments: list[Place] = [comment for file in files for comment in file.comments]
@@ -55,7 +58,9 @@ class Analysis:
         }
         self._uses: dict[Source, list[tuple[Place, Definition]]] = {source: [] for source in sources}
         named = {definition.place: definition for definition in declared.values()}
-        named |= {use._replace(instance=None): declared[to[:2]] for use, to in uses if to[:2] in declared and to.end}
+        named |= {
+            use._replace(instance=None): declared[to[:2]] for use, to in findings.uses if to[:2] in declared and to.end
+        }
         for place in sorted(named, key=lambda place: place.start):
             self._uses[place.source].append((place, named[place]))
 
@@ -70,7 +75,14 @@ class Analysis:
         return [place for uses in self._uses.values() for place, found in uses if found is definition]
 
 
-def _link_everything(library: UnitLibrary, uses: NameUses) -> list[Diagnostic]:
+def mistakes_in(sources: list[Source]) -> list[Diagnostic]:
+    """The warnings that `check` adds to those of linking."""
+    library, findings = UnitLibrary([parse(source) for source in sources]), Findings()
+    _link_everything(library, findings)
+    return [] if library.report.errors else wanted_warnings(likely_mistakes(library, findings), library.files)
+
+
+def _link_everything(library: UnitLibrary, findings: Findings) -> list[Diagnostic]:
     warnings: list[Diagnostic] = []
     visited: set[str] = set()
     with suppress(ProgramError):  # a limit, which is in the report
@@ -78,10 +90,10 @@ def _link_everything(library: UnitLibrary, uses: NameUses) -> list[Diagnostic]:
             library.measure(member)
         for root in library.roots():
             if not _lacks_parameters(root, library):
-                program, used = elaborate_main(library, root, uses)
+                program, used = elaborate_main(library, root, findings)
                 warnings += program.warnings
                 visited |= used
-        check_alone(library, [member for name, member in library.members.items() if name not in visited], uses)
+        check_alone(library, [member for name, member in library.members.items() if name not in visited], findings)
     return warnings
 
 
@@ -96,7 +108,11 @@ def _lacks_parameters(root: Member, library: UnitLibrary) -> bool:
                     if member and member.unit not in seen:
                         seen.add(member.unit)
                         pending.append(member.unit)
-                elif declaration.generic and isinstance(item, s.DataItem) and not item.value:
+                elif (
+                    declaration.generic
+                    and isinstance(item, s.DataItem)
+                    and not (item.value or item.name.text in library.settings)
+                ):
                     return True
     return False
 
@@ -109,19 +125,22 @@ def _outline(member: Member) -> UnitOutline:
         Definition(unit.name.text, kind, member.place(unit.name), member.place(unit), f"{kind} {unit.name.text}"),
         [definition for keyword, item in items if (definition := _define(member, keyword, item))],
         [definition for keyword, item in _local_items(unit) if (definition := _define(member, keyword, item))],
-        [item.name.text for _, item in items if isinstance(item, s.Extension)],
-        [run.module.text for run in member.runs],
     )
 
 
 def _local_items(unit: s.Unit) -> Iterator[tuple[str, s.Node]]:
+    for item in [item for declaration in unit.declarations for item in declaration.items]:
+        if isinstance(item, s.TypeItem) and isinstance(item.definition, s.TypeBody):
+            yield from (
+                ("value" if item.definition.keyword == "enum" else "field", part) for part in item.definition.items
+            )
     pending = [unit.body] if unit.body else []
     while pending:
         node = pending.pop()
         if isinstance(node, s.LocalVariables):
             yield from (("var", item) for item in node.variables)
         elif isinstance(node, s.LocalSignals):
-            yield from (("signal", item) for item in node.signals)
+            yield from (("port" if isinstance(item, s.PortItem) else "signal", item) for item in node.signals)
         elif isinstance(node, s.Trap):
             yield from (("trap", item) for item in node.traps)
         elif isinstance(node, (s.For, s.Assert)):

@@ -7,7 +7,7 @@ from collections.abc import Hashable
 from typing import NamedTuple
 
 from esterel.diagnostics import Diagnostic, ProgramError, UsageError, alternatives, nearest
-from esterel.source import MAX_ERRORS, MAX_NESTING, MAX_TOKENS, Place
+from esterel.source import MAX_ERRORS, MAX_NESTING, MAX_TOKENS, LibrarySource, Place
 from esterel.syntax import tree as s
 
 LISTED_NAMES = 8
@@ -62,16 +62,20 @@ class Member(NamedTuple):
 
 class UnitLibrary:
     def __init__(self, files: list[s.File]) -> None:
+        self.files = files
         self.report = ErrorLog()
         self.members: dict[str, Member] = {}
+        self.settings: dict[str, Member] = {}
         self.recursive: set[s.Run] = set()
         self._sizes: dict[str, int | None] = {}  # None while the module is being measured
         for file in files:
             starts = [run.start for run in file.runs]
             for unit in file.units:
-                self._add(
-                    Member(file, unit, file.runs[bisect_left(starts, unit.start) : bisect_left(starts, unit.end)])
-                )
+                member = Member(file, unit, file.runs[bisect_left(starts, unit.start) : bisect_left(starts, unit.end)])
+                if unit.keyword == "setting":
+                    self.settings[unit.name.text] = member
+                elif not isinstance(file.source, LibrarySource) or unit.name.text in file.source.wanted:
+                    self._add(member)
         self.modules = {name: member for name, member in self.members.items() if member.unit.is_module}
 
     def _add(self, member: Member) -> None:
@@ -81,12 +85,28 @@ class UnitLibrary:
             related = ((first.place(first.unit.name), "it was first defined here"),)
             self.report.add(Diagnostic("module", f"`{name.text}` is defined twice", member.place(name), "", related))
 
+    def check_settings(self) -> None:
+        """Each must name a constant that some unit leaves open."""
+        open_names = [
+            item.name.text
+            for member in self.members.values()
+            if self.settings
+            for declaration in member.unit.declarations
+            for item in declaration.items
+            if isinstance(item, s.DataItem) and (declaration.generic or not item.value)
+        ]
+        for name in self.settings:
+            if name not in open_names:
+                hint = f": did you mean `{near}`?" if (near := nearest(name, open_names)) else ""
+                raise UsageError(f"--set {name}: there is no generic or valueless constant of that name{hint}")
+
     def roots(self) -> list[Member]:
         """The modules marked `main`, or else those that no other runs."""
-        if marked := [member for member in self.modules.values() if member.unit.keyword == "main"]:
+        given = {name: each for name, each in self.modules.items() if not isinstance(each.file.source, LibrarySource)}
+        if marked := [member for member in given.values() if member.unit.keyword == "main"]:
             return marked
         used = {run.module.text for name, each in self.modules.items() for run in each.runs if run.module.text != name}
-        return [member for name, member in self.modules.items() if name not in used]
+        return [member for name, member in given.items() if name not in used]
 
     def main(self, name: str | None) -> Member | None:
         """None comes with an error in the report."""
@@ -99,7 +119,7 @@ class UnitLibrary:
         roots = self.roots()
         if len(roots) == 1:
             return roots[0]
-        if not self.modules:
+        if not any(not isinstance(each.file.source, LibrarySource) for each in self.modules.values()):
             first = next(iter(self.members.values()))
             self.report.add(Diagnostic("module", "there is no module to compile", first.place(first.unit.name)))
         elif not roots:
@@ -125,7 +145,11 @@ class UnitLibrary:
             error = Diagnostic("module", f"`{name}` is not a module", place, "it can be used with `extends`")
         else:
             near = nearest(name, self.members)
-            label = f"did you mean `{near}`?" if near else "is its file missing from the command?"
+            label = (
+                f"did you mean `{near}`?"
+                if near
+                else "is its file missing from the command, or its folder from `--path`?"
+            )
             error = Diagnostic("module", f"cannot find the {noun} `{name}`", place, label)
         self.report.add(error, ("unit", name))
 

@@ -2,28 +2,19 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterable
-
 from esterel.diagnostics import Diagnostic, ProgramError, UsageError, alternatives
+from esterel.elaborate.expressions.translation import translate
 from esterel.elaborate.library import Member, UnitLibrary
 from esterel.elaborate.modules.instances import ModuleTable, root_module
 from esterel.elaborate.rules import check_loops
-from esterel.elaborate.scope import ConstantEntry, FunctionEntry, Linkage, ProcedureEntry, Scope, TypeEntry
-from esterel.files import StrPath, read_text
+from esterel.elaborate.scope import ConstantEntry, Findings, FunctionEntry, Linkage, ProcedureEntry, Scope, TypeEntry
+from esterel.elaborate.search import tree_of
+from esterel.elaborate.warnings import wanted_warnings
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.data import Function, HostConstant, Role
-from esterel.ir.types import INTEGER, INTEGER_WIDTHS, Type, integer_type
-from esterel.source import MAX_ERRORS, Place, Source
-from esterel.syntax.parser import parse
-
-NameUses = list[tuple[Place, Place]]
-
-
-def read_sources(paths: Iterable[StrPath]) -> list[Source]:
-    """A file that is named twice is read once."""
-    names = {os.path.realpath(path): os.fspath(path) for path in paths}
-    return [Source(name, read_text(name)) for name in names.values()]
+from esterel.ir.types import INTEGER, INTEGER_WIDTHS, MAX_WIDTH, Type, integer_type
+from esterel.source import MAX_ERRORS, Source
+from esterel.support.record import replace
 
 
 def elaborate(
@@ -38,10 +29,11 @@ def elaborate(
         raise UsageError(f"an integer has {alternatives(list(map(str, INTEGER_WIDTHS)))} bits, not {integer_bits!r}")
     if not sources:
         raise UsageError("no source file is given")
-    files = [parse(source) for source in sources]
+    files = list(map(tree_of, sources))
     if errors := [error for file in files for error in file.errors]:
         raise ProgramError(*errors[:MAX_ERRORS])
     library = UnitLibrary(files)
+    library.check_settings()
     root = library.main(main)
     program, visited = (
         elaborate_main(library, root, None, every_signal, integer_type(integer_bits)) if root else (None, set())
@@ -49,27 +41,29 @@ def elaborate(
     check_alone(library, [member for name, member in library.members.items() if name not in visited])
     library.report.check()
     assert program
-    return program
+    warnings = [*(warning for file in files for warning in file.warnings), *program.warnings]
+    return replace(program, warnings=tuple(wanted_warnings(warnings, files)))
 
 
 def elaborate_main(
     library: UnitLibrary,
     root: Member,
-    uses: NameUses | None = None,
+    findings: Findings | None = None,
     every_signal: bool = False,
     integer: Type = INTEGER,
 ) -> tuple[k.Program, set[str]]:
     """The program, which means nothing if the report has errors, and the units that went into it."""
     library.measure(root)
     table = ModuleTable()
-    linkage = Linkage(library, table.lowerings, expands=True, integer=integer)
-    linkage.uses, linkage.every_signal = uses, every_signal
+    linkage = Linkage(library, table.lowerings, translate, expands=True, integer=integer)
+    linkage.findings, linkage.every_signal = findings, every_signal
     scope = Scope(linkage, root, None, None)
     scope.spend(root.file.tokens_in(root.unit), root.unit.name)
     header, module = root_module(scope)
     for wire in header.wires:
         delayed = wire.registered or wire.reg_formal and not wire.emitted_now
-        wire.signal.registered = delayed and wire.signal.role is Role.OUTPUT
+        shown = wire.port or wire.signal
+        shown.registered = delayed and shown.role is Role.OUTPUT
     check_loops(module.body, library.report)
     host = linkage.host
     values = [entry.values[0] for entry in host.values() if isinstance(entry, ConstantEntry)]
@@ -78,10 +72,10 @@ def elaborate_main(
     program = k.Program(
         root.unit.name.text,
         root.place(root.unit.name),
-        tuple(wire.signal for wire in header.wires),
+        tuple(formal.signal for formal in module.formals),
         module.body,
-        tuple(header.exclusions),
-        tuple(header.implications),
+        tuple(header.rules.exclusions),
+        tuple(header.rules.implications),
         types=tuple(entry.declared.element for entry in host.values() if isinstance(entry, TypeEntry)),
         constants=tuple(value.constant for value in values if isinstance(value, HostConstant)),
         functions=tuple(target for target in targets if isinstance(target, Function)),
@@ -89,18 +83,21 @@ def elaborate_main(
         tasks=tuple(procedure for space, procedure in procedures if space == "task"),
         launches=tuple(launch for launch, _ in scope.launches.values()),
         modules=(*table.modules, module),
-        warnings=_overflow_warnings(linkage),
+        warnings=(*_overflow_warnings(linkage), *linkage.warnings.values()),
+        named_types=tuple(linkage.named_types.values()),
+        widest_vector=linkage.widest_vector if linkage.widest_vector > MAX_WIDTH else 0,
+        finalizes=linkage.finalizes,
         integer=integer,
     )
     return program, linkage.visited
 
 
-def check_alone(library: UnitLibrary, members: list[Member], uses: NameUses | None = None) -> None:
+def check_alone(library: UnitLibrary, members: list[Member], findings: Findings | None = None) -> None:
     """Checks the names and types of units that the program does not use."""
     spent = 0
     for member in members:
-        linkage = Linkage(library, ModuleTable().lowerings, expands=False, integer=INTEGER)
-        linkage.uses, linkage.tokens = uses, spent
+        linkage = Linkage(library, ModuleTable().lowerings, translate, expands=False, integer=INTEGER)
+        linkage.findings, linkage.tokens = findings, spent
         root_module(Scope(linkage, member, None, None))
         spent = linkage.tokens
 

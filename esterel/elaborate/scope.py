@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, NamedTuple, NoReturn, TypeVar
 
 from esterel.diagnostics import Diagnostic, nearest
@@ -11,12 +12,13 @@ from esterel.elaborate.library import Abandoned, Member, Mistake, UnitLibrary, t
 from esterel.elaborate.rules import Sharing
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.conditions import Condition, Pre, Present
-from esterel.ir.kernel.data import Expression, Function, Literal, Procedure, Role, Signal, Value, Variable
+from esterel.ir.kernel.data import Constant, Expression, Function, Literal, Procedure, Role, Signal, Value, Variable
 from esterel.ir.kernel.terms import Label
 from esterel.ir.operators import Op
-from esterel.ir.types import BOOLEAN, Type
+from esterel.ir.types import BOOLEAN, StructField, Type
+from esterel.ir.values import first_value
 from esterel.source import MAX_NESTING, MAX_TOKENS, Instance, Place
-from esterel.support.record import record
+from esterel.support.record import record, replace
 from esterel.syntax import tree as s
 
 # What a name can stand for
@@ -70,6 +72,10 @@ class FunctionEntry(Entry):
 @record
 class ProcedureEntry(Entry):
     procedure: Procedure
+    outputs: frozenset[int] = frozenset()  # the references that are declared `out`
+
+
+Part = int | tuple[tuple[StructField, int], ...]  # a bit of a vector, or the way to a field, each with its index
 
 
 @record
@@ -80,11 +86,13 @@ class Wire:
       every instant. If S is `reg`, its readers look at `pre(S_next)` themselves: only `pre` and outputs need the relay.
     - A sized signal that is combined with `+` is emitted as a wider `S_total`, whose sum a relay checks and passes on.
     - `emit ?V[3] <= b` emits a hidden `V[3]`. A relay puts the bits that are present into the last value, and emits V.
+      `emit ?P.x <= e` does likewise for a field.
+    - A `value` output is a hidden signal, whose value a relay emits on the interface's `port` in every instant.
     - For `pre(?I)` on a `value` input, which is a sensor, a relay copies it to a hidden `I_copy`.
     """
 
     signal: Signal
-    bits: dict[Signal, dict[int, Signal]]  # take the emissions of single bits of `signal` and of `following`
+    bits: dict[Signal, dict[Part, Signal]]  # take the emissions of single bits or fields of `signal` and of `following`
     combine: Op | Function | None = None
     registered: bool = False
     following: Signal | None = None  # takes `emit next`
@@ -94,6 +102,9 @@ class Wire:
     actual: Wire | None = None  # of a formal, in the instance that was met first
     reg_formal: bool = False  # an instance declares it `reg`
     emitted_now: bool = False  # by something else than `emit next`
+    port: Signal | None = None
+    is_emitted: bool = False  # by some statement
+    tested_at: Place | None = None  # the first test of its status
     observed: bool = False  # a registered signal is itself emitted only if something needs that
 
     def next_signal(self) -> Signal:
@@ -123,6 +134,7 @@ class Wire:
         return Value(self.signal.type, self.signal, place, previous)
 
     def emitted(self, delayed: bool) -> Signal:
+        self.is_emitted = True
         self.emitted_now |= not delayed
         return self.next_signal() if delayed else self.total or self.signal
 
@@ -132,13 +144,18 @@ class Wire:
         if self.registered and self.following:
             self.following.initial = self.signal.initial
 
-    def emitted_bit(self, delayed: bool, position: int) -> Signal:
-        """Since the other bits are kept, the vector starts with all of them false."""
-        vector = self.emitted(delayed)
-        assert vector.type
-        self.initialise(Literal(vector.type, 0))
-        bit = Signal(f"{self.signal.name}[{position}]", Role.LOCAL, BOOLEAN, vector.place, None, None, True)
-        return self.bits.setdefault(vector, {}).setdefault(position, bit)
+    def emitted_part(self, delayed: bool, part: Part) -> Signal:
+        """Since the other parts are kept, the whole starts with all of them zero."""
+        whole = self.emitted(delayed)
+        assert whole.type
+        self.initialise(Literal(whole.type, first_value(whole.type)))
+        if isinstance(part, int):
+            path, type_ = f"[{part}]", BOOLEAN
+        else:
+            path = "".join(f".{field.name}" + f"[{index}]" * bool(field.dimensions) for field, index in part)
+            type_ = part[-1][0].type
+        hidden = Signal(self.signal.name + path, Role.LOCAL, type_, whole.place, None, None, True)
+        return self.bits.setdefault(whole, {}).setdefault(part, hidden)
 
     def is_needed(self) -> bool:
         return not self.registered or self.observed or self.signal.is_output
@@ -159,6 +176,16 @@ class SignalEntry(Entry):
     has_past: bool = True  # False for a `sensor`, but not for a `value` input
     has_one_status: bool = False  # `S : T[4]`, unlike `S[4] : T`, can be tested as a whole
     default: Expression | None = None  # as a Wire's, where only this module declares the signal `temp`
+    has_status: bool = True  # False for a `value` output
+    qualifiers: frozenset[str] = frozenset()
+
+
+@record
+class PortEntry(Entry):
+    """Its signals are entries too, named `P.S`. They have the port's dimensions before their own."""
+
+    dimensions: tuple[int, ...]  # with those of the ports around it
+    signals: list[str]
 
 
 @record
@@ -173,6 +200,7 @@ E = TypeVar("E", bound=Entry)
 Key = tuple[str, str]  # a name space and a name
 # How to lower each class of statement. It is passed in, since the modules that it names come back for the parts.
 Lowerings = Mapping[type[s.Node], Callable[["Scope", Any], k.Statement]]
+Translate = Callable[["Scope", s.Node, bool, Type | None], Expression]  # likewise for expressions
 
 # Constants and variables share a name space, as do signals and sensors.
 DATA, SIGNAL, TYPE, FUNCTION, TRAP, TRAP_VALUE = "constant", "signal", "type", "function", "trap", "trap value"
@@ -190,14 +218,28 @@ class Actual:
     used: bool = False
 
 
+class Findings:
+    """What the walk learns that only editors and warnings need."""
+
+    def __init__(self) -> None:
+        self.uses: list[tuple[Place, Place]] = []  # each name with its declaration
+        self.wires: list[Wire] = []  # of the signals that are declared, as opposed to bound
+        self.comparisons: dict[Place, set[str]] = defaultdict(set)  # why each is decided, or "" where it is not
+        self.inputs_emitted: list[tuple[Place, str, str]] = []  # renamings of an output formal by an input
+        self.host_constants: list[tuple[Constant, bool]] = []  # of instances, and whether each is `generic`
+
+
 class Linkage:
     """What the modules of one program share. Unless it `expands`, it only checks a unit on its own."""
 
-    def __init__(self, library: UnitLibrary, lowerings: Lowerings, expands: bool, integer: Type) -> None:
+    def __init__(
+        self, library: UnitLibrary, lowerings: Lowerings, translate: Translate, expands: bool, integer: Type
+    ) -> None:
         self.library = library
         self.integer = integer
         self.report = library.report
         self.lowerings = lowerings
+        self.translate = translate
         self.expands = expands
         self.sharing = Sharing(self.report)
         self.offers: dict[Key, list[Actual | Entry]] = defaultdict(list)  # to a formal data object, innermost last
@@ -206,7 +248,12 @@ class Linkage:
         self.exact: dict[Expression, int] = {}  # of the constant integers that wrap, or may
         self.overflows: dict[Literal, Place] = {}  # those whose exact value has found no use
         self.oversized: set[Expression] = set()  # those that are, or come from, a numeral too large for `integer`
-        self.uses: list[tuple[Place, Place]] | None = None  # each with its declaration, if an editor wants them
+        self.findings: Findings | None = None  # if an editor or the warnings want them
+        self.named_types: dict[Type, Type] = {}  # enumerations and structures, each with a name that no other has
+        self.part_places: dict[tuple[Type, str], Place] = {}  # of their names and fields
+        self.warnings: dict[Hashable, Diagnostic] = {}  # by place
+        self.finalizes = False
+        self.widest_vector = 0
         self.every_signal = False  # none is left out for being unread
         self.tokens = 0
         self.repetitions = 1  # of the text at hand that the open `for` statements are sure to make from here on
@@ -238,11 +285,14 @@ class Scope:
         self.passed_up: set[Key] = set()  # those of the modules that it runs, unless it binds them itself
         self.launches: dict[Signal, tuple[k.Launch, Place]] = {}  # by return signal, with the place that names it
         self.unbound: list[tuple[Place, str]] = []  # formal signals that found no actual
+        self.unconnected: list[Wire] = []  # the actuals of those that are renamed by nothing
         self.incomplete = False  # it extends a missing unit, which may declare any name
-        self.statuses: dict[Variable, Condition] = {}  # see `expressions/translation.py`
+        self.statuses: dict[Variable, Condition] = {}  # see `expressions/operands.py`
         self.static_reads = 0  # counts the uses of v7 constants: only they decide a test at compile time
         self.has_sizes = False  # then it is no v5 module, and every constant counts as one of v7
         self.siblings: dict[str, int] = {}  # the names of the instances that it runs, each with its last ordinal
+        self.is_generic = False  # a caller may give it types or constants
+        self.asserting = False  # inside the test of an assertion
         self.delayed = False  # inside `emit next`
         self.names[SIGNAL]["tick"] = SignalEntry(Place(self.file.source, 0, 0), Role.INPUT, None, [])
 
@@ -295,6 +345,10 @@ class Scope:
         related = tuple((other._replace(instance=None), "declared here") for other in see if other.end)
         self.linkage.report.add(Diagnostic(kind, message, place, label, related, (f"help: {help}",) if help else ()))
 
+    def warn(self, kind: str, message: str, node: s.Node, help: str) -> None:
+        place = Place(self.file.source, node.start, node.end)
+        self.linkage.warnings[place] = Diagnostic(kind, message, place, notes=(f"help: {help}",), severity="warning")
+
     def fail(
         self, kind: str, message: str, node: s.Node, label: str = "", *, help: str = "", see: Iterable[Place] = ()
     ) -> NoReturn:
@@ -316,6 +370,16 @@ class Scope:
     def blame(self, mistake: Mistake, node: s.Node) -> NoReturn:
         self.fail(mistake.kind, mistake.message, node, help=mistake.help)
 
+    @contextmanager
+    def blaming(self, node: s.Node) -> Iterator[None]:
+        """Around a declaration: if it is wrong, that is reported and the walk goes on."""
+        try:
+            yield
+        except Mistake as mistake:
+            self.error(mistake.kind, mistake.message, node, help=mistake.help)
+        except Abandoned:
+            self.statuses.clear()
+
     def spend(self, tokens: int, node: s.Node, still_to_come: int = 0) -> None:
         """Accounts for text that is expanded."""
         self.linkage.tokens += tokens
@@ -335,13 +399,30 @@ class Scope:
         if entry is None:
             self.unknown(space, name)
         self.note_use(name, entry.place)
+        if isinstance(entry, PortEntry) and expected is SignalEntry:
+            self.fail("type", f"`{name.text}` is a port", name, "name one of its signals", see=[entry.place])
         if not isinstance(entry, expected) or type(entry) is Entry:
             raise Abandoned
         return entry
 
+    def selectors(self, node: s.Node) -> tuple[s.Node, list[s.Selector]]:
+        """Takes `a[i].x` apart. The signal of a port has a name of its own, so `P[i].S[j]` gives `P.S`, i and j."""
+        root, selectors = s.split_selectors(node)
+        name = root.name if isinstance(root, s.ValueOf) else root
+        if not selectors or not isinstance(name, s.Name) or name is root and name.text in self.names[DATA]:
+            return root, selectors
+        while isinstance(port := self.names[SIGNAL].get(name.text), PortEntry):
+            field = next(iter(selectors[len(port.dimensions) :]), None)
+            if not isinstance(field, s.Field):
+                break
+            self.note_use(name, port.place)
+            selectors.remove(field)
+            name = replace(field.name, text=f"{name.text}.{field.name.text}")
+        return replace(root, name=name) if isinstance(root, s.ValueOf) else name, selectors
+
     def note_use(self, name: s.Name, declaration: Place) -> None:
-        if self.linkage.uses is not None:
-            self.linkage.uses.append((self.place(name), declaration))
+        if self.linkage.findings:
+            self.linkage.findings.uses.append((self.place(name), declaration))
 
     def unknown(self, space: str, name: s.Name, also: Iterable[str] = (), label: str = "") -> NoReturn:
         report, cause = self.linkage.report, (self.unit, space, name.text)

@@ -85,8 +85,10 @@ def blast_operator(aig: Aig, op: Op, type_: Type, operands: Sequence[Operand]) -
         case Op.FILL:
             assert type_.element
             return last.converted(type_.element) * type_.length
-        case Op.NE | Op.LE | Op.GT | Op.GE | Op.SATURATE | Op.NARROW | Op.REQUIRE:
+        case Op.NE | Op.LE | Op.GT | Op.GE | Op.SATURATE | Op.NARROW | Op.REQUIRE | Op.FIELD | Op.WITH_FIELD:
             raise AssertionError(f"the dataflow writes {op} with other operators")
+        case Op.REINTERPRET:
+            raise AssertionError("what is done with a real is free")
     assert_never(op)
 
 
@@ -254,7 +256,7 @@ class Blaster:
         return arguments + count_true(aig, repeats)
 
     def _free_operation(self, term: Term) -> Word:
-        aig, type_, op = self._aig, term.operands[0].type, term.op
+        aig, type_, op = self._aig, term.type if term.type.is_real else term.operands[0].type, term.op
         given = [self.words[operand] for operand in self._operands(term)]
         if self._environment.functional and op in _MIRRORS:  # so that `a > b` is `b < a`
             op, given = _MIRRORS[op], given[::-1]
@@ -287,4 +289,4 @@ def _is_free(term: Term) -> bool:
         return term.op in (Form.CALL, Form.RESULT)
     if term.op in (Op.CHOOSE, Op.FILL, Op.INDEX):
         return False
-    return not is_exact(term.operands[0].type) and term.operands[0].type != STRING
+    return term.op is Op.REINTERPRET or not is_exact(term.operands[0].type) and term.operands[0].type != STRING

@@ -18,6 +18,7 @@ from esterel.ir.kernel.terms import Program
 from esterel.ir.operators import to_single
 from esterel.ir.stimulus import Stimulus
 from esterel.ir.types import Kind, Scalar, Type
+from esterel.ir.values import leaves
 from esterel.logic import words
 from esterel.logic.aig import FALSE, TRUE, Aig, Literal
 from esterel.logic.words import Word
@@ -108,8 +109,19 @@ class Environment:
         if subject:
             self.free.update(dict.fromkeys(word, subject))
             self._free_words[subject].append((type_, word))
+        return self._confined(type_, word)
+
+    def _confined(self, type_: Type, word: Word) -> Word:
+        """Bits that are no value of the type stand for one that is."""
+        aig = self.aig
+        if type_.fields:
+            parts = [(leaf.type, word[leaf.offset :][: leaf.type.storage_width]) for leaf in leaves(type_)]
+            return [bit for part in parts for bit in self._confined(*part)]
+        if type_.enumerators and len(type_.enumerators) <= type_.high:
+            codes = [self.literal(type_, code) for _, code in type_.enumerators]
+            return words.choose(aig, aig.any_of([words.equal(aig, word, code) for code in codes]), word, codes[0])
         has_gaps = type_.is_whole and type_.high - type_.low + 1 < 1 << type_.width
-        return words.confine(self.aig, word, type_.signed, type_.low, type_.high) if has_gaps else word
+        return words.confine(aig, word, type_.signed, type_.low, type_.high) if has_gaps else word
 
     def _obeying(self, programs: list[Program], raw: dict[str, Literal]) -> dict[str, Literal]:
         """Signals that relations tie together are all absent whenever one of those relations would be broken."""

@@ -2,8 +2,8 @@
 
 One rule covers all whole types: compute the exact result, then wrap it to the width of the result's type.
 So `integer` wraps, and sized arithmetic is exact because its result type is wide enough, except at 64 bits under
-`trunc`. Whole operands may differ in type; those of a division or a comparison fit one 64-bit type together with
-the result.
+`trunc`. Whole operands may differ in type; those of a division or of a comparison of numbers fit one 64-bit type
+together with the result.
 
 A new operator needs a row here, and a translation to C, to the HDLs and to gates. The front end, the checkers, the
 printers, the interpreters and the range analysis read the table. With Notation.CALL it is a predefined function;
@@ -19,17 +19,20 @@ from enum import Enum, auto
 from typing import NamedTuple, assert_never
 
 from esterel.ir.types import (
+    BITWISE_KINDS,
     BOOLEAN,
+    DOUBLE,
+    FLOAT,
     MAX_WIDTH,
     NUMBER_KINDS,
     STRING,
-    WHOLE_KINDS,
     WHOLE_NUMBER_KINDS,
     Kind,
     Scalar,
     Type,
     sized,
 )
+from esterel.ir.values import from_bits, to_bits, with_field
 
 
 class Op(Enum):
@@ -64,6 +67,9 @@ class Op(Enum):
     # defined, the data layer adds a third operand, an array of flags.
     INDEX = "index"
     FILL = "fill"  # an array with this value everywhere; only ever the whole value of an assignment
+    FIELD = "field"  # (structure, the field's offset as a literal, an index that is 0 unless the field is an array)
+    WITH_FIELD = "with"  # (the same three, a value): the structure with that value in the field
+    REINTERPRET = "bits"  # a real from the bits of a field, or the reverse; only the dataflow needs it
     # Only the data layer makes the last two.
     REQUIRE = "require"  # (flag or array of flags, value): the value; a false flag is a run-time error
     FIT = "fit"  # the same string; one longer than a variable holds is a run-time error
@@ -88,6 +94,7 @@ class Notation(Enum):
     CALL = auto()  # choose(c, a, b)
     CAST = auto()  # sat<unsigned<8>>(a)
     SUBSCRIPT = auto()  # a[i]
+    SELECTION = auto()  # a.x, with(a.x := b)
 
 
 class Typing(Enum):
@@ -102,6 +109,8 @@ class Typing(Enum):
     CHOICE = auto()
     ELEMENT = auto()
     FILLING = auto()
+    PART = auto()
+    REINTERPRETATION = auto()
     REQUIREMENT = auto()
     TEXT = auto()
 
@@ -137,6 +146,16 @@ def _quotient(type_: Type, a: int, b: int) -> float:
     if type_.is_real:
         return a / b if b else a * math.copysign(math.inf, b)
     return a // b if (a < 0) == (b < 0) else -(-a // b)
+
+
+def _field(type_: Type, whole: int, offset: int, index: int) -> Scalar:
+    return from_bits(type_, whole >> offset + index * type_.storage_width)
+
+
+def _reinterpreted(type_: Type, value: Scalar) -> Scalar:
+    if type_.is_real:
+        return from_bits(type_, int(value))
+    return to_bits(FLOAT if type_.width == FLOAT.storage_width else DOUBLE, value)
 
 
 def _infix(
@@ -183,21 +202,24 @@ OPERATORS = {
     Op.MOD: _infix(Typing.WHOLE, lambda type_, a, b: a - b * _quotient(type_, a, b),
         {"mod": WHOLE_NUMBER_KINDS}, Bounds.REMAINDER, Fault.DIVISION),
     Op.BIT_NOT: OperatorRow(Notation.PREFIX, 1, Typing.WHOLE, lambda _, a: ~a,
-        {"~": WHOLE_KINDS, "not": _VECTORS}, Bounds.CORNERS, modular=True, cheap=True),
+        {"~": BITWISE_KINDS, "not": _VECTORS}, Bounds.CORNERS, modular=True, cheap=True),
     Op.BIT_AND: _infix(Typing.WHOLE, lambda _, a, b: a & b,
-        {"&": WHOLE_KINDS, "and": _VECTORS}, Bounds.MASKED, commutative=True, modular=True, cheap=True),
+        {"&": BITWISE_KINDS, "and": _VECTORS}, Bounds.MASKED, commutative=True, modular=True, cheap=True),
     Op.BIT_OR: _infix(Typing.WHOLE, lambda _, a, b: a | b,
-        {"|": WHOLE_KINDS, "or": _VECTORS}, Bounds.SAME_WIDTH, commutative=True, modular=True, cheap=True),
+        {"|": BITWISE_KINDS, "or": _VECTORS}, Bounds.SAME_WIDTH, commutative=True, modular=True, cheap=True),
     Op.BIT_XOR: _infix(Typing.WHOLE, lambda _, a, b: a ^ b,
-        {"^": WHOLE_KINDS, "xor": _VECTORS}, Bounds.SAME_WIDTH, commutative=True, modular=True, cheap=True),
+        {"^": BITWISE_KINDS, "xor": _VECTORS}, Bounds.SAME_WIDTH, commutative=True, modular=True, cheap=True),
     Op.SHIFT_LEFT: _infix(Typing.SHIFT, lambda type_, a, b: a << min(b, type_.width),
-        {"<<": WHOLE_KINDS}, Bounds.SHIFTED, modular=True),
-    Op.SHIFT_RIGHT: _infix(Typing.SHIFT, lambda _, a, b: a >> b, {">>": WHOLE_KINDS}, Bounds.CORNERS),
+        {"<<": BITWISE_KINDS}, Bounds.SHIFTED, modular=True),
+    Op.SHIFT_RIGHT: _infix(Typing.SHIFT, lambda _, a, b: a >> b, {">>": BITWISE_KINDS}, Bounds.CORNERS),
     Op.WRAP: OperatorRow(Notation.CAST, 1, Typing.WHOLE, lambda _, a: a, modular=True, cheap=True),
     Op.SATURATE: OperatorRow(Notation.CAST, 1, Typing.WHOLE, lambda type_, a: max(type_.low, min(type_.high, a))),
     Op.NARROW: OperatorRow(Notation.CAST, 1, Typing.WHOLE, lambda _, a: a, fault=Fault.RANGE),
     Op.INDEX: OperatorRow(Notation.SUBSCRIPT, 2, Typing.ELEMENT, fault=Fault.UNDEFINED),
     Op.FILL: OperatorRow(Notation.CALL, 1, Typing.FILLING),
+    Op.FIELD: OperatorRow(Notation.SELECTION, 3, Typing.PART, _field),
+    Op.WITH_FIELD: OperatorRow(Notation.SELECTION, 4, Typing.PART, with_field),
+    Op.REINTERPRET: OperatorRow(Notation.CAST, 1, Typing.REINTERPRETATION, _reinterpreted),
     Op.REQUIRE: OperatorRow(Notation.CALL, 2, Typing.REQUIREMENT, fault=Fault.UNDEFINED),
     Op.FIT: OperatorRow(Notation.CALL, 1, Typing.TEXT, fault=Fault.STRING_LENGTH),
 }
@@ -250,7 +272,7 @@ def is_well_typed(op: Op, result: Type, operands: Sequence[Type]) -> bool:
             return {result, *operands} == {BOOLEAN}
         case Typing.EQUALITY | Typing.ORDER:
             alike = first == last and (row.typing is Typing.EQUALITY or first.is_real)
-            return result == BOOLEAN and (share_a_machine_type(*operands) if whole else alike)
+            return result == BOOLEAN and (alike or whole and share_a_machine_type(*operands))
         case Typing.ARITHMETIC | Typing.WHOLE:
             if result.is_real:
                 return row.typing is Typing.ARITHMETIC and set(operands) == {result}
@@ -265,6 +287,16 @@ def is_well_typed(op: Op, result: Type, operands: Sequence[Type]) -> bool:
             return first.element == result and sized(0, first.length - 1).holds(operands[1]) and flags
         case Typing.FILLING:
             return result.element is not None and result.element.holds(first)
+        case Typing.PART:
+            is_replacement, offset = len(operands) == 4, operands[1]
+            return (result == first or not is_replacement) and any(
+                offset == sized(field.offset, field.offset)
+                and sized(0, field.length - 1).holds(operands[2])
+                and (field.type.holds(last) if is_replacement else field.type == result)
+                for field in first.fields
+            )
+        case Typing.REINTERPRETATION:
+            return result.is_real and first.is_whole or result.is_whole and first.is_real
         case Typing.REQUIREMENT:
             return BOOLEAN in (first, first.element) and last == result
         case Typing.TEXT:

@@ -7,8 +7,9 @@ from typing import assert_never
 
 from esterel.ir.operators import OPERATORS, Bounds, Op
 from esterel.ir.types import Type, of_width, sized
+from esterel.source import MAX_STRUCT_BITS
 
-MAX_DISTANCE = 1024  # of a left shift whose exact result is still worth writing down
+MAX_DISTANCE = MAX_STRUCT_BITS  # of a left shift whose exact result is still worth writing down
 _UNBOUNDED = of_width(MAX_DISTANCE, False)  # as a result's type, it cuts no such shift short
 
 

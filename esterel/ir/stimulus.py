@@ -11,6 +11,7 @@ from typing import NamedTuple
 from esterel.ir.kernel.terms import Program
 from esterel.ir.operators import to_single
 from esterel.ir.types import KINDS, Kind, Type
+from esterel.ir.values import exported, first_value
 
 ROUNDED = re.compile(r"-?[0-9]+\.[0-9]{6}")  # a real as a transcript shows it
 
@@ -26,13 +27,25 @@ def format_value(type_: Type, value: object, exact: bool = False) -> str:
     """As the classic simulator prints it; with `exact`, a real has all the digits that it needs to be read back."""
     if type_.kind is Kind.BOOLEAN:
         return "true" if value else "false"
+    if type_.fields or type_.element:
+        return _format_parts(type_.element or type_, exported(type_, value), exact)
     if type_.is_whole:
-        return str(value)
+        return str(exported(type_, value))
     if type_.is_real and not exact:
         return f"{value:f}"
     if type_.is_real and isinstance(value, (int, float)) and math.isfinite(value):
         return _shortest(type_, value)
     return '"' + str(value).replace('"', '""') + '"'
+
+
+def _format_parts(type_: Type, value: object, exact: bool) -> str:
+    """`{x: 1, ok: true}` for a structure, and `{1, 2}` for an array of this type."""
+    if isinstance(value, tuple):
+        return "{" + ", ".join(_format_parts(type_, element, exact) for element in value) + "}"
+    if isinstance(value, dict):
+        parts = (f"{field.name}: {_format_parts(field.type, value[field.name], exact)}" for field in type_.fields)
+        return "{" + ", ".join(parts) + "}"
+    return format_value(type_, value, exact).strip('"')  # even `inf` needs no quotes here
 
 
 def _shortest(type_: Type, value: float) -> str:
@@ -64,5 +77,7 @@ def zero(type_: Type) -> object:
     """What the host is shown for an undefined variable that is passed by reference."""
     if type_.element:
         return (zero(type_.element),) * type_.length
+    if type_.enumerators or type_.fields:
+        return first_value(type_)
     python = KINDS[type_.kind].python
     return python() if python else None

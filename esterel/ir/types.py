@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from enum import Enum
+from math import prod
 from typing import NamedTuple
 
 STRING_CAPACITY = 80  # bytes, without the terminator
-MAX_WIDTH = 64
+MAX_WIDTH = 64  # of a number, and of a vector that C holds in one word
 
 Scalar = bool | int | float | str  # the value of a literal
 
@@ -16,6 +18,8 @@ class Kind(Enum):
     INTEGER = "integer"  # its width is the program's choice, so test the kind and never compare with INTEGER
     SIZED = "sized"  # signed<N>, unsigned<N> and the exact results of their arithmetic
     BITS = "bits"  # a bit vector, held as the unsigned number whose bit i is element i
+    ENUM = "enum"  # held as its code
+    STRUCT = "struct"  # held as the bits of its fields: see `values.py`
     FLOAT = "float"
     DOUBLE = "double"
     STRING = "string"
@@ -27,28 +31,44 @@ class KindRow(NamedTuple):
     python: type[Scalar] | None  # of its literals, if it has any; `python()` is its zero
     whole: bool = False  # it holds the whole numbers from `low` to `high`
     number: bool = False  # the source can calculate with it
+    bitwise: bool = False  # the source can work on its bits
+    field: bool = True  # a structure can hold it
     hardware: bool = True  # it is a fixed number of wires
 
 
 KINDS = {
     Kind.BOOLEAN: KindRow(bool),
-    Kind.INTEGER: KindRow(int, whole=True, number=True),
-    Kind.SIZED: KindRow(int, whole=True, number=True),
-    Kind.BITS: KindRow(int, whole=True),
+    Kind.INTEGER: KindRow(int, whole=True, number=True, bitwise=True),
+    Kind.SIZED: KindRow(int, whole=True, number=True, bitwise=True),
+    Kind.BITS: KindRow(int, whole=True, bitwise=True),
+    Kind.ENUM: KindRow(int, whole=True),
+    Kind.STRUCT: KindRow(int, whole=True),
     Kind.FLOAT: KindRow(float, number=True, hardware=False),
     Kind.DOUBLE: KindRow(float, number=True, hardware=False),
-    Kind.STRING: KindRow(str, hardware=False),
-    Kind.ABSTRACT: KindRow(None),
+    Kind.STRING: KindRow(str, field=False, hardware=False),
+    Kind.ABSTRACT: KindRow(None, field=False),
     Kind.ARRAY: KindRow(None),
 }
 WHOLE_KINDS = tuple(kind for kind, row in KINDS.items() if row.whole)
 NUMBER_KINDS = tuple(kind for kind, row in KINDS.items() if row.number)
+BITWISE_KINDS = tuple(kind for kind, row in KINDS.items() if row.bitwise)
 REAL_KINDS = tuple(kind for kind in NUMBER_KINDS if kind not in WHOLE_KINDS)
 WHOLE_NUMBER_KINDS = tuple(kind for kind in NUMBER_KINDS if kind in WHOLE_KINDS)
 
 
+class StructField(NamedTuple):
+    name: str
+    type: Type
+    dimensions: tuple[int, ...]  # if it is an array of that type, outermost first
+    offset: int  # of its lowest bit
+
+    @property
+    def length(self) -> int:
+        return prod(self.dimensions)
+
+
 class Type(NamedTuple):
-    """Whole types (integer, sized and bits) hold `low` to `high`, both included, in at most MAX_WIDTH bits."""
+    """Whole types hold numbers from `low` to `high`, both included. Only vectors and structures exceed MAX_WIDTH."""
 
     kind: Kind
     name: str = ""
@@ -57,6 +77,8 @@ class Type(NamedTuple):
     element: Type | None = None
     length: int = 0
     least_width: int = 0  # if not 0, the C compiler chooses the width, from this one up to `width`
+    enumerators: tuple[tuple[str, int], ...] = ()  # names and codes
+    fields: tuple[StructField, ...] = ()
 
     @property
     def is_whole(self) -> bool:
@@ -80,6 +102,24 @@ class Type(NamedTuple):
         if self.signed:
             return max(~self.low, self.high, 0).bit_length() + 1
         return max(1, self.high.bit_length())
+
+    @property
+    def storage_width(self) -> int:
+        """The bits that it takes in a structure."""
+        return {Kind.FLOAT: 32, Kind.DOUBLE: 64}[self.kind] if self.is_real else self.width
+
+    @property
+    def is_aggregate(self) -> bool:
+        """A structure, or a vector too wide for one word. C holds it in a `struct`, though it is whole elsewhere."""
+        return self.kind is Kind.STRUCT or self.kind is Kind.BITS and self.high >> MAX_WIDTH > 0
+
+    @property
+    def is_word(self) -> bool:
+        """C holds it as a whole number too."""
+        return self.is_whole and not self.is_aggregate
+
+    def field_at(self, offset: int) -> StructField:
+        return next(field for field in self.fields if field.offset == offset)
 
     def wrap(self, value: int) -> int:
         """The number that the low `width` bits of `value` stand for."""
@@ -115,6 +155,19 @@ def of_width(width: int, signed: bool) -> Type:
 
 def bits(width: int) -> Type:
     return Type(Kind.BITS, high=(1 << width) - 1)
+
+
+def enumeration(name: str, enumerators: Iterable[tuple[str, int]]) -> Type:
+    listed = tuple(enumerators)
+    return Type(Kind.ENUM, name, 0, max(code for _, code in listed), enumerators=listed)
+
+
+def structure(name: str, declared: Iterable[tuple[str, Type, tuple[int, ...]]]) -> Type:
+    fields, width = [], 0
+    for field_name, type_, dimensions in declared:
+        fields.append(StructField(field_name, type_, dimensions, width))
+        width += prod(dimensions) * type_.storage_width
+    return Type(Kind.STRUCT, name, 0, (1 << width) - 1, fields=tuple(fields))
 
 
 def abstract(name: str) -> Type:

@@ -4,7 +4,7 @@
     run N [A / O] || run N [B / O]                      ||  signal S'2 in emit B end
 
 Each copy has its own signals, variables and traps, and its places name its instance. The objects of the main module
-stay as they are.
+stay as they are. Last, `finalize.py` expands each Finalize.
 """
 
 from __future__ import annotations
@@ -16,6 +16,7 @@ from typing import Any, get_args
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.conditions import ALWAYS, NEVER, Condition
 from esterel.ir.kernel.data import Apply, HostCall, Read, Signal, Value, Variable
+from esterel.passes.finalize import expand_finalizers
 from esterel.source import Instance, Place
 from esterel.support.record import fields, replace
 
@@ -29,11 +30,15 @@ Enclosure = Callable[[Place, Instance, k.Statement], k.Statement]
 
 def inline(program: k.Program, enclose: Enclosure | None = None) -> k.Program:
     """`enclose` may put something around each copy, given the place of its `run` and its instance."""
-    if len(program.modules) < 2:
+    if len(program.modules) < 2 and not program.finalizes:
         return program
     inliner = _Inliner(enclose)
-    body = _Template(program.modules[-1], _STATEMENTS, inliner).fill(None, program.interface)[-1]
+    copied = _STATEMENTS | {k.Label} if program.finalizes else _STATEMENTS  # the depths of its traps will change
+    body = _Template(program.modules[-1], copied, inliner).fill(None, program.interface)[-1]
     if any(template.has_traps for template in inliner.templates.values()):
+        k.number_labels(body)
+    if program.finalizes:
+        body = expand_finalizers(body)
         k.number_labels(body)
     execs = [each for each in k.statements(body) if isinstance(each, k.Exec)] if program.launches else []
     launches = {launch.signal: launch for each in execs for launch in each.launches}

@@ -1,6 +1,7 @@
 """What every way of running a program offers.
 
 A value is a `bool`, an `int` (also for a bit vector), a `float` (already rounded if the type is `float`), a `str`,
+the `int` of ir/values.py for an enumeration or a structure,
 a tuple for an array, or whatever the host uses for an abstract type. A present pure signal has the value True.
 """
 

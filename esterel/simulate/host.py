@@ -14,6 +14,7 @@ from esterel.ir.kernel.terms import Call, Program
 from esterel.ir.kernel.uses import HostObject, Uses
 from esterel.ir.operators import to_single
 from esterel.ir.types import Kind, Type
+from esterel.ir.values import exported, with_field
 
 
 class HostError(EsterelError):
@@ -99,12 +100,15 @@ class PythonHost:
         return _checked(constant.name, constant.type, self._get(constant))
 
     def function(self, function: Function, arguments: Sequence[Any]) -> Any:
-        return _checked(function.name, function.result, self._get(function)(*arguments))
+        return _checked(
+            function.name, function.result, self._get(function)(*map(exported, function.parameters, arguments))
+        )
 
     def procedure(self, call: Call, references: Sequence[Any], arguments: Sequence[Any]) -> tuple[Any, ...]:
         procedure = call.procedure
-        given = self._get(procedure)(*references, *arguments)
         types = procedure.references
+        shown = list(map(exported, types + procedure.parameters, [*references, *arguments]))
+        given = self._get(procedure)(*procedure.as_declared(shown))
         if len(types) < 2:
             given = (given,)[: len(types)]
         elif not isinstance(given, (tuple, list)) or len(given) != len(types):
@@ -151,6 +155,13 @@ def convert(type_: Type, given: Any) -> Any:
                 if not type_.low <= int(given) <= type_.high:
                     raise ValueError(f"is outside the range of {type_}, {type_.low} to {type_.high}")
                 return int(given)
+        case Kind.ENUM:
+            if isinstance(name := getattr(given, "name", given), str):  # a member of one of Python's has a name
+                if name not in (codes := dict(type_.enumerators)):
+                    raise ValueError(f"is not one of {', '.join(codes)}")
+                return codes[name]
+        case Kind.STRUCT:
+            return _convert_structure(type_, given)
         case Kind.BOOLEAN:
             if is_boolean(given):
                 return bool(given)
@@ -174,3 +185,27 @@ def convert(type_: Type, given: Any) -> Any:
         case _:
             assert_never(type_.kind)
     raise ValueError(f"is not of type {type_}")
+
+
+def _convert_structure(type_: Type, given: Any) -> int:
+    """From a mapping, a sequence of the fields in their order, or an object that has them as attributes."""
+    names = [field.name for field in type_.fields]
+    if isinstance(given, (tuple, list)) and len(given) == len(names):
+        given = dict(zip(names, given, strict=True))
+    elif not isinstance(given, Mapping):
+        given = {name: getattr(given, name) for name in names if hasattr(given, name)}
+    if given.keys() != set(names):
+        raise ValueError(f"does not have just the fields of {type_}: {', '.join(names)}")
+    whole = 0
+    for field in type_.fields:
+        elements = [given[field.name]]
+        for size in field.dimensions:
+            if not all(isinstance(row, (tuple, list)) and len(row) == size for row in elements):
+                raise ValueError(f"lacks an array of {size} in its field {field.name}")
+            elements = [element for row in elements for element in row]
+        for index, element in enumerate(elements):
+            try:
+                whole = with_field(type_, whole, field.offset, index, convert(field.type, element))
+            except ValueError as problem:
+                raise ValueError(f"has a field {field.name} that {problem}") from None
+    return whole

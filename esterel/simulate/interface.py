@@ -13,10 +13,11 @@ from esterel.files import encode
 from esterel.ir.kernel.data import Role, Signal
 from esterel.ir.kernel.terms import Program
 from esterel.ir.types import Kind, Type
+from esterel.ir.values import exported
 from esterel.simulate.host import Host, convert, is_boolean
 
 _WHOLE = re.compile(r"-?(?:[0-9]+|0[xX][0-9a-fA-F]+|0[bB][01]+)")
-_ENOUGH_DIGITS = 30  # to be outside every type; Python refuses to read thousands
+_ENOUGH_DIGITS = 320  # to be outside every type; Python refuses to read thousands
 _REAL = re.compile(r"-?(?:[0-9]+(?:\.[0-9]*)?(?:[eE][-+]?[0-9]+)?|inf|nan)")
 
 
@@ -94,7 +95,9 @@ class Interface:
 
     def present(self, type_: Type | None, value: Any) -> Any:
         """An engine's value as the user sees it."""
-        return self.host.present(type_, value) if type_ and type_.kind is Kind.ABSTRACT else value
+        if type_ and type_.kind is Kind.ABSTRACT:
+            return self.host.present(type_, value)
+        return exported(type_, value) if type_ else value
 
     def broken_relation(self, present: Collection[str]) -> InputError | None:
         """The first that is broken, exclusions first. It looks only at the relations of the present signals."""
@@ -122,8 +125,14 @@ def suggestion(name: object, known: Iterable[str]) -> str:
 
 def parse_value(type_: Type, text: str) -> Any:
     """The value of a text without its quotes; that of an abstract type is still the text. Raises ValueError."""
-    if type_.kind in (Kind.STRING, Kind.ABSTRACT):
+    if type_.kind in (Kind.STRING, Kind.ABSTRACT, Kind.ENUM):
         return text
+    if type_.fields or type_.element:
+        words = re.findall(r"[{},:]|[^\s{},:]+", text)[::-1]
+        value = _parse_parts(type_.element or type_, (type_.length,) * bool(type_.element), words)
+        if words:
+            raise ValueError(f"goes on after its end, with {words[-1]!r:.40}")
+        return value
     if type_.kind is Kind.BOOLEAN and text in ("true", "false"):
         return text == "true"
     if type_.is_whole and _WHOLE.fullmatch(text):
@@ -137,3 +146,29 @@ def parse_value(type_: Type, text: str) -> Any:
             raise ValueError(f"is outside the range of {type_}")
         return value
     raise ValueError(f"is not of type {type_}")
+
+
+def _parse_parts(type_: Type, dimensions: tuple[int, ...], words: list[str]) -> Any:
+    """Takes `{1, 2}` or `{x: 1, ok: true}` from the end of the words. The names of fields may be left out."""
+    word = words.pop() if words else ""
+    if not dimensions and not type_.fields:
+        try:
+            return parse_value(type_, word)
+        except ValueError as problem:
+            raise ValueError(f"has {word!r:.40}, which {problem}") from None
+    if word != "{":
+        raise ValueError("lacks an opening brace")
+    parts: dict[object, Any] = {}
+    while word != "}":
+        if dimensions:
+            parts[len(parts)] = _parse_parts(type_, dimensions[1:], words)
+        else:
+            name = words[-1] if words[-2:-1] == [":"] else None
+            del words[len(words) - 2 * bool(name) :]
+            fields = [field for field in type_.fields if field.name not in parts and name in (field.name, None)]
+            if not fields:
+                raise ValueError(f"has a field {name} too many" if name else "has too many fields")
+            parts[fields[0].name] = _parse_parts(fields[0].type, fields[0].dimensions, words)
+        if (word := words.pop() if words else "") not in (",", "}"):
+            raise ValueError("lacks a comma or a closing brace")
+    return tuple(parts.values()) if dimensions else parts

@@ -105,7 +105,7 @@ class Tasks:
                 task.on_kill()
         for event, task in events:
             if event == "Started" and (starter := self._starters.find(task.name)):
-                starter(task, *task.references, *task.arguments)
+                starter(task, *task.start.launch.task.as_declared(task.references + task.arguments))
 
     def save(self) -> SavedTasks:
         return tuple((task, task.state, task.outcome) for task in self.live.values())
@@ -200,7 +200,7 @@ class Machine:
         if self.program.launches:
             self.events = self._tasks.update(reaction, inputs)
             self._tasks.notify(self.events)
-        if not self.program.types:
+        if not self.program.types and not self.program.named_types:
             return reaction.outputs
         signals = self.interface.outputs
         return {name: self.interface.present(signals[name].type, value) for name, value in reaction.outputs.items()}

@@ -20,7 +20,7 @@ from esterel.ir.stimulus import Stimulus
 from esterel.ir.types import Kind
 from esterel.simulate.host import Host, PythonHost
 from esterel.simulate.interface import InputError, Interface, wrong_value
-from esterel.source import Place, Source
+from esterel.source import MAX_DIMENSIONS, Place, Source
 
 STANDARD_INPUT = "-"
 MAX_LINE_LENGTH = 1 << 20
@@ -118,11 +118,12 @@ def unquote(word: str) -> str:
 
 
 _NUMBER = r"-?(?:0[xX][0-9a-fA-F]++|0[bB][01]++|[0-9]++(?:\.[0-9]*+)?+(?:[eE][-+]?[0-9]++)?+)"
-_NAME = r"[A-Za-z_]\w*+(?:\[[0-9]++\])*+"
+_NAME = r"[A-Za-z_]\w*+(?:\[[0-9]++\]|\.[A-Za-z]\w*+)*+"
+_PARTS = r"\{(?:[-+\w.,:\ \t]++|" * MAX_DIMENSIONS + "(?!)" + r")++\}" * MAX_DIMENSIONS  # a structure or an array
 _VALUE = f"{_NUMBER}|{_NAME}|{QUOTED}"
 _TOKEN = re.compile(
     rf"""[ \t\f\v]++ | %.*
-    | (?P<string>{QUOTED})
+    | (?P<string>{QUOTED}|(?<!\*)(?<!\*\ ){_PARTS})
     | (?P<number>{_NUMBER}(?![\w.]))
     | (?P<name>{_NAME})
     | (?P<mark>[;,()=!*{{}}]|\.(?![\w.]))
@@ -199,7 +200,7 @@ class CommandReader(Protocol):
         """At the end of the file."""
 
 
-_PLAIN_ITEM = re.compile(rf"(?P<name>[\w\[\]]+)(?:\((?P<bracketed>{_VALUE})\)|=(?P<equated>{_VALUE}))?", re.ASCII)
+_PLAIN_ITEM = re.compile(rf"(?P<name>[\w\[\].]+)(?:\((?P<bracketed>{_VALUE})\)|=(?P<equated>{_VALUE}))?", re.ASCII)
 
 
 class ScriptParser:

@@ -14,6 +14,7 @@ from esterel.ir.kernel.data import Signal
 from esterel.ir.kernel.terms import Program
 from esterel.ir.stimulus import ROUNDED, format_value
 from esterel.ir.types import Kind, Type
+from esterel.simulate.host import convert
 from esterel.simulate.interface import parse_value
 from esterel.simulate.machine import EVENTS, Machine, Task
 from esterel.simulate.script import QUOTED, Instant, Line, Memo, NotPlain, ScriptError, TextFile, unquote
@@ -75,8 +76,8 @@ RELATIVE_TOLERANCE = 1e-6  # about the precision of a float
 ROUNDING_ERROR = 5.000001e-7  # half of the last digit that a transcript shows
 
 _OUTPUTS = re.compile(r'(?:[^%"]*;)?\s*--- Output:')  # v5 prints it straight after a last line that has no newline
-_OUTPUT = re.compile(rf'\s*+(?P<name>[\w\[\]]++)(?:\((?P<value>{QUOTED}|[^()"]*+)\))?')
-_CLOSING = re.compile(r"\)(?:\s*+$|\s++(?P<next>[\w\[\]]++))")
+_OUTPUT = re.compile(rf'\s*+(?P<name>[\w\[\].]++)(?:\((?P<value>{QUOTED}|[^()"]*+)\))?')
+_CLOSING = re.compile(r"\)(?:\s*+$|\s++(?P<next>[\w\[\].]++))")
 _EVENT = re.compile(r"\s*--- (Started|Suspended|Killed):")
 _TASK = re.compile(r"\s*(\w+) \(.*\) return (\S+)\s*$")
 
@@ -168,6 +169,8 @@ class Expectation:
             return type_ is None and text is None
         try:
             wanted = parse_value(type_, text)
+            if type_.enumerators or type_.fields:  # a real in a field counts as it is printed
+                return format_value(type_, convert(type_, wanted)) == format_value(type_, value)
         except ValueError:
             return False
         if not type_.is_real:

@@ -44,7 +44,7 @@ _FREE_CELL = re.compile(rf'\s*+(?P<cell>{QUOTED}(?=[\s,%]|$)|[^\s,"%]*+(?!"))\s*
 _WORD_AND_COMMENT = re.compile(r'([^\s"%]++)\s++%')
 _NUMBER_AND_COMMENT = re.compile(r'([^\s"%]++)(?:\s++%|%.)')  # but not `50%`
 _UNIT = re.compile(r"\([^()]*+\)")  # as in `Speed(km/h)`
-_NAME = re.compile(r"[\w\[\]]+")
+_NAME = re.compile(r"[\w\[\].]+")
 _DECIMAL = re.compile(r"-?[0-9]++([.,])[0-9]++(?:[eE][-+]?[0-9]++)?+")
 _MAYBE_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _ZERO_FRACTION = re.compile(r"^(-?[0-9]++)\.0++$")  # as tables of numbers with gaps write whole ones
@@ -355,6 +355,8 @@ def format_row(signals: list[Signal], present: Mapping[str, Any]) -> str:
         if signal.name not in present:
             return ABSENT
         text = format_value(signal.type, present[signal.name], exact=True)
+        if signal.type.fields:
+            return '"' + text.replace('"', "") + '"'
         return text.strip('"') if signal.type.is_real else text
 
     return " ".join(map(cell, signals)) or "1"

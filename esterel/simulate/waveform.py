@@ -21,7 +21,9 @@ from esterel.ir.kernel.data import Role, Signal
 from esterel.ir.kernel.uses import Uses
 from esterel.ir.stimulus import Stimulus
 from esterel.ir.types import Kind, Type
+from esterel.ir.values import exported, from_bits, leaves
 from esterel.simulate.engine import ReactionError
+from esterel.simulate.host import convert
 from esterel.simulate.interface import Interface
 from esterel.simulate.interpreter import Interpreter
 from esterel.simulate.interpreter.state import Observation
@@ -37,7 +39,10 @@ Frame = tuple[str | None, ...]  # for each variable, the line that gives its val
 
 
 class Waveform:
-    """A signal `S` is a wire, `z` outside its scope, and `S_value` if it has a value, `x` while that is undefined."""
+    """A signal `S` is a wire, `z` outside its scope, and `S_value` if it has a value, `x` while that is undefined.
+
+    A structure has a variable for each field, and an enumeration shows its names.
+    """
 
     def __init__(self, interface: Interface, with_locals: bool) -> None:
         self._interface = interface
@@ -52,16 +57,22 @@ class Waveform:
             self._scopes[instance] = (*parent, self._unique(parent, instance.label or instance.module))
         printable = {signal.type for signal in program.outputs}  # the host may have no text for other abstract types
         self._signals = signals = [*program.interface, *(_local_signals(program) if with_locals else ())]
-        self._statuses = {s: self._register(s, s.name, "wire", 1) for s in signals if s.role is not Role.SENSOR}
+        self._statuses = {s: self._register(s, s.name, "wire", 1) for s in signals if _has_status(s)}
         self._values = {
-            s: self._register(s, s.name if s.role is Role.SENSOR else f"{s.name}_value", *_shape(s.type))
+            s: [
+                (leaf, self._register(s, s.name + "_value" * _has_status(s) + leaf.path, *_shape(leaf.type)))
+                for leaf in leaves(s.type)
+            ]
             for s in signals
             if s.type and (s.type.kind is not Kind.ABSTRACT or s.type in printable)
         }
         self._wires = {
             s: {v: var.format_value(v, False) for v in (True, False, "z", "x")} for s, var in self._statuses.items()
         }
-        self._unknown = {signal: var.format_value(var.value, False) for signal, var in self._values.items()}
+        self._unknown = {
+            signal: "\n".join(var.format_value(var.value, False) for _, var in parts)
+            for signal, parts in self._values.items()
+        }
         self._shown: Frame = (*(texts["x"] for texts in self._wires.values()), *self._unknown.values())
         self._changes = Memo(self._changed)
         self._parts: list[str] = []  # of the text after the first instant
@@ -70,7 +81,8 @@ class Waveform:
         self._reset = self._writer.register_var((program.name,), self._unique((program.name,), "reset"), "event")
 
     def _unique(self, scope: tuple[str, ...], wanted: str) -> str:
-        return self._names[scope].fresh(re.sub(r"\[(\d+)\]", r"(\1)", wanted))  # viewers take brackets for a bit
+        """Viewers take brackets for a bit, and a dot for a scope."""
+        return self._names[scope].fresh(re.sub(r"\[(\d+)\]", r"(\1)", wanted).replace(".", "_"))
 
     def _register(self, signal: Signal, name: str, kind: str, size: int | None) -> Any:
         scope = self._scopes[signal.place.instance if signal.role is Role.LOCAL else None]
@@ -102,9 +114,16 @@ class Waveform:
         return (*statuses, *values)
 
     def _line(self, signal: Signal, value: Any) -> str:
-        if signal.type and signal.type.kind in (Kind.STRING, Kind.ABSTRACT):
-            value = "%78" if value == "x" else quote(encode(str(value)), PLAIN)  # a plain x is undefined
-        return str(self._values[signal].format_value(value, False))
+        assert signal.type
+        if signal.type.fields and not isinstance(value, int):
+            value = convert(signal.type, value)
+        lines = []
+        for (path, type_, offset), var in self._values[signal]:
+            shown = exported(type_, from_bits(type_, value >> offset) if path else value)
+            if type_.kind in (Kind.STRING, Kind.ABSTRACT, Kind.ENUM):
+                shown = "%78" if shown == "x" else quote(encode(str(shown)), PLAIN)  # a plain x is undefined
+            lines.append(str(var.format_value(shown, False)))
+        return "\n".join(lines)
 
     def _changed(self, both: Frame) -> tuple[Frame, str]:
         """From what is shown followed by a frame, to what is shown next and the lines that make it so."""
@@ -184,8 +203,12 @@ def _local_signals(program: k.Program) -> Iterable[Signal]:
     return (signal for declaration in declarations for signal in declaration.signals if not signal.hidden)
 
 
+def _has_status(signal: Signal) -> bool:
+    return signal.role is not Role.SENSOR and not signal.held
+
+
 def _shape(type_: Type) -> tuple[str, int | None]:
-    if type_.is_whole or type_.kind is Kind.BOOLEAN:
+    if type_.is_whole and not type_.enumerators or type_.kind is Kind.BOOLEAN:
         return "integer" if type_.signed else "wire", type_.width
     return ("real", 64) if type_.is_real else ("string", None)
 

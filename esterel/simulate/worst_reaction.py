@@ -17,6 +17,7 @@ from esterel.ir.kernel.terms import Call, Program
 from esterel.ir.operators import to_single
 from esterel.ir.stimulus import Stimulus
 from esterel.ir.types import Kind, Type
+from esterel.ir.values import leaves, to_bits
 from esterel.passes.firmware.costs import ReactionCost
 from esterel.simulate.engine import ReactionError
 from esterel.simulate.host import Host
@@ -81,6 +82,10 @@ class _ValuePool:
             case Kind.INTEGER | Kind.SIZED | Kind.BITS:
                 fits = abs(number) < 1 << 64 and type_.low <= number <= type_.high and rng.random() < 0.8
                 return int(number) if fits else rng.randint(type_.low, type_.high)
+            case Kind.ENUM:
+                return rng.choice(type_.enumerators)[1]
+            case Kind.STRUCT:
+                return sum(to_bits(leaf.type, self.draw(leaf.type)) << leaf.offset for leaf in leaves(type_))
             case Kind.FLOAT | Kind.DOUBLE:
                 return to_single(number / rng.choice([1, 1, 4]))
             case Kind.STRING:

@@ -26,8 +26,9 @@ RESERVED = frozenset(
 
 # The words of v7 are keywords only where a name would be a syntax error.
 CONTEXTUAL = frozenset(
-    """always assert assume data default dopar eventually extends for generic host init interface main mem mirror next
-    reg temp unless value whenever within xor""".split()  # noqa: SIM905
+    """always assert assume clock data default dodown dopar doup enum eventually extends finalize for generic host init
+    inout interface main mem mirror multiclock next out port refine reg struct switch temp unless value whenever within
+    xor""".split()  # noqa: SIM905
 )
 
 RESIZERS = frozenset({"sat", "trunc", "assert"})
@@ -35,7 +36,7 @@ RESIZERS = frozenset({"sat", "trunc", "assert"})
 # No two rules match at the same place, so their order does not matter.
 LEXER_RULES = {
     "WORD": r"[A-Za-z][A-Za-z0-9_]*",
-    "SYMBOL": r"<=>|:=|\|\||\?\?|<[>=<]|>[=>]|=>|\*\*|\.\.|/(?![/*])|[-;,:()\[\]{}?+*=<>\#.@&|^~]",
+    "SYMBOL": r"<=>|!=|\+:(?!=)|:=|\|\||\?\?|<[>=<]|>[=>]|=>|\*\*|\.\.|/(?![/*])|[-;,:()\[\]{}?+*=<>\#.@&|^~]",
     "NUMBER": (
         r"0(?:[xX][0-9A-Fa-f][0-9A-Fa-f_]*|[bB][01][01_]*|o[0-7][0-7_]*)(?![A-Za-z0-9_])"
         # `1..3` is a range, but in `x := 1..` the second dot ends a module.
@@ -46,7 +47,7 @@ LEXER_RULES = {
     "STRING": r'"(?:[^"\n]|"")*+"?',
     "COMMENT": r"%(?!\{)[^\n]*",
     "OPENING": r"%\{|/[/*]",
-    "STRAY": r"""(?:[^-A-Za-z0-9;,:()\[\]{}?+*=<>\#.@&|^~/%"'\ \t\r\n\f]|'(?![A-Za-z0-9_]))+""",
+    "STRAY": r"""(?:[^-A-Za-z0-9;,:()\[\]{}?+*=<>\#.@&|^~/%"'!\ \t\r\n\f]|!(?!=)|'(?![A-Za-z0-9_]))+""",
 }
 BLANKS = " \t\r\n\f"
 
@@ -114,6 +115,10 @@ def always(start: int, end: int, body: s.Node) -> s.Node:
     return s.Loop(start, end, body, s.Delay(start, start, None, s.Name(start, start, "tick")))
 
 
+def multiclock(start: int, end: int, word: str, name: s.Name, header: list[s.Declaration], body: s.Node) -> s.Node:
+    return s.Unit(start, end, word, name, header, body, multiclock=True)
+
+
 def unnamed_claim(start: int, end: int, keyword: str, test: s.Node) -> s.Node:
     return s.Assert(start, end, keyword, None, test)
 
@@ -161,6 +166,10 @@ def initialised_channel(start: int, end: int, channel: s.Channel, initial: s.Nod
     return replace(channel, end=end, initial=initial, qualifiers=channel.qualifiers | {"init"})
 
 
+def combined(start: int, end: int, channel: s.Channel, operator: s.Name) -> s.Channel:
+    return replace(channel, end=end, combine=operator)
+
+
 def signal_group(start: int, end: int, items: list[s.SignalItem], channel: s.Channel) -> list[s.SignalItem]:
     return [replace(item, channel=item.channel or channel) for item in items]
 
@@ -172,6 +181,18 @@ def registered(start: int, end: int, items: list[s.SignalItem]) -> list[s.Signal
 
 def qualified(start: int, end: int, qualifier: str, channel: s.Channel) -> s.Channel:
     return replace(channel, start=start, qualifiers=channel.qualifiers | {qualifier})
+
+
+def reduction(start: int, end: int, word: str, operand: s.Node) -> s.Node:
+    return s.Application(start, end, s.Name(start, start + len(word), word), [operand])
+
+
+def counted_slice(start: int, end: int, base: s.Node, low: s.Node, width: s.Node) -> s.Node:
+    return s.Slice(start, end, base, low, width, counted=True)
+
+
+def with_mode(start: int, end: int, mode: str, type_: s.TypeName) -> s.TypeName:
+    return replace(type_, mode=mode)
 
 
 def renaming(kind: str) -> Callable[[int, int, s.Node, s.Node], s.Renaming]:
@@ -238,7 +259,15 @@ _EXPRESSIONS: Rules = {
     "Atom : $RESIZER < $Term > ( $Expression )": s.Resize,
     "Atom : ( $Expression )": None,
     "Atom : [ $Expression ]": s.Bracketed,
-    "Atom : { $Expressions }": s.Table,
+    **_each("Atom : $_ ( $Expression )", "and or", reduction),
+    "Atom : { $Items }": s.Table,
+    "Atom : $NAME { $Items }": lambda start, end, name, items: s.Table(start, end, items, name),
+    "Items : $Expressions": None,
+    "Items : $FieldValues": None,
+    **_list("FieldValues", "FieldValue"),
+    "FieldValue : $NAME : $Expression": s.FieldValue,
+    **_each("_ : $_ DOT $NAME", "Atom Target", s.Field),
+    **_each("_ : $_ [ $Expression +: $Expression ]", "Atom Target", counted_slice),
     "Atom : $Atom [ $Expression ]": s.Index,
     "Atom : $Atom [ $Expression .. $Expression ]": s.Slice,
     "Target : $NAME": None,
@@ -259,7 +288,9 @@ _OBJECTS: Rules = {
     "Type : $NAME $Bound $Dimensions": s.TypeName,
     **_optional("Bound", "< $Term >"),
     **_any("Dimensions", "[ $Expression ]"),
-    **_list("Types", "Type"),
+    "Parameter : $Type": None,
+    **_each("Parameter : $_ $Type", "in out inout", with_mode),
+    **_list("Types", "Parameter"),
     **_parenthesised("Parameters", "Types"),
     **_joined("Signals", "Signal"),
     "Signal : $PlainSignal": None,
@@ -274,11 +305,26 @@ _OBJECTS: Rules = {
     **_each("Channel : $_ $Channel", "reg value temp mem", qualified),
     "Carrier : $Type": s.Channel,
     "Carrier : combine $Type with $Operator": s.Channel,
-    "Carrier : $Carrier combine $Operator": lambda _, end, channel, name: replace(channel, end=end, combine=name),
+    "Carrier : $Carrier combine $Operator": combined,
     "Carrier : $Carrier $Initial": initialised_channel,
     **_each("Initial : _ $Expression", ":= init"),
     "Operator : $NAME": None,
     **_each("Operator : $_", "+ - * / mod = <> < <= > >= not and or & | ^", s.Name),
+    **_joined("LocalSignals", "LocalSignal"),
+    "LocalSignal : $Signal": None,
+    "LocalSignal : extends $Extension": listed,
+    "LocalSignal : port $Port": listed,
+    "LocalSignal : refine $Refinement": listed,
+    "Port : $NAME $Dimensions : $Extension": s.PortItem,
+    "Refinement : $Target : $Refining": s.Refinement,
+    "Unrefined :": lambda start, end: s.Channel(start, start, None),
+    "Refined : $Unrefined": None,
+    "Refined : $Refining": None,
+    **_each(
+        "Refining : $Refined $_", "reg value temp mem", lambda at, end, so_far, word: qualified(at, end, word, so_far)
+    ),
+    "Refining : $Refined $Initial": initialised_channel,
+    "Refining : $Refined combine $Operator": combined,
     **_joined("Variables", "VariableGroup"),
     "VariableGroup : $VariableNames : $Type": typed_group,
     "VariableGroup : $VariableNames : $Type $Initial": typed_group,
@@ -299,6 +345,7 @@ _RENAMINGS: Rules = {
     **_joined("RenamingGroups", "RenamingGroup", ";"),
     **_each("RenamingGroup : _ $SignalRenamings", "signal sensor"),
     "RenamingGroup : $SignalRenamings": None,
+    "RenamingGroup : clock $Target": lambda start, end, clock: [s.Renaming(start, end, "clock", clock, None)],
     "RenamingGroup : type $TypeRenamings": None,
     "RenamingGroup : constant $ConstantRenamings": None,
     "RenamingGroup : function $FunctionRenamings": None,
@@ -311,6 +358,7 @@ _RENAMINGS: Rules = {
     **_list("ProcedureRenamings", "ProcedureRenaming"),
     **_list("TaskRenamings", "TaskRenaming"),
     "SignalRenaming : $Target / $Target": renaming("signal"),
+    "SignalRenaming : / $Target": lambda start, end, formal: s.Renaming(start, end, "signal", None, formal),
     "TypeRenaming : $Type / $NAME": renaming("type"),
     "ConstantRenaming : $Term": constant_renaming,
     "FunctionRenaming : $Operator / $NAME": renaming("function"),
@@ -323,6 +371,12 @@ _UNITS: Rules = {
     "Unit : $ModuleWord $NAME : $Declarations $Block EndModule": s.Unit,
     "Unit : $ModuleWord $NAME : $Declarations EndModule": s.Unit,
     **_each("Unit : $_ $NAME : $Declarations end _", "data interface", s.Unit),
+    "Unit : SETTING $NAME = $Expression": lambda start, end, name, value: s.Unit(
+        start, end, "setting", name, [], value
+    ),
+    "Unit : $MulticlockWord $NAME : $Declarations $Block end multiclock": multiclock,
+    "MulticlockWord : $multiclock": None,
+    "MulticlockWord : $main multiclock": None,
     "ModuleWord : $module": None,
     "ModuleWord : $main module": None,
     "EndModule : end module": None,
@@ -332,6 +386,10 @@ _UNITS: Rules = {
     "Declaration : $relation $Relations ;": s.Declaration,
     "Declaration : $extends $Extensions ;": s.Declaration,
     "Declaration : $Property ;": lambda start, end, claim: s.Declaration(start, end, "assert", [claim]),
+    "Declaration : $port $Ports ;": s.Declaration,
+    "Declaration : $refine $Refinements ;": s.Declaration,
+    **_list("Ports", "Port"),
+    **_list("Refinements", "Refinement"),
     "Declaration : $DataDeclaration": None,
     "Declaration : host $DataDeclaration": None,
     "Declaration : generic $DataDeclaration": lambda start, _, plain: replace(plain, start=start, generic=True),
@@ -342,10 +400,18 @@ _UNITS: Rules = {
     **_list("TypeItems", "TypeItem"),
     "TypeItem : $NAME": s.TypeItem,
     "TypeItem : $NAME = $Type": s.TypeItem,
+    "TypeItem : $NAME = $TypeBody": s.TypeItem,
+    "TypeBody : $enum { $Enumerators }": s.TypeBody,
+    **_list("Enumerators", "Enumerator"),
+    "Enumerator : $NAME $ConstantValue": lambda start, end, name, code: s.DataItem(start, end, name, [], code),
+    "TypeBody : $struct { $Fields }": s.TypeBody,
+    "TypeBody : $struct { $Fields ; }": s.TypeBody,
+    **_joined("Fields", "Variables", ";"),
     **_list("Functions", "Function"),
     "Function : $NAME $Parameters : $Type": s.FunctionItem,
     **_list("Procedures", "Procedure"),
     "Procedure : $NAME $Parameters $Parameters": s.ProcedureItem,
+    "Procedure : $NAME $Parameters": s.ProcedureItem,
     **_list("Relations", "Relation"),
     "Relation : $Target => $Target": lambda start, end, *signals: s.Relation(start, end, "=>", list(signals)),
     "Relation : $Exclusion": lambda start, end, signals: s.Relation(start, end, "#", signals),
@@ -374,6 +440,10 @@ _EMISSIONS: Rules = {
     "EmissionItem : $Emission": None,
     **_closed("EmissionItem : $if $EmissionArms $OtherEmissions", "if", s.Choice),
     **_closed("EmissionItem : for $NAME $Range ForWord $Emissions", "for", replicated_emissions),
+    **_closed("EmissionItem : switch $Expression case $EmissionCases $DefaultEmissions", "switch", s.Switch),
+    **_list("EmissionCases", "EmissionCase", "case"),
+    "EmissionCase : $Expressions do $Emissions": s.SwitchArm,
+    **_optional("DefaultEmissions", "default do $Emissions"),
     **_list("EmissionArms", "EmissionArm", "elsif"),
     "EmissionArm : $Expression then $Emissions": s.Arm,
     **_optional("OtherEmissions", "else $Emissions"),
@@ -407,9 +477,11 @@ _STATEMENTS: Rules = {
     "Statement : $Property %prec SHIFT": None,
     "Statement : exit $NAME": s.Exit,
     "Statement : exit $NAME ( $Expression )": s.Exit,
-    "Statement : call $NAME $References $Arguments": s.Invocation,
+    "Statement : call $NAME $Arguments $MoreArguments": s.Invocation,
     **_closed("Statement : $present $Arms $Otherwise", "present", s.Choice),
     **_closed("Statement : $if $Arms $Otherwise", "if", s.Choice),
+    **_closed("Statement : switch $Expression case $SwitchArms $Otherwise", "switch", s.Switch),
+    **_closed("Statement : finalize $Block with $Block", "finalize", s.Finalize),
     **_closed("Statement : loop $Block", "loop", s.Loop),
     "Statement : loop $Block each $Delay": s.Loop,
     **_closed("Statement : always $Block", "always", always),
@@ -428,7 +500,7 @@ _STATEMENTS: Rules = {
     "Statement : $suspend $Block when $Delay": s.Suspend,
     "Statement : $weak suspend $Block when $Delay": s.Suspend,
     **_closed("Statement : trap $Signals in $Block $Handlers", "trap", s.Trap),
-    **_closed("Statement : signal $Signals in $Block", "signal", s.LocalSignals),
+    **_closed("Statement : signal $LocalSignals in $Block", "signal", s.LocalSignals),
     **_closed("Statement : var $Variables in $Block", "var", s.LocalVariables),
     **_closed("Statement : for $NAME $Range $ForWord $Block", "for", replicated),
     "Statement : exec $Launch": lambda start, end, launch: s.Exec(start, end, [launch]),
@@ -436,8 +508,9 @@ _STATEMENTS: Rules = {
     **_each("Statement : _ $Run", "run copymodule"),
     "Run : $NAME $Renamings": lambda start, end, name, renamings: s.Run(start, end, None, name, renamings),
     "Run : $NAME / $NAME $Renamings": s.Run,
-    **_list("Names", "NAME"),
-    **_parenthesised("References", "Names"),
+    **_optional("MoreArguments", "$Arguments"),
+    **_list("SwitchArms", "SwitchArm", "case"),
+    "SwitchArm : $Expressions $Do": s.SwitchArm,
     "Arms : $ThenArms": None,
     "Arms : case $DoArms": None,
     **_list("ThenArms", "ThenArm", "elsif"),
@@ -458,8 +531,8 @@ _STATEMENTS: Rules = {
     "Range : < $Term": lambda start, end, high: (None, high),
     "Range : in $Term .. $Term": lambda start, end, low, high: (low, high),
     "Range : in [ $Expression .. $Expression ]": lambda start, end, low, high: (low, high),
-    **_each("ForWord : $_", "dopar do"),
-    "Launch : $NAME $References $Arguments return $Target": s.Invocation,
+    **_each("ForWord : $_", "dopar do doup dodown"),
+    "Launch : $NAME $Arguments $MoreArguments return $Target": s.Invocation,
     "Launches : $Launch do $Block": lambda start, end, launch, body: [replace(launch, body=body)],
     "Launches : case $LaunchCases": None,
     **_list("LaunchCases", "LaunchCase", "case"),

@@ -6,7 +6,7 @@ import re
 
 from esterel.diagnostics import Diagnostic, ProgramError
 from esterel.files import encoding_advice
-from esterel.source import MAX_ERRORS, MAX_SOURCE_CHARACTERS, MAX_TOKENS, Place, Source
+from esterel.source import MAX_ERRORS, MAX_SOURCE_CHARACTERS, MAX_TOKENS, Place, Setting, Source
 from esterel.syntax import tree as s
 from esterel.syntax.grammar import BLANKS, CONTEXTUAL, RESERVED, RESIZERS
 from esterel.syntax.tables import TOKEN_PATTERN
@@ -19,6 +19,8 @@ _TOKEN = re.compile(f"[{BLANKS}]*+(?:{TOKEN_PATTERN}|\\Z)", re.VERBOSE)
 _WORD_KINDS = dict.fromkeys(CONTEXTUAL, UNDECIDED) | {word: word for word in RESERVED}
 _SECTIONS = frozenset({"module", "run", "copymodule", "type", "constant", "function", "procedure", "task", "signal"})
 _IN_BOUND = frozenset({"NAME", UNDECIDED, "NUMBER", "+", "-", "*", "/", "mod", "**", "<<", "(", ")", "[", "]"})
+# Any other dot ends a module, as in v5.
+_FIELD_DOT = re.compile(r"(?<=[\w\])])\.(?=[A-Za-z])(?!(?:main\s+)?module\b|(?:data|interface)\s+\w+\s*:[^=])")
 _GAP = r"(?:\s|%\{(?s:.{0,999}?)\}%|%[^\n]*)*+"
 
 
@@ -33,6 +35,7 @@ class Tokens:
         self.ends: list[int] = []
         self.comments: list[Place] = []
         self.errors: list[Diagnostic] = []
+        self.warnings: list[Diagnostic] = []
 
     def place(self, position: int) -> Place:
         return Place(self.source, self.starts[position], self.ends[position])
@@ -77,6 +80,8 @@ class _Scanner:
 
     def scan(self) -> Tokens:
         tokens = self.tokens
+        if isinstance(tokens.source, Setting):
+            tokens.splice(0, 0, ["SETTING"], 0)
         offset: int | None = 0
         while offset is not None:
             offset = self._scan_from(offset)
@@ -108,6 +113,12 @@ class _Scanner:
             elif rule == "t_STRAY":
                 self._stray(text[0], start, end)
                 continue
+            elif text == "." and _FIELD_DOT.match(self.text, start):
+                kind = "DOT"
+            elif text == "!=":
+                kind = value = "<>"
+                place = Place(tokens.source, start, end)
+                tokens.warnings.append(Diagnostic("not-equal", "Esterel spells this `<>`", place, severity="warning"))
             elif rule != "t_SYMBOL":
                 kind = rule[2:]
                 value = LEAVES[kind](start, end, text)

@@ -89,14 +89,16 @@ def parse(source: Source) -> s.File:
     try:
         tokens = tokenize(source)
     except ProgramError as error:
-        return s.File(source, [], [], [], [], list(error.diagnostics))
+        return s.File(source, [], [], [], [], [], list(error.diagnostics), [])
     parser = Parser(tokens)
     while not parser.advance():
         if not recover(parser):
             break
     units = parser.values[1] if len(parser.values) > 1 and isinstance(parser.values[1], list) else []
     errors = sorted(tokens.errors, key=lambda error: error.place.start)
-    return s.File(source, units, parser.runs, tokens.comments, tokens.starts, errors)
+    return s.File(
+        source, units, parser.runs, parser.extensions, tokens.comments, tokens.starts, errors, tokens.warnings
+    )
 
 
 class Parser:
@@ -104,6 +106,7 @@ class Parser:
         self.tokens = tokens
         self.position = 0
         self.runs: list[s.Run] = []
+        self.extensions: list[s.Extension] = []
         # The stack, as three lists:
         self.states = [0]
         self.values: list[Any] = [None]
@@ -141,15 +144,18 @@ class Parser:
                         value = picked[0] if picked else None
                     if head == "Run":
                         self.runs.append(value)
+                    elif head == "Extension":
+                        self.extensions.append(value)
                     del states[base:], values[base:], starts[base:]
                     states.append(0)
                     values.append(value)
                     starts.append(start)
                 states[-1] = state = MOVES[states[-2]][head]
 
-    def _is_default_of_if_case(self) -> bool:
+    def _is_default_of_cases(self) -> bool:
         """There, `await A default do` does not count `A` occurrences of a signal `default`."""
-        return self.tokens.kinds[self.position + 1] == "do" and ("if", "case") in pairwise(self.values)
+        has_cases = ("if", "case") in pairwise(self.values) or "switch" in self.values
+        return self.tokens.kinds[self.position + 1] == "do" and has_cases
 
     def _decide(self) -> str:
         tokens, position = self.tokens, self.position
@@ -162,7 +168,7 @@ class Parser:
     def _is_keyword(self, word: str) -> bool:
         """A contextual word is a name unless the keyword reads further. So no v5 program changes its meaning."""
         tokens, position = self.tokens, self.position
-        if word == "default" and progress(self.states, [word, "do"]) > 1 and self._is_default_of_if_case():
+        if word == "default" and progress(self.states, [word, "do"]) > 1 and self._is_default_of_cases():
             return True
         now: list[Trial] = [(len(self.states), ())]
         as_name, as_keyword = self._after(now, ["NAME"]), self._after(now, [word])
@@ -193,11 +199,26 @@ _GROUPS = (  # a token that stands for a whole group, what to call the group, an
     ("input", "a declaration", "output inputoutput return sensor relation type constant function procedure task"),
     ("nothing", "a statement", "pause halt [ { NAME emit sustain exit call present if loop repeat positive every await "
                                "abort weak do suspend trap signal var exec run copymodule"),
-    ("true", "an expression", "false NAME NUMBER BITS STRING RESIZER ? ?? pre ( [ { - ~ not"),
+    ("true", "an expression", "false NAME NUMBER BITS STRING RESIZER ? ?? pre ( [ { - ~ not and or"),
     ("#", "an operator", TEST_OPERATORS),
-    ("@", "an operator", f"{TERM_OPERATORS} [ ("),
+    ("@", "an operator", f"{TERM_OPERATORS} [ ( {{ DOT"),
 )  # fmt: skip
-_OPENERS = ("present", "if", "loop", "repeat", "every", "await", "abort", "trap", "signal", "var", "exec", "for")
+_OPENERS = (
+    "present",
+    "if",
+    "loop",
+    "repeat",
+    "every",
+    "await",
+    "abort",
+    "trap",
+    "signal",
+    "var",
+    "exec",
+    "for",
+    "switch",
+    "finalize",
+)
 _NO_END = {  # statements that users close by mistake
     "abort": "note: only an `abort` with `do` or `case` has an `end`",
     "await": "note: only an `await` with `do` or `case` has an `end`",
@@ -205,10 +226,12 @@ _NO_END = {  # statements that users close by mistake
     "suspend": "note: `suspend` has no `end`",
     "weak": "note: `weak suspend` has no `end`, nor has a `weak abort` without `do` or `case`",
 }
-_LACKING = ("enum", "finalize", "map", "oracle", "port", "switch")  # words of v7
+_LACKING = ("map", "open", "oracle", "reg1")  # words of v7
+_ARRAY_OPERATORS = frozenset({"not", *TERM_OPERATORS.split(), *TEST_OPERATORS.split()})
 _CLOSINGS: tuple[list[str], ...] = (
     ["nothing", "end", "module"],
     ["end", "module"],
+    ["end", "multiclock"],
     ["end", "data"],
     ["end", "interface"],
     [],
@@ -227,6 +250,9 @@ def recover(parser: Parser) -> bool:
         tokens.errors.append(Diagnostic("syntax", "this is not expected here", tokens.place(parser.position)))
         return False
     options = expected(parser.states)
+    if lacking := _lacking_form(tokens, parser.position):
+        tokens.errors.append(lacking)
+        return _drop_unit(parser) and len(tokens.errors) < MAX_ERRORS
     if _mend_keyword(parser):
         return len(tokens.errors) < MAX_ERRORS
     edit = max(_edits(options), key=lambda edit: _reach(parser, edit))
@@ -243,7 +269,7 @@ def recover(parser: Parser) -> bool:
 def _edits(options: list[str]) -> Iterator[_Edit]:
     """The likelier come first, and win a tie."""
     kinds = [kind for kind in _LIKELY if kind in options]
-    kinds += [kind for kind in options if kind not in (*_LIKELY, *CONTEXTUAL, END, "RESIZER")]
+    kinds += [kind for kind in options if kind not in (*_LIKELY, *CONTEXTUAL, END, "RESIZER", "DOT", "SETTING")]
     yield from (_Edit(0, [kind]) for kind in kinds if kind in _LIKELY)
     yield _Edit(1, [])
     yield from (_Edit(1, [kind]) for kind in kinds)
@@ -312,7 +338,9 @@ def _drop_unit(parser: Parser) -> bool:
 
 
 def _opens_unit(tokens: Tokens, position: int) -> bool:
-    return tokens.text(position) in ("module", "data", "interface") and (tokens.ahead(position + 1, 2) == ["NAME", ":"])
+    return tokens.text(position) in ("module", "multiclock", "data", "interface") and (
+        tokens.ahead(position + 1, 2) == ["NAME", ":"]
+    )
 
 
 def _describe(parser: Parser, options: list[str], edit: _Edit | None) -> Diagnostic:
@@ -347,8 +375,19 @@ def _notes(parser: Parser, options: list[str]) -> tuple[str, ...]:
         notes += ("note: a delay cannot be both immediate and counted",)
     if kind in ("input", "output", "inputoutput", "constant", "type") and "nothing" in options:
         notes += ("note: a module's declarations come before its first statement",)
-    words = tokens.text(max(position - 1, 0)), tokens.text(position)
-    return notes + tuple(f"note: the `{word}` of Esterel v7 is not supported" for word in _LACKING if word in words)
+    return notes
+
+
+def _lacking_form(tokens: Tokens, position: int) -> Diagnostic | None:
+    """A form of v7 that we do not have passes for a name, so the error shows on it or just after it."""
+    for at in (max(position - 1, 0), position):
+        word = tokens.text(at)
+        if at and tokens.kinds[at - 1] == "[" and tokens.kinds[at + 1 : at + 2] == ["]"] and word in _ARRAY_OPERATORS:
+            notes = ("help: an operator applies to whole arrays as it is, and `and(T)` or `or(T)` reduces one",)
+            return Diagnostic("syntax", f"the `[{word}]` of Esterel v7 is not supported", tokens.place(at), notes=notes)
+        if word in _LACKING:
+            return Diagnostic("syntax", f"the `{word}` of Esterel v7 is not supported", tokens.place(at))
+    return None
 
 
 def _line_end_notes(tokens: Tokens) -> tuple[str, ...]:
@@ -368,6 +407,7 @@ def _open_statement(parser: Parser) -> tuple[str, Place] | None:
 def _summary(options: list[str]) -> str:
     groups = [(name, {key, *others.split()}) for key, name, others in _GROUPS if key in options]
     hidden = {kind for _, kinds in groups for kind in kinds}
+    hidden |= {"DOT", "SETTING", "+:"}
     if "||" in options:  # after a statement: leave out the rare ways to go on
         hidden |= {".", "(", "[", "<=", "if"}
     plain = [kind for kind in options if kind not in hidden and (kind not in CONTEXTUAL or kind == "dopar")]

@@ -113,20 +113,43 @@ class Index(Node):
 
 @record
 class Slice(Node):
+    """`base[low..high]`, or if it is `counted`, `base[low +: high]`."""
+
     base: Node
     low: Node
     high: Node
+    counted: bool = False
+
+
+@record
+class Field(Node):
+    """Of a structure, of a port, or of an enumeration's names."""
+
+    base: Node
+    name: Name
 
 
 @record
 class Table(Node):
+    """`{a, b}`, or a structure's `Point {x: a, y: b}`, whose items are then FieldValues."""
+
     items: list[Node]
+    type: Name | None = None
 
 
-def split_selectors(node: Node) -> tuple[Node, list[Index | Slice]]:
-    """Takes `a[i][j]` apart."""
-    found: list[Index | Slice] = []
-    while isinstance(node, (Index, Slice)):
+@record
+class FieldValue(Node):
+    name: Name
+    value: Node
+
+
+Selector = Index | Slice | Field
+
+
+def split_selectors(node: Node) -> tuple[Node, list[Selector]]:
+    """Takes `a[i].x[j]` apart."""
+    found: list[Selector] = []
+    while isinstance(node, (Index, Slice, Field)):
         found.append(node)
         node = node.base
     return node, found[::-1]
@@ -140,6 +163,13 @@ class TypeName(Node):
     name: Name
     bound: Node | None
     dimensions: list[Node]
+    mode: str = ""  # of a parameter: in, out or inout
+
+
+@record
+class TypeBody(Node):
+    keyword: str  # enum or struct
+    items: list[DataItem]
 
 
 @record
@@ -173,7 +203,7 @@ class DataItem(Node):
 @record
 class TypeItem(Node):
     name: Name
-    definition: TypeName | None = None
+    definition: TypeName | TypeBody | None = None
 
 
 @record
@@ -185,9 +215,11 @@ class FunctionItem(Node):
 
 @record
 class ProcedureItem(Node):
+    """v7 has one list, in `references`, where each parameter has a mode."""
+
     name: Name
     references: list[TypeName]
-    parameters: list[TypeName]
+    parameters: list[TypeName] | None = None
 
 
 @record
@@ -201,7 +233,7 @@ class Renaming(Node):
     """`actual / formal`. An operator is given as a Name. `formal` is None if the slash is missing."""
 
     kind: str
-    actual: Node
+    actual: Node | None  # None leaves a signal unconnected
     formal: Node | None
 
 
@@ -210,6 +242,19 @@ class Extension(Node):
     view: str  # "data", "mirror", or anything else for the whole unit
     name: Name
     renamings: list[Renaming]
+
+
+@record
+class PortItem(Node):
+    name: Name
+    dimensions: list[Node]
+    interface: Extension
+
+
+@record
+class Refinement(Node):
+    target: Node
+    channel: Channel
 
 
 @record
@@ -287,11 +332,11 @@ class Assign(Node):
 
 @record
 class Invocation(Node):
-    """A procedure or, with `signal`, a task."""
+    """A procedure or, with `signal`, a task. With v7's one list, that is in `references`."""
 
     name: Name
-    references: list[Name]
-    arguments: list[Node]
+    references: list[Node]
+    arguments: list[Node] | None
     signal: Node | None = None
     body: Node | None = None
 
@@ -312,6 +357,25 @@ class Choice(Node):
     keyword: str  # present or if
     arms: list[Arm]
     otherwise: Node | None
+
+
+@record
+class SwitchArm(Node):
+    values: list[Node]
+    body: Node | None
+
+
+@record
+class Switch(Node):
+    subject: Node
+    arms: list[SwitchArm]
+    otherwise: Node | None
+
+
+@record
+class Finalize(Node):
+    body: Node
+    ending: Node
 
 
 @record
@@ -382,7 +446,7 @@ class Exit(Node):
 
 @record
 class LocalSignals(Node):
-    signals: list[SignalItem]
+    signals: list[SignalItem | Extension | PortItem | Refinement]
     body: Node
 
 
@@ -399,7 +463,7 @@ class For(Node):
     index: Name
     low: Node | None
     high: Node
-    keyword: str  # dopar or do
+    keyword: str  # dopar, do, doup or dodown
     body: Node
 
 
@@ -415,14 +479,15 @@ class Run(Node):
 
 @record
 class Unit(Node):
-    keyword: str  # module, main, interface or data
+    keyword: str  # module, multiclock, main, interface or data; or setting, whose body is a value
     name: Name
     declarations: list[Declaration]
     body: Node | None = None
+    multiclock: bool = False
 
     @property
     def is_module(self) -> bool:
-        return self.keyword in ("module", "main")
+        return self.keyword in ("module", "main", "multiclock")
 
 
 @record
@@ -432,9 +497,11 @@ class File:
     source: Source
     units: list[Unit]
     runs: list[Run]  # in the order of the text
+    extensions: list[Extension]  # of `extends` and `port`
     comments: list[Place]
     token_starts: list[int]
     errors: list[Diagnostic]
+    warnings: list[Diagnostic]
 
     def tokens_in(self, node: Node) -> int:
         return bisect_left(self.token_starts, node.end) - bisect_left(self.token_starts, node.start)

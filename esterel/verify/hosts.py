@@ -47,7 +47,7 @@ class StandIn(PythonHost):
         self.consulted = True
         if type_.element:
             return (self._some(type_.element),) * type_.length
-        if type_.is_whole:
+        if type_.is_whole and not type_.enumerators and not type_.fields:
             return max(type_.low, min(type_.high, 0))
         return "?" if type_.kind is Kind.ABSTRACT else zero(type_)
 

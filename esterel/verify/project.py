@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from esterel.diagnostics import Diagnostic, ProgramError, Undecided, nearest
 from esterel.elaborate.library import UnitLibrary
-from esterel.elaborate.linker import read_sources
+from esterel.elaborate.search import read_sources
 from esterel.formal.environment import is_exact
 from esterel.formal.product import MAX_NODES, Duty, Product, ProductPart, with_scope_outputs
 from esterel.ir.kernel import terms as k

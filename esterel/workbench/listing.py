@@ -16,7 +16,7 @@ from esterel.syntax.parser import Parser
 from esterel.workbench.text import legible
 
 NO_TOKEN = -1
-_STYLES = {"NAME": "name", "RESIZER": "name", "NUMBER": "number", "BITS": "number", "STRING": "string"}
+_STYLES = {"NAME": "name", "RESIZER": "name", "NUMBER": "number", "BITS": "number", "STRING": "string", "DOT": ""}
 
 
 class Piece(NamedTuple):
@@ -96,9 +96,9 @@ _LEFT_OUT = ("run", "copymodule", "emit", "next", "elsif", "case")  # of the nod
 _WHOLE = (s.Basic, s.Emit, s.Assign, s.Exit, s.Assert, s.Run, s.Delay)
 _OPENED_BY_A_WORD = (
     *(s.Loop, s.Abort, s.Suspend, s.Trap, s.LocalSignals, s.LocalVariables),
-    *(s.For, s.Sustain, s.Next, s.Await, s.Exec),
+    *(s.For, s.Sustain, s.Next, s.Await, s.Exec, s.Finalize),
 )
-_MARKED = (*_WHOLE, *_OPENED_BY_A_WORD, s.Choice, s.Arm, s.Every, s.Repeat, s.Invocation)
+_MARKED = (*_WHOLE, *_OPENED_BY_A_WORD, s.Choice, s.Arm, s.Switch, s.SwitchArm, s.Every, s.Repeat, s.Invocation)
 
 
 class Marks:
@@ -162,6 +162,10 @@ def _end_of_head(node: s.Node) -> int:
             return first.test.end
         case s.Arm():
             return node.test.end
+        case s.Switch():
+            return node.subject.end
+        case s.SwitchArm():
+            return node.values[-1].end
         case s.Every():
             return node.delay.end
         case s.Repeat():

@@ -15,7 +15,6 @@ from esterel.passes.grc.build import build_graph
 from esterel.passes.inline import inline
 from esterel.pipeline import prove_constructive
 from esterel.source import Instance, Place, Source
-from esterel.syntax import tree as s
 from esterel.syntax.parser import parse
 
 
@@ -33,12 +32,6 @@ class ModuleSet:
         except ProgramError:
             return None
         return None if self.library.report.errors else inline(program)
-
-
-def needed_units(units: list[s.Unit], runs: list[s.Run]) -> list[s.Name]:
-    """The names after `extends` and `run`."""
-    items = [item for unit in units for declaration in unit.declarations for item in declaration.items]
-    return [item.name for item in items if isinstance(item, s.Extension)] + [run.module for run in runs]
 
 
 BUDGET = 2_000_000

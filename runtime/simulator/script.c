@@ -67,9 +67,15 @@ static char esterel_scan(const char *at, size_t left, size_t *length) {
   }
   if ((*length = strspn(at, ESTEREL_WORD))) {
     size_t index;
-    while (at[*length] == '[' && (index = strspn(at + *length + 1, ESTEREL_DIGITS)) && at[*length + 1 + index] == ']')
-      *length += index + 2;
-    return ESTEREL_NAME;
+    for (;; *length += index) { /* as in `P[0].S` */
+      const char *rest = at + *length;
+      if (*rest == '[' && (index = strspn(rest + 1, ESTEREL_DIGITS)) && rest[1 + index] == ']')
+        index += 2;
+      else if (*rest == '.' && !strspn(rest + 1, "_" ESTEREL_DIGITS) && (index = strspn(rest + 1, ESTEREL_WORD)))
+        index++;
+      else
+        return ESTEREL_NAME;
+    }
   }
   *length = 1;
   return *at && strchr(";,()=!.*{}", *at) ? *at : (char)ESTEREL_STRAY;

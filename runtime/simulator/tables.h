@@ -1,9 +1,15 @@
 /* How a program is described to the script-driven simulator. Every list ends with an entry that has no name. */
 
-enum { ESTEREL_BOOLEAN, ESTEREL_WHOLE, ESTEREL_FLOAT, ESTEREL_DOUBLE, ESTEREL_STRING, ESTEREL_ABSTRACT };
+enum { ESTEREL_BOOLEAN, ESTEREL_WHOLE, ESTEREL_FLOAT, ESTEREL_DOUBLE, ESTEREL_STRING, ESTEREL_ABSTRACT,
+       ESTEREL_ENUM };
 
 /* How the values given to one input are combined. Any number from 0 up is an operation of `esterel_host`. */
 enum { ESTEREL_SINGLE = -7, ESTEREL_ADD, ESTEREL_MUL, ESTEREL_AND, ESTEREL_OR, ESTEREL_XOR, ESTEREL_EQUAL };
+
+typedef struct {
+  const char *name;
+  long code;
+} esterel_enumerator;
 
 typedef struct {
   const char *name;
@@ -11,6 +17,7 @@ typedef struct {
   int width;
   unsigned long long below, above;     /* how far a whole type reaches on each side of zero */
   int size, to_text, check, from_text; /* the operations of `esterel_host` on an abstract type */
+  const esterel_enumerator *enumerators;
 } esterel_type;
 
 typedef struct {

@@ -66,6 +66,10 @@ static void esterel_add_value(esterel_text *text, const esterel_type *type, este
     else
       sprintf(digits, "%llu", (unsigned long long)value.whole);
     break;
+  case ESTEREL_ENUM:
+    for (const esterel_enumerator *each = type->enumerators; each->name; each++)
+      if (each->code == value.whole) esterel_add(text, each->name);
+    break;
   case ESTEREL_STRING:
     esterel_add_quoted(text, (const char *)value.pointer);
     break;
@@ -147,6 +151,12 @@ static int esterel_parse_value(const esterel_type *type, char *text, esterel_slo
     return value->whole || !strcmp(text, "false");
   case ESTEREL_WHOLE:
     return esterel_parse_whole(type, text, value);
+  case ESTEREL_ENUM:
+    for (const esterel_enumerator *each = type->enumerators; each->name; each++) {
+      value->whole = each->code;
+      if (!strcmp(text, each->name)) return 1;
+    }
+    return 0;
   case ESTEREL_STRING:
     value->pointer = text;
     return strlen(text) <= esterel_string_capacity();

@@ -162,7 +162,10 @@ def _listen(scope, signal, how=None):
 
 def show(scope, type_, value):
     """Brings a value to an output."""
-    if ranges.vector_width(type_):
+    if (bits := ranges.vector_width(type_)) > 64:
+        words = [node(FIXED, "(", value, f")[{low}..{low + 63}]") for low in {*range(0, bits - 64, 64), bits - 64}]
+        value = node(FIXED, *[part for word in words for part in (" xor ", word)][1:])
+    if bits:
         value = node(FIXED, "bin2u(", value, ")")
     if ranges.vector_width(type_) or ranges.bounds(type_):  # every bit of it counts
         type_, value = "integer", node(FIXED, "trunc(", value, " ^ (", value, " >> 32))")

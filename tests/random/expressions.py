@@ -24,6 +24,12 @@ def literal(scope, type_):
         return rng.choice(STRINGS + AWKWARD_STRINGS * scope.profile.quirks)
     if type_ in REALS:
         return f"{rng.randint(-8, 40) / 4}{'f' * (type_ == 'float')}"
+    if isinstance(type_, ranges.NamedType):
+        rows = [[literal(scope, held) for _ in range(length or 1)] for _, held, length in type_.fields]
+        parts = [
+            "{" + ", ".join(row) + "}" if field[2] else row[0] for field, row in zip(type_.fields, rows, strict=True)
+        ]
+        return f"{type_} {{{', '.join(parts)}}}" if parts else rng.choice(["", f"{type_}."]) + rng.choice(type_.values)
     if bounds := ranges.bounds(type_):
         return str(ranges.some_number(rng, *bounds))
     return ranges.vector_literal(rng, bits) if (bits := ranges.vector_width(type_)) else "BLANK"

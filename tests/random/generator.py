@@ -10,6 +10,7 @@ from tests.random.scope import Scope, World
 from tests.random.tree import FIXED, node, optional, text
 from tests.random.v7 import expressions as v7_expressions
 from tests.random.v7 import statements as v7_statements
+from tests.random.v7 import structures
 
 MAIN = "Main"
 SIXTEEN_BITS = "% for --integer-bits 16\n"  # the first line of such a program
@@ -25,9 +26,25 @@ def generate_tree(seed, profile="data"):
     profile = PROFILES[profile] if isinstance(profile, str) else profile
     world = _world(random.Random(seed), profile)
     scope, lines = _data_objects(Scope(world, _types(world.rng, profile), v7_expressions if profile.v7 else None))
-    scope, interface = _interface(scope)
+    shared = [type_ for type_ in scope.types if profile.abstract or not ranges.is_aggregate(type_)]
+    outside, interface = _interface(scope._replace(types=tuple(shared)))
+    scope = outside._replace(types=scope.types)
     lines += interface + _relations(scope)
-    body = _bare_body(scope) if profile.bare else _body(scope)
+    if profile.structures:
+        return _with_structures(scope, lines)
+    return _whole(scope, lines, _bare_body(scope) if profile.bare else _body(scope))
+
+
+def _with_structures(scope, lines):
+    scope, more, held = structures.interface(scope)
+    body = _body(scope)
+    body = in_parallel(body, structures.holding(scope, held))
+    whole = _whole(scope, ["extends data Shapes;", *lines, *more], body)
+    return node(FIXED, whole, structures.units(scope.types))
+
+
+def _whole(scope, lines, body):
+    profile, world = scope.profile, scope.world
     lines = [optional(line, "\n") for line in lines + world.declarations]
     main = node(FIXED, "main " * profile.v7, f"module {MAIN}:\n", *lines, body.tree, "end module\n")
     return node(FIXED, SIXTEEN_BITS * (profile.integer_bits == 16), main, *[module.tree for module in world.modules])
@@ -35,13 +52,14 @@ def generate_tree(seed, profile="data"):
 
 def _world(rng, profile):
     # Each program has its own taste in statements, so that some are dense in what is rare on average.
-    forms = [form for form in FORMS if not form.needs or getattr(profile, form.needs)]
+    forms = FORMS + structures.FORMS * profile.structures
+    forms = [form for form in forms if not form.needs or getattr(profile, form.needs)]
     forms += v7_statements.FORMS * profile.v7
     forms = [form._replace(weight=form.weight * rng.choice([0.3, 1, 1, 1, 2.5])) for form in forms]
     risk = rng.choice([0.05, 0.2, 0.4]) if rng.random() < profile.faults else 0
     cyclic = rng.random() < profile.cycles
     recklessness = rng.choice([0, 1, 1] if profile.size < 15 else [0, 0, 0.3, 1]) if cyclic else 0
-    return World(rng, profile, forms, risk, cyclic, recklessness)
+    return World(rng, profile, forms, risk, cyclic, recklessness, more_data=profile.structures and structures.data)
 
 
 def _types(rng, profile):
@@ -49,7 +67,7 @@ def _types(rng, profile):
     types += ["Token"] * (profile.host and profile.abstract)
     if profile.v7:
         types += [ranges.some_sized_type(rng) for _ in range(4)] + [ranges.some_vector_type(rng) for _ in range(2)]
-    return tuple(types)
+    return (*structures.named_types(rng, types), *types) if profile.structures else tuple(types)
 
 
 def _data_objects(scope):
@@ -64,6 +82,7 @@ def _data_objects(scope):
         lines += [*["type Token;"] * profile.abstract, *[f"constant {name} : {type_};" for name, type_ in constants]]
         lines += [f"function {f}({', '.join(types)}) : {to};" for f, types, to in (*functions, host.TOO_LONG)]
         scope = scope._replace(constants=scope.constants + constants, functions=functions)
+    lines += [host.STRUCTURED] * (profile.host and profile.structures and profile.abstract)
     procedures = host.within(profile, host.PROCEDURES) * profile.host
     for keyword, table in (("procedure", procedures), ("task", host.TASKS * profile.tasks)):
         lines += [f"{keyword} {name}({', '.join(refs)})({', '.join(values)});" for name, refs, values in table]

@@ -42,6 +42,9 @@ def within(profile, table):
     return tuple(row for row in table if profile.abstract or "Token" not in str(row))
 
 
+STRUCTURED = """function total(integer[3]) : integer, other(Pair) : Pair;
+procedure stir(in integer, inout integer[3], inout Pair), halve(in integer, out integer);"""
+
 HEADER = "typedef struct { int worth, age; } Token;\n"
 
 SOURCE = (
@@ -82,6 +85,12 @@ void flip(int *a, int b) { *a = !*a != !b; }
 void spend(Token *t, int a) { t->worth = (t->worth + a % 4) % 4; t->age = (t->age + 1) % 8; }
 void spell(char *text, int a) { strcpy(text, word(a)); }
 void idle(void) {}
+
+typedef struct { int n; unsigned char ok, pad[3]; } Pair;
+int total(int *a) { return (a[0] & 15) + (a[1] & 15) + (a[2] & 15); }
+Pair other(Pair p) { p.n = p.ok ? p.pad[0] : 5; return p; }
+void stir(int by, int *a, Pair *p) { a[1] = mix(a[2], by); p->pad[2] = p->pad[1]; p->n = mix(p->n, a[1]); }
+void halve(int a, int *half) { *half = a / 2; }
 """
 )
 
@@ -114,6 +123,11 @@ def _word(a):
     return ["on", "off", "a", ""][a & 3]
 
 
+def _stir(by, a, p):
+    pad = (*p["pad"][:2], p["pad"][1])
+    return (a[0], _mix(a[2], by), a[2]), p | {"pad": pad, "n": _mix(p["n"], _mix(a[2], by))}
+
+
 DEFINITIONS = {
     "LIMIT": 3,
     "BLANK": Token(0),
@@ -135,6 +149,10 @@ DEFINITIONS = {
     "spend": lambda t, a: Token(_mod(t.worth + _mod(a, 4), 4), (t.age + 1) % 8),
     "spell": lambda _, a: _word(a),
     "idle": lambda: None,
+    "total": lambda a: sum(element & 15 for element in a),
+    "other": lambda p: p | {"n": p["pad"][0] if p["ok"] else 5},
+    "stir": _stir,
+    "halve": lambda a, _: a // 2,
 }
 
 

@@ -14,6 +14,7 @@ class Profile(NamedTuple):
     abstract: bool = True  # with `host`
     tasks: bool = False
     v7: bool = False  # with `data`
+    structures: bool = False  # with `v7`: also enumerations, wide vectors, ports, `finalize` and so on
     bare: bool = False  # of any size up to `size`, with outputs that are also tested, and a body that may end
     integer_bits: int = 32  # the host of host.py is written for 32
     modules: bool = True
@@ -56,5 +57,9 @@ PROFILES = {
     "v7-cyclic": _V7._replace(size=20, cycles=1),
     "v7-16": _V7._replace(integer_bits=16),
     "v7-software": _SOFTWARE._replace(size=30, v7=True),
+    "structures": _V7._replace(size=20, structures=True),
+    "structures-16": _V7._replace(size=20, structures=True, integer_bits=16),
+    "structures-software": _SOFTWARE._replace(size=20, v7=True, structures=True),
+    "structures-inside": _SOFTWARE._replace(size=20, v7=True, structures=True, abstract=False),
     "v5": _SOFTWARE._replace(faults=0, quirks=False, cycles=0.25),
 }

@@ -5,6 +5,18 @@ import re
 WIDTHS = [1, 2, 3, 4, 7, 8, 8, 9, 15, 16, 17, 31, 32, 33, 48, 63, 64, 64]
 
 
+class NamedType(str):
+    """An enumeration or a structure. Each field is a name, a type, and a length if it is an array."""
+
+    def __new__(cls, name, values=(), codes=None, fields=()):
+        self = super().__new__(cls, name)
+        self.values, self.fields = values, fields
+        items = [f"{value} = {code}" for value, code in zip(values, codes, strict=True)] if codes else list(values)
+        items += [f"{field}{f'[{length}]' * bool(length)} : {type_}" for field, type_, length in fields]
+        self.definition = f"{'struct' if fields else 'enum'} {{ {', '.join(items)} }}"
+        return self
+
+
 def some_sized_type(rng):
     size = f"[{rng.choice(WIDTHS)}]" if rng.random() < 0.75 else rng.choice([1, 3, 5, 10, 100, 1000, 70000])
     return f"{rng.choice(['unsigned', 'signed'])}<{size}>"
@@ -47,3 +59,7 @@ def some_number(rng, low, high):
 def vector_literal(rng, bits):
     value = some_number(rng, 0, (1 << bits) - 1)
     return f"'x{value:0{bits // 4}X}" if bits % 4 == 0 else f"'b{value:0{bits}b}"
+
+
+def is_aggregate(type_):
+    return vector_width(type_) > 64 or bool(getattr(type_, "fields", ()))

@@ -83,6 +83,7 @@ class World:
     declarations: list = field(default_factory=list)  # found necessary on the way, for the main module
     exclusive: list = field(default_factory=list)  # inputs that are never present together
     names: int = 0
+    more_data: object = None  # a function that adds to the expressions of v7
 
     def name(self, prefix):
         self.names += 1
@@ -108,6 +109,7 @@ class Scope(NamedTuple):
     loops: int = 0
     in_main: bool = True
     may_exec: bool = True
+    may_finalize: bool = True
     weighty: bool = False  # much code hangs on the tests of this statement, so they must go both ways
 
     @property

@@ -4,6 +4,7 @@ import random
 
 from esterel.ir.stimulus import Stimulus as Instant
 from esterel.ir.types import Kind
+from esterel.ir.values import leaves, to_bits
 
 
 def stimuli(program, seed, length=30):
@@ -41,6 +42,10 @@ def _value(rng, type_):
         return True
     if type_.kind is Kind.BOOLEAN:
         return rng.random() < 0.5
+    if type_.enumerators:
+        return rng.choice(type_.enumerators)[1]
+    if type_.fields:
+        return sum(to_bits(leaf.type, _value(rng, leaf.type)) << leaf.offset for leaf in leaves(type_))
     if type_.is_real:
         return rng.randint(-8, 40) / 4
     if type_.kind is Kind.STRING:

@@ -28,6 +28,10 @@ V7_FORMS = r"""
 weak suspend, dopar, emit \{, sustain \{, next, assert Sure, : reg, : temp, extends, generic, if case, always, sat\(,
 trunc<, assert<, mux\(, u2bin, bin2s, @, <<, \*\*, \[\d+\.\.\d+\] :=, <\[64\]>, signed<\d+>, var a\d+\[\d\]\[,
 signal A\d+\[, pre\(\?[AVW]\d*\[, Table\["""
+STRUCTURE_FORMS = r"""
+enum \{ Mv0 =, struct, switch, emit \{ switch, default do, r\d+\.f\d\[.*:=, \?Y1\.f, Nest \{f, \?F\d+\.f0 <=, finalize,
+doup, dodown, port P\d+\[2\], run Echo, extends Link, refine, next\(\?Q, value integer, call stir, bool\[200\], \+:,
+gray2u, u2gray, onehot2u, u2onehot, bool2u, enum2u, countones, reverse, xor\("""
 
 
 def last_steps(profile, count):
@@ -49,7 +53,11 @@ def test_programs_are_valid(profile):
         check_program(link(generate(seed, profile)))
 
 
-@pytest.mark.parametrize(("profile", "patterns"), [("software", V5_FORMS), ("v7", V7_FORMS)], ids=["v5", "v7"])
+@pytest.mark.parametrize(
+    ("profile", "patterns"),
+    [("software", V5_FORMS), ("v7", V7_FORMS), ("structures-software", STRUCTURE_FORMS)],
+    ids=["v5", "v7", "structures"],
+)
 def test_every_form_comes_up(profile, patterns):
     text = "".join(generate(seed, profile) for seed in range(200))
     assert [pattern for pattern in patterns.split(",") if not re.search(pattern.strip(), text)] == []

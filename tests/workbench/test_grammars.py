@@ -17,17 +17,21 @@ from tests.support import EXAMPLES, ROOT, call, esterel, missing, require
 
 CORNERS = """%{ a %{ nested "  }% still % a comment
 }% interface I: host function F(bool) : bool; generic type T; input V : value integer; end interface
-data D: constant K : unsigned = 0xFF + 1_000 + 0b10 + 0o7; end data
+data D: constant K : unsigned = 0xFF + 1_000 + 0b10 + 0o7;
+type E = enum { A }, P = struct { x : E }; procedure G(out E, inout P); end data
 main module M: /* %{ not /* nested */ extends mirror I; extends data D; // line %{
+port Q : I; refine Q.V : init 1;
 output S : string, R : reg, N : temp integer init 3, W : mem float, B : bool[4];
 emit S("%{ "" // \\"); emit W(1.5e-3f + 1.f); emit ?B <= 'b1010 xor 'xF;
 run P [function // G]; run Q [function + / H, // G];
 always
   if case R do emit next R default do assert Fine = R end if;
-  for i in 1..3 dopar nothing end for
+  for i in 1..3 dopar nothing end for; for i < 2 doup nothing end; for i < 2 dodown nothing end;
+  finalize switch ?Q.V case 1 do nothing end switch with nothing end finalize
 end always
 || assume always eventually R || assert whenever R then S within 2 unless W
 end module
+multiclock Top: run M [clock C] end multiclock
 module Old: input value, data, main, next; output init, default;
 var for := 1, always, host : integer in always := for + host; present value then emit init else emit default end end;
 await data; await next do nothing end

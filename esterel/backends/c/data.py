@@ -8,10 +8,11 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import assert_never
 
+from esterel.backends.c.aggregates import ON_WORDS, AggregatePrinter, needs_admission
 from esterel.backends.c.frame import Frame
 from esterel.backends.c.host import (
     HostDeclarations,
-    is_narrower_than_c,
+    field_type,
     is_passed_as_pointer,
     literal,
     passed_range,
@@ -34,7 +35,7 @@ from esterel.ir.kernel.data import (
     subexpressions,
 )
 from esterel.ir.operators import OPERATORS, Fault, Notation, Op
-from esterel.ir.types import BOOLEAN, STRING, Kind, Type, of_width, sized
+from esterel.ir.types import BOOLEAN, STRING, Kind, StructField, Type, of_width, sized
 from esterel.passes.expressions import as_table, with_limited_depth, with_ordered_calls
 
 # The operators that C has too. `DataPrinter._apply` says how each operator is printed.
@@ -103,6 +104,7 @@ class DataPrinter:
         self._port = port  # what `Value` reads
         self._saved: dict[Cell, str] = {}  # what is computed ahead, and how each is read
         self._widened: dict[Expression, bool] = {}
+        self._aggregates = AggregatePrinter(frame)
         self._index = frame.names.prefix + "i"
 
     # Expressions
@@ -126,7 +128,7 @@ class DataPrinter:
         def save(e: Apply | HostCall) -> Expression:
             type_ = self._computed_type(e)
             text, cell = self._text(e), Cell("result", type_, e.place)
-            declare = frame.kept if type_.kind is Kind.ABSTRACT else frame.temporary
+            declare = frame.kept if type_.kind is Kind.ABSTRACT or type_.is_aggregate else frame.temporary
             result = self._saved[cell] = declare(value_type(type_), "result")
             calls.append(f"{result} = {self._string_copy(text) if type_ == STRING else text}")
             if type_ == STRING and frame.checks:
@@ -152,7 +154,7 @@ class DataPrinter:
                     self._admitted(e, self._frame.cell(cell)) if cell in self._frame.shared else self._frame.cell(cell)
                 )
             case Literal():
-                return literal(e)
+                return self._aggregates.literal(e.type, int(e.value)) if e.type.is_aggregate else literal(e)
             case Apply():
                 return self._apply(e)
             case HostCall():
@@ -165,15 +167,18 @@ class DataPrinter:
             case _:
                 assert_never(e)
 
-    def _admitted(self, e: Read | HostCall | HostConstant | Value, text: str) -> str:
+    def _admitted(self, e: Read | HostCall | HostConstant | Value, text: str, part: Type | None = None) -> str:
         """The host may give anything that its C type holds, whereas indices rely on the declared range."""
-        if not is_narrower_than_c(e.type):
-            return _from_host(e.type, text)
+        type_ = part or e.type
+        if not needs_admission(type_):
+            return _from_host(type_, text)
         failure = Failure(Fault.RANGE, e.constant.place if isinstance(e, HostConstant) else e.place)
         reporting = self._frame.reporting(failure if self._frame.checks else None)
-        if e.type.kind is Kind.INTEGER:
+        if type_.kind is Kind.INTEGER:
             return self._frame.call("narrow_16", text, reporting)
-        return self._narrowed(e.type, passed_range(e.type), text, reporting)
+        if type_.enumerators or type_.is_aggregate:
+            return self._aggregates.admitted(type_, text, reporting)
+        return self._narrowed(type_, passed_range(type_), text, reporting)
 
     def _arguments(self, arguments: Iterable[Expression]) -> list[str]:
         """Whole numbers are cast, since the function may have no prototype."""
@@ -187,6 +192,9 @@ class DataPrinter:
 
     def _apply(self, e: Apply) -> str:
         op, first, last, frame = e.op, e.operands[0], e.operands[-1], self._frame
+        if op in ON_WORDS and any(each.type.is_aggregate and not each.type.fields for each in (e, *e.operands)):
+            text = self._aggregates.bitwise(op, e.type, [(each.type, self._text(each)) for each in e.operands])
+            return self._modulo_width(e, text) if e.type.is_word else text
         match op:
             case Op.NOT:
                 return f"(!{self._text(first)})"
@@ -233,10 +241,26 @@ class DataPrinter:
                 return f"({defined} ? (void)0 : {frame.call('fail', frame.reporting(e.failure))}, {self._text(last)})"
             case Op.FIT:
                 return frame.call("fit", self._text(first), "STRLEN", frame.reporting(e.failure))
-            case Op.FILL:
-                raise AssertionError("a filled array is only ever stored")
+            case Op.FIELD:
+                return self._field(e)
+            case Op.WITH_FIELD:
+                index, value = self._text(e.operands[2]), self._as_field(_field_of(e), last)
+                return self._aggregates.with_field(e.type, _field_of(e), self._text(first), index, value)
+            case Op.FILL | Op.REINTERPRET:
+                raise AssertionError("a filled array is only ever stored, and only the dataflow reinterprets")
             case _:
                 assert_never(op)
+
+    def _field(self, e: Apply) -> str:
+        """Of a variable that the host shares, only this field is checked."""
+        whole, member = e.operands[0], self._aggregates.member(_field_of(e), self._text(e.operands[2]))
+        if isinstance(whole, Read) and (cell := cell_of(whole)) in self._frame.shared and cell not in self._saved:
+            return self._admitted(whole, self._frame.cell(cell) + member, e.type)
+        return self._text(whole) + member
+
+    def _as_field(self, field: StructField, value: Expression) -> str:
+        text = self._text(value)
+        return f"({field_type(field.type)}){text}" if field.type.is_word or field.type == BOOLEAN else text
 
     def _connective(self, e: Apply) -> str:
         """A chain such as `a && b && c` stays flat, since compilers limit nesting."""
@@ -247,14 +271,14 @@ class DataPrinter:
         return f"({f' {_SIGNS[e.op]} '.join([self.expression(first), *reversed(parts)])})"
 
     def _choice(self, e: Apply) -> str:
-        if found := as_table(e):
+        if not e.type.is_aggregate and (found := as_table(e)):
             index, entries = found
             stored = "unsigned char" if e.type == BOOLEAN else value_type(e.type)
             offset = f" - {whole_literal(index.type.low)}" if index.type.low else ""
             table = self._frame.table(stored, map(literal, entries))
             return self._frame.entry(table, f"+{self.expression(index)}{offset}")
         test, yes, no = [self.expression(operand) for operand in e.operands]
-        cast = f"({_carrier(self._computed_type(e))})" if e.type.is_whole else ""
+        cast = f"({_carrier(self._computed_type(e))})" if e.type.is_word else ""
         return f"({test} ? {cast}{yes} : {cast}{no})"
 
     def _comparison(self, op: Op, left: Expression, right: Expression) -> str:
@@ -269,6 +293,8 @@ class DataPrinter:
         a, b = self._text(left), self._text(right)
         if type_.kind is Kind.ABSTRACT:
             return f"(({self._host.comparison(type_, op is Op.EQ)}({a}, {b})) != 0)"
+        if type_.fields:
+            return f"({'!' * (op is Op.NE)}{self._aggregates.equal(type_, a, b)})"
         mixed = type_.is_whole and not type_.kind is right.type.kind is Kind.INTEGER
         if mixed:
             a, b = _cast(_carrier(type_, right.type), left, a), _cast(_carrier(type_, right.type), right, b)
@@ -393,9 +419,15 @@ class DataPrinter:
             cells = (cell_of(e) for e in subexpressions(argument) if isinstance(e, Read))
             aliased = argument.type == STRING and any(cell in invoke.references for cell in cells)
             passed.append(self._string_copy(text) if aliased else text)
-        loose = [cell for cell in invoke.references if cell.type == BOOLEAN or is_narrower_than_c(cell.type)]
-        statement = f"{self._host.procedure(invoke.procedure)}({', '.join(passed)});"
-        return "\n".join([statement, *(self._store(cell, read(cell), None) for cell in loose)])
+        statement = f"{self._host.procedure(invoke.procedure)}({', '.join(invoke.procedure.as_declared(passed))});"
+        return "\n".join([statement, *filter(None, map(self._readmission, invoke.references))])
+
+    def _readmission(self, cell: Cell) -> str:
+        type_, target = cell.type, self._frame.cell(cell)
+        if type_.element and needs_admission(type_.element):
+            element = self._admitted(read(cell), f"{target}[{self._index}]", type_.element)
+            return self._for_each(type_.element, target, 0, type_.length, element)
+        return self._store(cell, read(cell), None) if type_ == BOOLEAN or needs_admission(type_) else ""
 
     def address(self, cell: Cell) -> str:
         self._frame.shared.add(cell)
@@ -427,6 +459,12 @@ class DataPrinter:
                 return f"{check}\n{self._assignment(type_, target, string)}"
             case Literal() if type_ == STRING:
                 return self._frame.call("copy_literal", target, self._constant_string(value), "STRLEN") + ";"
+            case Apply(_, Op.WITH_FIELD, (whole, _, index, part)) if self._text(whole) == target:  # `p.x = e`
+                field = _field_of(value)
+                target += self._aggregates.member(field, self._text(index))
+                if field.type.fields:
+                    return self._assignment(field.type, target, part)
+                return f"{target} = {self._as_field(field, part)};"
         return self.copy(type_, target, self._text(value))
 
     def copy(self, type_: Type, target: str, source: str) -> str:
@@ -435,14 +473,19 @@ class DataPrinter:
             return self._frame.call("copy_text", target, source, "STRLEN") + ";"
         if type_.kind is Kind.ABSTRACT:
             return f"{self._host.assignment(type_)}(&{target}, {source});"
-        needs_cast = type_.kind in (Kind.SIZED, Kind.BITS) and not source.isdigit()
+        needs_cast = type_.kind in (Kind.SIZED, Kind.BITS, Kind.ENUM) and type_.is_word and not source.isdigit()
         return f"{target} = {f'({value_type(type_)})' * needs_cast}{source};"
+
+
+def _field_of(e: Apply) -> StructField:
+    """That which a FIELD reads or a WITH_FIELD writes."""
+    return e.operands[0].type.field_at(e.operands[1].type.low)
 
 
 def _declared_as(type_: Type, text: str) -> str:
     """A macro has whatever type its text has: `#define Half 1` is no float. It may also lack parentheses."""
     text = f"({text})"
-    return f"({value_type(type_)}){text}" if type_.is_whole or type_.is_real else text
+    return f"({value_type(type_)}){text}" if type_.is_word or type_.is_real else text
 
 
 def _from_host(type_: Type, text: str) -> str:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from esterel.backends.c.frame import CVariable
 from esterel.backends.c.host import TEXT, value_type
 from esterel.backends.c.unit import CUnit
-from esterel.ir.types import DOUBLE, FLOAT, of_width
+from esterel.ir.types import DOUBLE, FLOAT, MAX_WIDTH, Type, bits, of_width
 from esterel.passes.firmware.cpus import Cpu
 
 TASK_STATUS = "__ExecStatus"
@@ -28,12 +28,13 @@ def footprint(unit: CUnit, cpu: Cpu) -> Footprint:
     vectors = not cpu.is_small and "input_bytes" not in unit.frame.support
     abstract: Counter[str] = Counter()
     end, strictest = 0, 1
+    alignments = {TASK_STATUS: cpu.pointer_bytes} | {value_type(t): cpu.alignment_of(t) for t in _own_types(unit)}
     for member in unit.frame.members():
         count = member.length * (unit.program.string_capacity + 1 if "STRLEN" in member.dimensions else 1)
         if member.type not in sizes:
             abstract[member.type] += count
             continue
-        alignment = min(cpu.alignment, cpu.pointer_bytes if member.type == TASK_STATUS else sizes[member.type])
+        alignment = min(cpu.alignment, alignments.get(member.type) or sizes[member.type])
         if vectors and "ESTEREL_GIVEN" in member.dimensions:
             alignment, count = VECTOR_BYTES, _rounded_up(count, VECTOR_BYTES)
         end, strictest = _rounded_up(end, alignment) + count * sizes[member.type], max(strictest, alignment)
@@ -56,13 +57,27 @@ def _stack_bytes(unit: CUnit, cpu: Cpu, sizes: dict[str, int]) -> int:
     arguments = [len(each.parameters) for each in program.functions]
     arguments += [len(each.references + each.parameters) for each in program.procedures]
     frames = NESTED_FRAMES + unit.frame.split + bool(program.sensors)
-    return frames * cpu.frame_bytes + sum(map(slot, variables)) + (SPILLED_VALUES + max(arguments, default=0)) * largest
+    copies = 3 * len(unit.frame.helpers) * largest  # of the values that those functions take and give
+    return (
+        copies
+        + frames * cpu.frame_bytes
+        + sum(map(slot, variables))
+        + (SPILLED_VALUES + max(arguments, default=0)) * largest
+    )
+
+
+def _own_types(unit: CUnit) -> list[Type]:
+    program = unit.program
+    return [*program.named_types, *map(bits, range(2 * MAX_WIDTH, program.widest_vector + MAX_WIDTH, MAX_WIDTH))]
 
 
 def _sizes(unit: CUnit, cpu: Cpu) -> dict[str, int]:
     """Of each C type that the compiler declares variables with."""
-    numbers = [of_width(bits, signed) for bits in (8, 16, 32, 64) for signed in (False, True)]
-    sizes = {value_type(type_): cpu.size_of(type_) for type_ in (*numbers, FLOAT, DOUBLE, unit.program.integer)}
+    numbers = [of_width(width, signed) for width in (8, 16, 32, 64) for signed in (False, True)]
+    sizes = {
+        value_type(type_): cpu.size_of(type_)
+        for type_ in (*numbers, *_own_types(unit), FLOAT, DOUBLE, unit.program.integer)
+    }
     flags = 1 if cpu.alignment == 1 else cpu.int_bytes
     status = _rounded_up(flags + 2 * cpu.int_bytes, min(cpu.alignment, cpu.pointer_bytes)) + 2 * cpu.pointer_bytes
     as_int = dict.fromkeys(["int", "unsigned", "boolean"], cpu.int_bytes)

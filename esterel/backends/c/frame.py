@@ -45,6 +45,7 @@ class Frame:
         self.shared: set[Cell] = set()  # cells whose address the host gets
         self.read: set[Cell] = set()
         self.support: set[str] = set()  # the sections of runtime/c/support.c that are used
+        self.helpers: dict[object, tuple[str, str]] = {}  # the names and definitions of those of `aggregates.py`
         self._access = f"{self.state}->" if reentrant else f"{self.state}."
         self._members: dict[str, CVariable | Cell] = {}
         self._locals: dict[str, CVariable | Cell] = {}
@@ -70,7 +71,7 @@ class Frame:
     def cell(self, cell: Cell, public: bool = False) -> str:
         if cell not in self.cells:
             name = self.names.unique(cell.name) if public else self.names.private(stable_name(cell.name, cell.place))
-            scalar = cell.type.kind not in (Kind.STRING, Kind.ABSTRACT, Kind.ARRAY)
+            scalar = cell.type.kind not in (Kind.STRING, Kind.ABSTRACT, Kind.ARRAY) and not cell.type.is_aggregate
             local = scalar and cell.lifetime is not Lifetime.KEPT and not self.split
             (self._locals if local else self._members)[name] = cell
             self.cells[cell] = name if local else self._access + name
@@ -100,7 +101,9 @@ class Frame:
         return sum([len(entries) for _, entries in self._tables])
 
     def table_definitions(self) -> list[str]:
-        return [_table_definition(type_, name, entries) for (type_, entries), name in self._tables.items()]
+        return [_table_definition(type_, name, entries) for (type_, entries), name in self._tables.items()] + [
+            text for _, text in self.helpers.values()
+        ]
 
     def call(self, function: str, *arguments: str) -> str:
         """A call of a support function."""

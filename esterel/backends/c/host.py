@@ -6,13 +6,14 @@ import math
 import re
 from collections.abc import Sequence
 from typing import NamedTuple, assert_never
+from zlib import crc32
 
 from esterel.backends.c.names import KEYWORDS, Identifiers, host_names
 from esterel.diagnostics import UsageError
 from esterel.files import encode, runtime_text
 from esterel.ir.kernel.data import Constant, Function, Literal, Procedure
 from esterel.ir.kernel.terms import Program
-from esterel.ir.types import STRING, Kind, Type, of_width
+from esterel.ir.types import MAX_WIDTH, STRING, Kind, Type, of_width
 
 _WHOLE = (  # the bits, the unsigned type and the signed one
     (8, "unsigned char", "signed char"),
@@ -32,8 +33,10 @@ def unsigned_type(width: int) -> str:
 def value_type(type_: Type) -> str:
     """How a value is passed and returned."""
     match type_.kind:
-        case Kind.BOOLEAN | Kind.INTEGER | Kind.FLOAT | Kind.DOUBLE | Kind.ABSTRACT:
+        case Kind.BOOLEAN | Kind.INTEGER | Kind.FLOAT | Kind.DOUBLE | Kind.ABSTRACT | Kind.ENUM | Kind.STRUCT:
             return type_.name
+        case Kind.BITS if type_.is_aggregate:
+            return f"esterel_bits{MAX_WIDTH * words_of(type_)}"
         case Kind.SIZED | Kind.BITS:
             return next(names[type_.signed] for bits, *names in _WHOLE if type_.width <= bits)
         case Kind.STRING:
@@ -45,6 +48,42 @@ def value_type(type_: Type) -> str:
             assert_never(type_.kind)
 
 
+def words_of(vector: Type) -> int:
+    return math.ceil(vector.width / MAX_WIDTH)
+
+
+def field_type(type_: Type) -> str:
+    """The user's header may change `boolean` and `integer`, but not the layout of a structure."""
+    return {Kind.BOOLEAN: "unsigned char", Kind.INTEGER: "esterel_integer"}.get(type_.kind) or value_type(type_)
+
+
+def enumerator_name(type_: Type, name: str) -> str:
+    return f"{type_.name}_{name}"
+
+
+def _type_definitions(program: Program, names: Identifiers) -> list[str]:
+    """Two programs may share a type. If they differ on what a name means, a file that includes both is refused."""
+    texts = {
+        f"bits{width}": f"typedef struct {{ unsigned long long word[{width // MAX_WIDTH}]; }} esterel_bits{width};"
+        for width in range(2 * MAX_WIDTH, program.widest_vector + MAX_WIDTH, MAX_WIDTH)
+    }
+    for type_ in program.named_types:
+        codes = [(enumerator_name(type_, name), whole_literal(code)) for name, code in type_.enumerators]
+        if type_.fields:
+            members = [
+                f"  {field_type(field.type)} {names.field(field.name)}{f'[{field.length}]' * bool(field.dimensions)};"
+                for field in type_.fields
+            ]
+            lines = ["typedef struct {", *members, f"}} {type_.name};"]
+        elif type_.width < 16:  # the constants of an `enum` must fit an `int`
+            lines = ["enum { " + ", ".join(map(" = ".join, codes)) + " };"]
+        else:
+            lines = [f"#define {name} (({type_.name}){code})" for name, code in codes]
+        text = "\n".join([f"typedef {unsigned_type(type_.width)} {type_.name};", *lines] if codes else lines)
+        texts[f"{type_.name}_{crc32(text.encode()):08x}"] = text
+    return [f"#ifndef ESTEREL_TYPE_{key}\n#define ESTEREL_TYPE_{key}\n{text}\n#endif" for key, text in texts.items()]
+
+
 def passed_range(type_: Type) -> Type:
     """What the C type of a whole type holds. A 16-bit `integer` is an `int`, so that one host fits every chip."""
     bits = 32 if type_.kind is Kind.INTEGER else next(bits for bits, *_ in _WHOLE if type_.width <= bits)
@@ -52,7 +91,7 @@ def passed_range(type_: Type) -> Type:
 
 
 def is_narrower_than_c(type_: Type) -> bool:
-    return type_.is_whole and (type_.low, type_.high) != (passed_range(type_).low, passed_range(type_).high)
+    return type_.is_word and (type_.low, type_.high) != (passed_range(type_).low, passed_range(type_).high)
 
 
 def stored_type(type_: Type) -> tuple[str, str]:
@@ -89,6 +128,8 @@ def literal(constant: Literal) -> str:
     value = constant.value
     if isinstance(value, str):
         return f"({TEXT}){quoted(value)}"
+    if names := [name for name, code in constant.type.enumerators if code == value]:
+        return enumerator_name(constant.type, names[0])
     if not constant.type.is_real:
         return whole_literal(int(value))
     suffix = "f" if constant.type.kind is Kind.FLOAT else ""
@@ -120,8 +161,10 @@ class HostDeclarations:
         self._names = names
         self._base = base or program.name * bool(program.types)
         self._declared: dict[str, _HostSymbol] = {}
-        for type_ in program.types:
+        for type_ in program.types + program.named_types:
             names.host(type_.name, type_, program.place)
+            for name, _ in type_.enumerators:
+                names.host(enumerator_name(type_, name), (type_, name), program.place)
 
     def constant(self, constant: Constant) -> str:
         name = self._names.host(constant.name, constant, constant.place)
@@ -135,7 +178,7 @@ class HostDeclarations:
     def procedure(self, procedure: Procedure) -> str:
         name = self._names.host(procedure.name, procedure, procedure.place)
         parameters = [*map(reference_type, procedure.references), *map(value_type, procedure.parameters)]
-        return self.declare("void", name, parameters, "PROCEDURE")
+        return self.declare("void", name, procedure.as_declared(parameters), "PROCEDURE")
 
     def assignment(self, type_: Type) -> str:
         return self.declare("void", f"_{type_.name}", [f"{type_.name} *", type_.name], "PROCEDURE")
@@ -193,7 +236,11 @@ class HostDeclarations:
         kind, signed, unsigned = ("INT", "int", "unsigned") if is_int else ("32", "esterel_int32", "esterel_word")
         prelude = runtime_text("c/prelude.h").replace("@KIND", kind)
         tasks = [runtime_text("c/exec_status.h")] if self._program.tasks else []
-        return [prelude.replace("@SIGNED", signed).replace("@UNSIGNED", unsigned), *tasks]
+        return [
+            prelude.replace("@SIGNED", signed).replace("@UNSIGNED", unsigned),
+            *tasks,
+            *_type_definitions(self._program, self._names),
+        ]
 
     def inclusion(self) -> list[str]:
         """The user's header, if it exists. Only abstract types cannot do without it."""

@@ -52,6 +52,7 @@ class ClassicUnit(CUnit):
 
     def _buffer(self, signal: Signal, side: str) -> str:
         is_number = signal in self.received and signal.type and signal.type.kind not in (Kind.STRING, Kind.ABSTRACT)
+        is_number = is_number and signal.type and not signal.type.is_aggregate
         return f"{self._buffers[signal]}[{f'ESTEREL_IF_TWO({side})' if is_number else side}]"
 
     def take_receptions(self, receptions: dict[Signal, Action]) -> None:
@@ -225,8 +226,9 @@ class ClassicUnit(CUnit):
         """In C23 its two functions take `...`, which only functions that are defined so can receive on every chip."""
         task, signal, status = site.launch.task, site.launch.signal, self.task_status(site)
         start, callee, rest = [self.names.private(signal.name, hint) for hint in ("start", "task", "arguments")]
-        types = [*map(reference_type, task.references), *map(value_type, task.parameters), "__ExecStatus *"]
-        arguments = [*map(self.data.address, site.references), *map(self._value, site.arguments), f"&{status}"]
+        types = task.as_declared([*map(reference_type, task.references), *map(value_type, task.parameters)])
+        arguments = task.as_declared([*map(self.data.address, site.references), *map(self._value, site.arguments)])
+        types, arguments = [*types, "__ExecStatus *"], [*arguments, f"&{status}"]
         starting = f"((void (*)({', '.join(types)})){callee})({', '.join(arguments)});"
         returning = self._public("I", signal)
 

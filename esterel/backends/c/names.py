@@ -21,6 +21,7 @@ KEYWORDS = frozenset(
     void volatile wchar_t while xor xor_eq linux unix
     boolean integer string STRLEN BASIC_TYPES_DEFINED""".split()  # noqa: SIM905
 )
+_MACROS = ("EOF", "NULL", "errno", "stderr", "stdin", "stdout")  # of the C library
 OWN_PREFIXES = ("esterel_", "ESTEREL_")
 # A host function may well be one of these, but a module must not replace it.
 _LIBRARY = re.compile(
@@ -40,7 +41,9 @@ _LIBRARY = re.compile(
 
 def host_names(program: Program) -> set[str]:
     objects: list[Constant | Function | Procedure] = [*program.constants, *program.functions, *program.procedures]
-    return {type_.name for type_ in program.types} | {item.name for item in objects}
+    types = {type_.name for type_ in program.types + program.named_types}
+    values = {f"{type_.name}_{name}" for type_ in program.named_types for name, _ in type_.enumerators}
+    return types | values | {item.name for item in objects}
 
 
 def private_prefix(programs: Sequence[Program], number: int = 0) -> str:
@@ -75,6 +78,11 @@ class Identifiers:
     def signal(self, signal: Signal) -> str:
         """Its own name. An element `T[1]` is `T_1`, with more underscores after it if that is taken."""
         return self._signals[signal]
+
+    def field(self, name: str) -> str:
+        """Of a structure. It must not be a keyword, or what the host may define as a macro."""
+        is_taken = name.rstrip("_") in KEYWORDS or name.rstrip("_") in self._host or name in _MACROS
+        return name + "_" * is_taken
 
     def public(self, suffix: str) -> str:
         name = f"{self._program.name}_{suffix}"

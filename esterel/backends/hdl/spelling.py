@@ -54,6 +54,8 @@ def spelling_of(op: Op, signed: bool) -> HdlSpelling:
             return HdlSpelling("{0} >>> {1}" if signed else "{0} >> {1}", "shift_right({0}, {1})", vhdl_is_call=True)
         case Op.CHOOSE | Op.WRAP | Op.INDEX | Op.FILL | Op.SATURATE | Op.NARROW | Op.REQUIRE | Op.FIT:
             raise AssertionError(f"{op} is no operation of the register-transfer model")
+        case Op.FIELD | Op.WITH_FIELD | Op.REINTERPRET:
+            raise AssertionError("a structure is a vector in the dataflow")
         case _:
             assert_never(op)
 

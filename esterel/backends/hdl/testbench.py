@@ -78,8 +78,7 @@ class _Bench(ABC):
         idle = [f"{self.put(enable, 0)} rising; {self.put(enable, 1)}  {self.comment} no instant"] if enable else []
         checks = []
         for presence, value in pinout.outputs.values():
-            assert presence
-            checks += self.check(presence) + (self.check(value, presence) if value else [])
+            checks += (self.check(presence) if presence else []) + (self.check(value, presence) if value else [])
         if error:
             checks = self.check(error) + self.unless(self.wanted[error], checks)
             restart.append(self.put(error, 0))

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Callable, Sequence
+from functools import partial, reduce
 from typing import assert_never
 
 from esterel.backends.llvm.module import LlvmFunction, LlvmModule, LlvmValue, constant, escaped
@@ -31,7 +32,7 @@ def passed_type(type_: Type) -> str:
     match type_.kind:
         case Kind.BOOLEAN | Kind.INTEGER:
             return "i32"
-        case Kind.SIZED | Kind.BITS:
+        case Kind.SIZED | Kind.BITS | Kind.ENUM | Kind.STRUCT:  # only stored, if C would hold it in a `struct`
             return f"i{max(8, 1 << (type_.width - 1).bit_length())}"
         case Kind.FLOAT | Kind.DOUBLE:
             return type_.name
@@ -140,6 +141,11 @@ class LlvmData:
         if not type_.is_whole:
             return value
         failure = Failure(Fault.RANGE, place) if self.storage.checks else None
+        if type_.enumerators:
+            codes = [constant(int(value.type[1:]), code) for _, code in type_.enumerators]
+            is_code = reduce(partial(self.code.binary, "or"), [self.code.binary("icmp eq", value, c) for c in codes])
+            self.fail_unless(is_code, failure)
+            return self.code.resize(self.code.select(is_code, value, codes[0]), type_.width)
         return self._restricted(Op.NARROW, type_, of_width(int(value.type[1:]), type_.signed), value, failure)
 
     def for_host(self, e: Expression, type_: Type, value: LlvmValue | None = None) -> LlvmValue:
@@ -261,9 +267,26 @@ class LlvmData:
                 length = code.call("i32", "@esterel.text_length", text)
                 self.fail_unless(code.binary("icmp ule", length, self._capacity), e.failure)
                 return text
-            case Op.FILL:
-                raise AssertionError("a filled array is only ever stored")
+            case Op.FIELD | Op.WITH_FIELD:
+                return self._field(e)
+            case Op.FILL | Op.REINTERPRET:
+                raise AssertionError("a filled array is only ever stored, and only the dataflow reinterprets")
         assert_never(op)
+
+    def _field(self, e: Apply) -> LlvmValue:
+        """A structure is the number that `ir/values.py` describes."""
+        code, (whole, offset, index, *replacement) = self.code, e.operands
+        field, size = whole.type.field_at(offset.type.low), whole.type.width
+        width, number = field.type.storage_width, self.expression(whole)
+        far = code.binary("mul", code.resize(self.expression(index), size), constant(size, width))
+        far = code.binary("add", far, constant(size, field.offset))
+        if not replacement:
+            part = code.resize(code.binary("lshr", number, far), width)
+            return code.cast("bitcast", part, field.type.name) if field.type.is_real else part
+        part = self._as(field.type, replacement[0])
+        part = code.resize(code.cast("bitcast", part, f"i{width}") if field.type.is_real else part, size)
+        others = code.binary("xor", code.binary("shl", constant(size, (1 << width) - 1), far), constant(size, -1))
+        return code.binary("or", code.binary("and", number, others), code.binary("shl", part, far))
 
     def _element(self, array: Expression, index: LlvmValue) -> LlvmValue:
         cell = cell_of(array)
@@ -391,7 +414,9 @@ class LlvmData:
             lent[cell] = value if cell.type == STRING else code.variable(passed_type(cell.type))
             if cell.type != STRING:
                 self.write(cell.type, value, lent[cell])
-        self.call_host(None, procedure.name, [*(str(lent[cell]) for cell in invoke.references), *arguments])
+        self.call_host(
+            None, procedure.name, procedure.as_declared([*(str(lent[cell]) for cell in invoke.references), *arguments])
+        )
         for cell, address in lent.items():
             if cell.type != STRING:
                 self.write(cell.type, self.admitted(cell.type, code.load(address), cell.place), self.address(cell))

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from esterel.backends.c.names import Identifiers
-from esterel.backends.ffi import HostTable, signature_of
+from esterel.backends.ffi import HostTable, as_declared, signature_of
 from esterel.backends.llvm.data import TEXT, LlvmData, LlvmStorage, parameter, passed_type, result_type
 from esterel.backends.llvm.module import STATE, LlvmFunction, LlvmModule, LlvmValue, constant
 from esterel.backends.llvm.reaction import print_reaction
@@ -26,13 +26,15 @@ _EXEC_STATUS = "{ i32, i32, i32, i8*, i8* }"
 
 
 def check_expressible(program: Program) -> None:
-    """Only a C compiler knows the size of an abstract type, and how the machine passes one."""
+    """Only a C compiler knows the size of an abstract type, and how the machine passes one or a structure."""
     passed = [(type_, item.place) for item in Uses(program).host_objects for type_ in signature_of(item).arguments]
     passed += [
         (type_, launch.task.place) for launch in program.launches for type_ in signature_of(launch.task).arguments
     ]
+    passed += [(result, item.place) for item in Uses(program).host_objects if (result := signature_of(item).result)]
+    passed += [(signal.type, signal.place) for signal in program.interface if signal.type]
     for type_, place in [*((type_, program.place) for type_ in program.types), *passed]:
-        if type_.kind in (Kind.ABSTRACT, Kind.ARRAY):
+        if type_.kind in (Kind.ABSTRACT, Kind.ARRAY) or type_.is_aggregate:
             message = f"LLVM IR cannot share values of the type {type_} with the host"
             raise ProgramError(Diagnostic("target", message, place, notes=("help: compile to C instead",)))
 
@@ -109,7 +111,7 @@ class ClassicLlvm(_Surroundings):
             self.module.globals[name] = f"@{name} = external global {passed_type(item.type)}"
         else:
             parameters = [*map(_reference_type, signature.references), *map(parameter, signature.parameters)]
-            self._declare_function(signature.result, name, parameters)
+            self._declare_function(signature.result, name, as_declared(item, parameters))
 
     def _fitted(self, value: d.Expression, signal: Signal) -> d.Expression:
         if value.type != STRING or not self.storage.checks:
@@ -214,9 +216,10 @@ class ClassicLlvm(_Surroundings):
             data.raw(STRING, data.address(c)) if c.type == STRING else data.address(c) for c in site.references
         ]
         values = [data.for_host(read(cell), type_) for cell, type_ in zip(site.arguments, task.parameters, strict=True)]
-        types = ", ".join(value.type for value in (*addresses, *values, status))
+        types = ", ".join(value.type for value in (*task.as_declared(addresses + values), status))
         callee = code.cast("bitcast", LlvmValue(TEXT, "%callee"), f"void ({types})*")
-        code.call("void", callee.text, *addresses, *map(parameter, task.parameters, (v.text for v in values)), status)
+        passed = [*map(str, addresses), *map(parameter, task.parameters, (value.text for value in values))]
+        code.call("void", callee.text, *task.as_declared(passed), status)
         code.do("ret void")
         start = f"void ({TEXT})* @esterel.start{number}"
         returns = f"void ({passed_type(signal.type) if signal.type else ''})* @{self._public('I', signal)}"
@@ -304,7 +307,9 @@ class EngineLlvm(_Surroundings):
         signature = signature_of(item)
         types = [*map(_reference_type, signature.references), *map(passed_type, signature.parameters)]
         given = [LlvmValue(type_, f"%argument{n}") for n, type_ in enumerate(types)]
-        code, _ = self._function(f"internal {result_type(signature.result)}", item.name, *map(str, given))
+        code, _ = self._function(
+            f"internal {result_type(signature.result)}", item.name, *map(str, as_declared(item, given))
+        )
         slots = code.element(code.variable(f"[{len(given) + 1} x i64]"), constant(32, 0))
         pointed = [n < len(signature.references) and type_ != STRING for n, type_ in enumerate(signature.arguments)]
         for n, (type_, value) in enumerate(zip(signature.arguments, given, strict=True)):

@@ -1,4 +1,4 @@
-"""Applies operators and predefined functions to operands that are already translated, and converts between types.
+"""Applies operators to operands that are already translated, and converts between types.
 
 `integer` with `integer` wraps, as in v5. As soon as one operand is sized, the result is exact. A literal goes
 along with whatever it meets, so one that wrapped keeps its exact value in `Linkage.exact` for that case.
@@ -7,6 +7,7 @@ along with whatever it meets, so one that wrapped keeps its exact value in `Link
 from __future__ import annotations
 
 import re
+from itertools import accumulate
 
 from esterel.elaborate.library import Mistake
 from esterel.elaborate.scope import Scope
@@ -15,7 +16,6 @@ from esterel.ir.operators import (
     COMPARISONS,
     OPERATORS,
     SPELLED,
-    Notation,
     Op,
     Typing,
     compute,
@@ -23,8 +23,10 @@ from esterel.ir.operators import (
     share_a_machine_type,
 )
 from esterel.ir.ranges import exact_range, hull
-from esterel.ir.types import BOOLEAN, MAX_WIDTH, Kind, Type, bits, of_width, sized
-from esterel.source import MAX_NUMBER_BITS, Place
+from esterel.ir.types import BITWISE_KINDS, BOOLEAN, MAX_WIDTH, Kind, StructField, Type, bits, of_width, sized
+from esterel.ir.values import leaves
+from esterel.source import MAX_NUMBER_BITS, MAX_VECTOR_BITS, Place
+from esterel.support.graphs import in_pairs
 from esterel.syntax import tree as s
 
 # Whole numbers: the exact range of each result, and conversions between ranges
@@ -57,7 +59,7 @@ def apply(type_: Type, op: Op, place: Place, *operands: Expression) -> Expressio
     values = [operand.value for operand in operands if isinstance(operand, Literal)]
     if len(values) == len(operands) and (not type_.is_real or op is Op.NEG) and not fails(op, type_, *values):
         result = compute(op, type_, *values)
-        return number(int(result)) if type_.kind is Kind.SIZED else Literal(type_, result)
+        return number(int(result)) if type_.kind is Kind.SIZED and op is not Op.FIELD else Literal(type_, result)
     for each in (type_, *[operand.type for operand in operands]):
         if each.kind is Kind.SIZED:
             check_width(each)
@@ -129,8 +131,8 @@ _DIGIT_BITS = {"b": 1, "o": 3, "x": 4}
 
 
 def vector_type(width: int) -> Type:
-    if width > MAX_WIDTH:
-        raise too_wide()
+    if width > MAX_VECTOR_BITS:
+        raise Mistake(f"a bit vector has at most {MAX_VECTOR_BITS:,} bits", "", "limit")
     return bits(width)
 
 
@@ -167,16 +169,16 @@ def bit(vector: Expression, index: Expression, place: Place) -> Expression:
     return apply(BOOLEAN, Op.NE, place, field(vector, index, 1, place), Literal(bits(1), 0))
 
 
-def concatenated(first: Expression, second: Expression, place: Place) -> Expression:
-    """`first` keeps its indices, and `second` follows it."""
-    first, second = as_vector(first, place), as_vector(second, place)
-    whole = vector_type(first.type.width + second.type.width)
-    return apply(
-        whole, Op.BIT_OR, place, retyped(first, whole, place), _at(second, number(first.type.width), whole, place)
-    )
+def concatenated(parts: list[Expression], place: Place) -> Expression:
+    """The first keeps its indices, and each other follows the one before."""
+    vectors = [as_vector(part, place) for part in parts]
+    whole = vector_type(sum(vector.type.width for vector in vectors))
+    starts = accumulate([vector.type.width for vector in vectors], initial=0)
+    placed = [_at(vector, number(start), whole, place) for vector, start in zip(vectors, starts, strict=False)]
+    return in_pairs(lambda low, high: apply(whole, Op.BIT_OR, place, low, high), placed)
 
 
-def with_field(vector: Expression, low: Expression, part: Expression, place: Place) -> Expression:
+def with_bits(vector: Expression, low: Expression, part: Expression, place: Place) -> Expression:
     """The vector with the elements from `low` on replaced."""
     whole, part = vector.type, as_vector(part, place)
     mask = _at(Literal(part.type, part.type.high), low, whole, place)
@@ -189,9 +191,34 @@ def _at(part: Expression, low: Expression, whole: Type, place: Place) -> Express
     return widened if literal_value(low) == 0 else apply(whole, Op.SHIFT_LEFT, place, widened, low)
 
 
+# Structures
+
+
+def field_of(whole: Expression, field: StructField, index: Expression, place: Place) -> Expression:
+    return apply(field.type, Op.FIELD, place, whole, number(field.offset), index)
+
+
+def with_field(whole: Expression, field: StructField, index: Expression, value: Expression, place: Place) -> Expression:
+    return apply(whole.type, Op.WITH_FIELD, place, whole, number(field.offset), index, value)
+
+
+def _compared_by_field(scope: Scope, op: Op, left: Expression, right: Expression, place: Place) -> Expression:
+    """Reals are not equal just when their bits are.
+
+    p = q       p.x = q.x and p.y = q.y
+    """
+    elements = [(field, number(index)) for field in left.type.fields for index in range(field.length)]
+    for side in (left, right):
+        duplicate(scope, side, len(elements), s.Node(place.start, place.end))
+    tests = [
+        binary(scope, op.value, field_of(left, *each, place), field_of(right, *each, place), place) for each in elements
+    ]
+    return in_pairs(lambda a, b: apply(BOOLEAN, Op.AND if op is Op.EQ else Op.OR, place, a, b), tests)
+
+
 # Typing
 
-_WIDTH_KEEPING = (Op.WRAP, Op.SATURATE, Op.NARROW, Op.INDEX, Op.BIT_NOT, Op.BIT_OR, Op.BIT_XOR)
+_WIDTH_KEEPING = (Op.WRAP, Op.SATURATE, Op.NARROW, Op.INDEX, Op.FIELD, Op.BIT_NOT, Op.BIT_OR, Op.BIT_XOR)
 _CONVERSIONS = "`bin2u(v)` and `u2bin(x, width)` convert between vectors and numbers"
 _ON_BITS_OF_NUMBERS = "compare it, as in `x <> 0`, or work on its bits with `&`, `|` and `^`"
 
@@ -244,7 +271,11 @@ def converted(scope: Scope, value: Expression, target: Type, place: Place) -> Ex
 def _advice(a: Type, b: Type) -> str:
     if (a.is_real or b.is_real) and all(each.is_real or each.is_whole for each in (a, b)):
         return "numbers are never converted: `1` is an integer, `1.0` a double and `1.0f` a float"
-    return _CONVERSIONS if a.is_whole and b.is_whole and (a.kind is Kind.BITS) != (b.kind is Kind.BITS) else ""
+    return (
+        _CONVERSIONS
+        if a.kind in BITWISE_KINDS and b.kind in BITWISE_KINDS and (a.kind is Kind.BITS) != (b.kind is Kind.BITS)
+        else ""
+    )
 
 
 def unary(scope: Scope, operator: str, operand: Expression, place: Place) -> Expression:
@@ -279,7 +310,7 @@ def _has_stated_width(value: Expression) -> bool:
 
 def binary(scope: Scope, operator: str, left: Expression, right: Expression, place: Place) -> Expression:
     if operator == "@":
-        return concatenated(left, right, place)
+        return concatenated([left, right], place)
     if operator == "**":
         return _power(scope, left, right, place)
     if operator == "=>" and left.type == right.type == BOOLEAN:
@@ -296,6 +327,8 @@ def binary(scope: Scope, operator: str, left: Expression, right: Expression, pla
         raise Mistake(f"`{operator}` does not apply to `{type_}`", help)
     if Kind.SIZED in (type_.kind, right.type.kind):
         return exact_result(op, place, exactly(scope, left), exactly(scope, right))
+    if type_.fields and any(leaf.type.is_real for leaf in leaves(type_)):
+        return _compared_by_field(scope, op, left, right, place)
     if op in COMPARISONS:
         return apply(BOOLEAN, op, place, left, right)
     if type_.kind is Kind.INTEGER and _is_constant(scope, left) and _is_constant(scope, right):
@@ -387,30 +420,7 @@ def applied(scope: Scope, operator: str, operands: list[Expression], place: Plac
     return binary(scope, operator, operands[0], operands[1], place)
 
 
-# The predefined functions of v7. A function that the program declares hides the one of the same name
-
-_RESIZERS = {"sat": saturated, "trunc": truncated, "assert": narrowed}
 TOKENS_PER_CHOICE = 4  # what a test on an index adds to the size of a program
-SIGNATURES = {
-    "mux": ["test, any, any"],
-    "abs": ["number"],
-    "min": ["number, number"],
-    "max": ["number, number"],
-    "sat": ["number"],
-    "trunc": ["number"],
-    "binsize": ["constant"],
-    "u2bin": ["number", "number, constant"],
-    "s2bin": ["number", "number, constant"],
-    "bin2u": ["vector"],
-    "bin2s": ["vector"],
-}
-_FROM_THE_TABLE = {
-    spelling: [", ".join(["any"] * row.arity)]
-    for row in OPERATORS.values()
-    for spelling in row.spellings
-    if row.notation is Notation.CALL
-}
-SIGNATURES |= _FROM_THE_TABLE
 
 
 def duplicate(scope: Scope, value: Expression, copies: int, node: s.Node) -> None:
@@ -419,87 +429,3 @@ def duplicate(scope: Scope, value: Expression, copies: int, node: s.Node) -> Non
     if any(isinstance(part, HostCall) for part in parts):
         scope.fail("type", "a host function cannot be called here", node, help="keep its result in a variable")
     scope.spend(copies * (len(parts) + TOKENS_PER_CHOICE), node)
-
-
-def predefined(scope: Scope, node: s.Application, values: list[Expression], destination: Type | None) -> Expression:
-    name, place = node.name.text, scope.place(node)
-    if not any(_matches(values, signature.split(", ")) for signature in SIGNATURES[name]):
-        wanted = " or ".join(f"`({signature})`" for signature in SIGNATURES[name])
-        raise Mistake(f"`{name}` takes {wanted}, but is given `({', '.join(str(value.type) for value in values)})`")
-    if name in _FROM_THE_TABLE:
-        return applied(scope, name, values, place)
-    if name == "mux":
-        return chosen(scope, values[0], values[1], values[2], place)
-    first, *rest = [exactly(scope, value) for value in values]
-    if name in ("abs", "min", "max"):
-        for value in values:
-            duplicate(scope, value, 2, node)
-        return _extreme(scope, name, first, rest[0] if rest else unary(scope, "-", first, place), place)
-    if name in _RESIZERS:
-        if not destination or not destination.is_whole_number:
-            raise Mistake(f"nothing here tells `{name}` its size", f"write `{name}<N>(...)` or `{name}<[bits]>(...)`")
-        return resized(name, first, destination, place)
-    if name == "binsize":
-        return number(max(1, (first.type.high - 1).bit_length()))
-    if name in ("bin2u", "bin2s"):
-        vector = as_vector(first, place)
-        return retyped(vector, of_width(vector.type.width, name == "bin2s"), place)
-    return _to_vector(first, name == "s2bin", rest[0].type.high if rest else None, destination, place)
-
-
-def resized(name: str, value: Expression, target: Type, place: Place) -> Expression:
-    result = _RESIZERS[name](value, target, place)
-    return Literal(target, result.value) if isinstance(result, Literal) else retyped(result, target, place)
-
-
-def _matches(values: list[Expression], parameters: list[str]) -> bool:
-    return len(values) == len(parameters) and all(map(_suits, values, parameters))
-
-
-def _suits(value: Expression, parameter: str) -> bool:
-    return {
-        "test": value.type == BOOLEAN,
-        "number": value.type.is_whole_number,
-        "constant": value.type.is_whole_number and (literal_value(value) or 0) > 0,
-        "vector": value.type.kind in (Kind.BITS, Kind.BOOLEAN),
-    }.get(parameter, True)
-
-
-def _extreme(scope: Scope, name: str, a: Expression, b: Expression, place: Place) -> Expression:
-    """Each operand is evaluated twice.
-
-    min(a, b)       mux(a <= b, a, b)
-    abs(a)          mux(a >= -a, a, -a)
-    """
-    pick = min if name == "min" else max
-    test = binary(scope, "<=" if name == "min" else ">=", a, b, place)
-    result = chosen(scope, test, a, b, place)
-    if result.type.kind is Kind.INTEGER or isinstance(result, Literal):
-        return result
-    low = max(a.type.low, b.type.low, 0) if name == "abs" else pick(a.type.low, b.type.low)
-    return Apply(sized(low, pick(a.type.high, b.type.high)), Op.WRAP, (result,), place)  # it only states the range
-
-
-def _to_vector(
-    value: Expression, signed: bool, width: int | None, destination: Type | None, place: Place
-) -> Expression:
-    if width is None and destination and destination.kind is Kind.BITS:
-        width = destination.width
-    type_ = vector_type(width or sized(min(value.type.low, -1) if signed else 0, max(value.type.high, 0)).width)
-    return retyped(narrowed(value, of_width(type_.width, signed), place), type_, place)
-
-
-def resizes_as_signed(value: Expression, destination: Type | None) -> bool:
-    """`sat<N>(a - b)` on unsigned operands stops at 0, as does one whose result must be unsigned."""
-    if destination and destination.kind is Kind.SIZED and not destination.signed:
-        return False
-    if destination and destination.kind is Kind.SIZED and value.type.signed:
-        return True
-    pending = [value]
-    while pending:
-        part = pending.pop()
-        if isinstance(part, Apply) and part.op in (Op.ADD, Op.SUB, Op.MUL, Op.DIV, Op.MOD, Op.CHOOSE):
-            pending += part.operands
-        elif (literal_value(part) or 0) < 0 or part.type.signed and not isinstance(part, Literal):
-            return True
-    return False

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from esterel.elaborate.expressions import operators
-from esterel.elaborate.expressions.translation import expression, status, typed
+from esterel.elaborate.expressions.operands import expression, typed
+from esterel.elaborate.expressions.references import status
 from esterel.elaborate.library import Abandoned
 from esterel.elaborate.scope import DATA, SIGNAL, Scope
 from esterel.ir.kernel import conditions as c

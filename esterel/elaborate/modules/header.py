@@ -1,415 +1,79 @@
-"""The declarations at the head of a unit, with those of the units that it extends, and what each is bound to.
-
-A type, constant, function, procedure or task without a definition is a formal. Going outwards from its instance, it is
-bound by the first renaming of its name or the first caller that declares it. If there is neither, the host supplies it.
-"""
+"""The declarations at the head of a unit, with those of the units that it extends and of its ports."""
 
 from __future__ import annotations
 
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterable
+from functools import partial
 from math import prod
+from typing import NamedTuple
 
-from esterel.diagnostics import Diagnostic, nearest
-from esterel.elaborate.expressions import operators, translation, typenames
-from esterel.elaborate.expressions.statuses import without_statuses
-from esterel.elaborate.expressions.translation import typed
-from esterel.elaborate.library import Abandoned, Mistake
+from esterel.elaborate.expressions import typenames
+from esterel.elaborate.expressions.operands import typed
+from esterel.elaborate.expressions.statuses import Operands
+from esterel.elaborate.library import Abandoned, Member
+from esterel.elaborate.modules.objects import (
+    constant_value,
+    declare_constant,
+    declare_function,
+    declare_procedure,
+    declare_type,
+)
+from esterel.elaborate.modules.renamings import actual_signal, bind_signal, read_actuals, report_unmatched
 from esterel.elaborate.scope import (
-    DATA,
-    FUNCTION,
     SIGNAL,
-    TYPE,
     Actual,
     ConstantEntry,
-    DeclaredType,
     Entry,
-    FunctionEntry,
     Key,
-    ProcedureEntry,
+    PortEntry,
     Scope,
     SignalEntry,
     TypeEntry,
-    VariableEntry,
     Wire,
 )
 from esterel.elaborate.statements import signals
 from esterel.elaborate.statements.control import property_
-from esterel.elaborate.statements.signals import SignalDescription
+from esterel.elaborate.statements.signals import DeclaredSignal
 from esterel.ir.kernel import data as d
 from esterel.ir.kernel import terms as k
-from esterel.ir.kernel.data import subexpressions as parts_of
 from esterel.ir.operators import Op
-from esterel.ir.types import Kind, Type, abstract
-from esterel.source import Place
-from esterel.support.record import replace
+from esterel.ir.types import Type
+from esterel.source import MAX_SIGNAL_ELEMENTS
 from esterel.syntax import tree as s
-from esterel.syntax.grammar import RESERVED
-
-# Data objects
-
-
-def constant_value(scope: Scope, value: d.Expression, node: s.Node) -> d.Expression:
-    """Refuses what depends on the running program."""
-    value = operators.folded(scope, without_statuses(scope, value, node, "a constant"))
-    if not all(isinstance(part, (d.Literal, d.HostConstant, d.Apply)) for part in parts_of(value)):
-        scope.fail("type", "this is not a constant", node, "expected literals and constants only")
-    return value
-
-
-def _binding(scope: Scope, space: str, name: s.Name, own: Entry) -> Actual | Entry:
-    scope.asked.add((space, name.text))
-    offers = scope.linkage.offers[space, name.text]
-    if not offers:
-        return scope.linkage.host.setdefault((space, name.text), own)
-    if isinstance(offers[-1], Actual):
-        offers[-1].used = True
-    return offers[-1]
-
-
-def _entry_of(binding: Actual | Entry) -> Entry | str:
-    entry = binding.entry if isinstance(binding, Actual) else binding
-    if type(entry) is Entry:
-        raise Abandoned
-    return entry
-
-
-def _disagree(scope: Scope, name: s.Name, binding: Actual | Entry, ours: str, theirs: str, help: str = "") -> Abandoned:
-    if isinstance(binding, Actual):
-        scope.error_at(binding.place, f"this is {theirs}, but `{name.text}` is {ours}", scope.place(name), help)
-    else:
-        scope.error_at(
-            scope.place(name), f"`{name.text}` is {ours} here, but {theirs} in another module", binding.place, help
-        )
-    return Abandoned()
-
-
-def _refuse_renaming(scope: Scope, space: str, name: s.Name, binding: Actual | Entry | None = None) -> None:
-    actual = binding or scope.renamed.get((space, name.text))
-    if isinstance(actual, Actual):
-        actual.used = True
-        help = "declare it `generic`" if space == DATA else ""
-        scope.error_at(
-            actual.formal, f"`{name.text}` has a definition, so it cannot be renamed", scope.place(name), help
-        )
-
-
-def declare_type(scope: Scope, item: s.TypeItem, generic: bool) -> Entry:
-    place = scope.place(item.name)
-    if item.name.text in typenames.PREDEFINED:
-        scope.fail("name", f"`{item.name.text}` is predefined", item.name, "it cannot be declared again")
-    if item.definition and not (generic and _is_given(scope, TYPE, item.name)):
-        _refuse_renaming(scope, TYPE, item.name)
-        return TypeEntry(place, typenames.declared_type(scope, item.definition))
-    bound = _entry_of(_binding(scope, TYPE, item.name, TypeEntry(place, DeclaredType(abstract(item.name.text)))))
-    assert isinstance(bound, TypeEntry)
-    if generic and not scope.linkage.expands:
-        raise Abandoned  # what it allows depends on the instance
-    return TypeEntry(place, bound.declared)
-
-
-def _is_given(scope: Scope, space: str, name: s.Name) -> bool:
-    """Does a generic object with a default get another value?"""
-    return (space, name.text) in scope.renamed or bool(scope.caller and (space, name.text) in scope.caller.header)
-
-
-def declare_constant(scope: Scope, item: s.DataItem, generic: bool) -> Entry:
-    place, name = scope.place(item.name), item.name
-    type_, dimensions = typenames.item_type(scope, item)
-    classic = item.classic and not generic and not dimensions and type_.kind not in (Kind.SIZED, Kind.BITS)
-    if item.value and not (generic and _is_given(scope, DATA, name)):
-        nodes = typenames.table_items(scope, item.value, dimensions)
-        values = [_settled(constant_value(scope, typed(scope, node, type_), node)) for node in nodes]
-        own = ConstantEntry(place, values, dimensions, True if classic else None)
-        if not classic or not isinstance(item.value, (s.Number, s.Unary, s.String, s.Truth)):
-            _refuse_renaming(scope, DATA, name)
-            return own
-    elif dimensions:
-        scope.fail("type", "an array of constants needs its values", item, "write `= {...}`")
-    else:
-        own = ConstantEntry(
-            place, [d.HostConstant(type_, d.Constant(name.text, type_, place))], (), False if classic else None
-        )
-    return _bound_constant(scope, name, own, _binding(scope, DATA, name, own))
-
-
-def _bound_constant(scope: Scope, name: s.Name, own: ConstantEntry, binding: Actual | Entry) -> Entry:
-    bound, type_ = _entry_of(binding), own.values[0].type
-    assert isinstance(bound, ConstantEntry)
-    if own.fixed and (isinstance(binding, Actual) or bound.fixed is None):
-        _refuse_renaming(scope, DATA, name, binding)
-        return own
-    of_a_sibling = binding is not own and binding is scope.linkage.host.get((DATA, name.text))
-    comparable = None not in (own.fixed, bound.fixed) or of_a_sibling and bound.fixed
-    if isinstance(binding, Entry) and comparable and _summary(own) != _summary(bound):
-        help = (
-            f"pass it on with `run ... [constant {name.text} / {name.text}]`" if bound.fixed and not own.fixed else ""
-        )
-        raise _disagree(scope, name, binding, _summary(own), _summary(bound), help)
-    try:
-        if bound.dimensions:
-            raise Mistake("")
-        value = operators.converted(scope, bound.values[0], type_, own.place)
-    except Mistake:
-        raise _disagree(scope, name, binding, f"of `{type_}`", _summary(bound, True)) from None
-    return ConstantEntry(own.place, [_settled(value)], (), own.fixed)
-
-
-def _settled(value: d.Expression) -> d.Expression:
-    """An `integer` constant has the value that its literal wrapped to, whatever it meets later."""
-    return d.Literal(value.type, value.value) if isinstance(value, d.Literal) else value
-
-
-def _summary(entry: ConstantEntry, show_any_value: bool = False) -> str:
-    value = entry.values[0]
-    if isinstance(value, d.Literal) and (entry.fixed or show_any_value) and not entry.dimensions:
-        return f"the `{value.type}` {str(value.value).lower() if isinstance(value.value, bool) else repr(value.value)}"
-    return f"a constant of `{DeclaredType(value.type, entry.dimensions)}`" + " without a value" * (entry.fixed is False)
-
-
-def declare_function(scope: Scope, item: s.FunctionItem) -> Entry:
-    place = scope.place(item.name)
-    parameters = tuple(typenames.scalar(scope, node) for node in item.parameters)
-    result = typenames.scalar(scope, item.result)
-    own = FunctionEntry(place, d.Function(item.name.text, parameters, result, place), parameters, result)
-    binding = _binding(scope, FUNCTION, item.name, own)
-    bound = _entry_of(binding)
-    if isinstance(bound, str):
-        if not _suits(scope, bound, own):
-            raise _disagree(scope, item.name, binding, _signature(own), f"the operator `{bound}`")
-        return FunctionEntry(place, bound, parameters, result)
-    assert isinstance(bound, FunctionEntry)
-    if (bound.parameters, bound.result) != (parameters, result):
-        raise _disagree(scope, item.name, binding, _signature(own), _signature(bound))
-    return FunctionEntry(place, bound.target, parameters, result)
-
-
-def _suits(scope: Scope, operator: str, function: FunctionEntry) -> bool:
-    place = function.place
-    operands: list[d.Expression] = [d.Read(type_, d.Variable("", type_, place), place) for type_ in function.parameters]
-    try:
-        operators.converted(scope, operators.applied(scope, operator, operands, place), function.result, place)
-    except Mistake:
-        return False
-    return True
-
-
-def _signature(entry: FunctionEntry) -> str:
-    return f"`({', '.join(map(str, entry.parameters))}) : {entry.result}`"
-
-
-def declare_procedure(scope: Scope, space: str, item: s.ProcedureItem) -> Entry:
-    place = scope.place(item.name)
-    references = tuple(typenames.scalar(scope, node) for node in item.references)
-    parameters = tuple(typenames.scalar(scope, node) for node in item.parameters)
-    own = d.Procedure(item.name.text, references, parameters, place)
-    binding = _binding(scope, space, item.name, ProcedureEntry(place, own))
-    bound = _entry_of(binding)
-    assert isinstance(bound, ProcedureEntry)
-    if (bound.procedure.references, bound.procedure.parameters) != (references, parameters):
-        raise _disagree(scope, item.name, binding, _parameters(own), _parameters(bound.procedure))
-    return ProcedureEntry(place, bound.procedure)
-
-
-def _parameters(procedure: d.Procedure) -> str:
-    return f"`({', '.join(map(str, procedure.references))})({', '.join(map(str, procedure.parameters))})`"
-
-
-# Renamings
-
-
-def read_actuals(scope: Scope, renamings: list[s.Renaming]) -> dict[Key, Actual]:
-    """An element of a formal array is keyed by its name, as in `T[0]`."""
-    actuals: dict[Key, Actual] = {}
-    for renaming in renamings:
-        try:
-            formal, key = _formal(scope, renaming)
-        except Abandoned:
-            continue
-        entry: Entry | str = Entry(scope.place(renaming.actual))
-        try:
-            entry = _actual(scope, renaming.kind, renaming.actual)
-        except Abandoned:
-            scope.statuses.clear()
-        if key in actuals:
-            scope.error("module", f"`{key[1]}` is renamed twice", formal)
-        actuals.setdefault(key, Actual(entry, scope.place(renaming.actual), scope.place(formal)))
-    return actuals
-
-
-def _formal(scope: Scope, renaming: s.Renaming) -> tuple[s.Node, Key]:
-    name, selectors = s.split_selectors(renaming.formal or renaming)
-    if not isinstance(name, s.Name):
-        scope.fail("syntax", "expected `value / NAME`", renaming)
-    text = name.text
-    for selector in selectors:
-        if not isinstance(selector, s.Index):
-            scope.fail("type", "only a bit vector can be sliced", selector)
-        text += f"[{translation.static(scope, selector.index)}]"
-    return renaming.formal or name, (renaming.kind, text)
-
-
-def _actual(scope: Scope, space: str, node: s.Node) -> Entry | str:
-    place = scope.place(node)
-    if space == SIGNAL:
-        return actual_signal(scope, node)
-    if space == TYPE:
-        assert isinstance(node, s.TypeName)
-        return TypeEntry(place, typenames.declared_type(scope, node))
-    if space == DATA:
-        if isinstance(node, s.Name) and isinstance(scope.names[DATA].get(node.text), VariableEntry):
-            scope.fail("module", f"`{node.text}` is a variable", node, "expected a constant or a literal")
-        value = constant_value(scope, translation.expression(scope, node), node)
-        return ConstantEntry(place, [value])
-    assert isinstance(node, s.Name)
-    if space == FUNCTION and (node.text in RESERVED or not node.text[0].isalpha()):
-        return node.text
-    return scope.find(space, node, Entry)
-
-
-def actual_signal(scope: Scope, node: s.Node) -> SignalEntry:
-    name, selectors = s.split_selectors(node)
-    assert isinstance(name, s.Name)
-    entry = scope.find(SIGNAL, name, SignalEntry)
-    if not selectors:
-        return entry
-    if len(selectors) > len(entry.dimensions):
-        scope.fail("type", f"`{name.text}` is not an array of that many dimensions", node, see=[entry.place])
-    picked, rest = entry.dimensions[: len(selectors)], entry.dimensions[len(selectors) :]
-    index = translation.position(scope, name, picked, selectors)
-    if not isinstance(index, d.Literal):
-        scope.fail("type", "the index of a renamed signal must be known at compile time", node)
-    first = int(index.value) * prod(rest)
-    return SignalEntry(entry.place, entry.role, entry.type, entry.wires[first : first + prod(rest)], rest)
-
-
-def _bind_signal(scope: Scope, name: s.Name, formal: SignalDescription, initial: d.Expression | None) -> SignalEntry:
-    """The interface signal of an instance: wires of its own, of the same kind as the actual's.
-
-    v5 ignores the formal's initial value, but a module of v7 counts on its `init`.
-    """
-    actual = scope.renamed.get((SIGNAL, name.text))
-    if formal.dimensions and not actual and any(key[1].startswith(f"{name.text}[") for key in scope.renamed):
-        scope.spend(prod(formal.dimensions), name)
-        names = signals.element_names(name.text, formal.dimensions)
-        wires = [_element(scope, name, formal, text, position) for position, text in enumerate(names)]
-    else:
-        wires = _checked(scope, name, name.text, formal, actual or _implicit(scope, name, name.text))
-    place = scope.place(name)
-    names = signals.element_names(name.text, formal.dimensions)
-    wires = [_formal_wire(text, formal, place, wire) for text, wire in zip(names, wires, strict=False)]  # none for tick
-    for wire in wires:
-        wire.observed = scope.linkage.every_signal
-    entry = formal.entry(place, wires)
-    if isinstance(initial, d.Literal) and "temp" in formal.qualifiers:
-        entry.default = initial
-    elif isinstance(initial, d.Literal) and "init" in formal.qualifiers and formal.role is d.Role.OUTPUT:
-        for wire in wires:
-            wire.initialise(initial)
-    return entry
-
-
-def _formal_wire(name: str, formal: SignalDescription, place: Place, actual: Wire) -> Wire:
-    """A formal sensor that is given a signal is an input: its readers wait for the emissions."""
-    role = d.Role.INPUT if formal.role is d.Role.SENSOR and actual.signal.role is not d.Role.SENSOR else formal.role
-    signal = d.Signal(name, role, formal.type, place, None, actual.signal.combine)
-    total = actual.total and replace(actual.total, name=f"{name}_total", place=place)
-    wire = Wire(signal, {}, actual.combine, actual.registered, total=total, default=actual.default, actual=actual)
-    wire.reg_formal = "reg" in formal.qualifiers
-    return wire
-
-
-def _element(scope: Scope, name: s.Name, formal: SignalDescription, text: str, position: int) -> Wire:
-    actual = scope.renamed.get((SIGNAL, text))
-    if actual is None:
-        return _checked(scope, name, name.text, formal, _implicit(scope, name, text))[position]
-    wires = _checked(scope, name, text, formal._replace(dimensions=()), actual)
-    if not wires:
-        scope.error_at(actual.place, "`tick` cannot stand for an element of an array", scope.place(name))
-        raise Abandoned
-    return wires[0]
-
-
-def _implicit(scope: Scope, name: s.Name, shown: str) -> Actual:
-    assert scope.caller and scope.instance
-    place, entry = scope.instance.place, scope.caller.names[SIGNAL].get(name.text)
-    if entry is None:
-        scope.unbound.append((scope.place(name), shown))
-        raise Abandoned
-    return Actual(entry, place, place)
-
-
-def _checked(scope: Scope, name: s.Name, shown: str, formal: SignalDescription, actual: Actual) -> list[Wire]:
-    actual.used = True
-    entry = actual.entry
-    if not isinstance(entry, SignalEntry):
-        raise Abandoned
-    if problem := _mismatch(formal, entry):
-        assert scope.instance
-        message = f"`{shown}` of module `{scope.instance.module}` is {problem[0]}, but is given {problem[1]}"
-        scope.error_at(actual.place, message, scope.place(name))
-        raise Abandoned
-    return entry.wires
-
-
-def _mismatch(formal: SignalDescription, actual: SignalEntry) -> tuple[str, str] | None:
-    if (formal.type, formal.dimensions) != (actual.type, actual.dimensions):
-        return _kind_of(formal), _kind_of(actual)
-    if actual.role is d.Role.SENSOR and formal.role is not d.Role.SENSOR:
-        return "a signal", "a sensor"
-    if (formal.role is d.Role.RETURN) != (actual.role is d.Role.RETURN) and formal.role is not d.Role.SENSOR:
-        kinds = "a return signal", "an ordinary signal"
-        return kinds if formal.role is d.Role.RETURN else kinds[::-1]
-    if formal.combine and formal.combine is not actual.wires[0].combine:
-        return "a combined signal", "one that is combined otherwise" if actual.wires[0].combine else "a single one"
-    return None
-
-
-def _kind_of(signal: SignalDescription | SignalEntry) -> str:
-    kind = f"signal of `{DeclaredType(signal.type)}`" if signal.type else "pure signal"
-    if not signal.dimensions:
-        return f"a {kind}"
-    return f"an array of {' by '.join(map(str, signal.dimensions))} {kind.replace('signal', 'signals', 1)}"
-
-
-def report_unmatched(scope: Scope, unit: str, actuals: dict[Key, Actual]) -> None:
-    """Reports renamings that matched no formal, then signals that got no actual, unless a slip explains both."""
-    intended = set()
-    for (space, name), actual in actuals.items():
-        entry = scope.names[space].get(name.partition("[")[0])
-        if entry and scope.linkage.uses is not None:
-            scope.linkage.uses.append((actual.formal, entry.place))
-        if not actual.used and type(entry) is not Entry and not scope.linkage.report.is_full:
-            near = nearest(name, [known for known in scope.names[space] if known not in (name, "tick")])
-            label = f"did you mean `{near}`?" if near else "a renaming reads `actual / formal`"
-            error = Diagnostic("module", f"`{unit}` has no {space} `{name}` to rename", actual.formal, label)
-            scope.linkage.report.add(error)
-            intended.add(near)
-    while scope.instance and actuals is scope.renamed and scope.unbound:
-        declaration, shown = scope.unbound.pop(0)
-        if shown not in intended and not scope.linkage.report.is_full:
-            help = f"declare `{shown}` here, or rename it with `[signal ... / {shown}]`"
-            message = f"module `{unit}` needs a signal `{shown}`, and none is visible"
-            scope.error_at(scope.instance.place, message, declaration, help)
-
-
-# The header
 
 _ROLES = {role.value: role for role in d.Role}
 _MIRRORED = {d.Role.INPUT: d.Role.OUTPUT, d.Role.OUTPUT: d.Role.INPUT}
 
 
+MakeSignal = Callable[[DeclaredSignal], SignalEntry]
+
+
+class InterfaceRules(NamedTuple):
+    exclusions: list[k.Exclusion]
+    implications: list[k.Implication]
+    assertions: list[k.Statement]
+
+    def add(self, other: InterfaceRules) -> None:
+        self.exclusions.extend(other.exclusions)
+        self.implications.extend(other.implications)
+        self.assertions.extend(other.assertions)
+
+
 class Header:
-    def __init__(self, scope: Scope) -> None:
+    """That of a module makes or binds its own signals. That of a port hands them to `make_signal`."""
+
+    def __init__(
+        self, scope: Scope, make_signal: MakeSignal | None = None, mirrored: bool = False, outer: Iterable[str] = ()
+    ) -> None:
         self.scope = scope
         self.wires: list[Wire] = []  # of the main module: an instance's signals are declared by a caller
         self.formals: list[tuple[d.Role, Wire]] = []  # of an instance, with their declared roles
         self.generics: dict[str, Type | d.Expression] = {}
-        self.exclusions: list[k.Exclusion] = []
-        self.implications: list[k.Implication] = []
-        self.assertions: list[k.Statement] = []
-        self._open: dict[str, None] = {}  # the chain of `extends`
+        self.rules = InterfaceRules([], [], [])
+        self._make_signal = make_signal or self._interface_signal
+        self._open = dict.fromkeys(outer)  # the chain of `extends` and `port`
         self._read: set[tuple[str, bool]] = set()  # units whose data, and whose signals, are already in
-        self._read_unit(scope.unit, with_signals=True, mirrored=False)
+        self._read_unit(scope.unit, with_signals=True, mirrored=mirrored)
 
     def _read_unit(self, unit: s.Unit, with_signals: bool, mirrored: bool) -> None:
         scope, name = self.scope, unit.name.text
@@ -423,7 +87,7 @@ class Header:
         scope.note_use(unit.name, scope.place(unit.name))
         for declaration in unit.declarations:
             keyword = declaration.keyword
-            about_signals = keyword in _ROLES or keyword in ("relation", "assert")
+            about_signals = keyword in _ROLES or keyword in ("relation", "assert", "port", "refine")
             if about_signals and unit.keyword == "data":
                 scope.error("syntax", f"a data unit cannot hold `{keyword}`", declaration, help="use an `interface`")
                 continue
@@ -437,19 +101,10 @@ class Header:
         del self._open[name]
 
     def _extend(self, node: s.Extension, with_signals: bool, mirrored: bool) -> None:
-        scope, library = self.scope, self.scope.linkage.library
-        member = library.members.get(node.name.text)
-        if member is None:
-            library.report_unknown(node.name.text, scope.place(node.name), "unit")
-            scope.incomplete = True
+        scope = self.scope
+        if not (member := _named_unit(scope, node, self._open)):
             return
-        scope.note_use(node.name, member.place(member.unit.name))
-        if node.name.text in self._open:
-            scope.error("module", f"`{node.name.text}` extends itself", node.name)
-            return
-        scope.reach(len(self._open), node)
-        scope.spend(sum(map(member.file.tokens_in, member.unit.declarations)), node)
-        actuals = read_actuals(scope, [each for each in node.renamings if self._renames_data(each)])
+        actuals = _data_actuals(scope, node)
         outer = scope.file, scope.renamed
         scope.file, scope.renamed = member.file, scope.renamed | actuals if actuals else scope.renamed
         scope.linkage.offer(actuals)
@@ -458,16 +113,11 @@ class Header:
         scope.file, scope.renamed = outer
         report_unmatched(scope, node.name.text, actuals)
 
-    def _renames_data(self, renaming: s.Renaming) -> bool:
-        if renaming.kind == SIGNAL:
-            self.scope.error("module", "`extends` cannot rename a signal", renaming)
-        return renaming.kind != SIGNAL
-
     def _data_item(self, space: str, item: s.Node, generic: bool) -> None:
         scope = self.scope
         assert isinstance(item, (s.TypeItem, s.DataItem, s.FunctionItem, s.ProcedureItem))
         entry = Entry(scope.place(item.name))
-        with suppress(Abandoned):
+        with scope.blaming(item):
             if isinstance(item, s.TypeItem):
                 entry = declare_type(scope, item, generic)
             elif isinstance(item, s.DataItem):
@@ -479,6 +129,7 @@ class Header:
         scope.declare(space, item.name, entry, scope.names[space])
         scope.header.setdefault((space, item.name.text), entry)
         if generic or (space, item.name.text) in scope.asked:
+            scope.is_generic |= generic or isinstance(item, s.DataItem) and not item.value
             if isinstance(entry, TypeEntry):
                 self.generics[item.name.text] = entry.declared.element
             elif isinstance(entry, ConstantEntry):
@@ -488,34 +139,34 @@ class Header:
         scope = self.scope
         if isinstance(item, s.SignalItem):
             role, entry = _ROLES[keyword], Entry(scope.place(item.name))
-            try:
-                entry = self._signal(item, _MIRRORED.get(role, role) if mirrored else role)
-            except Abandoned:
-                scope.statuses.clear()
+            with scope.blaming(item):
+                role = _MIRRORED.get(role, role) if mirrored else role
+                entry = self._make_signal(signals.declared_signal(scope, item, role, self._initial))
             scope.declare(SIGNAL, item.name, entry, scope.names[SIGNAL])
-        elif isinstance(item, s.Assert):
-            with suppress(Abandoned):
-                self.assertions.append(property_(scope, item))
-        elif isinstance(item, s.Relation) and not mirrored:
-            with suppress(Abandoned):
+            return
+        with scope.blaming(item):
+            if isinstance(item, s.Assert):
+                self.rules.assertions.append(property_(scope, item))
+            elif isinstance(item, s.Relation) and not mirrored:
                 self._relation(item)
+            elif isinstance(item, s.Refinement):
+                signals.refine(scope, item, self._initial)
+            elif isinstance(item, s.PortItem):
+                port = Port(scope, item, mirrored, self._open)
+                self.rules.add(port.declare(self._make_signal, scope.names[SIGNAL]))
 
-    def _signal(self, item: s.SignalItem, role: d.Role) -> SignalEntry:
-        scope = self.scope
-        described = signals.describe(scope, item, role)
-        node = item.channel.initial if item.channel else None
-        initial = self._initial(node, described.type) if node and described.type else None
-        if scope.caller and item.name.text != "tick":
-            entry = _bind_signal(scope, item.name, described, initial)
+    def _interface_signal(self, declared: DeclaredSignal) -> SignalEntry:
+        if self.scope.caller and declared.name != "tick":
+            entry = bind_signal(self.scope, declared, self._open)
             self.formals += [(entry.role, wire) for wire in entry.wires]
             return entry
-        entry = signals.create(scope, item, described, initial)
+        entry = signals.create(self.scope, declared)
         self.wires += entry.wires
         return entry
 
     def _initial(self, node: s.Node, type_: Type) -> d.Expression:
         scope, static_reads = self.scope, self.scope.static_reads
-        value = core = constant_value(scope, translation.typed(scope, node, type_), node)
+        value = core = constant_value(scope, typed(scope, node, type_), node)
         while isinstance(core, d.Apply) and core.op in (Op.NEG, Op.NOT):
             core = core.operands[0]
         computed = isinstance(node, s.Binary) and scope.static_reads == static_reads and type_.name
@@ -525,13 +176,13 @@ class Header:
 
     def _relation(self, node: s.Relation) -> None:
         sides = [self._related(side, whole_arrays=node.operator == "#") for side in node.signals]
-        if self.scope.caller is None and node.operator == "#":
-            self.exclusions.append(k.Exclusion(tuple(signal for side in sides for signal in side)))
-        elif self.scope.caller is None:
-            self.implications.append(k.Implication(sides[0][0], sides[1][0]))
+        if node.operator == "#":
+            self.rules.exclusions.append(k.Exclusion(tuple(signal for side in sides for signal in side)))
+        elif sides[0] and sides[1]:  # a formal may stand for `tick`
+            self.rules.implications.append(k.Implication(sides[0][0], sides[1][0]))
 
     def _related(self, node: s.Node, whole_arrays: bool) -> list[d.Signal]:
-        name, _ = s.split_selectors(node)
+        name, _ = self.scope.selectors(node)
         assert isinstance(name, s.Name)
         entry = actual_signal(self.scope, node)
         if name.text == "tick" or entry.role not in (d.Role.INPUT, d.Role.INPUTOUTPUT, d.Role.RETURN):
@@ -541,3 +192,147 @@ class Header:
         if entry.dimensions and not whole_arrays:
             self.scope.fail("type", f"`{name.text}` is an array", node, "pick an element")
         return [wire.signal for wire in entry.wires]
+
+
+def _named_unit(scope: Scope, node: s.Extension, chain: Collection[str]) -> Member | None:
+    library = scope.linkage.library
+    member = library.members.get(node.name.text)
+    if member is None:
+        library.report_unknown(node.name.text, scope.place(node.name), "unit")
+        scope.incomplete = True
+        return None
+    scope.note_use(node.name, member.place(member.unit.name))
+    if node.name.text in chain:
+        scope.error("module", f"`{node.name.text}` extends itself", node.name)
+        return None
+    scope.reach(len(chain), node)
+    scope.spend(sum(map(member.file.tokens_in, member.unit.declarations)), node)
+    return member
+
+
+def _data_actuals(scope: Scope, node: s.Extension) -> dict[Key, Actual]:
+    for renaming in node.renamings:
+        if renaming.kind == SIGNAL:
+            scope.error("module", "`extends` cannot rename a signal", renaming)
+    return read_actuals(scope, [renaming for renaming in node.renamings if renaming.kind != SIGNAL])
+
+
+# Ports
+
+
+class Port:
+    """The signals of an interface under a prefix or, for `signal extends I`, under their own names.
+
+    port P[2] : I       input P[0].A, P[1].A; output P[0].B, P[1].B        if I has `input A; output B`
+
+    The interface is read in a scope of its own, so that two ports may give it different generic values.
+    """
+
+    def __init__(self, scope: Scope, item: s.PortItem | s.Extension, mirrored: bool, chain: Collection[str]) -> None:
+        self._scope, self._chain = scope, chain
+        self._name = item.name if isinstance(item, s.PortItem) else None
+        self._node = item.interface if isinstance(item, s.PortItem) else item
+        self._mirrored = mirrored != (self._node.view == "mirror")
+        sizes = item.dimensions if isinstance(item, s.PortItem) else []
+        self._dimensions = typenames.sizes(scope, sizes, MAX_SIGNAL_ELEMENTS) if sizes else ()
+
+    def declare(self, make_signal: MakeSignal, entries: dict[str, Entry]) -> InterfaceRules:
+        """Adds the port and its signals to `entries`. Gives the relations and assertions of all its elements."""
+        scope, declared, rules = self._scope, list[DeclaredSignal](), InterfaceRules([], [], [])
+
+        def collect(signal: DeclaredSignal) -> SignalEntry:
+            declared.append(signal)
+            return signal.entry(
+                [Wire(d.Signal(text, *signal.described[:2], signal.place), {}) for text in signal.elements]
+            )
+
+        header = self._read(collect)
+        names, prefix = header.scope.names[SIGNAL], f"{self._name.text}." if self._name else ""
+        made: dict[str, Entry] = {name: Entry(entry.place) for name, entry in names.items() if name != "tick"}
+        for signal in declared:
+            with scope.blaming(self._node):
+                made[signal.name] = make_signal(self._widened(signal, names[signal.name], prefix))
+        for name, entry in names.items():
+            if isinstance(entry, PortEntry):
+                made[name] = PortEntry(
+                    entry.place, self._dimensions + entry.dimensions, [prefix + each for each in entry.signals]
+                )
+        if self._name:
+            whole = PortEntry(scope.place(self._name), self._dimensions, [prefix + each.name for each in declared])
+            scope.declare(SIGNAL, self._name, whole, entries)
+        for name, entry in made.items():
+            if entries.setdefault(prefix + name, entry) is not entry and not self._name:
+                scope.error("name", f"`{name}` is declared twice", self._node, see=[entries[name].place])
+        if any(header.rules) and all(isinstance(made[each.name], SignalEntry) for each in declared):
+            for element in range(prod(self._dimensions)):
+                rules.add(self._read(partial(_element_of, made, element)).rules)
+        return rules
+
+    def _read(self, make_signal: MakeSignal) -> Header:
+        outer, linkage = self._scope, self._scope.linkage
+        if self._node.view == "data":
+            outer.fail("syntax", "a data unit has no signals", self._node)
+        if not (member := _named_unit(outer, self._node, self._chain)):
+            raise Abandoned
+        scope = Scope(linkage, member, outer.instance, outer)
+        scope.renamed = _data_actuals(outer, self._node)
+        offered = outer.header | scope.renamed
+        linkage.offer(offered)
+        header = Header(scope, make_signal, self._mirrored, self._chain)
+        linkage.withdraw(offered)
+        report_unmatched(scope, member.unit.name.text, scope.renamed)
+        outer.passed_up |= {key for key in scope.asked | scope.passed_up if key not in offered}
+        return header
+
+    def _widened(self, signal: DeclaredSignal, entry: Entry, prefix: str) -> DeclaredSignal:
+        """As the module sees it, with whatever the interface has refined."""
+        described, initial = signal.described, signal.initial
+        if isinstance(entry, SignalEntry) and entry.wires:
+            first = entry.wires[0]
+            described = described._replace(role=entry.role, qualifiers=described.qualifiers | entry.qualifiers)
+            described, initial = (
+                described._replace(combine=first.combine or described.combine),
+                first.signal.initial or initial,
+            )
+        dimensions = typenames.checked_dimensions(
+            self._scope, self._dimensions + described.dimensions, MAX_SIGNAL_ELEMENTS, self._node
+        )
+        self._scope.spend(prod(dimensions), self._node)
+        ports = (
+            [f"{port}." for port in signals.element_names(self._name.text, self._dimensions)] if self._name else [""]
+        )
+        described = described._replace(
+            dimensions=dimensions, has_one_status=described.has_one_status and not self._dimensions
+        )
+        elements = [port + element for port in ports for element in signal.elements]
+        return DeclaredSignal(prefix + signal.name, signal.place, elements, described, initial)
+
+
+def _element_of(made: dict[str, Entry], element: int, signal: DeclaredSignal) -> SignalEntry:
+    entry, count = made[signal.name], len(signal.elements)
+    assert isinstance(entry, SignalEntry)
+    return signal.entry(entry.wires[element * count : (element + 1) * count])
+
+
+def local_signals(scope: Scope, node: s.LocalSignals) -> k.Statement:
+    """Those of an interface lose their direction and their relations, and keep their assertions."""
+    operands, entries, checks = Operands(scope), dict[str, Entry](), list[k.Statement]()
+
+    def local(signal: DeclaredSignal) -> SignalEntry:
+        return signals.create(scope, signal._replace(described=signal.described._replace(role=d.Role.LOCAL)))
+
+    for item in node.signals:
+        if isinstance(item, s.SignalItem):
+            signals.declare_local(scope, item, operands, SIGNAL, entries)
+            continue
+        with scope.blaming(item):
+            if isinstance(item, s.Refinement):
+                visible, scope.names[SIGNAL] = scope.names[SIGNAL], entries  # only those of this statement
+                try:
+                    signals.refine(scope, item, operands.typed)
+                finally:
+                    scope.names[SIGNAL] = visible
+            else:
+                checks += Port(scope, item, False, ()).declare(local, entries).assertions
+    body = scope.lower_with(SIGNAL, entries, node.body, node)
+    return operands.before(signals.declaring(scope.place(node), signals.wires_of(entries), body, checks))

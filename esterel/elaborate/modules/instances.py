@@ -12,7 +12,8 @@ from collections.abc import Hashable
 from typing import NamedTuple
 
 from esterel.elaborate.library import Abandoned, Member
-from esterel.elaborate.modules.header import Header, read_actuals, report_unmatched
+from esterel.elaborate.modules.header import Header, local_signals
+from esterel.elaborate.modules.renamings import read_actuals, report_unmatched
 from esterel.elaborate.scope import (
     SIGNAL,
     Actual,
@@ -49,7 +50,7 @@ class ModuleTable:
     """The modules that one program runs."""
 
     def __init__(self) -> None:
-        self.lowerings = {**control.LOWERINGS, s.Run: self._run}
+        self.lowerings = {**control.LOWERINGS, s.Run: self._run, s.LocalSignals: local_signals}
         self.modules: list[k.Module] = []  # callees first
         self._known: dict[Hashable, _Elaborated] = {}
         self._passed_up: dict[str, set[Key]] = defaultdict(set)  # by any module of that name
@@ -77,10 +78,13 @@ class ModuleTable:
         for launch, named in known.launches:
             moved = _moved(named, known.module.instance, instance)
             caller.note_launch(replace(launch, signal=actuals[launch.signal]), moved)
-        return k.Run(place, instance, known.module, tuple(actuals.values()))
+        return signals.declaring(
+            place, scope.unconnected, k.Run(place, instance, known.module, tuple(actuals.values()))
+        )
 
     def _module(self, caller: Scope, scope: Scope, header: Header, node: s.Run) -> _Elaborated:
         linkage, passed_up = scope.linkage, self._passed_up[node.module.text]
+        passed_up |= scope.passed_up  # by its ports
         if known := self._known.get(_key(scope, passed_up)):
             caller.spend(known.tokens, node.module)
             caller.reach(linkage.nesting + known.nesting, node)
@@ -124,16 +128,16 @@ def _elaborate_body(scope: Scope, header: Header) -> k.Module:
     assert A; p        trap Over in  p; exit Over  ||  loop assert A; pause end  end
     """
     unit, place = scope.unit, scope.place(scope.unit.body or scope.unit.name)
-    if unit.is_module and not unit.body and not header.assertions:
+    if unit.is_module and not unit.body and not header.rules.assertions:
         scope.error("syntax", f"module `{unit.name.text}` has no statement", unit.name, help="write `nothing`")
     scope.linkage.offer(scope.header)
     body = signals.delivered(place, scope.lower(unit.body, unit) if unit.body else k.Halt(place), header.wires)
     scope.linkage.withdraw(scope.header)
-    body = k.accompanied(place, body, header.assertions + signals.relays(header.wires))
+    body = k.accompanied(place, body, header.rules.assertions + signals.relays(header.wires))
     if hidden := signals.hidden_signals(header.wires):
         body = k.DeclareSignals(place, tuple(hidden), body)
     k.number_labels(body)
-    formals = [(wire.signal.role, wire.signal) for wire in header.wires]
+    formals = [(signal.role, signal) for signal in [wire.port or wire.signal for wire in header.wires]]
     formals += [(role, signal) for role, wire in header.formals for signal in _connect(wire, wire)]
     interface = tuple(k.FormalSignal(signal.name, role, signal) for role, signal in formals)
     return k.Module(unit.name.text, scope.instance, header.generics, interface, body)
@@ -144,6 +148,8 @@ def _connect(formal: Wire, actual: Wire) -> dict[Signal, Signal]:
     actual.observed |= formal.observed
     actual.emitted_now |= formal.emitted_now
     actual.reg_formal |= formal.reg_formal
+    actual.is_emitted |= formal.is_emitted
+    actual.tested_at = actual.tested_at or formal.tested_at
     if formal.signal.initial:
         actual.initialise(formal.signal.initial)
     pairs = {formal.signal: actual.signal} if formal.observed or not formal.registered else {}
@@ -154,7 +160,7 @@ def _connect(formal: Wire, actual: Wire) -> dict[Signal, Signal]:
     if formal.copy:
         pairs[formal.copy] = actual.sensor_copy()
     for vector, bits in formal.bits.items():
-        pairs |= {bit: actual.emitted_bit(vector is formal.following, position) for position, bit in bits.items()}
+        pairs |= {bit: actual.emitted_part(vector is formal.following, position) for position, bit in bits.items()}
     return pairs
 
 
@@ -199,7 +205,7 @@ def _meaning(entry: Entry | str | None) -> Hashable:
         case FunctionEntry():
             return entry.target, entry.parameters, entry.result
         case ProcedureEntry():
-            return entry.procedure
+            return entry.procedure, entry.outputs
     return entry if isinstance(entry, str) else None
 
 

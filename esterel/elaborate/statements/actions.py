@@ -6,19 +6,19 @@ A docstring shows the source on the left, and on the right the kernel term that 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from itertools import product
 from math import prod
 from typing import TypeVar
 
-from esterel.elaborate.expressions import operators, translation, typenames
+from esterel.elaborate.expressions import operators, references, typenames
+from esterel.elaborate.expressions.arrays import indexed, is_structure, open_dimensions, pointwise
+from esterel.elaborate.expressions.operands import arguments, check_count
 from esterel.elaborate.expressions.operators import number
+from esterel.elaborate.expressions.references import bit_range, signal_element
 from esterel.elaborate.expressions.statuses import Operands, condition
-from esterel.elaborate.expressions.translation import bit_range, signal_element
 from esterel.elaborate.library import Abandoned
 from esterel.elaborate.scope import (
     DATA,
     SIGNAL,
-    ConstantEntry,
     DeclaredType,
     Entry,
     ProcedureEntry,
@@ -32,6 +32,7 @@ from esterel.ir.kernel.conditions import ALWAYS, NEVER, Holds
 from esterel.ir.kernel.data import Apply, Expression, Literal, Procedure, Read, Role, Variable, subexpressions
 from esterel.ir.operators import Fault, Op
 from esterel.ir.types import BOOLEAN, Kind, Type, array, bits
+from esterel.ir.values import first_value
 from esterel.support.record import replace
 from esterel.syntax import tree as s
 
@@ -50,14 +51,14 @@ def emit(scope: Scope, node: s.Emit) -> k.Statement:
     emit S <= c         if c then emit S end                                if S is pure
     emit T[i]           if i <= 0 then emit T[0] else emit T[1] end         a balanced tree of tests
     """
-    name, selectors = s.split_selectors(node.target)
+    name, selectors = scope.selectors(node.target)
     assert isinstance(name, s.Name)
     if name.text in CLAIMS and node.value and name.text not in scope.names[SIGNAL]:  # `assert (c)` reads like `S(c)`
         return assertion(scope, s.Assert(node.start, node.end, name.text, None, node.value))
     entry, place = scope.find(SIGNAL, name, SignalEntry), scope.place(node)
     if entry.role is Role.RETURN:
         scope.fail("type", f"`{name.text}` is a return signal: only its task can emit it", name, see=[entry.place])
-    if dimensions := entry.dimensions[len(selectors) :]:
+    if dimensions := open_dimensions(scope, _value_of(node.target)) if selectors else entry.dimensions:
         return _emit_array(scope, node, dimensions)
     if node.value and node.equation and not entry.type:
         static_reads = scope.static_reads
@@ -68,6 +69,8 @@ def emit(scope: Scope, node: s.Emit) -> k.Statement:
     check_value(scope, "signal", name, entry, entry.type, node.value)
     if len(selectors) > len(entry.dimensions) and entry.type and entry.type.kind is Kind.BITS:
         return _emit_bits(scope, node, selectors[-1], entry.type)
+    if len(selectors) > len(entry.dimensions) and entry.type and entry.type.fields:
+        return _emit_field(scope, node, name, entry, selectors)
     operands = Operands(scope)
     index = operands.take(signal_element(scope, node.target)[2], node.target)
     value = operands.typed(node.value, entry.type) if node.value and entry.type else None
@@ -81,6 +84,14 @@ def emit(scope: Scope, node: s.Emit) -> k.Statement:
     return operands.before(_chosen(scope, entry.wires, index, node, one))
 
 
+def _value_of(target: s.Node) -> s.Node:
+    """`?P.x` for `P.x`."""
+    if isinstance(target, s.Name):
+        return s.ValueOf(target.start, target.end, target)
+    assert isinstance(target, (s.Index, s.Slice, s.Field))
+    return replace(target, base=_value_of(target.base))
+
+
 def _emit_array(scope: Scope, node: s.Emit, dimensions: tuple[int, ...]) -> k.Statement:
     """emit ?O <= ?I       emit O[0](?I[0]) || emit O[1](?I[1])"""
     scope.spend(prod(dimensions) * scope.file.tokens_in(node.target), node)
@@ -90,13 +101,15 @@ def _emit_array(scope: Scope, node: s.Emit, dimensions: tuple[int, ...]) -> k.St
     return k.parallel(scope.place(node), [emit(scope, element) for element in each])
 
 
-def _emit_bits(scope: Scope, node: s.Emit, selector: s.Index | s.Slice, vector: Type) -> k.Statement:
+def _emit_bits(scope: Scope, node: s.Emit, selector: s.Selector, vector: Type) -> k.Statement:
     """Each bit is a hidden signal, which a relay gathers.
 
     emit ?V[2..3] <= v      emit V[2](v[0]); emit V[3](v[1])
     """
     assert node.value
     name, entry, index = signal_element(scope, selector.base)
+    if isinstance(selector, s.Field):
+        scope.fail("type", f"`{vector}` has no fields", selector.name)
     if entry.wires[0].combine:
         scope.fail("type", f"`{name.text}` is combined, so it is emitted as a whole", node.target, see=[entry.place])
     place, operands = scope.place(node), Operands(scope)
@@ -104,26 +117,62 @@ def _emit_bits(scope: Scope, node: s.Emit, selector: s.Index | s.Slice, vector: 
     index, low = operands.take(index, node.target), operands.take(low, node.target)
     value = operands.typed(node.value, bits(width) if width else BOOLEAN)
     if width:
-        operators.duplicate(scope, value, width, node.value)
+        operators.duplicate(scope, value, width * (low.type.high - low.type.low + 1), node.value)
 
     def into(wire: Wire) -> k.Statement:
         def one(position: int, bit: Expression = value) -> k.Statement:
-            return k.Emit(place, wire.emitted_bit(scope.delayed, position), bit)
+            return k.Emit(place, wire.emitted_part(scope.delayed, position), bit)
 
         _check_timing(scope, wire, name)
         if not width:
             return _chosen(scope, range(vector.width), low, node, one)
-        parts = [one(low.type.low + offset, operators.bit(value, number(offset), place)) for offset in range(width)]
-        return k.sequence(place, parts)
+        each = [operators.bit(value, number(offset), place) for offset in range(width)]
+        return _chosen(
+            scope,
+            range(vector.width),
+            low,
+            node,
+            lambda first: k.sequence(place, [one(position, bit) for position, bit in enumerate(each, first)]),
+        )
 
     return operands.before(_chosen(scope, entry.wires, index, node, into))
+
+
+def _emit_field(
+    scope: Scope, node: s.Emit, name: s.Name, entry: SignalEntry, selectors: list[s.Selector]
+) -> k.Statement:
+    """Each field is a hidden signal, which a relay gathers.
+
+    emit ?P.x <= e      emit P.x(e)
+    """
+    assert entry.type and node.value
+    if entry.role is Role.SENSOR or entry.wires[0].combine:
+        scope.fail("type", f"the fields of `{name.text}` cannot be emitted", node.target, see=[entry.place])
+    operands, type_, path = Operands(scope), entry.type, []
+    index = operands.take(references.position(scope, name, entry.dimensions, selectors), node.target)
+    rest = selectors[len(entry.dimensions) :]
+    while rest:
+        if not isinstance(rest[0], s.Field):
+            scope.fail("type", "a field is emitted as a whole", rest[0])
+        field, element, rest = references.field_step(scope, type_, rest)
+        if not isinstance(element, Literal):
+            scope.fail("type", "the index of an emitted field must be known at compile time", node.target)
+        path.append((field, int(element.value)))
+        type_ = field.type
+    value = operands.typed(node.value, type_)
+
+    def one(wire: Wire) -> k.Statement:
+        _check_timing(scope, wire, name)
+        return k.Emit(scope.place(node), wire.emitted_part(scope.delayed, tuple(path)), value)
+
+    return operands.before(_chosen(scope, entry.wires, index, node, one))
 
 
 def _chosen(
     scope: Scope, items: Sequence[T], index: Expression, node: s.Emit, leaf: Callable[[T], k.Statement]
 ) -> k.Statement:
     place = scope.place(node)
-    return translation.choose(
+    return references.choose(
         scope, items, index, node.target, leaf, lambda test, a, b: k.If(place, Holds(test, place), a, b)
     )
 
@@ -172,7 +221,10 @@ def _as_comparison(scope: Scope, name: s.Name, test: s.Node) -> s.Node | None:
 def assertion(scope: Scope, node: s.Assert) -> k.Statement:
     if node.name and (comparison := _as_comparison(scope, node.name, node.test)):
         node = replace(node, name=None, test=comparison)
-    return replace(claim(scope, node), condition=condition(scope, node.test, False))
+    scope.asserting = True
+    test = condition(scope, node.test, False)
+    scope.asserting = False
+    return replace(claim(scope, node), condition=test)
 
 
 def claim(scope: Scope, node: s.Assert) -> k.Assert:
@@ -224,7 +276,7 @@ def _is_stored_by_element(scope: Scope, node: s.Node, declared: DeclaredType) ->
     """A list is, and so is an array of constants or signals, or a row."""
     if not declared.dimensions or _array_variable(scope, node):
         return False
-    return isinstance(node, s.Table) or bool(open_dimensions(scope, node))
+    return isinstance(node, s.Table) and not is_structure(node) or bool(open_dimensions(scope, node))
 
 
 def _store_elements(scope: Scope, entry: VariableEntry, node: s.Node, operands: Operands) -> list[k.Statement]:
@@ -266,16 +318,17 @@ def assign(scope: Scope, node: s.Assign) -> k.Statement:
     a[i][j] := e        a[i * 8 + j] := e       if a is T[4][8]
     a := {e, f}         a[0] := e; a[1] := f
     """
-    name, selectors = s.split_selectors(node.target)
+    name, selectors = scope.selectors(node.target)
     assert isinstance(name, s.Name)
     entry, place, operands = _variable(scope, name), scope.place(node), Operands(scope)
     variable, declared = entry.variable, entry.declared
     index = element = None
     if declared.dimensions and selectors:
-        index = element = operands.take(translation.position(scope, name, declared.dimensions, selectors), node.target)
+        index = element = operands.take(references.position(scope, name, declared.dimensions, selectors), node.target)
     if rest := selectors[len(declared.dimensions) :]:
-        value, bit = _with_bits(scope, entry, index, rest, node, operands)
-        element = index or bit
+        value = operands.take(_with_part(scope, entry, index, rest, node), node)
+        if not index and isinstance(rest[0], s.Index):  # each bit counts as a variable of its own in a `dopar`
+            element = references.bit_range(scope, declared.element, rest[0])[0]
     elif index:
         value = operands.typed(node.value, declared.element)
     elif _is_stored_by_element(scope, node.value, declared):
@@ -288,51 +341,46 @@ def assign(scope: Scope, node: s.Assign) -> k.Statement:
     return operands.before(k.Assign(place, variable, value, index))
 
 
-def _with_bits(
-    scope: Scope,
-    entry: VariableEntry,
-    index: Expression | None,
-    selectors: translation.Selectors,
-    node: s.Assign,
-    operands: Operands,
-) -> tuple[Expression, Expression | None]:
-    """The new value of the whole vector, and the index if one bit is assigned.
-
-    `v[i] := b` is `v := v and not (1 << i) or b << i`. Since that reads v, v starts with all bits false.
-    """
+def _with_part(
+    scope: Scope, entry: VariableEntry, index: Expression | None, selectors: list[s.Selector], node: s.Assign
+) -> Expression:
+    """The new value of a vector or a structure. Since that reads the old one, the variable starts as zero."""
     variable, type_, place = entry.variable, entry.declared.element, scope.place(node.target)
-    if type_.kind is not Kind.BITS or len(selectors) > 1:
-        help = "only the bits of a vector, such as `bool[8]`, can be assigned" if type_.is_whole_number else ""
-        scope.fail(
-            "type", f"`{type_}` has no elements to assign in this way", node.target, help=help, see=[entry.place]
-        )
-    low, width = translation.bit_range(scope, type_, selectors[0])
-    low = operands.take(low, node.target)
-    operators.duplicate(scope, low, 2, node.target)
     old: Expression = Read(variable.type, variable, place)
-    cleared: Expression = Literal(type_, 0)
+    cleared: Expression = Literal(type_, first_value(type_))
     if index:
-        operators.duplicate(scope, index, 2, node.target)
+        operators.duplicate(scope, index, 2 * len(selectors), node.target)
         old, cleared = Apply(type_, Op.INDEX, (old, index), place), Apply(variable.type, Op.FILL, (cleared,), place)
+    value = references.with_part(scope, old, selectors, node.value)
     variable.initial = variable.initial or cleared
-    part = operands.typed(node.value, bits(width) if width else BOOLEAN)
-    return operators.with_field(old, low, part, place), None if width else low
+    return value
+
+
+def _arguments(scope: Scope, node: s.Invocation, entry: ProcedureEntry) -> tuple[list[s.Node], list[s.Node]]:
+    """The references and the values, from one list in the host's order or from v5's two."""
+    procedure, count = entry.procedure, len(entry.procedure.references)
+    if node.arguments is not None:
+        check_count(scope, "reference argument", len(node.references), count, node.name, entry)
+        return node.references, node.arguments
+    check_count(scope, "argument", len(node.references), count + len(procedure.parameters), node.name, entry)
+    given = dict(zip(procedure.as_declared(range(len(node.references))), node.references, strict=True))
+    ordered = [given[position] for position in sorted(given)]
+    return ordered[:count], ordered[count:]
 
 
 def _invocation(
     scope: Scope, space: str, node: s.Invocation, operands: Operands
 ) -> tuple[Procedure, tuple[Variable, ...], tuple[Expression, ...]]:
     entry = scope.find(space, node.name, ProcedureEntry)
-    procedure = entry.procedure
-    translation.check_count(
-        scope, "reference argument", len(node.references), len(procedure.references), node.name, entry
-    )
-    written = tuple(_reference(scope, *pair) for pair in zip(node.references, procedure.references, strict=True))
-    values = translation.arguments(scope, node.arguments, procedure.parameters, node.name, entry)
+    procedure, (targets, nodes) = entry.procedure, _arguments(scope, node, entry)
+    written = tuple(_reference(scope, *pair) for pair in zip(targets, procedure.references, strict=True))
+    values = arguments(scope, nodes, procedure.parameters, node.name, entry)
     return procedure, written, tuple(operands.take(value, node) for value in values)
 
 
-def _reference(scope: Scope, name: s.Name, type_: Type) -> Variable:
+def _reference(scope: Scope, name: s.Node, type_: Type) -> Variable:
+    if not isinstance(name, s.Name):
+        scope.fail("type", "expected a variable", name, "this argument is written")
     entry = _variable(scope, name)
     scope.linkage.sharing.write(entry.variable, scope.place(name))
     if entry.variable.type != type_:
@@ -341,8 +389,25 @@ def _reference(scope: Scope, name: s.Name, type_: Type) -> Variable:
 
 
 def call(scope: Scope, node: s.Invocation) -> k.Statement:
-    operands = Operands(scope)
-    return operands.before(k.Call(scope.place(node), *_invocation(scope, "procedure", node, operands)))
+    """An element or a field is passed through a copy. For an `out` parameter, the copy starts undefined.
+
+    call P(a[i])        var copy := a[i] in call P(copy); a[i] := copy end
+    """
+    entry, place, operands = scope.find("procedure", node.name, ProcedureEntry), scope.place(node), Operands(scope)
+    targets, values = _arguments(scope, node, entry)
+    names, copies, stores = list(targets), dict[str, Entry](), list[s.Node]()
+    for position, (target, type_) in enumerate(zip(targets, entry.procedure.references, strict=True)):
+        root = s.split_selectors(target)[0]
+        if root is not target and isinstance(root, s.Name) and not type_.element:
+            initial = None if position in entry.outputs else operands.typed(target, type_)
+            name = names[position] = s.Name(target.start, target.start, f"copy {position}")
+            copies[name.text] = VariableEntry(place, Variable("copy", type_, place, initial, True), DeclaredType(type_))
+            stores.append(s.Assign(target.start, target.end, target, name))
+    if not copies:
+        return operands.before(k.Call(place, *_invocation(scope, "procedure", node, operands)))
+    direct = s.Block(node.start, node.end, [[replace(node, references=names, arguments=values), *stores]])
+    variables = tuple(each.variable for each in copies.values() if isinstance(each, VariableEntry))
+    return operands.before(k.DeclareVariables(place, variables, scope.lower_with(DATA, copies, direct, node)))
 
 
 def execute(scope: Scope, node: s.Exec) -> k.Statement:
@@ -351,7 +416,7 @@ def execute(scope: Scope, node: s.Exec) -> k.Statement:
     launches, cases = [], []
     for case in node.cases:
         assert case.signal
-        name, entry, index = translation.signal_element(scope, case.signal)
+        name, entry, index = references.signal_element(scope, case.signal)
         if entry.role is not Role.RETURN or not isinstance(index, Literal):
             scope.fail("type", f"`{name.text}` is not one return signal", name, see=[entry.place])
         wire = entry.wires[int(index.value)]
@@ -361,60 +426,3 @@ def execute(scope: Scope, node: s.Exec) -> k.Statement:
         handler = k.sequence(place, [k.Collect(launch.place, launch), scope.lower(case.body, case)])
         cases.append(k.Case(wire.status(scope.place(case.signal)), handler))
     return operands.before(k.Abort(place, k.Exec(place, tuple(launches)), tuple(cases)))
-
-
-# Arrays that are named as a whole, rewritten as the text of each element: `I and not J` is `I[0] and not J[0]`
-
-
-def open_dimensions(scope: Scope, node: s.Node) -> tuple[int, ...]:
-    """Those that a name has left after its indices. Any other expression has none."""
-    root, selectors = s.split_selectors(node.operand if isinstance(node, s.Pre) else node)
-    entry = None
-    if isinstance(root, s.ValueOf):
-        entry = scope.names[SIGNAL].get(root.name.text)
-    elif isinstance(root, s.Name):
-        entry = scope.names[DATA].get(root.text) or scope.names[SIGNAL].get(root.text)
-        if isinstance(entry, SignalEntry) and entry.has_one_status:
-            return ()
-    if isinstance(entry, VariableEntry):
-        return entry.declared.dimensions[len(selectors) :]
-    return entry.dimensions[len(selectors) :] if isinstance(entry, (ConstantEntry, SignalEntry)) else ()
-
-
-def indexed(node: s.Node, dimensions: tuple[int, ...]) -> list[s.Node]:
-    """`T[0][0]`, `T[0][1]`..."""
-    found = []
-    for indices in product(*map(range, dimensions)):
-        element = node
-        for index in indices:
-            element = s.Index(node.start, node.end, element, s.Number(node.start, node.end, str(index)))
-        found.append(element)
-    return found
-
-
-def pointwise(scope: Scope, node: s.Node, dimensions: tuple[int, ...]) -> list[s.Node]:
-    """The value of each element of an array of these dimensions. What is no array is the same for all."""
-    if isinstance(node, s.Table):
-        return typenames.table_items(scope, node, dimensions)
-    scope.spend(prod(dimensions) * scope.file.tokens_in(node), node)
-    return _spread(scope, node, dimensions, scope.linkage.nesting)
-
-
-def _spread(scope: Scope, node: s.Node, dimensions: tuple[int, ...], depth: int) -> list[s.Node]:
-    def spread(operand: s.Node) -> list[s.Node]:
-        return _spread(scope, operand, dimensions, depth + 1)
-
-    scope.reach(depth, node)
-    match node:
-        case s.Unary() | s.Bracketed() | s.Pre() | s.Resize():
-            return [replace(node, operand=operand) for operand in spread(node.operand)]
-        case s.Binary():
-            return [replace(node, left=a, right=b) for a, b in zip(spread(node.left), spread(node.right), strict=True)]
-        case s.Application() if node.arguments:
-            columns = [spread(argument) for argument in node.arguments]
-            return [replace(node, arguments=list(row)) for row in zip(*columns, strict=True)]
-    found = open_dimensions(scope, node)
-    if found and found != dimensions:
-        wanted, given = (" by ".join(map(str, each)) for each in (dimensions, found))
-        scope.fail("type", f"expected an array of {wanted} elements, found one of {given}", node)
-    return indexed(node, dimensions) if found else [node] * prod(dimensions)

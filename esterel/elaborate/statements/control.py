@@ -1,14 +1,17 @@
-"""The statements that hold other statements, and the table of all lowerings but that of `run`.
+"""The statements that hold other statements, and the table of their lowerings, but for those that need units.
 
 A docstring shows the source on the left, and on the right the kernel term that it becomes.
 """
 
 from __future__ import annotations
 
+from collections.abc import Collection
+from itertools import chain, islice
+
 from esterel.diagnostics import alternatives
-from esterel.elaborate.expressions.operators import literal_value, number
+from esterel.elaborate.expressions.operands import expression, static, typed, whole
+from esterel.elaborate.expressions.operators import exactly, literal_value, number
 from esterel.elaborate.expressions.statuses import Operands, condition, without_statuses
-from esterel.elaborate.expressions.translation import expression, static, typed
 from esterel.elaborate.library import Abandoned, ErrorLog
 from esterel.elaborate.rules import ElementSharing, Sharing
 from esterel.elaborate.scope import (
@@ -26,8 +29,12 @@ from esterel.elaborate.scope import (
 from esterel.elaborate.statements import actions, signals
 from esterel.ir.kernel import conditions as c
 from esterel.ir.kernel import terms as k
-from esterel.ir.kernel.data import Expression, Literal, Read, Signal, Variable, subexpressions
+from esterel.ir.kernel.data import Apply, Expression, Literal, Read, Signal, Value, Variable, subexpressions
+from esterel.ir.operators import Op
+from esterel.ir.stimulus import format_value
+from esterel.ir.types import BITWISE_KINDS, BOOLEAN, Kind, Scalar, Type
 from esterel.source import Place
+from esterel.support.graphs import in_pairs
 from esterel.support.record import replace
 from esterel.syntax import tree as s
 
@@ -64,7 +71,7 @@ def _parts(scope: Scope, delay: s.Delay) -> tuple[s.Node | None, s.Node]:
 
 
 def _is_counted(scope: Scope, node: s.Index) -> bool:
-    root, _ = s.split_selectors(node)
+    root, _ = scope.selectors(node)
     if isinstance(node.index, s.Number) or isinstance(node.index, s.Name) and _is_only_data(scope, node.index):
         return False  # a bit of a number
     if isinstance(root, s.Name):
@@ -161,7 +168,7 @@ def abort(scope: Scope, node: s.Abort) -> k.Statement:
 
 
 def _weak_abort(scope: Scope, node: s.Abort) -> k.Statement:
-    """The kernel's form takes neither counts nor data, which need `_watched`. A count is read before the body runs.
+    """The kernel's form takes neither counts nor data, which need `k.watched`. A count is read before the body runs.
 
     weak abort x := 0; p when x S       var count := x in weak abort x := 0; p when count S end
     """
@@ -186,26 +193,8 @@ def _weak_abort(scope: Scope, node: s.Abort) -> k.Statement:
     ]
     if not any(counts) and not any(map(c.tests_data, events)):
         return k.WeakAbort(place, body, tuple(cases))
-    term = _watched(place, body, cases)
+    term = k.watched(place, body, cases)
     return k.DeclareVariables(place, tuple(sampled), term) if sampled else term
-
-
-def _watched(place: Place, body: k.Statement, cases: list[k.Case]) -> k.Statement:
-    """There is a trap H for each case that has a handler.
-
-    weak abort p when D do q end        trap H in
-                                          trap N in  p; exit N  ||  await D; exit H  end
-                                        handle H do q end
-    """
-    ended = k.Label("ended")
-    labels = [ended if isinstance(case.handler, k.Nothing) else k.Label("aborted") for case in cases]
-    exits = [replace(case, handler=k.Exit(place, label)) for case, label in zip(cases, labels, strict=True)]
-    both = k.Parallel(place, (k.sequence(place, [body, k.Exit(place, ended)]), k.awaiting(place, exits)))
-    term = k.Trap(place, ended, both, k.Nothing(place))
-    for case, label in zip(cases, labels, strict=True):
-        if label is not ended:
-            term = k.Trap(place, label, term, case.handler)
-    return term
 
 
 def suspend(scope: Scope, node: s.Suspend) -> k.Statement:
@@ -222,6 +211,9 @@ def suspend(scope: Scope, node: s.Suspend) -> k.Statement:
         if len(launches) > launched:
             label = f"the `exec` is at {next(reversed(launches.values()))[0].place}"
             scope.error("type", "a task cannot be weakly suspended", node.delay, label)
+        inside = k.statements(body, through_instances=True) if scope.linkage.finalizes else ()
+        if found := next((term for term in inside if isinstance(term, k.Finalize)), None):
+            scope.error("type", "a `finalize` cannot be weakly suspended", node.delay, f"it is at {found.place}")
         return k.WeakSuspend(place, body, case.condition, case.immediate)
     term = k.Suspend(place, body, case.condition, case.count)
     if not case.immediate:
@@ -244,8 +236,9 @@ def trap(scope: Scope, node: s.Trap) -> k.Statement:
     label = k.Label(node.traps[0].name.text)
     named = [_names(handler.test) for handler in node.handlers]
     tested = {name.text for names in named for name in names} if len(node.traps) > 1 else set()
-    entries = signals.declare_locals(scope, node.traps, operands, TRAP)
+    entries: dict[str, Entry] = {}
     for item in node.traps:
+        signals.declare_local(scope, item, operands, TRAP, entries)
         if isinstance(entry := entries[item.name.text], SignalEntry):
             signal = _hidden_signal(scope, item, entry)
             entries[item.name.text] = TrapEntry(
@@ -344,10 +337,12 @@ def for_(scope: Scope, node: s.For) -> k.Statement:
 
     for i < 2 dopar emit T[i] end       emit T[0] || emit T[1]
     for i < 2 do emit T[i] end          emit T[0]; emit T[1]
+    for i < 2 dodown emit T[i] end      emit T[1]; emit T[0]
     for i < 2 dopar a[i] := 0 end       a[0] := 0; a[1] := 0
     """
     place, indices, sharing = scope.place(node), _indices(scope, node), scope.linkage.sharing
-    if node.keyword == "do":
+    indices = indices[::-1] if node.keyword == "dodown" else indices
+    if node.keyword != "dopar":
         return k.sequence(place, _copies(scope, node, indices, None))
     in_sequence = len(indices[:2]) > 1 and _only_assigns(node.body)
     rule = ElementSharing(sharing) if in_sequence else sharing
@@ -376,7 +371,7 @@ def _copies(scope: Scope, node: s.For, indices: range, rule: Sharing | ElementSh
     alike = len(indices[:2]) > 1 and _copies_are_alike(node)
     copies: list[k.Statement] = []
     for index in indices:
-        remaining = repetitions * (indices.stop - index)
+        remaining = repetitions * abs(indices.stop - index)
         each = (linkage.tokens - spent_before) // len(copies) if alike and copies else size
         scope.spend(size if copies else 0, node.high, still_to_come=each * (remaining - 1))
         linkage.repetitions = remaining if alike else repetitions
@@ -404,7 +399,7 @@ def _only_assigns(body: s.Node) -> bool:
         node = pending.pop()
         if isinstance(node, s.Block) and len(node.branches) == 1:
             pending += node.branches[0]
-        elif isinstance(node, s.Choice):
+        elif isinstance(node, (s.Choice, s.Switch)):
             pending += [node.otherwise, *(arm.body for arm in node.arms)]
         elif isinstance(node, s.For):
             pending.append(node.body)
@@ -456,6 +451,7 @@ def _response(scope: Scope, claim: k.Assert, node: s.Response) -> k.Statement:
 
 # Blocks and tests
 
+SHOWN_VALUES = 4
 _BASIC = {"nothing": k.Nothing, "pause": k.Pause, "halt": k.Halt}
 
 
@@ -497,6 +493,74 @@ def _choice(scope: Scope, node: s.Choice) -> k.Statement:
     return term
 
 
+def _switch(scope: Scope, node: s.Switch) -> k.Statement:
+    """The subject is evaluated once. If the cases cover its type, the last needs no test.
+
+    switch e case 1, 2 do p default do q end        var x := e in if x = 1 or x = 2 then p else q end end
+    """
+    place, operands, static_reads = scope.place(node), Operands(scope), scope.static_reads
+    subject = operands.take(exactly(scope, expression(scope, node.subject)), node.subject)
+    if subject.type.kind not in (Kind.BOOLEAN, Kind.ENUM, *BITWISE_KINDS):
+        scope.fail("type", f"`switch` does not apply to `{subject.type}`", node.subject)
+    scope.statuses.clear()
+    is_settled = isinstance(subject, Literal) and scope.static_reads > static_reads
+    seen: dict[Scalar, s.Node] = {}
+    arms = [(arm, [_case_value(scope, each, subject, seen) for each in arm.values]) for arm in node.arms]
+    if is_settled and isinstance(subject, Literal):  # as after `if`, the other branches are left out unchecked
+        bodies = [arm.body for arm, values in arms if subject.value in [value.value for value in values]]
+        return scope.lower(bodies[0] if bodies else node.otherwise, node)
+    missing = _missing_values(subject.type, seen)
+    if missing and not node.otherwise:
+        help = "add the cases, or `default do nothing`"
+        scope.warn("switch", f"this `switch` has no case for {missing}", node.subject, help)
+    held = () if isinstance(subject, (Read, Value)) else (Variable("switch", subject.type, place, subject, True),)
+    subject = Read(subject.type, held[0], place) if held else subject
+    scope.reach(scope.linkage.nesting + len(arms), node)
+    branches = [(scope.place(arm), values, scope.lower(arm.body, arm)) for arm, values in arms]
+    term = scope.lower(node.otherwise, node) if missing or node.otherwise else branches.pop()[2]
+    for where, values, body in reversed(branches):
+        tests: list[Expression] = [Apply(BOOLEAN, Op.EQ, (subject, value), where) for value in values]
+        test = in_pairs(lambda a, b: Apply(BOOLEAN, Op.OR, (a, b), place), tests)
+        term = k.If(where, c.Holds(test, where), body, term)
+    return operands.before(k.DeclareVariables(place, held, term) if held else term)
+
+
+def _case_value(scope: Scope, node: s.Node, subject: Expression, seen: dict[Scalar, s.Node]) -> Literal:
+    is_index = isinstance(subject, Literal) and subject.type.kind is Kind.SIZED  # its range is its one value
+    value = whole(scope, node) if is_index else typed(scope, node, subject.type)
+    if not isinstance(value, Literal):
+        scope.fail("type", "a case must be known at compile time", node)
+    if (first := seen.setdefault(value.value, node)) is not node:
+        scope.fail("type", "this value has two cases", node, f"the first is at {scope.place(first)}")
+    return value
+
+
+def _missing_values(type_: Type, seen: Collection[Scalar]) -> str:
+    """The first few, in words."""
+    if type_.enumerators:
+        names = [name for name, code in type_.enumerators if code not in seen]
+    else:  # from 0 up, and then the negative ones
+        candidates = chain(range(max(type_.low, 0), type_.high + 1), range(type_.low, min(type_.high + 1, 0)))
+        absent = islice((value for value in candidates if value not in seen), SHOWN_VALUES + 1)
+        names = [format_value(type_, value) for value in absent]
+    return alternatives([f"`{name}`" for name in names[:SHOWN_VALUES]] + ["others"] * (len(names) > SHOWN_VALUES))
+
+
+def _finalize(scope: Scope, node: s.Finalize) -> k.Statement:
+    """It stays a kernel statement until inlining shows all that can kill it."""
+    place, body = scope.place(node), scope.lower(node.body, node)
+    errors = len(scope.linkage.report.errors)
+    ending = scope.lower(node.ending, node)
+    inside = list(k.statements(ending, through_instances=True))
+    own = {term.label for term in inside if isinstance(term, k.Trap)}
+    if len(scope.linkage.report.errors) == errors and not _never_pauses(ending):
+        scope.error("type", "the ending of a `finalize` must take no time", node.ending)
+    if any(isinstance(term, k.Exit) and term.label not in own for term in inside):
+        scope.error("type", "the ending of a `finalize` cannot exit an outer trap", node.ending)
+    scope.linkage.finalizes = True
+    return k.Finalize(place, body, ending)
+
+
 def _repeat(scope: Scope, node: s.Repeat) -> k.Statement:
     """A literal count above 0 makes it positive.
 
@@ -523,6 +587,8 @@ LOWERINGS: Lowerings = {
     s.Invocation: actions.call,
     s.Exec: actions.execute,
     s.Choice: _choice,
+    s.Switch: _switch,
+    s.Finalize: _finalize,
     s.Loop: loop,
     s.Repeat: _repeat,
     s.Every: every,
@@ -531,7 +597,6 @@ LOWERINGS: Lowerings = {
     s.Suspend: suspend,
     s.Trap: trap,
     s.Exit: exit_,
-    s.LocalSignals: signals.local_signals,
     s.LocalVariables: actions.local_variables,
     s.For: for_,
 }

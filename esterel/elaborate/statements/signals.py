@@ -2,24 +2,27 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable
 from math import prod
 from typing import NamedTuple
 
 from esterel.elaborate.expressions import operators, typenames
 from esterel.elaborate.expressions.operators import number
 from esterel.elaborate.expressions.statuses import Operands
-from esterel.elaborate.library import Abandoned
-from esterel.elaborate.scope import FUNCTION, SIGNAL, TYPE, Entry, FunctionEntry, Scope, SignalEntry, Wire
+from esterel.elaborate.library import Mistake
+from esterel.elaborate.scope import FUNCTION, SIGNAL, TYPE, Entry, FunctionEntry, Part, Scope, SignalEntry, Wire
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.conditions import Condition, Pre, Present, disjunction
 from esterel.ir.kernel.data import Apply, Expression, Function, Literal, Read, Role, Signal, Value, Variable
 from esterel.ir.operators import SPELLED, Op
-from esterel.ir.types import BOOLEAN, MAX_WIDTH, Kind, Type, of_width
+from esterel.ir.types import BOOLEAN, KINDS, MAX_WIDTH, Kind, Type, of_width
+from esterel.ir.values import first_value
 from esterel.source import MAX_SIGNAL_ELEMENTS, Place
 from esterel.syntax import tree as s
 
 SUM_HEADROOM = 16  # bits, so that 65,536 emissions in an instant add up exactly
 _COMBINERS = ("+", "*", "and", "or", "xor", "&", "|", "^")
+InitialValue = Callable[[s.Node, Type], Expression]
 _QUALIFIERS = ("reg", "temp", "mem")
 
 
@@ -33,12 +36,31 @@ class SignalDescription(NamedTuple):
     qualifiers: frozenset[str] = frozenset()
     has_one_status: bool = False
 
-    def entry(self, place: Place, wires: list[Wire]) -> SignalEntry:
-        has_past = self.role is not Role.SENSOR or "value" in self.qualifiers
-        return SignalEntry(place, self.role, self.type, wires, self.dimensions, has_past, self.has_one_status)
+
+class DeclaredSignal(NamedTuple):
+    """A signal or an array of them, ready to be made or bound."""
+
+    name: str  # such as `P.S`
+    place: Place
+    elements: list[str]  # such as `P[0].S`
+    described: SignalDescription
+    initial: Expression | None
+
+    def entry(self, wires: list[Wire]) -> SignalEntry:
+        role, type_, dimensions, _, _, has_one_status = self.described
+        return SignalEntry(self.place, role, type_, wires, dimensions, role is not Role.SENSOR, has_one_status)
 
 
-def describe(scope: Scope, item: s.SignalItem, role: Role) -> SignalDescription:
+def declared_signal(scope: Scope, item: s.SignalItem, role: Role, initial_of: InitialValue) -> DeclaredSignal:
+    described, node = _describe(scope, item, role), item.channel and item.channel.initial
+    initial = initial_of(node, described.type) if node and described.type else None
+    if described.dimensions:
+        scope.spend(prod(described.dimensions) * (1 if initial is None else scope.file.tokens_in(item)), item)
+    names = element_names(item.name.text, described.dimensions)
+    return DeclaredSignal(item.name.text, scope.place(item.name), names, described, initial)
+
+
+def _describe(scope: Scope, item: s.SignalItem, role: Role) -> SignalDescription:
     dimensions = typenames.sizes(scope, item.dimensions, MAX_SIGNAL_ELEMENTS) if item.dimensions else ()
     channel = item.channel
     if channel is None:
@@ -53,9 +75,8 @@ def describe(scope: Scope, item: s.SignalItem, role: Role) -> SignalDescription:
         if role is Role.INPUT and "value" in channel.qualifiers and not channel.initial and not channel.combine:
             role = Role.SENSOR
         combine = _combiner(scope, channel.combine, type_) if channel.combine else None
-        described = SignalDescription(
-            role, type_, carried, combine, channel.qualifiers, bool(carried) and not dimensions
-        )
+        has_one_status = bool(carried) and not dimensions
+        described = SignalDescription(role, type_, carried, combine, channel.qualifiers, has_one_status)
     if role is Role.SENSOR and (not channel or not described.type or channel.initial or channel.combine):
         scope.fail("syntax", "a sensor has a type and nothing else", item, f"write `{item.name.text} : integer`")
     return described
@@ -98,69 +119,113 @@ def element_names(name: str, dimensions: tuple[int, ...]) -> list[str]:
     return names
 
 
-def create(scope: Scope, item: s.SignalItem, described: SignalDescription, initial: Expression | None) -> SignalEntry:
-    role, type_, dimensions, combine, qualifiers, _ = described
-    place = scope.place(item.name)
-    if dimensions:
-        scope.spend(prod(dimensions) * (1 if initial is None else scope.file.tokens_in(item)), item)
-    names = element_names(item.name.text, dimensions)
-    created = [Wire(Signal(name, role, type_, place, initial, combine), {}, combine) for name in names]
-    for wire in created:
-        wire.observed = scope.linkage.every_signal
-        wire.registered = "reg" in qualifiers and not wire.signal.is_input and role is not Role.SENSOR
-        if "temp" in qualifiers and initial:
-            if not isinstance(initial, Literal):
-                scope.fail("type", "the initial value of a `temp` signal must be known at compile time", item)
-            wire.default = initial
-        if type_ and type_.kind is Kind.SIZED and combine is Op.ADD:
-            _widen_sum(scope, wire, type_, item)
-    return described.entry(place, created)
+def create(scope: Scope, declared: DeclaredSignal) -> SignalEntry:
+    role, type_ = declared.described[:2]
+    entry = declared.entry([Wire(Signal(name, role, type_, declared.place), {}) for name in declared.elements])
+    if scope.linkage.findings and scope.linkage.expands:
+        scope.linkage.findings.wires += entry.wires
+    return qualified(scope, entry, declared.described.qualifiers, declared.described.combine, declared.initial)
 
 
-def _widen_sum(scope: Scope, wire: Wire, type_: Type, item: s.SignalItem) -> None:
+def qualified(
+    scope: Scope,
+    entry: SignalEntry,
+    qualifiers: frozenset[str],
+    combine: Op | Function | None,
+    initial: Expression | None,
+) -> SignalEntry:
+    """Adds what a declaration or a `refine` says beside the type.
+
+    A formal is mostly what its actual is. v5 ignores its initial value, but a module of v7 counts on its `init`.
+    """
+    qualifiers = entry.qualifiers = entry.qualifiers | qualifiers
+    entry.has_past |= "value" in qualifiers
+    entry.has_status = not ("value" in qualifiers and entry.role is Role.OUTPUT and entry.type)
+    for wire in entry.wires:
+        wire.observed |= scope.linkage.every_signal
+        if not wire.actual:
+            _qualify_own(scope, entry, wire, combine, initial)
+            continue
+        wire.reg_formal = "reg" in qualifiers
+        if isinstance(initial, Literal) and "temp" in qualifiers:
+            entry.default = initial
+        elif isinstance(initial, Literal) and "init" in qualifiers and entry.role is Role.OUTPUT:
+            wire.signal.initial = initial
+    return entry
+
+
+def _qualify_own(
+    scope: Scope, entry: SignalEntry, wire: Wire, combine: Op | Function | None, initial: Expression | None
+) -> None:
+    signal = wire.signal
+    signal.initial = initial or signal.initial
+    wire.registered = "reg" in entry.qualifiers and not signal.is_input and entry.role is not Role.SENSOR
+    if "temp" in entry.qualifiers and signal.initial:
+        if not isinstance(signal.initial, Literal):
+            raise Mistake("the initial value of a `temp` signal must be known at compile time")
+        wire.default = signal.initial
+    if combine:
+        wire.combine = signal.combine = combine
+        if signal.type and signal.type.kind is Kind.SIZED and combine is Op.ADD:
+            _widen_sum(wire, signal.type)
+    if not entry.has_status and not wire.port:
+        wire.port = Signal(signal.name, Role.OUTPUT, signal.type, signal.place, held=True)
+        signal.role, signal.hidden = Role.LOCAL, True
+
+
+def refine(scope: Scope, node: s.Refinement, initial_of: InitialValue) -> None:
+    name, selectors = scope.selectors(node.target)
+    assert isinstance(name, s.Name)
+    entry, channel = scope.find(SIGNAL, name, SignalEntry), node.channel
+    if selectors or not entry.wires:
+        scope.fail("type", "`refine` applies to a whole signal", node.target)
+    if any(wire.tested_at or wire.following or wire.copy for wire in entry.wires):
+        scope.fail("type", f"`{name.text}` is refined after an assertion has used it", node.target)
+    if not entry.type and (channel.initial or channel.combine):
+        scope.fail("type", "a pure signal has no value to initialise or combine", channel)
+    initial = initial_of(channel.initial, entry.type) if channel.initial and entry.type else None
+    combine = _combiner(scope, channel.combine, entry.type) if channel.combine and entry.type else None
+    if combine and any(wire.combine not in (combine, None if not wire.actual else combine) for wire in entry.wires):
+        scope.fail("type", f"`{name.text}` is not combined in this way where it is declared", node, see=[entry.place])
+    if entry.role is Role.SENSOR and (initial or combine):  # as in a declaration, a `value` input then has a status
+        if "value" not in entry.qualifiers:
+            scope.fail("type", "a sensor has a type and nothing else", node)
+        for wire in entry.wires:
+            if not wire.actual:
+                entry.role = wire.signal.role = Role.INPUT
+    qualified(scope, entry, channel.qualifiers, combine, initial)
+
+
+def _widen_sum(wire: Wire, type_: Type) -> None:
     signal, wide = wire.signal, of_width(type_.width + SUM_HEADROOM, type_.signed)
     if signal.is_input:
-        scope.fail("type", f"an input of `{type_}` cannot be combined with `+`", item, "the sum might not fit")
+        raise Mistake(f"an input of `{type_}` cannot be combined with `+`", "the sum might not fit")
     if wide.width > MAX_WIDTH:
-        scope.fail("limit", f"`+` combines numbers of at most {MAX_WIDTH - SUM_HEADROOM} bits", item)
+        raise Mistake(f"`+` combines numbers of at most {MAX_WIDTH - SUM_HEADROOM} bits", "", "limit")
     wire.total = Signal(f"{signal.name}_total", Role.LOCAL, wide, signal.place, None, Op.ADD, True)
     signal.combine = None
 
 
-def declare_locals(
-    scope: Scope, items: list[s.SignalItem], operands: Operands, space: str = SIGNAL
-) -> dict[str, Entry]:
-    """Initial values are read in the enclosing scope."""
-    entries: dict[str, Entry] = {}
-    for item in items:
-        entry = Entry(scope.place(item.name))
-        try:
-            described = describe(scope, item, Role.LOCAL)
-            node = item.channel.initial if item.channel else None
-            initial = operands.typed(node, described.type) if node and described.type else None
-            entry = create(scope, item, described, initial)
-        except Abandoned:
-            pass
-        scope.declare(space, item.name, entry, entries)
-    return entries
+def declare_local(scope: Scope, item: s.SignalItem, operands: Operands, space: str, entries: dict[str, Entry]) -> None:
+    """Its initial value is read in the enclosing scope."""
+    entry = Entry(scope.place(item.name))
+    with scope.blaming(item):
+        entry = create(scope, declared_signal(scope, item, Role.LOCAL, operands.typed))
+    scope.declare(space, item.name, entry, entries)
 
 
 def wires_of(entries: dict[str, Entry]) -> list[Wire]:
     return [wire for entry in entries.values() if isinstance(entry, SignalEntry) for wire in entry.wires]
 
 
-def local_signals(scope: Scope, node: s.LocalSignals) -> k.Statement:
+def declaring(place: Place, wires: list[Wire], body: k.Statement, checks: Iterable[k.Statement] = ()) -> k.Statement:
     """Hidden signals are declared beside their own, and their relays run beside the body.
 
     signal S in p end       signal S, S_next in  p  ||  loop present pre(S_next) then emit S end; pause end  end
     """
-    place, operands = scope.place(node), Operands(scope)
-    entries = declare_locals(scope, node.signals, operands)
-    body = scope.lower_with(SIGNAL, entries, node.body, node)
-    own = wires_of(entries)
-    declared = [wire.signal for wire in own if wire.is_needed()] + hidden_signals(own)
-    body = k.accompanied(place, body, relays(own))
-    return operands.before(k.DeclareSignals(place, tuple(declared), body) if declared else body)
+    declared = [wire.signal for wire in wires if wire.is_needed()] + hidden_signals(wires)
+    body = k.accompanied(place, body, [*checks, *relays(wires)])
+    return k.DeclareSignals(place, tuple(declared), body) if declared else body
 
 
 # Relays: see `Wire`
@@ -168,11 +233,13 @@ def local_signals(scope: Scope, node: s.LocalSignals) -> k.Statement:
 
 def hidden_signals(wires: list[Wire]) -> list[Signal]:
     companions = [signal for wire in wires for signal in (wire.following, wire.total, wire.copy) if signal]
+    companions += [wire.signal for wire in wires if wire.port and wire.is_needed()]
     return companions + [bit for wire in wires for bits in wire.bits.values() for bit in bits.values()]
 
 
 def relays(wires: list[Wire]) -> list[k.Statement]:
     """What must run in every instant for these signals to follow their hidden ones."""
+    holding = [_holding(wire, wire.port) for wire in wires if wire.port]
     found = [_gathering(wire, vector) for wire in wires for vector in wire.bits]
     for wire in filter(Wire.is_needed, wires):
         place = wire.signal.place
@@ -182,7 +249,7 @@ def relays(wires: list[Wire]) -> list[k.Statement]:
             found.append(_relay(Present(wire.total, place), wire.total, False, wire.signal))
         if wire.copy and wire.signal.type:
             found.append(k.Emit(place, wire.copy, Value(wire.signal.type, wire.signal, place)))
-    return found
+    return found + holding
 
 
 def _relay(condition: Condition, source: Signal, previous: bool, target: Signal) -> k.Statement:
@@ -202,13 +269,31 @@ def _gathering(wire: Wire, vector: Signal) -> k.Statement:
     variable = Variable("bits", type_, place, last, True)
     steps: list[k.Statement] = []
     for position, bit in bits.items():
-        updated = operators.with_field(
-            Read(type_, variable, place), number(position), Value(BOOLEAN, bit, place), place
-        )
+        updated = _with_part(Read(type_, variable, place), position, Value(bit.type or BOOLEAN, bit, place), place)
         steps.append(k.If(place, Present(bit, place), k.Assign(place, variable, updated), k.Nothing(place)))
     steps.append(k.Emit(place, vector, Read(type_, variable, place)))
     gathered = k.DeclareVariables(place, (variable,), k.sequence(place, steps))
     return k.If(place, disjunction([Present(bit, place) for bit in bits.values()]), gathered, k.Nothing(place))
+
+
+def _with_part(whole: Expression, part: Part, value: Expression, place: Place) -> Expression:
+    if isinstance(part, int):
+        return operators.with_bits(whole, number(part), value, place)
+    (field, index), inner = part[0], part[1:]
+    if inner:
+        value = _with_part(operators.field_of(whole, field, number(index), place), inner, value, place)
+    return operators.with_field(whole, field, number(index), value, place)
+
+
+def _holding(wire: Wire, port: Signal) -> k.Statement:
+    """A `value` output shows its value in every instant, and zero before the first emission."""
+    assert port.type
+    if python := KINDS[port.type.kind].python:
+        wire.initialise(Literal(port.type, first_value(port.type) if port.type.is_whole else python()))
+    emission = k.Emit(port.place, port, wire.value(port.place, False))
+    if not wire.default:
+        return emission
+    return k.If(port.place, wire.status(port.place), emission, k.Emit(port.place, port, wire.default))
 
 
 def delivered(place: Place, body: k.Statement, wires: list[Wire]) -> k.Statement:
@@ -216,6 +301,8 @@ def delivered(place: Place, body: k.Statement, wires: list[Wire]) -> k.Statement
 
     p       p; present O_next then pause end
     """
+    if any(wire.port for wire in wires):  # it goes on showing its `value` outputs
+        return k.then_halt(place, body)
     due = [Present(wire.following, place) for wire in wires if wire.following and wire.signal.is_output]
     if not due or k.never_ends(body):
         return body

@@ -110,10 +110,18 @@ class _CircuitPrinter:
         capacity = f" string-capacity {program.string_capacity}" * (program.string_capacity != STRING_CAPACITY)
         yield f"module {_name(program.name)} {self._place(program.place)}{width}{capacity}"
         yield from (f"type {_type(type_)}" for type_ in program.types)
+        for type_ in program.named_types:
+            parts = [_list(_name(name), str(code)) for name, code in type_.enumerators]
+            parts += [
+                _list(_name(field.name), _type(field.type), *map(str, field.dimensions)) for field in type_.fields
+            ]
+            yield f"{type_.kind.value} {_type(type_)} {' '.join(parts)}"
         yield from (f"constant {_name(constant.name)} {_type(constant.type)}" for constant in program.constants)
         yield from (f"function {_name(f.name)} {_types(f.parameters)} {_type(f.result)}" for f in program.functions)
         for keyword, declared in ("procedure", program.procedures), ("task", program.tasks):
-            yield from (f"{keyword} {_name(p.name)} {_types(p.references)} {_types(p.parameters)}" for p in declared)
+            for p in declared:
+                words = [keyword, _name(p.name), _types(p.references), _types(p.parameters), *map(str, p.order)]
+                yield " ".join(words)
         for signal in program.interface:
             words = [signal.role.value, _name(signal.name), *([_type(signal.type)] if signal.type else [])]
             if isinstance(signal.combine, Function):

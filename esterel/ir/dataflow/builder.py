@@ -155,7 +155,11 @@ class TermBuilder:
         known = [operand.value for operand in operands if operand.op is Form.LITERAL and operand.value is not None]
         if len(known) == len(operands):
             return self.literal(type_, compute(op, type_, *known))
-        if not a.type.is_whole:
+        if op is Op.FIELD:
+            return self._field(type_, a, operands[1].integer, b)
+        if op is Op.WITH_FIELD:
+            return self._with_field(type_, a, operands[1].integer, operands[2], b)
+        if not a.type.is_whole or op is Op.REINTERPRET:
             return self.make(type_, op, operands)
         match op:
             case Op.LT | Op.GT:
@@ -223,6 +227,51 @@ class TermBuilder:
             excess = self.number(0) if a.type.high == value else self.make(remainder, Op.SUB, (a, modulus))
             return self.choose(self.less(a, modulus), self.wrap(a, remainder), excess)
         return None
+
+    # Structures, which are numbers here
+
+    def unpacked(self, type_: Type, whole: Term, offset: int) -> Term:
+        """The value whose bits start at this offset."""
+        shifted = self.apply(of_width(whole.type.width, False), Op.SHIFT_RIGHT, whole, self.number(offset))
+        if type_.is_whole:
+            return self.wrap(shifted, type_)
+        number = self.wrap(shifted, of_width(type_.storage_width, False))
+        return self.apply(type_, Op.REINTERPRET, number) if type_.is_real else self.equal(number, self.number(1))
+
+    def packed(self, type_: Type, values: list[Term]) -> Term:
+        """The bits of these values side by side, the first lowest."""
+        if len(values) > 1:
+            half, whole = len(values) // 2, of_width(type_.storage_width * len(values), False)
+            high = self.apply(
+                whole, Op.SHIFT_LEFT, self.packed(type_, values[half:]), self.number(half * type_.storage_width)
+            )
+            return self.apply(whole, Op.BIT_OR, self.packed(type_, values[:half]), high)
+        unsigned = of_width(type_.storage_width, False)
+        if type_ == BOOLEAN:
+            return self.choose(values[0], self.number(1), self.number(0))
+        return self.apply(unsigned, Op.REINTERPRET if type_.is_real else Op.WRAP, values[0])
+
+    def _field(self, type_: Type, whole: Term, offset: int, index: Term) -> Term:
+        *others, last = range(max(index.type.low, 0), index.type.high + 1)
+        value = self.unpacked(type_, whole, offset + last * type_.storage_width)
+        for each in others:
+            element = self.unpacked(type_, whole, offset + each * type_.storage_width)
+            value = self.choose(self.equal(index, self.number(each)), element, value)
+        return value
+
+    def _with_field(self, type_: Type, whole: Term, offset: int, index: Term, value: Term) -> Term:
+        field = type_.field_at(offset)
+        width = field.type.storage_width
+        raw, new = of_width(width, False), self.packed(field.type, [value])
+        indices = range(max(index.type.low, 0), min(index.type.high + 1, field.length))
+        elements = [
+            self.choose(self.equal(index, self.number(each)), new, self.unpacked(raw, whole, offset + each * width))
+            for each in indices
+        ]
+        offset += indices.start * width
+        others = type_.high & ~((1 << len(indices) * width) - 1 << offset)
+        placed = self.apply(type_, Op.SHIFT_LEFT, self.packed(raw, elements), self.number(offset))
+        return self.apply(type_, Op.BIT_OR, self.apply(type_, Op.BIT_AND, whole, self.number(others)), placed)
 
     # Arrays
 

@@ -5,7 +5,8 @@ A term's `op` is a Form or one of the kernel's operators, with the meaning that 
 - AND and OR take any number of operands. No operator is lazy and none fails.
 - Booleans and whole numbers are compared with EQ and LT alone; reals keep all their comparisons but NE.
 - A whole operand is a number: its type need not be that of the result, of the other operand or of the cell.
-- SATURATE, NARROW and REQUIRE never occur. The array of an INDEX is HELD, or a LITERAL table.
+- SATURATE, NARROW, REQUIRE and the operators on fields never occur.
+- The array of an INDEX is HELD, or a LITERAL table.
 
 A term that comes from a step means nothing in an instant where that step does not run. Its bits may then lie
 outside the range of its type.

@@ -422,7 +422,7 @@ class _ActionKey:
 
     def add(self, e: Expression, may_vary: bool = True) -> None:
         match e:
-            case Literal() if may_vary and e.type.is_whole and TABLE_OPERAND.low <= int(e.value) <= TABLE_OPERAND.high:
+            case Literal() if may_vary and e.type.is_word and TABLE_OPERAND.low <= int(e.value) <= TABLE_OPERAND.high:
                 self.form.append(Kind.SIZED if e.type.kind is Kind.SIZED else e.type)
                 self.literals.append((e.type, e.value))
             case Literal():
@@ -447,14 +447,14 @@ class _ActionKey:
                 self.form.append((e.op, len(e.operands), self._object(e.failure), type_))
                 self.literals.append(e.type)
                 for operand in e.operands:  # a choice among literals may be an array of constants, and so a table
-                    self.add(operand, may_vary and e.op is not Op.CHOOSE)
+                    self.add(operand, may_vary and e.op not in (Op.CHOOSE, Op.FIELD, Op.WITH_FIELD))
             case _:
                 assert_never(e)
 
 
 def is_range_checked(type_: Type) -> bool:
     """May a value of this type that comes from the host be out of range, which is an error at its place?"""
-    return type_.kind in (Kind.SIZED, Kind.BITS) or type_.kind is Kind.INTEGER and type_.width < TABLE_OPERAND.width
+    return type_.is_whole and (type_.kind is not Kind.INTEGER or type_.width < TABLE_OPERAND.width)
 
 
 @record

@@ -9,6 +9,7 @@ from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.conditions import Condition, Holds, Present, atoms, tests_data
 from esterel.ir.operators import Op, is_well_typed, to_single
 from esterel.ir.types import BOOLEAN, KINDS, MAX_WIDTH, Kind, Type, sized
+from esterel.ir.values import is_value
 
 
 def check_program(program: k.Program) -> None:
@@ -134,6 +135,8 @@ class _Checker:
                     self.use(actual)
                     kinds = [(each.type, each.combine, each.role is d.Role.SENSOR) for each in (formal, actual)]
                     assert kinds[0] == kinds[1], f"{s.place}: {actual.name} is not of the kind of {name}"
+            case k.Finalize():
+                assert not self.weak_suspensions, f"{s.place}: finalize is weakly suspended"
             case k.DeclareSignals():
                 assert all(signal.role is d.Role.LOCAL for signal in s.signals), f"{s.place}: a signal is not local"
 
@@ -166,7 +169,9 @@ class _Checker:
 
     def type(self, type_: Type) -> None:
         type_ = type_.element or type_
-        assert not type_.is_whole or type_.low <= type_.high and type_.width <= MAX_WIDTH, f"{type_} is no machine type"
+        assert type_.low <= type_.high and (type_.width <= MAX_WIDTH or type_.is_aggregate), (
+            f"{type_} is no machine type"
+        )
         assert type_.kind is not Kind.INTEGER or type_ == self.integer, "an integer has another width"
         assert type_.kind is not Kind.ABSTRACT or type_ in self.types, f"{type_} is not among the host types"
 
@@ -180,7 +185,7 @@ class _Checker:
             match e:
                 case d.Literal():
                     assert type(e.value) is KINDS[e.type.kind].python, f"{e.value!r} is no {e.type}"
-                    assert not e.type.is_whole or e.type.low <= int(e.value) <= e.type.high, f"{e.value} is no {e.type}"
+                    assert not e.type.is_whole or is_value(e.type, int(e.value)), f"{e.value} is no {e.type}"
                     assert e.type.kind is not Kind.FLOAT or to_single(float(e.value)) == e.value, "an unrounded float"
                 case d.HostConstant():
                     assert e.constant in self.host and e.type == e.constant.type, f"constant {e.constant.name}"

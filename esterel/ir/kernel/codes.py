@@ -97,7 +97,7 @@ class CodeTable:
                 if s.immediate and first[s.body] & {ENDED, PAUSED}:
                     return first[s.body] | _PAUSES, first[s.body] | later[s.body] | _PAUSES
                 return first[s.body], later[s.body] | _PAUSES if later[s.body] else _NONE
-            case k.DeclareSignals() | k.DeclareVariables():
+            case k.DeclareSignals() | k.DeclareVariables() | k.Finalize():
                 return first[s.body], later[s.body]
             case k.Run():
                 if s.module.body not in first:

@@ -6,14 +6,16 @@ need not be unique. A value that is stored, emitted or passed has a type that fi
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from enum import Enum
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from esterel.ir.operators import Fault, Op
 from esterel.ir.types import Scalar, Type
 from esterel.source import Place
 from esterel.support.record import record
+
+T = TypeVar("T")
 
 
 class Role(Enum):
@@ -44,12 +46,17 @@ class Function:
 
 @record
 class Procedure:
-    """A host procedure or task."""
+    """A host procedure or task. Its references come before its values everywhere but in the host's own code."""
 
     name: str
     references: tuple[Type, ...]
     parameters: tuple[Type, ...]
     place: Place
+    order: tuple[int, ...] = ()  # of the host's parameters, if `in`, `out` and `inout` mix them: where each is here
+
+    def as_declared(self, arguments: Sequence[T]) -> list[T]:
+        """The references and values in the order that the host takes."""
+        return [arguments[position] for position in self.order] if self.order else list(arguments)
 
 
 @record
@@ -75,6 +82,7 @@ class Signal:
     combine: Op | Function | None = None
     hidden: bool = False  # made by the compiler, for a trap for instance
     registered: bool = False  # a `reg` output: its status and value depend only on earlier instants
+    held: bool = False  # a `value` output: it is emitted in every instant, so its status tells nothing
 
     @property
     def is_input(self) -> bool:

@@ -13,6 +13,7 @@ from esterel.ir.kernel.conditions import ALWAYS, NEVER, All, Condition, Holds, N
 from esterel.ir.kernel.summary import InstantSummary, summarise
 from esterel.ir.operators import OPERATORS, Fault, Notation
 from esterel.ir.types import Kind, Type
+from esterel.ir.values import exported, from_bits, leaves
 
 MAX_INDENT = 40  # deeper text stays at this level, so that its size is linear
 
@@ -94,6 +95,11 @@ def _application(node: d.Apply) -> list[str | d.Expression | Condition]:
             return [f"{node.op.value}{size}(", *_joined(node.operands, ", ", False), ")"]
         case Notation.SUBSCRIPT:
             return [node.operands[0], "[", node.operands[1], "]"]
+        case Notation.SELECTION:
+            whole, offset, index, *value = node.operands
+            field = whole.type.field_at(offset.type.low)
+            selected = [*_joined([whole], "", True), f".{field.name}", *(("[", index, "]") if field.dimensions else ())]
+            return ["with(", *selected, " := ", *value, ")"] if value else selected
         case _:
             assert_never(row.notation)
 
@@ -117,6 +123,11 @@ def _literal(literal: d.Literal) -> str:
     value, kind = literal.value, literal.type.kind
     if isinstance(value, str):
         return '"' + value.replace('"', '""') + '"'
+    if kind is Kind.STRUCT:
+        parts = [(path[1:], from_bits(leaf, int(value) >> offset), leaf) for path, leaf, offset in leaves(literal.type)]
+        return "{" + ", ".join(f"{name}: {_literal(d.Literal(leaf, part))}" for name, part, leaf in parts) + "}"
+    if kind is Kind.ENUM:
+        return str(exported(literal.type, value))
     if kind is Kind.BITS:
         return f"'b{value:0{literal.type.width}b}"
     return str(value).lower() + "f" * (kind is Kind.FLOAT)
@@ -243,6 +254,8 @@ class _KernelPrinter:
                 return ["suspend", s.body, f"when {self.delay(s.condition, False, s.count)}"]
             case k.WeakSuspend():
                 return ["weak suspend", s.body, f"when {self.delay(s.condition, s.immediate, None)}"]
+            case k.Finalize():
+                return ["finalize", s.body, "with", s.ending, "end finalize"]
             case k.DeclareSignals():
                 return [f"signal {_commas(map(self.declaration, s.signals))} in", s.body, "end signal"]
             case k.DeclareVariables():

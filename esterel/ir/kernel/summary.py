@@ -32,6 +32,7 @@ class InstantSummary(NamedTuple):
 class ModuleSummary(NamedTuple):
     first: InstantSummary  # of the instant in which the module starts
     later: InstantSummary
+    finalizes: bool  # then being killed can make it emit, so it also depends on whatever kills it
 
 
 def summarise(program: k.Program) -> dict[k.Module, ModuleSummary]:
@@ -40,7 +41,11 @@ def summarise(program: k.Program) -> dict[k.Module, ModuleSummary]:
     summaries: dict[k.Module, ModuleSummary] = {}
     for module in program.modules:
         instants = [_DependencyGraph(codes, summaries).summary(module, resumed) for resumed in (False, True)]
-        summaries[module] = ModuleSummary(*instants)
+        finalizes = any(
+            isinstance(s, k.Finalize) or isinstance(s, k.Run) and summaries[s.module].finalizes
+            for s in k.statements(module.body)
+        )
+        summaries[module] = ModuleSummary(instants[0], instants[1], finalizes)
     return summaries
 
 
@@ -55,11 +60,13 @@ class _DependencyGraph:
         self.summaries = summaries
         self.sources: list[list[int]] = [[]]
         self.signals: dict[Signal, int] = defaultdict(self._node)
+        self.everything = self._node()  # depends on each formal
         self.reactions: dict[tuple[k.Statement, bool], tuple[int, Outcomes]] = {}
 
     def summary(self, module: k.Module, resumed: bool) -> InstantSummary:
         outcomes = self._enter(module.body, _FREE, _FREE, resumed)
         formals = [formal.signal for formal in module.formals]
+        self.sources[self.everything] += [self.signals[signal] for signal in formals]
         emitted = {signal: self._node(*self.sources[self.signals[signal]]) for signal in formals}
         reached = defaultdict(int, {self.signals[signal]: 1 << bit for bit, signal in enumerate(formals)})
         for component in strong_components([*emitted.values(), *outcomes.values()], self.sources.__getitem__):
@@ -150,6 +157,10 @@ class _DependencyGraph:
                 data = self._node(*outcomes.values(), self._testing(s.condition) if resumed or s.immediate else _FREE)
             case k.DeclareSignals() | k.DeclareVariables():
                 return self._enter(s.body, control, data, resumed)
+            case k.Finalize():  # whatever kills it may depend on any signal
+                self._enter(s.ending, control, self.everything)
+                data = self.everything
+                self._enter(s.body, control, _FREE, resumed)
             case k.Run():
                 return self._instance(s, control, resumed)
         return dict.fromkeys(possible, data)
@@ -171,6 +182,8 @@ class _DependencyGraph:
         nodes = {
             formal.signal: self.signals[actual] for formal, actual in zip(s.module.formals, s.actuals, strict=True)
         }
+        if self.summaries[s.module].finalizes:
+            control = self._node(control, self.everything)
         for emitted, causes in summary.emissions.items():
             self.sources[nodes[emitted]] += control, *[nodes[cause] for cause in causes]
         return {code: self._node(*[nodes[cause] for cause in causes]) for code, causes in summary.completions.items()}

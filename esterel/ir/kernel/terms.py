@@ -12,7 +12,7 @@ from esterel.ir.kernel.data import Constant, Expression, Function, Literal, Proc
 from esterel.ir.operators import Fault
 from esterel.ir.types import INTEGER, STRING_CAPACITY, Type
 from esterel.source import Instance, Place
-from esterel.support.record import record
+from esterel.support.record import record, replace
 
 T = TypeVar("T")
 
@@ -189,6 +189,17 @@ class WeakSuspend(Statement):
 
 
 @record
+class Finalize(Statement):
+    """Runs `ending`, which neither pauses nor exits, in the instant in which the body ends, exits or is killed.
+
+    `passes/finalize.py` expands it once the modules are inlined. It is never weakly suspended.
+    """
+
+    body: Statement
+    ending: Statement
+
+
+@record
 class DeclareSignals(Statement):
     """Evaluates the initial values in order, each a data action, then starts the body."""
 
@@ -298,7 +309,8 @@ class Implication:
 class Program:
     """The main module and what it needs. Host objects have one entry per name, used or not.
 
-    Once `passes/inline.py` has run, `body` holds no Run. The un-inlined form stays in `modules`, each place names its
+    Once `passes/inline.py` has run, `body` holds no Run, and after `passes/finalize.py` no Finalize.
+    The un-inlined form stays in `modules`, each place names its
     own instance, and `instances` tells what each became.
     """
 
@@ -319,6 +331,9 @@ class Program:
     integer: Type = INTEGER  # what `integer` means in this program
     string_capacity: int = STRING_CAPACITY  # bytes: the host's STRLEN - 1
     modules: tuple[Module, ...] = ()  # callees first, so the main module is the last
+    named_types: tuple[Type, ...] = ()  # enumerations and structures, each after those of its fields
+    widest_vector: int = 0  # its bits, if there are more than MAX_WIDTH
+    finalizes: bool = False  # `modules` holds a Finalize
 
     @property
     def inputs(self) -> list[Signal]:
@@ -349,6 +364,8 @@ def children(statement: Statement) -> tuple[Statement, ...]:
             return statement.body, *[case.handler for case in statement.cases]
         case Trap():
             return statement.body, statement.handler
+        case Finalize():
+            return statement.body, statement.ending
         case Loop() | Repeat() | Suspend() | WeakSuspend() | DeclareSignals() | DeclareVariables():
             return (statement.body,)
     return ()
@@ -438,6 +455,24 @@ def awaiting(place: Place, cases: list[Case]) -> Statement:
     if len(cases) == 1 and cases[0].condition is ALWAYS and not cases[0].immediate and cases[0].count is None:
         return sequence(place, [Pause(place), cases[0].handler])
     return Abort(place, Halt(place), tuple(cases))
+
+
+def watched(place: Place, body: Statement, cases: Iterable[Case]) -> Statement:
+    """A weak abortion as traps and a parallel, with a trap H for each case that has a handler.
+
+    weak abort p when D do q end        trap H in
+                                          trap N in  p; exit N  ||  await D; exit H  end
+                                        handle H do q end
+    """
+    ended = Label("ended")
+    labels = {case: ended if isinstance(case.handler, Nothing) else Label("aborted") for case in cases}
+    exits = [replace(case, handler=Exit(place, label)) for case, label in labels.items()]
+    both = Parallel(place, (sequence(place, [body, Exit(place, ended)]), awaiting(place, exits)))
+    term = Trap(place, ended, both, Nothing(place))
+    for case, label in labels.items():
+        if label is not ended:
+            term = Trap(place, label, term, case.handler)
+    return term
 
 
 def accompanied(place: Place, body: Statement, actions: list[Statement]) -> Statement:

@@ -17,7 +17,7 @@ from esterel.ir.dataflow.terms import Dataflow, Demand, Form, StateElement, Term
 from esterel.ir.grc.actions import Action, Cell, Effect, Invoke, Lifetime, Require, Store, cell_of
 from esterel.ir.kernel import data as d
 from esterel.ir.operators import OPERATORS, Fault, Op
-from esterel.ir.types import BOOLEAN, Kind, abstract, sized
+from esterel.ir.types import BOOLEAN, Kind, Type, abstract, bits, sized
 from esterel.passes.datapath.precedence import START, Track, analyse, event_bit
 from esterel.passes.expressions import as_table
 from esterel.support.record import record, replace
@@ -41,7 +41,8 @@ def build_dataflow(
 
     Host calls with equal arguments are one term if `pure_host`, but never those of `distinct_procedures`. `homes` puts
     counters that are never needed together into one. For `hardware`, a choice among constants by an index becomes an
-    INDEX of a literal array, and a number that is out of range keeps its low bits.
+    INDEX of a literal array, a number that is out of range keeps its low bits, and an array goes to the host and back
+    as one vector.
     """
     merged = () if not pure_host else (d.Function,) if distinct_procedures else (d.Function, d.Procedure)
     return _DataflowTranslation(circuit, builder or TermBuilder(), merged, homes or {}, hardware).dataflow()
@@ -170,7 +171,7 @@ class _DataflowTranslation:
                 given = [self._evaluate(argument, guard) for argument in arguments]
                 call = self._call(procedure, [*map(self._read, references), *given])
                 for number, cell in enumerate(references):
-                    self._store(cell, self._builder.make(cell.type, Form.RESULT, (call,), number), None)
+                    self._store(cell, self._result(call, cell.type, number), None)
             case Require(condition, failure):
                 self._report(failure, guard, self._builder.negation(self._evaluate(condition, guard)))
             case _:
@@ -273,9 +274,27 @@ class _DataflowTranslation:
                 return builder.negation(self._undefined.all_set(first) if first.type.element else first)
         raise AssertionError(f"{e.op} cannot fail with {fault}")
 
+    def _passed(self, type_: Type, operand: Term) -> Term:
+        if not (self._hardware and type_.element):
+            return operand
+        elements = [self._builder.element(operand, self._builder.number(index)) for index in range(type_.length)]
+        return self._builder.packed(type_.element, elements)
+
+    def _result(self, call: Term, type_: Type, number: int) -> Term:
+        builder = self._builder
+        if not (self._hardware and type_.element):
+            return builder.make(type_, Form.RESULT, (call,), number)
+        width = type_.element.storage_width
+        vector, result = builder.make(bits(width * type_.length), Form.RESULT, (call,), number), builder.zero(type_)
+        for index in range(type_.length):
+            element = builder.unpacked(type_.element, vector, index * width)
+            result = builder.write(result, builder.true, builder.number(index), element)
+        return result
+
     def _call(self, callee: d.Function | d.Procedure, operands: list[Term]) -> Term:
         make = self._builder.make if isinstance(callee, self._merged) else self._builder.distinct
-        call = make(NO_VALUE, Form.CALL, tuple(operands), callee)
+        types = callee.parameters if isinstance(callee, d.Function) else callee.references + callee.parameters
+        call = make(NO_VALUE, Form.CALL, tuple(map(self._passed, types, operands)), callee)
         self._uses[call].append(self._running)
         self._label(call, Origin("call", callee.name, self._running.action.place))
         return call

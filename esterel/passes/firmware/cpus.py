@@ -47,12 +47,21 @@ class Cpu(NamedTuple):
         return self.name != "host"
 
     def size_of(self, type_: Type) -> int:
-        """The bytes of a number, or of a boolean that the host does not see."""
+        """The bytes of a number or a structure, or of a boolean that the host does not see."""
+        if type_.is_aggregate:
+            size = 0 if type_.fields else 8 * -(-type_.width // 64)
+            for field in type_.fields:
+                size += -size % self.alignment_of(field.type) + field.length * self.size_of(field.type)
+            return size + -size % self.alignment_of(type_)
         if type_.is_real:
             return 8 if type_.kind is Kind.DOUBLE and self.name != "avr" else 4
         if type_.kind is Kind.INTEGER and (type_.least_width or type_.width) == 16:
             return self.int_bytes
         return next(size for size in (1, 2, 4, 8) if type_.width <= 8 * size)
+
+    def alignment_of(self, type_: Type) -> int:
+        parts = [self.alignment_of(field.type) for field in type_.fields]
+        return max(parts) if parts else min(self.alignment, 8, self.size_of(type_))
 
 
 def _costs(*figures: float) -> dict[Work, float]:

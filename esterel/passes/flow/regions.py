@@ -146,7 +146,7 @@ def _maskable_region(start: FlowStep, stop: FlowStep, task_cells: set[Cell]) -> 
 
 
 def _is_word(type_: Type) -> bool:
-    return type_ == BOOLEAN or type_.is_whole and type_.width <= WORD
+    return type_ == BOOLEAN or type_.is_word and type_.width <= WORD
 
 
 # Look-ups: a region that only tests and sets control variables becomes tables, indexed by all that it reads.

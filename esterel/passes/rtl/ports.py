@@ -19,6 +19,7 @@ from esterel.ir.kernel.data import Constant, Function, Procedure, Role, Signal
 from esterel.ir.kernel.uses import HostObject, Uses
 from esterel.ir.rtl import BIT, Component, Net, NetKind, NetType
 from esterel.ir.types import KINDS, Kind, Type
+from esterel.ir.values import leaves
 from esterel.source import Place
 from esterel.support.names import Names
 
@@ -118,6 +119,8 @@ class Pinout:
         return BIT if type_.kind is Kind.BOOLEAN else NetType(NetKind.UNSIGNED, self.options.widths[type_.name])
 
     def port_type(self, type_: Type) -> NetType:
+        if type_.element:
+            return NetType(NetKind.VECTOR, type_.length * type_.element.width)
         inside = self.net_type(type_)
         return inside if inside == BIT or type_.is_whole_number else NetType(NetKind.VECTOR, inside.width)
 
@@ -151,13 +154,14 @@ class Pinout:
 
     def _add_ports(self, signal: Signal, stem: str, is_output: bool) -> SignalPorts:
         presence = value = None
-        if signal.role is not Role.SENSOR:
+        if signal.role is not Role.SENSOR and not signal.held:
             keeps_name = signal in self._named_as_declared and stem == signal.name
             presence = Net(BIT, stem if keeps_name else self.names.fresh(stem))
             presence.comment = "" if presence.name == stem else f"signal {signal.name}"
         if signal.type:
             value = Net(self.port_type(signal.type), self.names.fresh(f"{stem}_value"))
             value.comment = "" if value.name == f"{stem}_value" else f"value of {signal.name}"
+            value.comment = ", ".join(filter(None, [value.comment, _legend(signal.type)]))
         self.ports |= {net: is_output for net in (presence, value) if net}
         return SignalPorts(presence, value)
 
@@ -174,10 +178,17 @@ class Pinout:
     def check_types(self, types: Iterable[tuple[Type, Place]]) -> None:
         for type_, place in types:
             type_ = type_.element or type_
-            if not KINDS[type_.kind].hardware:
-                raise _refusal(f"hardware has no values of type {type_}", place, "use an integer or an abstract type")
+            if lacking := next((leaf.type for leaf in leaves(type_) if not KINDS[leaf.type.kind].hardware), None):
+                raise _refusal(f"hardware has no values of type {lacking}", place, "use an integer or an abstract type")
             if type_.kind is Kind.ABSTRACT and type_.name not in self.options.widths:
                 raise _refusal(f"the width of type {type_} is not known", place, f"give it, as in --width {type_}=8")
+
+
+def _legend(type_: Type) -> str:
+    """The codes of an enumeration, or the bits of each field of a structure."""
+    parts = [f"{name} = {code}" for name, code in type_.enumerators]
+    parts += [f"{f.name} [{f.offset + f.length * f.type.width - 1}:{f.offset}]" for f in reversed(type_.fields)]
+    return f"{type_}: {', '.join(parts)}" if parts else ""
 
 
 def _refusal(message: str, place: Place, advice: str) -> ProgramError:

@@ -51,7 +51,7 @@ class PreparedBatch:
         if not isinstance(engine, NativeEngine) or engine.code.target == "llvm":
             raise UsageError("a batch needs the engine c or c-eq")
         if not engine.layout.has_batch:
-            raise UsageError("a batch cannot carry tasks, strings or abstract types")
+            raise UsageError("a batch cannot carry tasks, strings, structures, wide vectors or abstract types")
         self._engine, layout = engine, engine.layout
         self._numpy = sys.modules["numpy"] if hasattr(present, "dtype") else None
         rows, width = _column(present, WORD, "the presence words"), layout.input_words

@@ -20,6 +20,7 @@ from esterel.backends.ffi import (
     HostOperation,
     HostTable,
     call_operation,
+    is_pointed_to,
     library_preamble,
     signature_of,
 )
@@ -29,7 +30,9 @@ from esterel.ir.kernel.data import Constant, Failure, Function
 from esterel.ir.kernel.terms import Call, Program
 from esterel.ir.kernel.uses import HostObject
 from esterel.ir.operators import Fault
+from esterel.ir.stimulus import zero
 from esterel.ir.types import Kind, Type
+from esterel.ir.values import is_value
 from esterel.simulate.engine import ReactionError
 from esterel.simulate.host import BadHeader, HostError, HostFault, header_path
 from esterel.simulate.native.library import HOST, LinkedHost, Worker
@@ -273,8 +276,8 @@ class CHost(LinkedHost):
         library, signature = self.library(), signature_of(subject)
         slots, result = self._slots, signature.result
         library.release()
-        if result and result.kind is Kind.ABSTRACT:
-            library.put(slots[0], result, None)
+        if result and is_pointed_to(result):
+            library.put(slots[0], result, zero(result))
         for index, (type_, value) in enumerate(zip(signature.arguments, values, strict=True), 1):
             library.put(slots[index], type_, value)
         library.perform(HOST, self._table.numbers[HostOperation(subject, aliases)])
@@ -320,6 +323,8 @@ class CHost(LinkedHost):
 
 
 def _in_range(type_: Type, value: Any, place: Place) -> Any:
-    if type_.is_whole and not type_.low <= value <= type_.high:
+    if type_.element:
+        return tuple([_in_range(type_.element, element, place) for element in value])
+    if type_.is_whole and not is_value(type_, value):
         raise ReactionError(Failure(Fault.RANGE, place))
     return value

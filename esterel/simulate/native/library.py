@@ -24,6 +24,7 @@ from esterel.files import encode, runtime_text
 from esterel.ir.kernel.uses import HostObject
 from esterel.ir.types import Kind, Type
 from esterel.simulate.host import HostCrash, HostError, HostTimeout
+from esterel.simulate.native.layouts import from_bytes, size_in_c, to_bytes
 from esterel.source import Place
 
 CData = Any  # a pointer, an array or a structure of cffi's
@@ -113,20 +114,28 @@ class LoadedLibrary:
     def put(self, slot: CData, type_: Type, value: Any) -> None:
         """None stands for an abstract value whose bytes are all zero."""
         match type_.kind:
-            case Kind.INTEGER | Kind.BOOLEAN | Kind.SIZED | Kind.BITS:
+            case Kind.BITS if type_.is_aggregate:
+                slot.pointer = self.lend(to_bytes(type_, value))
+            case Kind.STRUCT | Kind.ARRAY:
+                slot.pointer = self.lend(to_bytes(type_, value))
+            case Kind.INTEGER | Kind.BOOLEAN | Kind.SIZED | Kind.BITS | Kind.ENUM:
                 slot.whole = value - (1 << 64) if value >= 1 << 63 else value  # the slot is signed
             case Kind.FLOAT | Kind.DOUBLE:
                 slot.real = value
             case Kind.STRING:
                 slot.pointer = self.lend(encode(value) + b"\0")
-            case Kind.ABSTRACT | Kind.ARRAY:
+            case Kind.ABSTRACT:
                 slot.pointer = self.lend(value or bytes(self.sizes[type_]))
             case _:
                 assert_never(type_.kind)
 
     def get(self, slot: CData, type_: Type) -> Any:
         match type_.kind:
-            case Kind.INTEGER | Kind.SIZED | Kind.BITS:
+            case Kind.BITS if type_.is_aggregate:
+                return from_bytes(type_, self.read(slot.pointer, size_in_c(type_)))
+            case Kind.STRUCT | Kind.ARRAY:
+                return from_bytes(type_, self.read(slot.pointer, size_in_c(type_)))
+            case Kind.INTEGER | Kind.SIZED | Kind.BITS | Kind.ENUM:
                 return slot.whole if type_.signed else slot.whole % (1 << 64)
             case Kind.BOOLEAN:
                 return slot.whole != 0
@@ -134,7 +143,7 @@ class LoadedLibrary:
                 return slot.real
             case Kind.STRING:  # unlike a file, a string keeps a byte order mark
                 return self.read(slot.pointer).decode("utf-8", "surrogateescape") if slot.pointer else ""
-            case Kind.ABSTRACT | Kind.ARRAY:
+            case Kind.ABSTRACT:
                 return self.read(slot.pointer, self.sizes[type_])
         assert_never(type_.kind)
 

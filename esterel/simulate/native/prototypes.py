@@ -18,11 +18,11 @@ from enum import Enum, auto
 from itertools import groupby
 from typing import NamedTuple
 
-from esterel.backends.c.host import value_type
-from esterel.backends.ffi import HostTable, prototype, signature_of
+from esterel.backends.c.host import is_passed_as_pointer, value_type
+from esterel.backends.ffi import HostTable, as_declared, is_pointed_to, prototype, signature_of
 from esterel.diagnostics import Diagnostic
 from esterel.files import runtime_text
-from esterel.ir.kernel.data import Constant
+from esterel.ir.kernel.data import Constant, Procedure
 from esterel.ir.kernel.uses import HostObject
 from esterel.ir.types import BOOLEAN, STRING, Kind, Type
 from esterel.simulate.host import HostFault
@@ -223,14 +223,15 @@ class _Position(NamedTuple):
 
     @property
     def is_pointer(self) -> bool:
-        return self.is_reference or self.type == STRING
+        return self.is_reference or self.type is not None and is_passed_as_pointer(self.type)
 
 
 def _positions(item: HostObject) -> list[_Position]:
     signature = signature_of(item)
     result = _Position("value" if isinstance(item, Constant) else "result", signature.result)
-    numbered = enumerate(signature.arguments, 1)
-    return [result, *(_Position(f"parameter {n}", type_, n <= len(signature.references)) for n, type_ in numbered)]
+    declared, count = as_declared(item, range(len(signature.arguments))), len(signature.references)
+    numbered = enumerate(signature.arguments)
+    return [result, *(_Position(f"parameter {declared.index(n) + 1}", type_, n < count) for n, type_ in numbered)]
 
 
 class PrototypeChecker:
@@ -241,7 +242,8 @@ class PrototypeChecker:
         self._compiler = compiler
         self._header = header
         self._objects = [item for item in objects if not self._is_left_to_the_user(item)]
-        types = {str(p.type): p.type for item in objects for p in _positions(item) if p.type}
+        found = [p.type.element or p.type for item in objects for p in _positions(item) if p.type]
+        types = {str(type_): type_ for type_ in found}
         measured = header.probe(compiler, {name: ("(void)", _layout_of(value_type(t))) for name, t in types.items()})
         self._layouts = {types[name]: _layouts(numbers)[0] for name, numbers in measured.items()}
         self.undefined_types = [type_ for type_ in table.program.types if type_ not in self._layouts]
@@ -303,12 +305,12 @@ class PrototypeChecker:
         if position.is_pointer and value.kind != _POINTER:
             return None
         theirs = target if position.is_pointer else value
-        ours = _CHARACTER if type_ == STRING else self._layouts[type_]
+        ours = _CHARACTER if type_ == STRING else self._layouts[type_.element or type_]
         if type_.kind is Kind.FLOAT and found.style is Style.OLD and position.title != "result" and theirs is value:
             return "double" if theirs.kind == _REAL else None  # without a prototype, C passes a float as a double
         if theirs == ours or position.is_pointer and theirs.kind == _VOID:
             return own
-        if theirs.kind != _WHOLE or not (type_.is_whole or type_ == BOOLEAN) or type_.width > 8 * theirs.size:
+        if theirs.kind != _WHOLE or not (type_.is_word or type_ == BOOLEAN) or type_.width > 8 * theirs.size:
             return None
         if position.is_reference:  # `bool` for a boolean, or the `int` of a 16-bit chip
             is_harmless = theirs.size <= 4 and type_.kind in (Kind.BOOLEAN, Kind.INTEGER)
@@ -340,10 +342,13 @@ def _probe(file: CFile, item: HostObject) -> tuple[str, list[str]] | None:
         pairs = [_named(words, f"esterel_{n}") for n, words in enumerate(found.parameters) if words != ["..."]]
         names, declarations = [name for name, _ in pairs], [declaration for _, declaration in pairs]
     result = item.name if isinstance(item, Constant) else f"{item.name}({', '.join(names)})"
+    if isinstance(item, Procedure) and len(item.order) == len(names):
+        names = [names[item.order.index(position)] for position in range(len(names))]
     values = []
     for position, expression in zip(_positions(item), [result, *names], strict=False):
         c_type = f"__typeof__({expression})"
-        wanted = position.type.name if position.type and position.type.kind is Kind.ABSTRACT else ""
+        type_ = position.type and (position.type.element or position.type)
+        wanted = value_type(type_) if type_ and is_pointed_to(type_) else ""
         wanted = wanted if wanted in file.names else ""
         values += _layout_of(c_type, None if position.is_pointer else wanted)
         values += _layout_of(f"ESTEREL_TARGET({c_type})", wanted) if position.is_pointer else ["0", "0"]

@@ -4,21 +4,22 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from copy import copy
+from functools import partial
 from itertools import takewhile
 from time import monotonic
 from typing import Any
 
 from esterel.diagnostics import Diagnostic, EsterelError
-from esterel.elaborate.linker import read_sources
+from esterel.elaborate.search import read_sources
 from esterel.files import decode, encode
 from esterel.pipeline import link
 from esterel.simulate.host import header_path
 from esterel.simulate.machine import Machine, choose_host, with_header
 from esterel.simulate.script import ScriptError
-from esterel.source import Place
+from esterel.source import LibrarySource, Place
 from esterel.workbench.debugger.timeline import (
     MAX_COMMANDS,
     RESET,
@@ -52,7 +53,17 @@ class Cursor:
 
 
 class DebugSession:
-    def __init__(self, paths: list[str], main: str | None, host_files: list[str], integer_bits: int = 32) -> None:
+    def __init__(
+        self,
+        paths: list[str],
+        main: str | None,
+        host_files: list[str],
+        integer_bits: int = 32,
+        search_path: Sequence[str] = (),
+        settings: Sequence[str] = (),
+    ) -> None:
+        self._read = partial(read_sources, paths, search_path, settings)
+        self._found: list[str] = []  # on the search path
         self._paths, self._main, self._host_files, self._integer_bits = paths, main, host_files, integer_bits
         self.notice = ""  # for the next answer
         self.build = 0  # counts the reloads, so that a page can tell that it shows an old program
@@ -65,7 +76,9 @@ class DebugSession:
 
     def _start(self) -> None:
         """Changes nothing if the sources have an error."""
-        stamps, sources = self._file_stamps(), read_sources(self._paths)
+        sources = self._read()
+        self._found = [source.name for source in sources if isinstance(source, LibrarySource)]
+        stamps = self._file_stamps()
         program = link(sources, self._main, integer_bits=self._integer_bits, every_signal=True)
         program = with_header(program, self._paths[0])
         machine = Machine(program, "interpreter", host=choose_host(program, self._paths[0], self._host_files))
@@ -74,7 +87,7 @@ class DebugSession:
         self.timeline = Timeline(machine, self.layout.watches)
 
     def _file_stamps(self) -> list[int | None]:
-        paths = [*self._paths, header_path(self._paths[0]), *self._host_files]
+        paths = [*self._paths, *self._found, header_path(self._paths[0]), *self._host_files]
         return [os.stat(path).st_mtime_ns if os.path.exists(path) else None for path in paths]
 
     def is_stale(self) -> bool:

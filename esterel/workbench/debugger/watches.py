@@ -10,7 +10,8 @@ from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.conditions import Present, atoms
 from esterel.ir.kernel.data import Role, Signal, Variable
 from esterel.ir.stimulus import format_value
-from esterel.ir.types import Kind, Type
+from esterel.ir.types import Kind, Type, array
+from esterel.ir.values import field_values
 from esterel.simulate.interface import Interface
 from esterel.simulate.interpreter.state import BODY, ControlPoint, Observation
 from esterel.source import Place
@@ -136,6 +137,8 @@ def show_value(type_: Type, value: Any, radix: str = "decimal") -> str:
     if type_.element:
         shown = [show_value(type_.element, value[index], radix) for index in range(min(len(value), MAX_ELEMENTS))]
         return clipped("{" + ", ".join(shown + ["…"] * (len(value) > MAX_ELEMENTS)) + "}", MAX_VALUE)
+    if type_.fields or type_.enumerators and radix in ("natural", "decimal"):
+        return clipped(format_value(type_, value), MAX_VALUE)
     if type_.is_whole and (radix == "binary" or radix == "natural" and type_.kind is Kind.BITS):
         return f"0b{value % (1 << type_.width):0{type_.width}b}"
     if type_.is_whole and radix == "hexadecimal":
@@ -148,6 +151,13 @@ def members(type_: Type, value: Any, first: int = 0) -> list[tuple[str, Type, An
 
     A long array opens into ranges, which open in their turn.
     """
+    if type_.fields and value is not None:
+        return [
+            (f".{field.name}", array(field.type, field.length), field_values(field, value), 0)
+            if field.dimensions
+            else (f".{field.name}", field.type, field_values(field, value)[0], 0)
+            for field in type_.fields
+        ]
     if not type_.element or value is None:
         return []
     size = 1
@@ -175,7 +185,7 @@ def _counter_name(subject: k.Case | k.Repeat, place: Place) -> str:
 def _facts(observation: Observation, rest: Iterable[ControlPoint]) -> Iterator[tuple[Subject, str, Any]]:
     for signal, (status, value) in observation.signals.items():
         word = "unknown" if status is None else "present" if status else "absent"
-        yield signal, "held" if signal.role is Role.SENSOR else word, value
+        yield signal, "held" if signal.role is Role.SENSOR or signal.held else word, value
     for variable, value in observation.variables.items():
         yield variable, "held", value
     for point in rest:

@@ -1,22 +1,19 @@
-"""The files that an editor has open, each analysed together with the neighbours that define what it lacks."""
+"""The files that an editor has open, each analysed together with the files that define what it lacks."""
 
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterator
-from contextlib import suppress
-from functools import cached_property
-from glob import escape, glob
+from functools import cache, cached_property
 from textwrap import dedent
 
-from esterel.diagnostics import Diagnostic, UsageError
+from esterel.diagnostics import Diagnostic
 from esterel.elaborate.analysis import Analysis, Definition
-from esterel.files import read_text
-from esterel.source import Place, Source
+from esterel.elaborate.search import Folder, find_units, read_folder
+from esterel.source import LibrarySource, Place, Source
 from esterel.syntax import tree as s
 from esterel.syntax.parser import parse
-from esterel.workbench.project import ModuleSet, find_deadlock, needed_units
+from esterel.workbench.project import ModuleSet, find_deadlock
 from esterel.workbench.text import comment_text
 
 
@@ -90,8 +87,9 @@ class Workspace:
     def study(self, path: str) -> AnalysedFile:
         """The same one for as long as no file in it changes."""
         file = self._parse(path, self.texts[path])
-        reasons, old = self._neighbours(file), self._studies.get(path)
-        if not old or old.source is not file.source or list(old.reasons) != list(reasons):
+        reasons = find_units([file], (), cache(self._folder), lambda name, text: parse(LibrarySource(name, text)))
+        old = self._studies.get(path)
+        if not old or old.source is not file.source or _outline(old.reasons) != _outline(reasons):
             self._studies[path] = AnalysedFile(file.source, reasons)
         return self._studies[path]
 
@@ -100,39 +98,13 @@ class Workspace:
             self._parsed[path] = parse(Source(path, text))
         return self._parsed[path]
 
-    def _neighbours(self, opened: s.File) -> dict[Source, Place]:
-        files, reasons = [opened], dict[Source, Place]()
-        settled = {unit.name.text for unit in opened.units}
-        folder: dict[str, str] | None = None
-        for file in files:
-            for name in needed_units(file.units, file.runs):
-                if name.text not in settled:
-                    settled.add(name.text)
-                    folder = self._texts_beside(opened.source.name) if folder is None else folder
-                    if home := self._home(name.text, folder):
-                        files.append(home)
-                        settled.update(unit.name.text for unit in home.units)
-                        reasons[home.source] = reasons.get(file.source) or Place(file.source, name.start, name.end)
-        return reasons
-
-    def _texts_beside(self, path: str) -> dict[str, str]:
-        folder, texts = os.path.dirname(path), {}
-        if os.path.isabs(path):
-            for other in filter(os.path.isfile, glob(os.path.join(escape(folder), "*.strl"))):
-                with suppress(UsageError):
-                    texts[other] = read_text(other)
-            texts.update((other, text) for other, text in self.texts.items() if os.path.dirname(other) == folder)
-        return {other: texts[other] for other in sorted(texts) if other != path}
-
-    def _home(self, name: str, folder: dict[str, str]) -> s.File | None:
-        """Of the files that define a unit, the one that is named after it, or else the first."""
-        paths = [path for path, text in folder.items() if name in text]
-        paths.sort(key=lambda path: os.path.basename(path).lower() != f"{name.lower()}.strl")
-        files = (self._parse(path, folder[path]) for path in paths)
-        return next((file for file in files if _defines(file, name)), None)
+    def _folder(self, folder: str) -> Folder:
+        """An open file counts as the editor has it."""
+        if not os.path.isabs(folder):
+            return {}
+        opened = {path: text for path, text in self.texts.items() if os.path.dirname(path) == folder}
+        return dict(sorted({**read_folder(folder), **opened}.items()))
 
 
-def _defines(file: s.File, name: str) -> bool:
-    if any(unit.name.text == name for unit in file.units):
-        return True
-    return bool(file.errors and re.search(rf"\b(?:module|interface|data)\s+{name}\s*:", file.source.text))
+def _outline(reasons: dict[Source, Place]) -> list[tuple[str, str]]:
+    return [(source.name, source.text) for source in reasons]

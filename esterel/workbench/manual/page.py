@@ -9,6 +9,7 @@ from os.path import basename
 from textwrap import dedent
 
 from esterel.elaborate.library import Member
+from esterel.elaborate.search import needed_names
 from esterel.files import runtime_text
 from esterel.source import Place, Source
 from esterel.syntax import tree as s
@@ -17,7 +18,7 @@ from esterel.workbench.manual.markup import Markup, joined, tag
 from esterel.workbench.manual.mealy import MealyState, NotDrawn, state_machine
 from esterel.workbench.manual.state_diagram import draw_states, state_name
 from esterel.workbench.manual.wiring import draw_wiring
-from esterel.workbench.project import InstanceNode, ModuleSet, instance_tree, needed_units
+from esterel.workbench.project import InstanceNode, ModuleSet, instance_tree
 from esterel.workbench.text import comment_text
 
 _RULER = re.compile(r"[-=*%/#_~ \t]*")
@@ -91,7 +92,7 @@ class _Page:
                     self._parts.setdefault(part.module, part)
         self._users: dict[str, list[str]] = {}
         for name, member in self._members.items():
-            for used in dict.fromkeys(each.text for each in needed_units([member.unit], member.runs)):
+            for used in dict.fromkeys(each.text for each in needed_names(member.file, member.unit)):
                 self._users.setdefault(used, []).append(name)
 
     def text(self) -> str:

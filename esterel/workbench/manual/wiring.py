@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from typing import NamedTuple
 
@@ -95,8 +96,8 @@ def _own_junctions(unit: s.Unit, rows: list[Row]) -> dict[int, Connection]:
     for node in nodes_of(unit.body):
         if isinstance(node, s.Emit):
             target = node.target
-            while isinstance(target, (s.Index, s.ValueOf)):
-                target = target.base if isinstance(target, s.Index) else target.name
+            while isinstance(target, (s.Index, s.Field, s.ValueOf)):
+                target = target.name if isinstance(target, s.ValueOf) else target.base
             emitted.add(target)
         elif isinstance(node, s.Run):
             passed_on.update(nodes_of(node))
@@ -105,8 +106,8 @@ def _own_junctions(unit: s.Unit, rows: list[Row]) -> dict[int, Connection]:
         elif isinstance(node, s.Name) and node not in passed_on:
             named.append(node)
     reads, writes = ({name.text for name in named if (name in emitted) == wanted} for wanted in (False, True))
-    used = reads | writes
-    return {n: Connection(row.name in reads, row.name in writes) for n, row in enumerate(rows) if row.name in used}
+    used, roots = reads | writes, [re.split(r"[.\[]", row.name)[0] for row in rows]  # a port stands for its signals
+    return {n: Connection(root in reads, root in writes) for n, root in enumerate(roots) if root in used}
 
 
 def _title(row: Row) -> str:

@@ -94,13 +94,13 @@ def _traces(design, cycles, words):
         values = {net: net.type.wrap(int(fields[net], 2)) for net in known}
         outputs = {}
         for signal, (presence, value) in pinout.outputs.items():
-            if values[presence]:
+            if signal.held or values[presence]:
                 convert = {Kind.BOOLEAN: bool, Kind.ABSTRACT: str}.get(signal.type.kind, int) if value else None
                 outputs[signal.name] = convert(values[value]) if value else True
         if traces[-1][-1:] == [ERROR]:
             assert values[pinout.error], "the error port fell before reset"
         elif kind == "idle":
-            held = {signal.name for signal in pinout.outputs if signal.registered}
+            held = {signal.name for signal in pinout.outputs if signal.registered or signal.held}
             assert outputs.keys() <= held and not values.get(pinout.error), "an output in a cycle that is no instant"
         else:
             traces[-1].append(ERROR if values.get(pinout.error) else Step(outputs))

@@ -1,7 +1,7 @@
 """Programs. Whatever links must be a sound kernel program, and the editor's analysis must survive anything."""
 
 from esterel.elaborate.analysis import Analysis
-from esterel.elaborate.expressions.operators import SIGNATURES
+from esterel.elaborate.expressions.functions import SIGNATURES
 from esterel.ir.kernel.checker import check_program
 from esterel.ir.kernel.printer import format_program
 from esterel.pipeline import link

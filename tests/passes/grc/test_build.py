@@ -27,7 +27,7 @@ def test_loops_are_copied_only_where_something_reincarnates():
 
 def test_every_statement_of_a_linked_program_has_a_rule_here_and_in_the_interpreter():
     linked = {kind for kind in k.Statement.__subclasses__() if kind is getattr(k, kind.__name__)}
-    assert set(build._RULES) == set(must._RULES) == set(can._RULES) == linked - {k.Run}
+    assert set(build._RULES) == set(must._RULES) == set(can._RULES) == linked - {k.Run, k.Finalize}
 
 
 def test_too_many_copies_are_refused(monkeypatch):

@@ -10,7 +10,10 @@ from pathlib import Path
 
 from pytest import MonkeyPatch
 
-from esterel.ir.types import Kind
+from esterel.backends.c.aggregates import initialiser
+from esterel.backends.c.host import value_type, words_of
+from esterel.ir.types import Kind, bits
+from esterel.ir.values import leaves, to_bits
 from esterel.passes import firmware
 from esterel.passes.firmware import tables
 from esterel.passes.firmware.costs import CostModel, reaction_bound
@@ -62,9 +65,18 @@ def traces_of_source(trial, source):
 
 def _step(program, line):
     outputs, alive, failed, started, suspended, killed = ast.literal_eval(line)
-    reals = {signal.name for signal in program.outputs if signal.type and signal.type.is_real}
-    outputs = {name: float(value) if name in reals else value for name, value in outputs.items()}
+    types = {signal.name: signal.type for signal in program.outputs}
+    outputs = {name: _read(types[name], value) if types[name] else value for name, value in outputs.items()}
     return ERROR if failed else Step(outputs, bool(alive), sorted(started), sorted(suspended), sorted(killed), started)
+
+
+def _read(type_, printed):
+    if type_.fields:
+        pairs = zip(leaves(type_), printed, strict=True)
+        return sum(to_bits(leaf.type, _read(leaf.type, value)) << leaf.offset for leaf, value in pairs)
+    if type_.is_aggregate:
+        return sum(word << 64 * number for number, word in enumerate(printed))
+    return float(printed) if type_.is_real else printed
 
 
 def _driver(trial, source):
@@ -112,7 +124,7 @@ def _inputs(program, sensors, instant):
 
 
 def _c_name(signal):
-    return signal.name.replace("[", "_").replace("]", "")
+    return signal.name.replace("[", "_").replace("]", "").replace(".", "_")
 
 
 def _literal(type_, value):
@@ -122,17 +134,24 @@ def _literal(type_, value):
         return f'"{value}"'
     if type_.kind is Kind.ABSTRACT:
         return f"(Token){{{value}, 0}}"
+    if type_.is_aggregate:
+        return f"({value_type(type_)}){initialiser(type_, value)}"
     return repr(value) if type_.is_real else f"{int(value)}ull"
 
 
-def _printed(type_):
+def _printed(type_, v="v"):
     if type_ is None:
         return 'printf("True")'
     if type_.kind in (Kind.STRING, Kind.ABSTRACT):
         return "show_text(v)" if type_.kind is Kind.STRING else "show_text(_Token_to_text(v))"
+    if type_.is_aggregate:
+        parts = [(leaf.type, leaf.path) for leaf in leaves(type_)]
+        parts = parts if type_.fields else [(bits(64), f".word[{n}]") for n in range(words_of(type_))]
+        shown = "".join(f'{_printed(part, f"({v}){path}")}, printf(","), ' for part, path in parts)
+        return f'printf("("), {shown}printf(")")'
     if type_.is_real:
-        return """printf("'%.17g'", (double)(v))"""
-    return 'printf("%lld", (long long)(v))' if type_.signed else 'printf("%llu", (unsigned long long)(v))'
+        return f"""printf("'%.17g'", (double)({v}))"""
+    return f'printf("%lld", (long long)({v}))' if type_.signed else f'printf("%llu", (unsigned long long)({v}))'
 
 
 def _either_body(trial, level):

@@ -19,6 +19,7 @@ MIXTURE = (
     *("software", "v7", "data-cyclic", "pure", "data", "v7-software", "pure-cyclic", "tasks", "v7-cyclic", "reals"),
     *("tiny", "tiny-data", "tiny-v7", "tiny-cyclic", "data", "pure", "v7", "v5", "data", "software-large"),
     *("data-16", "v7-16", "software-cyclic", "bare", "bare-data"),
+    *("structures", "structures-software", "structures-16"),
 )
 BARE = "bare", "bare", "bare", "bare-data", "bare-cyclic"
 

@@ -18,7 +18,7 @@ from tests.support import call
 # All but those with the abstract type.
 EXPRESSIBLE = (
     *("plain-host", "v7", "reals", "tasks", "data-cyclic", "pure", "data", "pure-cyclic", "v7-cyclic", "data-16"),
-    *("tiny-data", "tiny-v7", "v7-16", "bare-data", "v7-plain-host", "data-large"),
+    *("tiny-data", "tiny-v7", "v7-16", "bare-data", "v7-plain-host", "data-large", "structures-inside"),
 )
 
 

@@ -7,6 +7,8 @@ from tests.random.v7 import numbers
 
 
 def data(scope, type_, reads, depth):
+    if scope.world.more_data and (tree := scope.world.more_data(scope, type_, reads, depth)):
+        return tree
     arrays = [v for v in scope.variables if v.element == type_]
     if arrays and scope.chance(0.4):
         return element(scope, scope.recent(arrays), reads)

@@ -43,12 +43,13 @@ def number(scope, reads, depth=2):
 
 
 def _source(scope, reads):
-    whole = _wider(scope, 1, reads) if scope.chance(0.9) else None
+    whole = wider(scope, 1, reads) if scope.chance(0.9) else None
     if not whole:
         bits = scope.rng.choice([3, 8, scope.profile.integer_bits - 1])
         return _made(ranges.bounds(f"signed<[{bits + 1}]>"), f"trunc<[{bits}]>(?N0)")
     name, type_ = whole
     if bits := ranges.vector_width(type_):
+        name, bits = (f"{name}[{bits - 64}..{bits - 1}]", 64) if bits > 64 else (name, bits)
         sign = scope.rng.choice(["", "un"])
         return _made(ranges.bounds(f"{sign}signed<[{bits}]>"), f"bin2{(sign or 's')[0]}({name})")
     return _made(ranges.bounds(type_), name)
@@ -168,8 +169,8 @@ def vector(scope, bits, reads, depth):
         cut = rng.randint(1, bits - 1)
         low = expression(scope, "boolean", reads, 1) if cut == 1 else operand(cut)
         return node(type_, "(", low, " @ ", operand(bits - cut), ")")
-    if form == "slice" and (whole := _wider(scope, bits, reads)):
-        first = rng.randint(0, _bits(whole[1]) - bits)
+    if form == "slice" and (whole := wider(scope, bits, reads)):
+        first = rng.randint(0, bits_of(whole[1]) - bits)
         return node(type_, f"{whole[0]}[{first}..{first + bits - 1}]")
     if form == "leaf":
         return leaf(scope, type_, reads)
@@ -180,11 +181,11 @@ def vector(scope, bits, reads, depth):
     return node(type_, "u2bin(", value.tree, f" & {mask}, {bits})")
 
 
-def _wider(scope, bits, reads):
+def wider(scope, bits, reads):
     """The name and type of a vector or number that has at least so many bits, or None."""
     found = [(f"?{s.name}", s.type, (s.number,)) for s in scope.signals if scope.has_value(s)]
     found += [(v.name, v.type, ()) for v in scope.variables]
-    found = [entry for entry in found if _bits(entry[1]) >= bits]
+    found = [entry for entry in found if bits_of(entry[1]) >= bits]
     if not found:
         return None
     name, type_, signals = scope.recent(found)
@@ -192,11 +193,11 @@ def _wider(scope, bits, reads):
     return name, type_
 
 
-def _bits(type_):
+def bits_of(type_):
     return ranges.width(*ranges.bounds(type_)) if ranges.bounds(type_) else ranges.vector_width(type_)
 
 
 def bit(scope, reads):
     """One element of a vector or number, or None."""
-    whole = _wider(scope, 1, reads)
-    return whole and node("boolean", f"{whole[0]}[", index(scope, _bits(whole[1]), reads), "]")
+    whole = wider(scope, 1, reads)
+    return whole and node("boolean", f"{whole[0]}[", index(scope, bits_of(whole[1]), reads), "]")
