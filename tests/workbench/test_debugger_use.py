@@ -63,6 +63,18 @@ def test_an_array_opens_to_its_elements_in_the_chosen_radix(browser, meter):
     assert (reading(browser, "[130]"), browser.text('#waveform [data-name="D"] .now')) == ("0x1A", "0x1A0x1A")
 
 
+def test_a_structure_opens_to_its_fields_and_an_enumeration_shows_its_names(browser, tmp_path):
+    text = """module M: type Phase = enum { Idle, Busy }; type Job = struct { phase : Phase, sizes : unsigned<[8]>[2] };
+      input J : Job; output P : Phase; every immediate J do emit P(?J.phase) end end module"""
+    with debugging(write(tmp_path, "m.strl", text)) as url:
+        browser.open(url)
+        browser.type('.field[data-name="J"] input', "{phase: Busy, sizes: {3, 4}}" + ENTER + ESCAPE)
+        assert (browser.text("#problem"), reading(browser, "P")) == ("", "Busy")
+        browser.click('#watches [data-name="J"] .opener')
+        browser.click('#watches [data-name=".sizes"] .opener')
+        assert (reading(browser, ".phase"), reading(browser, "[1]")) == ("Busy", "4")
+
+
 def test_a_reload_of_the_page_keeps_what_was_chosen_and_typed(browser):
     with debugging(*LIFT) as url:
         browser.open(url)

@@ -186,7 +186,7 @@ def _watch(label: str, kind: str, watch: Watch, time: int, look: Viewport) -> di
 
 def _opening(key: str, type_: Type, value: object, first: int, look: Viewport) -> dict[str, Any]:
     """The key of a value that has members, and those members if it is open."""
-    if not type_.element or value is None:
+    if not (type_.element or type_.fields) or value is None:
         return {}
     rows = [
         {"label": label, "text": show_value(inner, part, look.radix), **_opening(key + label, inner, part, at, look)}
