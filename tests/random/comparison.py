@@ -3,9 +3,11 @@
 import traceback
 from collections import Counter
 from typing import NamedTuple
+from unittest.mock import patch
 
 from esterel.diagnostics import ProgramError
 from esterel.ir.stimulus import format_script
+from esterel.passes.sequential.recipes import RECIPES
 from tests.random.generator import generate, generate_tree
 from tests.random.profiles import PROFILES
 from tests.random.shrinker import shorten, shrink
@@ -13,6 +15,7 @@ from tests.random.tree import text
 from tests.random.trials import DEADLOCK, ERROR, Trial, expected_traces, first_difference, link, make_trial
 
 BATCH = 20
+BRIEF_AREA = RECIPES["area"]._replace(least_work=500_000, work_per_literal=2500)  # every pass, but for less long
 NO_REFERENCE = "the generator, the linker or the interpreter fails"
 
 
@@ -71,7 +74,8 @@ def _count(tally, expected, actual):
 def _outcomes(adapter, trials, level):
     """A crash is an outcome too. That of a batch is pinned on its programs by running them one at a time."""
     try:
-        return adapter.run(trials, level)
+        with patch.dict(RECIPES, area=BRIEF_AREA):
+            return adapter.run(trials, level)
     except Exception as crash:
         return [crash] if len(trials) == 1 else [_outcomes(adapter, [trial], level)[0] for trial in trials]
 

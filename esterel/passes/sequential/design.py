@@ -27,6 +27,11 @@ class Latch(NamedTuple):
     meaning: Wire
 
 
+def shared_label(first: Origin) -> Origin:
+    """A register that stores several of the source's is named after the first: `await_A` gives `state_await_A`."""
+    return first if first.role == "control" else Origin("control", f"state_{first.name}", first.place)
+
+
 class SavedDesign(NamedTuple):
     fanins: dict[int, Cube]
     latches: dict[int, Latch]
@@ -56,6 +61,9 @@ class WorkingDesign:
             self.latches[wire >> 1] = Latch(sink, register.initial, register.domain, register.label, wire)
         self.restore(SavedDesign(fanins, dict(self.latches)))
 
+    def sources(self) -> list[int]:
+        return [*[wire >> 1 for wire in self.specification.free], *self.latches]
+
     def checkpoint(self) -> SavedDesign:
         return SavedDesign(dict(self.network.fanins), dict(self.latches))
 
@@ -77,7 +85,7 @@ class WorkingDesign:
 
     def violations(self) -> Iterator[str]:
         """Each invariant that a pass has broken."""
-        yield from self.network.violations({0, *[wire >> 1 for wire in self.specification.free], *self.latches})
+        yield from self.network.violations({0, *self.sources()})
         if self.network.sinks != {*self.ports, *[latch.sink for latch in self.latches.values()]}:
             yield "the sinks are not those of the ports and the registers"
 
@@ -107,6 +115,12 @@ class Timing:
             self._weights.clear()
         for node in nodes or ():
             self._weights.pop(node, None)
+
+    def recompute(self) -> None:
+        """All the weights, which is quicker than asking for each."""
+        self._weights.clear()
+        for node in self._network.order():
+            self._weights[node] = self._sum(node, {})
 
     def weight(self, node: int) -> float:
         fanins, weights = self._network.fanins, self._weights

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from typing import NamedTuple
 
 from esterel.diagnostics import EsterelError
 from esterel.ir.circuit.netlist import Circuit, Wire, statistics
-from esterel.passes.sequential.design import TimingGoal, WorkingDesign
+from esterel.passes.sequential.design import SavedDesign, TimingGoal, WorkingDesign
 from esterel.passes.sequential.editor import Editor
 from esterel.passes.sequential.export import draft, finish
-from esterel.passes.sequential.parts import join, split
+from esterel.passes.sequential.parts import CircuitPart, join, split, structure_of, transplanted
 from esterel.passes.sequential.proof import find_flaw, keep_inductive, structure_is_inductive
 from esterel.passes.sequential.specification import Specification
 from esterel.passes.sequential.states import StateSpace
@@ -21,10 +21,14 @@ from esterel.support.progress import Progress
 
 OnPass = Callable[[str, Circuit], None]
 
-LARGEST_WHOLE = 12_000  # literals; a larger circuit is cut into parts
-PART = 1500  # literals
+# In literals. Between the two, a circuit stays whole only if its reachable states can be found exactly.
+ALWAYS_WHOLE = 3000
+LARGEST_WHOLE = 12_000
+
+WORK_TO_TRY_WHOLE = 1_500_000
 LEAST_WORK_FOR_A_PART = 1_000_000
-WORK_FOR_ALL_PARTS = 50_000_000
+WORK_FOR_ALL_PARTS = 20_000_000
+WORK_AFTER_PARTS = 1000  # for each literal
 GUARANTEED = 1 / 4  # of its share, which a pass gets even if earlier ones took more than theirs
 
 
@@ -39,12 +43,16 @@ class Pass(NamedTuple):
 class Recipe(NamedTuple):
     """Work is in units of about a microsecond. `shallow` and `keep_signals` are those of `export.finish`."""
 
-    passes: list[Pass]
+    passes: Sequence[Pass]
     least_work: int
     work_per_literal: int
     goal: TimingGoal
     shallow: bool = False
     keep_signals: bool = False
+    after_parts: Sequence[Pass] = ()  # for the parts together; without any, the circuit is never cut
+
+    def work_for(self, literals: int) -> int:
+        return self.least_work + self.work_per_literal * literals
 
 
 class PassContext:
@@ -57,6 +65,7 @@ class PassContext:
         self.warn = warn
         self._goal = goal
         self.space: StateSpace | None = None
+        self.one_hot: SavedDesign | None = None  # from before the states were re-encoded
         self._editor: Editor | None = None
 
     @property
@@ -80,6 +89,11 @@ def follow(recipe: Recipe, circuit: Circuit, verify_passes: bool, on_pass: OnPas
         return _Driver(recipe, verify_passes, progress).optimise(circuit, on_pass)
 
 
+def _has_few_states(circuit: Circuit) -> bool:
+    space = StateSpace(circuit, Budget(WORK_TO_TRY_WHOLE))
+    return space.explore_exactly(structure_is_given=False)
+
+
 class _Driver:
     def __init__(self, recipe: Recipe, verify_passes: bool, progress: Progress) -> None:
         self._recipe = recipe
@@ -90,25 +104,37 @@ class _Driver:
 
     def optimise(self, circuit: Circuit, on_pass: OnPass | None) -> Circuit:
         recipe, literals = self._recipe, statistics(circuit).literals
-        if literals <= LARGEST_WHOLE:
-            work = recipe.least_work + recipe.work_per_literal * literals
-            return self._passes(Specification(circuit), work, on_pass)
-        circuit = self._part_by_part(circuit)
+        parts = split(circuit) if recipe.after_parts and literals > ALWAYS_WHOLE else []
+        if not parts or literals <= LARGEST_WHOLE and (len(parts) == 1 or _has_few_states(circuit)):
+            return self._passes(recipe, Specification(circuit), recipe.work_for(literals), on_pass)
+        is_small = literals <= LARGEST_WHOLE
+        circuit = self._part_by_part(recipe._replace(shallow=recipe.shallow and not is_small), circuit, parts)
         if on_pass:
             on_pass("part-by-part", circuit)
+        if is_small:
+            work = WORK_AFTER_PARTS * statistics(circuit).literals
+            circuit = self._passes(recipe._replace(passes=recipe.after_parts), Specification(circuit), work, on_pass)
         return circuit
 
-    def _part_by_part(self, whole: Circuit) -> Circuit:
+    def _part_by_part(self, recipe: Recipe, whole: Circuit, parts: list[CircuitPart]) -> Circuit:
+        """Parts of one structure are optimised once."""
         structured = structure_is_inductive(whole)
-        parts = split(whole, PART)
-        work = max(LEAST_WORK_FOR_A_PART, WORK_FOR_ALL_PARTS // len(parts))
+        twins: dict[Hashable, list[int]] = {}
         for number, part in enumerate(parts):
-            self._where = f"part {number + 1} of {len(parts)}, "
-            parts[number] = part._replace(circuit=self._passes(Specification(part.circuit, structured), work, None))
+            twins.setdefault(structure_of(part.circuit), []).append(number)
+        for count, (first, *others) in enumerate(twins.values(), 1):
+            self._where = f"part {count} of {len(twins)}, "
+            model = parts[first].circuit
+            share = max(LEAST_WORK_FOR_A_PART, WORK_FOR_ALL_PARTS * (1 + len(others)) // len(parts))
+            work = min(share, recipe.work_for(statistics(model).literals))
+            optimised = self._passes(recipe, Specification(model, structured), work, None)
+            parts[first] = parts[first]._replace(circuit=optimised)
+            for other in others:
+                parts[other] = parts[other]._replace(circuit=transplanted(optimised, model, parts[other].circuit))
+        self._where = ""
         return join(whole, parts)
 
-    def _passes(self, specification: Specification, work: int, on_pass: OnPass | None) -> Circuit:
-        recipe = self._recipe
+    def _passes(self, recipe: Recipe, specification: Specification, work: int, on_pass: OnPass | None) -> Circuit:
         context = PassContext(specification, recipe.goal, self._warn)
         per_share = work / sum([each.share for each in recipe.passes])
         granted, spent = 0.0, 0

@@ -71,7 +71,7 @@ class Editor:
 
     def cost(self) -> float:
         """Of the logic, in two-input gates."""
-        self.timing.forget()
+        self.timing.recompute()
         self.budget.charge(len(self.network.fanins))
         return self.network.size + self.timing.cost(self.network.sinks)
 

@@ -12,10 +12,10 @@ from itertools import combinations
 from operator import or_
 from typing import NamedTuple
 
-from esterel.ir.circuit.netlist import FALSE, TRUE, Group, Origin, Wire, selection_groups
+from esterel.ir.circuit.netlist import FALSE, TRUE, Group, Wire, selection_groups
 from esterel.logic.aig import assign
 from esterel.passes.sequential.decision_lists import DecisionList, Learner, length
-from esterel.passes.sequential.design import Latch
+from esterel.passes.sequential.design import Latch, shared_label
 from esterel.passes.sequential.editor import Editor, ProofResult
 from esterel.passes.sequential.resubstitution import divisors_near, resubstitute
 
@@ -244,17 +244,12 @@ def _add_union(editor: Editor, members: list[Wire]) -> Wire:
     meaning = design.specification.graph.disjoin([latch.meaning ^ negated for latch, negated in parts])
     initial = any(latch.initial != negated for latch, negated in parts)
     first = parts[0][0]
-    label = first.label and _shared_label(first.label)
+    label = first.label and shared_label(first.label)
     node, sink = network.new_node(), network.add_sink(following)
     design.latches[node] = Latch(sink, initial, first.domain, label, meaning)
     assign(values, 2 * sink, values[following])
     assign(values, 2 * node, reduce(or_, [values[wire] for wire in members]))
     return 2 * node
-
-
-def _shared_label(first: Origin) -> Origin:
-    """A register that stores several of the source's is named after the first: `await_A` gives `state_await_A`."""
-    return first if first.role == "control" else Origin("control", f"state_{first.name}", first.place)
 
 
 def _try_recoding(editor: Editor, recode: Callable[[], dict[Wire, list[Wire]]], price: int) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
+from itertools import cycle
 
 from esterel.passes.sequential import search
 from esterel.passes.sequential.design import TimingGoal
@@ -12,6 +13,9 @@ from esterel.passes.sequential.editor import Editor
 from esterel.passes.sequential.encoding import encode_groups, fold_registers, merge_states, multiplex_parallels
 from esterel.passes.sequential.proof import exclusions
 from esterel.passes.sequential.states import StateSpace, minimise_two_level, remove_redundant_registers
+
+# For each further attempt at an encoding: the gates that a register is worth, and those that a doubled delay costs.
+ENCODING_PRICES = (2, 1.0), (3, 0.5), (2, 0.5), (1, 0.2), (3, 1.0), (4, 0.2), (3, 0.2), (4, 0.5)
 
 
 def relations() -> Pass:
@@ -78,7 +82,11 @@ def binary_encoding(share: float, price: int) -> Pass:
 
 
 def parallels(share: float, price: int) -> Pass:
-    return Pass("multiplex-parallels", lambda context: multiplex_parallels(context.editor, price), share)
+    def run(context: PassContext) -> None:
+        context.one_hot = context.design.checkpoint()
+        multiplex_parallels(context.editor, price)
+
+    return Pass("multiplex-parallels", run, share)
 
 
 def anneal(share: float, patience: int) -> Pass:
@@ -89,16 +97,57 @@ def shorten_paths(share: float) -> Pass:
     return Pass("shorten-paths", lambda context: search.shorten_paths(context.editor, patience=5), share)
 
 
-def abc(share: float, attempt: Callable[[Editor], None]) -> Pass:
+def _with_abc(name: str, share: float, attempt: Callable[[PassContext], None]) -> Pass:
     def run(context: PassContext) -> None:
         from esterel.logic.abc import AbcError
 
         try:
-            attempt(context.editor)
+            attempt(context)
         except AbcError as error:
-            context.warn(f"the pass abc is left out: {error}")
+            context.warn(f"the passes that use ABC are left out: {error}")
 
-    return Pass("abc", run, share)
+    return Pass(name, run, share)
+
+
+def abc(share: float, attempt: Callable[[Editor], None]) -> Pass:
+    return _with_abc("abc", share, lambda context: attempt(context.editor))
+
+
+def other_encodings(share: float) -> Pass:
+    """The passes on registers are greedy, and where they end differs widely from one attempt to the next."""
+
+    def run(context: PassContext) -> None:
+        editor = context.editor
+        one_hot, goal = context.one_hot or context.design.checkpoint(), editor.timing.goal
+
+        def encode(price: int, price_of_delay: float) -> None:
+            editor.restore(one_hot)
+            editor.timing.goal = goal._replace(price=price_of_delay)
+            try:
+                multiplex_parallels(editor, price + 1)
+                encode_groups(editor, price)
+                for partners, worth in (0, 0), (1, price - 1), (2, price):
+                    fold_registers(editor, worth, partners, trials=2)
+                    search.simplify(editor, rounds=2)
+                search.try_abc(editor, search.ABC_FOR_AREA)
+                search.anneal(editor, patience=2)
+            finally:
+                editor.timing.goal = goal
+
+        search.keep_smallest(editor, [partial(encode, *prices) for prices in ENCODING_PRICES], len(ENCODING_PRICES))
+
+    return _with_abc("other-encodings", share, run)
+
+
+def fewest_luts(share: float, patience: int) -> Pass:
+    def run(context: PassContext) -> None:
+        editor = context.editor
+        forwards, backwards = partial(search.shake, editor, False), partial(search.shake, editor, True)
+        restructure = partial(search.try_abc, editor, search.ABC_FOR_AREA)
+        fold = partial(fold_registers, editor, price=3, most_partners=2, trials=2)
+        search.keep_smallest(editor, cycle([backwards, forwards, restructure, backwards, fold, forwards]), patience)
+
+    return _with_abc("fewest-luts", share, run)
 
 
 # The first number of each pass is its share of the work, in percent or nearly.
@@ -130,6 +179,10 @@ RECIPES = {
         [
             *_THOROUGH_START,
             simplify(35, rounds=3),
+            folding("decode-registers", 3, price=0, most_partners=0, trials=1),
+            # A new encoding is credited with all that tidying gains, so there must be little left to gain.
+            abc(2, partial(search.try_abc, script=search.ABC_FOR_AREA)),
+            anneal(2, patience=2),
             parallels(4, price=3),
             binary_encoding(8, price=2),
             folding("decode-registers", 3, price=0, most_partners=0, trials=1),
@@ -139,11 +192,14 @@ RECIPES = {
             folding("re-encode", 12, price=2, most_partners=2, trials=2),
             simplify(3, rounds=2),
             abc(4, partial(search.try_abc, script=search.ABC_FOR_AREA)),
-            anneal(6, patience=6),
+            anneal(4, patience=3),
+            other_encodings(20),
+            fewest_luts(35, patience=18),
         ],
-        least_work=2_000_000,
-        work_per_literal=4500,
+        least_work=4_000_000,
+        work_per_literal=12_000,
         goal=TimingGoal(bound=32, price=0.2, urgency=0.1),
+        after_parts=[relations(), simplify(1, rounds=2)],
     ),
     "speed": Recipe(
         [
@@ -160,5 +216,6 @@ RECIPES = {
         work_per_literal=4500,
         goal=TimingGoal(bound=32, price=0.2, urgency=0.1),
         shallow=True,
+        after_parts=[relations(), simplify(1, rounds=1), abc(1, search.try_abc_for_speed), shorten_paths(1)],
     ),
 }

@@ -67,6 +67,12 @@ class StateSpace:
         manager.budget.remaining = UNLIMITED
 
     def explore(self, structure_is_given: bool) -> None:
+        if not self.explore_exactly(structure_is_given) and self._budget.left >= WORK_PER_NODE * len(
+            self._circuit.nodes
+        ):
+            self._explore_clusters()
+
+    def explore_exactly(self, structure_is_given: bool) -> bool:
         registers = list(self._circuit.registers())
         if self._budget.left >= WORK_PER_REGISTER * len(registers):
             self._start([])
@@ -74,9 +80,7 @@ class StateSpace:
             whole = self._explore(registers, share, structure_is_given)
             if whole and self._is_compact(whole):
                 self.sets, self.is_exact = [whole], True
-                return
-        if self._budget.left >= WORK_PER_NODE * len(self._circuit.nodes):
-            self._explore_clusters()
+        return self.is_exact
 
     def _start(self, cuts: list[Wire]) -> None:
         self.manager = create_manager(self._budget.left * BDD_WORK_PER_UNIT)

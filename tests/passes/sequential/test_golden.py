@@ -54,5 +54,10 @@ def test_pass(name, golden):
 
 
 def test_every_pass_has_a_case():
-    """What `abc` gives depends on the version of ABC."""
-    assert {each.name for recipe in r.RECIPES.values() for each in recipe.passes} == {*CASES, "abc"}
+    """What the other three give depends on the version of ABC."""
+    assert {each.name for recipe in r.RECIPES.values() for each in recipe.passes} == {
+        *CASES,
+        "abc",
+        "other-encodings",
+        "fewest-luts",
+    }

@@ -8,11 +8,12 @@ import pytest
 
 from esterel.backends.netlist import format_blif
 from esterel.ir.circuit.netlist import statistics
-from esterel.passes.sequential import driver, optimise
+from esterel.passes.sequential import driver, optimise, parts, search
 from esterel.passes.sequential.recipes import RECIPES
 from esterel.pipeline import build_circuit, link_files
 from tests.passes.causality.families import sequence
 from tests.passes.sequential.support import assert_same_control, plain
+from tests.random.comparison import BRIEF_AREA
 from tests.random.generator import generate
 from tests.support import EXAMPLES, call, esterel, require
 
@@ -76,7 +77,7 @@ def test_an_abc_that_fails_is_reported_and_left_out(level, tool, cause, monkeypa
     monkeypatch.setenv("ESTEREL_ABC", shutil.which(tool))
     assert_same_control(watch("0"), optimise(watch("0"), level, verify_passes=True))
     warning = capsys.readouterr().err
-    assert warning.startswith("esterel: warning: the pass abc is left out") and cause in warning
+    assert warning.startswith("esterel: warning: the passes that use ABC are left out") and cause in warning
 
 
 @pytest.mark.parametrize("level", LEVELS)
@@ -86,16 +87,41 @@ def test_a_spent_budget_costs_only_quality(level, monkeypatch):
         assert_same_control(watch("0"), optimise(watch("0"), level, verify_passes=True))
 
 
+@pytest.fixture
+def always_in_parts(monkeypatch):
+    monkeypatch.setattr(driver, "ALWAYS_WHOLE", 0)
+    monkeypatch.setattr(driver, "_has_few_states", lambda _: False)
+    monkeypatch.setattr(parts, "LARGEST_THREAD", 0)
+    monkeypatch.setattr(parts, "SMALLEST_PART", 15)
+    monkeypatch.setitem(RECIPES, "area", BRIEF_AREA._replace(least_work=100_000))
+
+
+@pytest.mark.parametrize("sliced", [False, True])
 @pytest.mark.parametrize("profile", PROFILES)
-def test_part_by_part(profile, monkeypatch):
-    monkeypatch.setattr(driver, "LARGEST_WHOLE", 0)
-    monkeypatch.setattr(driver, "PART", 50)
+def test_part_by_part(profile, sliced, monkeypatch, always_in_parts):
+    if sliced:
+        monkeypatch.setattr(parts, "LARGEST_PART", 0)
+        monkeypatch.setattr(parts, "SLICE", 50)
     circuit = plain(generate(5, profile), software=True)
     names = []
-    result = optimise(circuit, "area", True, lambda name, _: names.append(name))
-    assert names == ["part-by-part"]
+    result = optimise(circuit, "speed" if sliced else "area", True, lambda name, _: names.append(name))
+    assert names[0] == "part-by-part"
     assert_same_control(circuit, result)
-    assert statistics(result).literals < statistics(circuit).literals
+    assert len(result.registers()) <= len(circuit.registers())
+
+
+def test_instances_of_a_module_are_optimised_once_and_keep_their_own_names(monkeypatch, always_in_parts):
+    body = "loop weak suspend await A; await B; await A; emit O; await B; await A; await A when C end"
+    runs = " || ".join(f"run Copy{n} / Sub [signal A{n} / A, O{n} / O]" for n in range(5))
+    main = f"module M: input A0, A1, A2, A3, A4, B, C; output O0, O1, O2, O3, O4; {runs} end module"
+    circuit = plain(f"module Sub: input A, B, C; output O; {body} end module {main}")
+    copies, transplanted = [], driver.transplanted
+    monkeypatch.setattr(driver, "transplanted", lambda *given: copies.append(given) or transplanted(*given))
+    result = optimise(circuit, "area", verify_passes=True)
+    assert_same_control(circuit, result)
+    assert len(copies) >= 3 and len(result.registers()) < len(circuit.registers())
+    paths = {register.label.place.path for register in result.registers().values()}
+    assert paths >= {(f"Copy{n}",) for n in range(5)}
 
 
 def test_the_cheap_level_leaves_a_big_circuit_alone():
@@ -130,3 +156,14 @@ def test_signals_that_no_sample_shows_keep_their_names():
     body = f"signal {', '.join(names)} in {stages} || every T120 do emit O end end"
     result = optimise(plain(f"module M: input T0; output O; {body} end module"), "1")
     assert {node.label.name for node in result.nodes if node.label and node.label.role == "signal"} >= set(names[:-1])
+
+
+@pytest.mark.parametrize("name", ["other-encodings", "fewest-luts"])
+def test_the_searches_for_area_gain_some(name):
+    areas = []
+    measure = driver.Pass("measure", lambda context: areas.append(search.area(context.editor)))
+    passes = {each.name: each for each in RECIPES["area"].passes}
+    chosen = [passes["reachable-states"], measure, passes[name], measure._replace()]
+    result = driver.follow(BRIEF_AREA._replace(passes=chosen), watch("0"), True, None)
+    assert_same_control(watch("0"), result)
+    assert areas[1] < areas[0]

@@ -6,6 +6,7 @@ from functools import partial
 from unittest.mock import patch
 
 from esterel.ir.circuit.checker import check_circuit
+from esterel.passes.sequential import driver, parts
 from esterel.pipeline import build_circuit
 from esterel.simulate.circuit_engine import CircuitSimulator
 from esterel.simulate.machine import create_engine
@@ -37,6 +38,15 @@ def verified_traces(trial, level):
     return replay(CircuitSimulator(circuit, host), host, trial)
 
 
+def traces_in_parts(trial, level):
+    """Every circuit is cut at its parallels, as only a large one would be."""
+    with (
+        patch.multiple(driver, ALWAYS_WHOLE=0, _has_few_states=lambda _: False),
+        patch.multiple(parts, LARGEST_THREAD=0, SMALLEST_PART=5),
+    ):
+        return verified_traces(trial, level)
+
+
 def native_traces(engine, trial, level):
     """The C compiler does not optimise, to save time, and the user's cache is spared."""
     host = CHost(trial.program, [str(object_file())], str(object_file().with_name("random.h")))
@@ -47,6 +57,9 @@ def native_traces(engine, trial, level):
 ADAPTERS = {
     "circuit": Adapter(one_by_one(circuit_traces), MIXTURE, quick=5),
     "circuit-verified": Adapter(one_by_one(verified_traces), BARE),
+    "circuit-in-parts": Adapter(
+        one_by_one(traces_in_parts), ("tiny-v7", "bare", "tiny-data", "pure"), ("area", "speed")
+    ),
     "c": Adapter(one_by_one(partial(native_traces, "c")), MIXTURE, tools=("cc",), quick=5),
     "c-eq": Adapter(one_by_one(partial(native_traces, "c-eq")), MIXTURE, tools=("cc",)),
 }
