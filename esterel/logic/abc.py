@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
@@ -23,6 +23,7 @@ from esterel.support.budget import Budget
 
 NAMES = ("berkeley-abc", "abc", "yosys-abc")
 VARIABLE = "ESTEREL_ABC"
+MAPPING = "dc2; dc2; dch; if -K 4; mfs2"
 POLLING_SECONDS = 0.05
 SHOWN_LINES = 5  # the last that a failing ABC printed
 
@@ -93,12 +94,12 @@ def check_safety(program: str, aig: Aig, bad: Literal, seconds: int = 0, budget:
 def restructure(program: str, script: str, network: Network, sources: list[int]) -> None:
     """Replaces all the network's logic by what the script makes of it. No sink's support grows."""
     sinks = sorted(network.sinks)
-    given = {"given.blif": "\n".join(_format_blif(network, sources, sinks)).encode()}
-    commands = f"read_blif given.blif; strash; {script}; strash; write_blif result.blif"
-    (result,) = _run(program, commands, given, ["result.blif"], Budget())
+    result = _transformed(
+        program, f"{script}; strash", {n: [cube] for n, cube in network.fanins.items()}, sources, sinks
+    )
     graph = Aig(inputs=network.nodes - 1)
     try:
-        nets = _parse_blif(result.decode(), graph, {f"n{node}": 2 * node for node in sources})
+        nets = _parse_blif(result, graph, {f"n{node}": 2 * node for node in sources})
         drivers = [nets[f"n{sink}"] for sink in sinks]
     except (ValueError, LookupError):
         raise AbcError(program, "gave an answer in an unknown form") from None
@@ -113,20 +114,38 @@ def restructure(program: str, script: str, network: Network, sources: list[int])
     network.load(fanins | {node: cube for node, cube in enumerate(graph.fanins) if cube}, sinks)
 
 
-def _format_blif(network: Network, sources: list[int], sinks: list[int]) -> Iterator[str]:
-    yield ".model logic"
-    yield " ".join([".inputs", *[f"n{node}" for node in sources]])
-    yield " ".join([".outputs", *[f"n{node}" for node in sinks]])
-    yield ".names n0"
-    for node, cube in network.fanins.items():
-        yield " ".join([".names", *[f"n{literal >> 1}" for literal in cube], f"n{node}"])
-        yield "".join(["10"[literal & 1] for literal in cube]) + " 1"
-    yield ".end\n"
+def count_luts(program: str, gates: Mapping[int, Sequence[Cube]], sources: list[int], outputs: list[Literal]) -> int:
+    """The 4-input look-up tables that an FPGA flow makes of these sums of products. Buffers and inverters are free."""
+    sinks = dict(enumerate(outputs, 1 + max([0, *sources, *gates])))
+    covers = {**gates, **{sink: [(literal,)] for sink, literal in sinks.items()}}
+    tables = _transformed(program, MAPPING, covers, sources, list(sinks)).split("\n.names")[1:]
+    return sum([len(table.partition("\n")[0].split()) > 2 for table in tables])  # it lists its inputs and its output
+
+
+def _transformed(
+    program: str, script: str, covers: Mapping[int, Sequence[Cube]], sources: list[int], outputs: list[int]
+) -> str:
+    """What the script makes of the logic, as BLIF without continued lines. Node 5 is the net n5."""
+    lines = [".model logic", _listing(".inputs", sources), _listing(".outputs", outputs), ".names n0"]
+    for node, cubes in covers.items():
+        columns = sorted({literal >> 1 for cube in cubes for literal in cube})
+        lines.append(_listing(".names", [*columns, node]))
+        for cube in cubes:
+            bits = {literal >> 1: "10"[literal & 1] for literal in cube}
+            lines.append("".join([bits.get(column, "-") for column in columns]) + " 1")
+    given = {"given.blif": "\n".join([*lines, ".end\n"]).encode()}
+    commands = f"read_blif given.blif; strash; {script}; write_blif result.blif"
+    (result,) = _run(program, commands, given, ["result.blif"], Budget())
+    return result.decode(errors="replace").replace("\\\n", " ")
+
+
+def _listing(keyword: str, nodes: list[int]) -> str:
+    return " ".join([keyword, *[f"n{node}" for node in nodes]])
 
 
 def _parse_blif(blif: str, graph: Aig, nets: dict[str, Literal]) -> dict[str, Literal]:
     """ABC writes each cover after those that it reads."""
-    for table in blif.replace("\\\n", " ").partition("\n.end")[0].split("\n.names")[1:]:
+    for table in blif.partition("\n.end")[0].split("\n.names")[1:]:
         heading, *rows = [line.split() for line in table.splitlines() if line.strip()]
         *columns, name = heading
         if not columns:
