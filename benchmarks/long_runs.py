@@ -1,4 +1,4 @@
-"""Times `esterel run` on long scripts and vectors, and the start of a cached run: python benchmarks/long_runs.py"""
+"""Times `esterel run` on long scripts and vectors, and the start of a cached run: python -m benchmarks.long_runs"""
 
 import argparse
 import os
@@ -65,7 +65,7 @@ def main():
     ]
     cases = {
         "abro": (ABRO, "ABR", pure_instant, "", every),
-        "valued": (VALUED, "NX", valued_instant, "", every),
+        "valued": (VALUED, "NX", valued_instant, "", every[:2]),
         "hosted": (HOSTED, "", valued_instant, "--host h.c ", []),
         "wide": (wide(options.width), "", lambda chance: {f"I{chance.randrange(options.width)}": None}, "", every[:1]),
     }

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 Describe = Callable[[Stimulus, dict[str, Any]], Outcome]
 
+_UNKNOWN = Stimulus({})  # only an observer needs the inputs
 MAX_REMEMBERED_SIZE = 5_000  # statements and elements of arrays; comparing states costs time in proportion
 MAX_REMEMBERED_WEIGHT = 2_000_000  # transitions times that size
 
@@ -59,7 +60,7 @@ class NativeRunner:
 
     def __init__(self, engine: NativeEngine, describe: Describe) -> None:
         self._engine = engine
-        self._outcomes: Memo[bytes, Outcome] = Memo(lambda answer: describe(Stimulus({}), engine.unpack(answer)))
+        self._outcomes: Memo[bytes, Outcome] = Memo(lambda answer: describe(_UNKNOWN, engine.unpack(answer)))
 
     def prepare(self, inputs: Inputs) -> bytes:
         return self._engine.pack(inputs)

@@ -398,6 +398,8 @@ def plain_value(interface: Interface, name: str, text: str | None) -> object:
         raise NotPlain
     if signal.type is None or text is None:
         return True
+    if text.isdigit() and len(text) < 20 and signal.type.is_whole and signal.type.low <= int(text) <= signal.type.high:
+        return int(text)  # by far the commonest
     if signal.type.kind is Kind.ABSTRACT:
         raise NotPlain
     try:

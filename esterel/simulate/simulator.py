@@ -80,11 +80,13 @@ class Simulator:
         if prints_vectors:
             self._format = partial(vectors.format_row, self._program.outputs)
         else:
-            self._format = partial(transcript.format_outputs, {s.name: s.type for s in self._program.outputs})
+            self._format = transcript.outputs_formatter(self._program.outputs)
         self._host_may_print = not isinstance(machine.interface.host, PythonHost)
         self._runner: Runner | None = None
         if not self._host_may_print:
             self._runner = choose_runner(machine, self._outcome, is_observed=bool(recorder or on_reaction))
+        self._prompt = transcript.prompt(self._program, within_command=False)
+        self._has_relations = bool(self._program.exclusions or self._program.implications)
         self._convert = partial(plain_value, machine.interface)
 
     def play_script(self, script: TextFile) -> None:
@@ -143,9 +145,9 @@ class Simulator:
             instants = self._reader.read_plain(text)
         except NotPlain:
             return None
-        if any(map(self._machine.interface.broken_relation, instants)):
+        if self._has_relations and any(map(self._machine.interface.broken_relation, instants)):
             return None
-        echo = f"{transcript.prompt(self._program, False)}{text}\n" if self._echoes else ""
+        echo = f"{self._prompt}{text}\n" if self._echoes else ""
         return _PlainLine(echo, list(map(self._runner.prepare if self._runner else Stimulus, instants)))
 
     def _play_in_full(self, text: str, done: int | None = None) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain, dropwhile
 from typing import Any, NamedTuple
 
@@ -50,8 +50,16 @@ def format_output(name: str, type_: Type | None, value: Any) -> str:
     return f"{name}({_shown(type_, value)})" if type_ else name
 
 
-def format_outputs(types: Mapping[str, Type | None], outputs: Mapping[str, Any]) -> str:
-    return "--- Output: " + "".join([format_output(name, types[name], value) + " " for name, value in outputs.items()])
+def outputs_formatter(signals: Iterable[Signal]) -> Callable[[Mapping[str, Any]], str]:
+    """Settles once how each output is spelled, since a run may print millions."""
+
+    def speller(name: str, type_: Type | None) -> Callable[[Any], str]:
+        if type_ is None or type_.is_whole or type_.is_real:
+            return (name + ("" if type_ is None else "({})" if type_.is_whole else "({:f})") + " ").format
+        return lambda value: format_output(name, type_, value) + " "
+
+    spellers = {signal.name: speller(signal.name, signal.type) for signal in signals}
+    return lambda outputs: "--- Output: " + "".join([spellers[name](value) for name, value in outputs.items()])
 
 
 def format_events(events: list[tuple[str, Task]]) -> str:

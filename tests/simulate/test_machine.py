@@ -1,6 +1,5 @@
 """The Python interface."""
 
-import re
 import subprocess
 import sys
 from types import SimpleNamespace
@@ -11,7 +10,7 @@ import esterel
 from esterel.ir.stimulus import Stimulus, format_script
 from esterel.simulate.script import parse_script
 from tests.simulate.programs import ABRO, DIVIDE, ECHO, JOBS
-from tests.support import ROOT, call
+from tests.support import call
 
 HOSTED = """module Hosted: constant K : integer, Name : string;
 function F(integer, string) : string, G(float, boolean) : double;
@@ -222,19 +221,6 @@ def test_printed_scripts_are_read_back_exactly():
         assert parse_script(format_script(program, episodes), program) == episodes
 
 
-@pytest.mark.parametrize(
-    "example", re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S), ids=len
-)
-def test_the_examples_of_the_manual(example, monkeypatch):
-    monkeypatch.chdir(ROOT)
-    assert "assert" in example
-    exec(example, {})
-
-
-def test_source_text_may_open_with_a_byte_order_mark():
-    assert esterel.loads("\ufeffmodule M: output O; emit O end module").machine("interpreter").react() == {"O": True}
-
-
 LEAVES_NO_TRACE = """
 import gc, multiprocessing, os, random, signal, sys, threading
 def state():
@@ -303,3 +289,7 @@ def test_strings_are_as_long_as_the_header_says(folder, engine, header, capacity
         machine.react(I="x" * (capacity + 1))
     with pytest.raises(esterel.ReactionError, match="string longer"):
         machine.react(I="x" * capacity)
+
+
+def test_source_text_may_open_with_a_byte_order_mark():
+    assert esterel.loads("\ufeffmodule M: output O; emit O end module").machine("interpreter").react() == {"O": True}

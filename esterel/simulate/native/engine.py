@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 from itertools import pairwise
 from struct import Struct
 from typing import Any
@@ -15,7 +15,7 @@ from esterel.files import encode
 from esterel.ir.kernel.data import Constant, Failure, Function
 from esterel.ir.kernel.terms import Call, Launch, Program
 from esterel.ir.operators import Fault
-from esterel.ir.types import BOOLEAN, Kind, Type
+from esterel.ir.types import Kind, Type
 from esterel.simulate.engine import NO_RESULTS, Inputs, Reaction, ReactionError, Results, Start
 from esterel.simulate.host import Host, PythonHost
 from esterel.simulate.native import library as native
@@ -97,18 +97,19 @@ class NativeEngine:
 
     def pack(self, inputs: Inputs) -> bytes:
         """An instant for `play`, in the layout of runtime/engine.h."""
-        pairs = [_COUNT.pack(len(inputs))]
-        for name, value in inputs.items():
-            bit, type_ = self._inputs[name]
-            pairs.append(_pair_layout(type_).pack(bit, value))
-        return b"".join(pairs)
+        packers = self._packers
+        return _COUNT.pack(len(inputs)) + b"".join([packers[name](value) for name, value in inputs.items()])
+
+    @cached_property
+    def _packers(self) -> dict[str, Callable[[Any], bytes]]:
+        return {name: partial(_pair_layout(type_).pack, bit) for name, (bit, type_) in self._inputs.items()}
 
     def unpack(self, answer: bytes) -> dict[str, Any]:
         outputs = {}
         for index, (bit, whole) in enumerate(_SIGNED_PAIR.iter_unpack(answer)):
             name, type_, layout = self._answer_layouts[bit]
             value = whole if layout is _SIGNED_PAIR else layout.unpack_from(answer, index * layout.size)[1]
-            outputs[name] = True if type_ is None else value != 0 if type_ == BOOLEAN else value
+            outputs[name] = True if type_ is None else value != 0 if type_.kind is Kind.BOOLEAN else value
         return outputs
 
     @cached_property
