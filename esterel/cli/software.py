@@ -86,7 +86,7 @@ def print_statistics(program: Program, options: Namespace) -> None:
     for cpu, body in bodies.items():
         assert body.flow
         model = _cost_model(body, cpu)
-        memory[cpu] = {**footprint(body.unit, model.cpu)._asdict(), "table_bytes": model.table_bytes}
+        memory[cpu] = {**footprint(body.unit, model.cpu, model.call_depth)._asdict(), "table_bytes": model.table_bytes}
         bounds.append(reaction_bound(body.flow, model, Budget(BOUND_WORK)))
     calls = [bound.host_calls for bound in bounds]  # every shape makes the same calls, so the least bound holds
     bound = most(bounds)._replace(host_calls=min(*calls, _plain_host_calls(program, options)))

@@ -12,6 +12,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple, assert_never
 
+from esterel.ir.grc.actions import Cell
 from esterel.ir.kernel.data import Constant, Function, Signal
 from esterel.ir.kernel.terms import Call, Program
 from esterel.ir.operators import to_single
@@ -31,7 +32,8 @@ CLIMBING_SHARE = 4  # one part in this many of the work goes to improving what w
 PATIENCE = 150_000  # work without anything new, after which exploration ends
 ODDS = (0, 0, 0.02, 0.2, 0.5, 0.9, 1, 1)  # of an input during one burst
 BURSTS = (2, 2, 4, 4, 8, 8, 16, 32, 64)  # instants
-LONG_BURST, LONG_BURST_ODDS = 1500, 0.004  # for timers
+FOLLOWING = 128  # instants that a burst goes on for after something has counted further, so that timers run out
+LONGEST_BURST = WORK // 2
 FINALISTS = 12
 RECENT = 4  # instants whose inputs an improvement may change
 ABSTRACT_TEXTS = ("0", "1", "2")  # that are offered to the host as values of an abstract type
@@ -167,6 +169,8 @@ class _Search:
         self._types = {
             s.name: s.type for s in program.inputs + program.sensors if s.type and s.type.kind is Kind.ABSTRACT
         }
+        self._largest = max(map(abs, numbers), default=0)
+        self._counted: set[tuple[Cell, int]] = set()
         self._seen: set[object] = set()
         self._kept = [_Moment(RoutineState({}, {}))]
         self.dearest: dict[tuple[int, ...], _Moment] = {}  # for each path
@@ -179,10 +183,26 @@ class _Search:
             moment = min(rivals, key=lambda each: each.visits) if rng.random() < 0.7 else max(rivals, key=_Moment.rank)
             moment.visits += 1
             odds = [(signal, rng.choice(ODDS)) for signal in self._program.inputs]
-            for _ in range(LONG_BURST if rng.random() < LONG_BURST_ODDS else rng.choice(BURSTS)):
+            left, limit = rng.choice(BURSTS), self.work + LONGEST_BURST
+            while left and self.work < limit:
                 wanted = [signal for signal, chance in odds if rng.random() < chance]
                 rng.shuffle(wanted)
-                moment = self._after(moment, self._stimulus(moment.state, wanted), budget) or moment
+                before, moment = moment, self._after(moment, self._stimulus(moment.state, wanted), budget) or moment
+                left = FOLLOWING if self._has_counted_further(before.state, moment.state) else left - 1
+
+    def _has_counted_further(self, before: RoutineState, after: RoutineState) -> bool:
+        """Has a counter, or a variable that is still within the program's own numbers, stepped to a new value?"""
+        count = len(self._counted)
+        for cell, value in after.cells.items():
+            if (
+                isinstance(value, int)
+                and before.cells.get(cell) in (value - 1, value + 1)
+                and (cell.counts_for or abs(value) <= self._largest)
+            ):
+                self._counted.add((cell, value))
+        if len(self._counted) > count:
+            self._work_at_news = self.work
+        return len(self._counted) > count
 
     def improved(self, best: _Moment, budget: Budget) -> _Moment:
         rng = self._rng

@@ -10,6 +10,12 @@
 #else
 #define ESTEREL_OPAQUE(variable) ((void)0)
 #endif
+/* For a Cortex-M0, gcc would address neighbouring structs from one base, beyond the reach of an instruction. */
+#if defined __GNUC__ && defined __ELF__ && defined __thumb__ && !defined __thumb2__
+#define ESTEREL_APART(name) name __attribute__((__section__(".bss." #name)))
+#else
+#define ESTEREL_APART(name) name
+#endif
 
 /* --- flash */
 /* An AVR copies constant data to RAM unless it is placed in flash, which only the instruction LPM can read. */

@@ -23,30 +23,33 @@ class Footprint(NamedTuple):
     stack_bytes: int  # without the host's functions, and the abstract values that are passed to them
 
 
-def footprint(unit: CUnit, cpu: Cpu) -> Footprint:
+def footprint(unit: CUnit, cpu: Cpu, call_depth: int) -> Footprint:
+    """`call_depth` is that of the subroutines of a wide program."""
     sizes = _sizes(unit, cpu)
     vectors = not cpu.is_small and "input_bytes" not in unit.frame.support
     abstract: Counter[str] = Counter()
-    end, strictest = 0, 1
     alignments = {TASK_STATUS: cpu.pointer_bytes} | {value_type(t): cpu.alignment_of(t) for t in _own_types(unit)}
-    for member in unit.frame.members():
-        count = member.length * (unit.program.string_capacity + 1 if "STRLEN" in member.dimensions else 1)
-        if member.type not in sizes:
-            abstract[member.type] += count
-            continue
-        alignment = min(cpu.alignment, alignments.get(member.type) or sizes[member.type])
-        if vectors and "ESTEREL_GIVEN" in member.dimensions:
-            alignment, count = VECTOR_BYTES, _rounded_up(count, VECTOR_BYTES)
-        end, strictest = _rounded_up(end, alignment) + count * sizes[member.type], max(strictest, alignment)
-    state = _rounded_up(end, strictest)
+    state = 0
+    for members in unit.frame.structs().values():
+        end, strictest = 0, 1
+        for member in members:
+            count = member.length * (unit.program.string_capacity + 1 if "STRLEN" in member.dimensions else 1)
+            if member.type not in sizes:
+                abstract[member.type] += count
+                continue
+            alignment = min(cpu.alignment, alignments.get(member.type) or sizes[member.type])
+            if vectors and "ESTEREL_GIVEN" in member.dimensions:
+                alignment, count = VECTOR_BYTES, _rounded_up(count, VECTOR_BYTES)
+            end, strictest = _rounded_up(end, alignment) + count * sizes[member.type], max(strictest, alignment)
+        state += _rounded_up(end, strictest)
     if not unit.reentrant:  # what the inputs and the tasks have beside the struct
         state += _rounded_up(len(unit.inputs), VECTOR_BYTES) if vectors else _rounded_up(len(unit.inputs), 8) // 8
         pointers = 2 * len(unit.sites) + len(unit.program.tasks) + 1 if unit.program.tasks else 0
         state += len(unit.sites) * sizes[TASK_STATUS] + pointers * cpu.pointer_bytes
-    return Footprint(state, dict(abstract), _stack_bytes(unit, cpu, sizes))
+    return Footprint(state, dict(abstract), _stack_bytes(unit, cpu, sizes, call_depth))
 
 
-def _stack_bytes(unit: CUnit, cpu: Cpu, sizes: dict[str, int]) -> int:
+def _stack_bytes(unit: CUnit, cpu: Cpu, sizes: dict[str, int], call_depth: int) -> int:
     """As if each function saved every register, and no variable were in one. It holds for an optimising compiler."""
 
     def slot(variable: CVariable) -> int:
@@ -56,7 +59,7 @@ def _stack_bytes(unit: CUnit, cpu: Cpu, sizes: dict[str, int]) -> int:
     largest = max([cpu.int_bytes, cpu.pointer_bytes, *map(slot, variables), *map(slot, unit.frame.members())])
     arguments = [len(each.parameters) for each in program.functions]
     arguments += [len(each.references + each.parameters) for each in program.procedures]
-    frames = NESTED_FRAMES + unit.frame.split + bool(program.sensors)
+    frames = NESTED_FRAMES + call_depth + unit.frame.split + bool(program.sensors)
     copies = 3 * len(unit.frame.helpers) * largest  # of the values that those functions take and give
     return (
         copies

@@ -14,6 +14,7 @@ from esterel.ir.kernel.data import Failure
 from esterel.ir.types import BOOLEAN, Kind
 
 ENTRIES_PER_LINE = 16
+MEMBERS_IN_REACH = 30  # a Cortex-M0 reaches 32 words or 32 bytes from a pointer with one instruction
 _SMALL_TYPES = {"unsigned char": 1, "signed char": 1, "unsigned short": 2, "short": 2}  # and their bytes
 
 
@@ -48,7 +49,10 @@ class Frame:
         self.helpers: dict[object, tuple[str, str]] = {}  # the names and definitions of those of `aggregates.py`
         self._access = f"{self.state}->" if reentrant else f"{self.state}."
         self._members: dict[str, CVariable | Cell] = {}
+        self._parts: dict[str, dict[str, CVariable | Cell]] = {}  # further structs of the state, on a small chip
+        self._reentrant = reentrant
         self._locals: dict[str, CVariable | Cell] = {}
+        self._declared: list[CVariable] = []  # by a printer, in any function
         self._tables: dict[tuple[str, tuple[str, ...]], str] = {}
         self._entry_types: dict[str, str] = {}  # of each table
         self._error = ""
@@ -73,9 +77,23 @@ class Frame:
             name = self.names.unique(cell.name) if public else self.names.private(stable_name(cell.name, cell.place))
             scalar = cell.type.kind not in (Kind.STRING, Kind.ABSTRACT, Kind.ARRAY) and not cell.type.is_aggregate
             local = scalar and cell.lifetime is not Lifetime.KEPT and not self.split
-            (self._locals if local else self._members)[name] = cell
-            self.cells[cell] = name if local else self._access + name
+            if scalar and not local and self._fills_the_state():
+                self.cells[cell] = self._in_further_part(name, cell)
+            else:
+                (self._locals if local else self._members)[name] = cell
+                self.cells[cell] = name if local else self._access + name
         return self.cells[cell]
+
+    def _fills_the_state(self) -> bool:
+        return "frugal" in self.support and not self._reentrant and len(self._members) >= MEMBERS_IN_REACH
+
+    def _in_further_part(self, name: str, cell: Cell) -> str:
+        """Numbers that are first used together share a struct, so that one pointer serves a stretch of code."""
+        part = next(reversed(self._parts), None)
+        if not part or len(self._parts[part]) == MEMBERS_IN_REACH:
+            part = self.names.private("state")
+        self._parts.setdefault(part, {})[name] = cell
+        return f"{part}.{name}"
 
     def table(self, type_: str, entries: Iterable[str]) -> str:
         """The name of a constant array. It may lie in flash, so only `entry` can read it."""
@@ -126,20 +144,32 @@ class Frame:
     def code(self, failure: Failure) -> int:
         return self.failures.setdefault(failure, len(self.failures) + 1)
 
+    def structs(self) -> dict[str, list[CVariable]]:
+        """Those of the state, by name. Small members come first, where short instructions reach them."""
+        structs = {}
+        for struct, members in ({self.state: self._members} | self._parts).items():
+            declared = [self._declaration(name, item) for name, item in members.items()]
+            declared.sort(key=lambda member: (bool(member.dimensions), _SMALL_TYPES.get(member.type, 4)))
+            structs[struct] = declared or [CVariable("char", self.names.prefix + "unused")]
+        return structs
+
     def members(self) -> list[CVariable]:
-        """Small ones first, where short instructions reach them."""
-        declared = [self._declaration(name, item) for name, item in self._members.items()]
-        declared.sort(key=lambda member: (bool(member.dimensions), _SMALL_TYPES.get(member.type, 4)))
-        return declared or [CVariable("char", self.names.prefix + "unused")]
+        return [member for members in self.structs().values() for member in members]
 
     def locals(self) -> list[CVariable]:
-        return [self._declaration(name, item) for name, item in self._locals.items()]
+        """Those of all functions, once they are printed."""
+        return self._declared
+
+    def declared(self, variables: list[CVariable], are_words: bool = True) -> list[str]:
+        """Declarations of local variables that start as zero."""
+        self._declared += variables
+        opaque = variables if are_words and "frugal" in self.support else []
+        lines = [f"{variable.type} {variable.name} = 0;" for variable in variables]
+        return lines + [f"ESTEREL_OPAQUE({variable.name});" for variable in opaque if variable.type == "unsigned char"]
 
     def local_declarations(self) -> list[str]:
         unread = self.cells.keys() - self.read - self.shared
-        lines = [f"{variable.type} {variable.name} = 0;" for variable in self.locals()]
-        if "frugal" in self.support:
-            lines += [f"ESTEREL_OPAQUE({name});" for name, item in self._locals.items() if not isinstance(item, Cell)]
+        lines = self.declared([self._declaration(name, item) for name, item in self._locals.items()], are_words=False)
         return lines + [f"(void){name};" for name, item in self._locals.items() if item in unread]
 
     def _declaration(self, name: str, item: CVariable | Cell) -> CVariable:

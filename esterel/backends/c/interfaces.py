@@ -15,6 +15,8 @@ from esterel.ir.kernel.data import Apply, Expression, Failure, Function, HostCal
 from esterel.ir.operators import Fault, Op
 from esterel.ir.types import BOOLEAN, STRING, Kind, Type, array
 
+MAX_RECEPTIONS = 64  # more come from instances, which can share a body only if their cells can lie in arrays
+
 
 class ClassicUnit(CUnit):
     """A function for each input, a callback for each output, and one global state.
@@ -57,6 +59,8 @@ class ClassicUnit(CUnit):
 
     def take_receptions(self, receptions: dict[Signal, Action]) -> None:
         """Such a signal needs no cell, for its value is always in its buffer. Only reset gives that a value."""
+        if len(receptions) > MAX_RECEPTIONS:
+            return
         for signal, action in receptions.items():
             store = action.effects[0]
             if isinstance(store, Store) and not signal.combine and (not signal.initial or is_zero(signal.initial)):
@@ -109,7 +113,7 @@ class ClassicUnit(CUnit):
         receivers = [self._input_function(signal) for signal in self.inputs]
         tasks = self._task_interface() if self.program.tasks else []
         body = self._reaction_body(reaction._replace(opening=forgetting + reaction.opening))
-        resets = [frame.call("clear", f"&{frame.state}", f"sizeof {frame.state}")]
+        resets = [frame.call("clear", f"&{struct}", f"sizeof {struct}") for struct in frame.structs()]
         flags, i = [], names.prefix + "i"
         if self.inputs:
             flags.append(f"static unsigned char {self._taken} ESTEREL_TAKEN({len(self.inputs)});\n")
@@ -122,8 +126,11 @@ class ClassicUnit(CUnit):
             self._export(f"int {names.public('getError')}(void)", [f"return {error};"]),
         ]
         self._declare_callbacks()
-        state = "\n".join(["static struct {", *(f"  {member}" for member in frame.members()), f"}} {frame.state};\n"])
-        code = [state, *flags, *sensors, *receivers, "\n".join(tasks), *reaction.definitions, *controls]
+        state = []
+        for struct, members in (structs := frame.structs()).items():
+            declarator = f"ESTEREL_APART({struct})" if len(structs) > 1 else struct
+            state.append("\n".join(["static struct {", *(f"  {member}" for member in members), f"}} {declarator};\n"]))
+        code = [*state, *flags, *sensors, *receivers, "\n".join(tasks), *reaction.definitions, *controls]
         return CProgram(self, [], self._prototypes, self._overloads, code, bool(self.program.types))
 
     def _export(self, signature: str, body: list[str]) -> str:
@@ -361,7 +368,7 @@ class ReentrantUnit(CUnit):
                 body += [f"long {at} = 0;", copy, f"{field}[{at}] = 0;", f"return !{value}[{at}];"]
                 functions[f"int {name}({giving}, const {TEXT}{value})"] = body
             else:
-                body.append(self.data.copy(signal.type, field, value))
+                body.append(f"{field} = {value};")
                 functions[f"void {name}({giving}, {value_type(signal.type)} {value})"] = body
         for number, signal in enumerate(self.program.outputs):
             present = f"return (int)({outputs}->present[{number // WORD}] >> {number % WORD} & 1);"

@@ -16,6 +16,7 @@ from esterel.ir.flow.words import Routine
 from esterel.passes.firmware.costs import CostModel, longest_paths, private_variables, reaction_bound
 from esterel.passes.firmware.cpus import CPUS as CPUS
 from esterel.passes.firmware.cpus import Cpu, Work
+from esterel.passes.firmware.lifetimes import shorten_lifetimes
 from esterel.passes.firmware.tables import compress_tables
 from esterel.passes.flow import LARGEST_UNSPLIT, LEVELS, PLAIN, Strategy
 from esterel.passes.flow.automata import diagram_steps
@@ -38,7 +39,7 @@ AIMS = {
     "area": Aim(time=0, size=1, work=1_500_000),
     "speed": Aim(time=1, size=0.12, work=3_000_000),  # twice the bytes must save 8% of the cycles
 }
-MUCH_LARGER, FEW_BYTES = 1.25, 400  # a smaller saving is not worth a second body in the C
+MUCH_LARGER, FEW_BYTES = 1.1, 400  # a smaller saving is not worth a second body in the C
 LEAST_BYTES_PER_NODE = 2  # of a graph, in the compact body
 SEPARATION = 4  # a switch reaches a target one comparison sooner if the target needs this many jumps' time more
 HEAVIEST = 1 << 20  # the weight of the target of a switch that needs the most time
@@ -116,7 +117,9 @@ def _lowered(flow: Flow, cpu: Cpu, level: str) -> ShapedRoutine:
         for step in in_order(flow.root):
             if isinstance(step, Switch) and len(step.targets) * cpu.bytes[Work.JUMP] <= cpu.bytes[Work.TABLE_JUMP]:
                 step.var.counts = (step.var.counts or Counter()) | Counter(step.starts)
-    return ShapedRoutine(flow, lower(flow, cpu.word))
+    routine = lower(flow, cpu.word)
+    shorten_lifetimes(flow, routine)
+    return ShapedRoutine(flow, routine)
 
 
 def _favour_slow_targets(flow: Flow, model: CostModel) -> None:

@@ -50,16 +50,32 @@ class CostModel:
         self._host_calls = 0
         self.numbers: set[float] = set()  # the literals of the data
         self.first_instant, _ = self._priced(sum(map(self._command, initialisations)))
-        known: dict[w.Command, tuple[ReactionCost, float]] = {}
-        self.exits: list[dict[int, ReactionCost]] = []  # of running each block and going on to each successor
-        for number, block in enumerate(routine.blocks):
-            cost = ReactionCost()
-            for command in block.commands:
-                own, size = known[command] = known.get(command) or self._priced(self._command(command))
-                cost, self.code_bytes = cost.plus(own), self.code_bytes + size
-            self.exits.append({})
-            for target, path in self._jump(block.jump, number + 1):
-                self.exits[-1][target] = most([cost.plus(path), self.exits[-1].get(target, cost)])
+        self._known: dict[w.Command, tuple[ReactionCost, float]] = {}
+        # For the routine (None) and each subroutine: the cost of running each block and going on to each successor.
+        # The last block goes on to the number after its own. What a block's callees cost is apart.
+        self.exits: dict[w.Subroutine | None, list[dict[int, ReactionCost]]] = {}
+        self.bounds: dict[w.Subroutine, ReactionCost] = {}
+        depths: dict[w.Subroutine | None, int] = {}
+        for owner, blocks in (*routine.subroutines.items(), (None, routine.blocks)):
+            for home in (owner.cells if owner else routine.homes).values():
+                self._term(home)  # for its tables
+            self._priced(0)
+            self.exits[owner] = [self._exits(block, number + 1) for number, block in enumerate(blocks)]
+            callees = {callee for block in blocks for command in block.commands for callee in _callees(command)}
+            depths[owner] = max([1 + depths[callee] for callee in callees], default=0)
+            if owner:
+                self.bounds[owner] = longest_paths(self, owner)[0]
+        self.call_depth = depths[None]
+
+    def _exits(self, block: w.BasicBlock, following: int) -> dict[int, ReactionCost]:
+        cost = ReactionCost()
+        exits: dict[int, ReactionCost] = {}
+        for command in block.commands:
+            own, size = self._known[command] = self._known.get(command) or self._priced(self._command(command))
+            cost, self.code_bytes = cost.plus(own), self.code_bytes + size
+        for target, path in self._jump(following if block.jump is None else block.jump, following):
+            exits[target] = most([cost.plus(path), exits.get(target, cost)])
+        return exits
 
     @property
     def table_bytes(self) -> int:
@@ -77,10 +93,8 @@ class CostModel:
         ]
         return ReactionCost(steps, calls, cycles), size
 
-    def _jump(self, jump: w.Jump | None, following: int | None) -> Iterator[tuple[int, ReactionCost]]:
+    def _jump(self, jump: w.Jump, following: int | None) -> Iterator[tuple[int, ReactionCost]]:
         """Each target, with the cost of the decisions on the way to it."""
-        if jump is None:
-            return
         if isinstance(jump, int):
             self._work[Work.JUMP] += following is not None and jump != following
             ways: list[tuple[w.Jump, int | None]] = []
@@ -107,6 +121,12 @@ class CostModel:
                 self._term(command.value)
                 self._access(Work.STORE, command.target)
                 self._work[Work.OPERATION] += isinstance(command.value, int)
+            case w.SubroutineCall():
+                self._term(command.which)
+                self._term(command.argument)
+                self._work.update({Work.CALL: 1, Work.TABLE_LOAD: len(command.choices) > 1})
+            case w.TakeInputs():
+                self._work[Work.CALL] += 1
             case w.Delivery():
                 if command.value:
                     self._count(Work.LOAD, command.value.type)
@@ -145,17 +165,26 @@ class CostModel:
     def _count(self, work: Work, type_: Type, times: int = 1) -> None:
         self._work[work] += times * math.ceil(_REAL_BITS.get(type_.kind, type_.width) / (8 * self.cpu.register_bytes))
 
-    def _access(self, work: Work, place: w.Var | Cell) -> None:
+    def _access(self, work: Work, place: w.Var | Cell | w.ArrayElement) -> None:
         """Local variables are taken to be in registers."""
         if isinstance(place, Cell):
             self._count(work, place.type)
+        elif isinstance(place, w.ArrayElement):
+            self._term(place.index)
+            self._work.update([work, Work.OPERATION])
         elif place.kept or self.routine.split:
             self._count(work, sized(0, place.size - 1))
 
     def _term(self, term: w.WordTerm) -> None:
         match term:
-            case w.Var() | Cell():
+            case w.Var() | Cell() | w.ArrayElement():
                 self._access(Work.LOAD, term)
+            case w.LowestBit():
+                self._term(term.word)
+                self._work[Work.MULTIPLICATION] += 1  # about as dear
+            case w.FlagBits():
+                self._term(term.start)
+                self._count(Work.LOAD, sized(0, w.BYTE_VALUES - 1), w.WORD if self.cpu.is_small else 2)
             case w.Datum():
                 self._expression(term.expression)
             case w.Load():
@@ -205,14 +234,25 @@ class CostModel:
             self._count(Work.DIVISION if row.fault is Fault.DIVISION else work, operand)
 
 
-def longest_paths(model: CostModel) -> list[ReactionCost]:
+def _callees(command: w.Command) -> tuple[w.Subroutine, ...]:
+    if isinstance(command, w.TakeInputs):
+        return (command.receiver,)
+    return command.choices if isinstance(command, w.SubroutineCall) else ()
+
+
+def longest_paths(model: CostModel, subroutine: w.Subroutine | None = None) -> list[ReactionCost]:
     """From each block to the end, whether or not an instant can take them. A loop runs all the rounds that it may."""
-    blocks = model.routine.blocks
-    to_end = [ReactionCost()] * len(blocks)
-    to_head: list[dict[int, ReactionCost]] = [{} for _ in blocks]  # of each loop around the block
-    for number in reversed(range(len(blocks) - 1)):
+    blocks = model.routine.subroutines[subroutine] if subroutine else model.routine.blocks
+    to_end = [ReactionCost()] * (len(blocks) + 1)
+    to_head: list[dict[int, ReactionCost]] = [{} for _ in to_end]  # of each loop around the block
+    for number in reversed(range(len(blocks))):
+        called = ReactionCost()
+        for command in filter(_callees, blocks[number].commands):
+            times = command.receiver.parameter.size if isinstance(command, w.TakeInputs) else 1
+            called = called.plus(most([model.bounds[callee] for callee in _callees(command)]), times)
         ends, heads = [ReactionCost()], to_head[number]
-        for target, cost in model.exits[number].items():
+        for target, own in model.exits[subroutine][number].items():
+            cost = own.plus(called)
             ends += [cost.plus(to_end[target])] * (target > number)
             for head, rest in (to_head[target] if target > number else {target: ReactionCost()}).items():
                 heads[head] = most([cost.plus(rest), heads.get(head, cost)])
@@ -221,7 +261,7 @@ def longest_paths(model: CostModel) -> list[ReactionCost]:
             repeats = heads.pop(number), blocks[number].rounds - 1
             to_end[number] = to_end[number].plus(*repeats)
             to_head[number] = {head: cost.plus(*repeats) for head, cost in heads.items()}
-    return to_end
+    return to_end[:-1]
 
 
 def reaction_bound(flow: f.Flow, model: CostModel, budget: Budget) -> ReactionCost:
@@ -237,7 +277,9 @@ def _longest_reachable_paths(flow: f.Flow, model: CostModel, budget: Budget) -> 
     the markers.
     """
     order = f.in_order(flow.root)
-    if not all(isinstance(step, (f.Branch, f.Switch, f.Put, f.Copy, f.Do, f.End)) for step in order):
+    if model.routine.subroutines or not all(
+        isinstance(step, (f.Branch, f.Switch, f.Put, f.Copy, f.Do, f.End)) for step in order
+    ):
         return []
     numbers = {step: number for number, step in enumerate(order)}
     markers: dict[f.DataAction, ReactionCost] = {}
@@ -250,7 +292,7 @@ def _longest_reachable_paths(flow: f.Flow, model: CostModel, budget: Budget) -> 
         return f.Do((images[step],), step.place, marker)
 
     for step in reversed(order[:-1]):
-        costs = [model.exits[numbers[step]][numbers[target]] for target in step.targets]
+        costs = [model.exits[None][numbers[step]][numbers[target]] for target in step.targets]
         targets: tuple[f.FlowStep, ...]
         if len(costs) == 1:
             straight[step], targets = costs[0].plus(straight[step.targets[0]]), (images[step.targets[0]],)

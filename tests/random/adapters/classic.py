@@ -18,6 +18,8 @@ from esterel.passes import firmware
 from esterel.passes.firmware import tables
 from esterel.passes.firmware.costs import CostModel, reaction_bound
 from esterel.passes.firmware.cpus import CPUS
+from esterel.passes.flow import PLAIN
+from esterel.passes.flow.wide import assembly
 from esterel.pipeline import compile_c
 from esterel.simulate.engine import ReactionError
 from esterel.simulate.routine import RoutineSimulator, RoutineState
@@ -163,10 +165,10 @@ def _either_body(trial, level):
         return traces_of("c", trial, level, f"#define ESTEREL_SMALL_CHIP {len(trial.text) % 2}\n", cpu=None)
 
 
-def _counted(trial, level):
+def _counted(trial, level, strategy=None):
     """The routine, as `stats -t c` runs it. No reaction may exceed its bound."""
-    cpu, given = ("host", "avr")[len(trial.text) % 2], host.RandomHost()
-    compiled = compile_c(trial.program, level=level, cpu=cpu)
+    cpu, given = ("host", "avr")[len(trial.text) % 2 and not strategy], host.RandomHost()
+    compiled = compile_c(trial.program, level=level, cpu=cpu, strategy=strategy)
     model = CostModel(compiled.routine, CPUS[cpu], True, compiled.unit.initialisations())
     bound = reaction_bound(compiled.flow, model, Budget(100_000))
     simulator = RoutineSimulator(trial.program, model, list(compiled.unit.frame.cells), compiled.unit.received, given)
@@ -191,6 +193,13 @@ def _counted(trial, level):
     return traces
 
 
+def _counted_wide(trial, level):
+    forms = [{}, {"loops": True}, {"vectors": True}][len(trial.text) % 3]
+    with MonkeyPatch.context() as patch:
+        patch.setattr(assembly, "FEW_INPUTS", len(trial.text) % 2 * 64)
+        return _counted(trial, level, PLAIN._replace(waking=True, **forms))
+
+
 TOOLS = ("gcc", "clang", "g++")
 ADAPTERS = {
     "c-classic": Adapter(one_by_one(partial(traces_of, "c")), MIXTURE, tools=TOOLS, quick=2),
@@ -198,5 +207,6 @@ ADAPTERS = {
     "c-avr": Adapter(one_by_one(partial(traces_of, "c", cpu="avr", verify_passes=True)), MIXTURE, tools=TOOLS, quick=2),
     "c-cortex-m0": Adapter(one_by_one(partial(traces_of, "c", cpu="cortex-m0")), MIXTURE, tools=TOOLS, quick=1),
     "c-either-body": Adapter(one_by_one(_either_body), MIXTURE, ("1",), TOOLS, quick=6),
+    "c-counted-wide": Adapter(one_by_one(_counted_wide), MIXTURE, ("1",), quick=8),
     "c-counted": Adapter(one_by_one(_counted), MIXTURE, quick=6),
 }

@@ -1,0 +1,8 @@
+set(CMAKE_SYSTEM_NAME Generic)
+set(CMAKE_SYSTEM_PROCESSOR cortex-m0)
+set(CMAKE_C_COMPILER arm-none-eabi-gcc)
+set(CMAKE_C_FLAGS_INIT "-mcpu=cortex-m0 -mthumb -ffreestanding -Os")
+set(CMAKE_EXE_LINKER_FLAGS_INIT "-nostdlib -T \"${CMAKE_CURRENT_LIST_DIR}/stm32f030.ld\"")
+set(CMAKE_C_STANDARD_LIBRARIES -lgcc)
+set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
+set(BOARD stm32f030)
