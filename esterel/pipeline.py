@@ -100,14 +100,16 @@ def compile_hdl(
     """The design in the language of the pinout, and the warnings about it."""
     from esterel.backends.hdl.verilog import print_verilog
     from esterel.backends.hdl.vhdl import print_vhdl
-    from esterel.passes.datapath.report import array_warnings
-    from esterel.passes.rtl import build_module
+    from esterel.passes.rtl.hierarchy import build_design
     from esterel.passes.rtl.ports import VERILOG
 
-    flow = hardware_dataflow(program, level, pinout.options, verify_passes)
-    return (print_verilog if pinout.language is VERILOG else print_vhdl)(build_module(flow, pinout)), array_warnings(
-        flow
+    options = pinout.options
+    if options.hierarchy or options.kept:
+        prove_constructive(build_graph(program, checks=False))
+    modules, warnings = build_design(
+        program, pinout, lambda part: hardware_dataflow(part, level, options, verify_passes)
     )
+    return "\n".join(map(print_verilog if pinout.language is VERILOG else print_vhdl, modules)), warnings
 
 
 def compile_c(

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 MAX_ABSTRACT_WIDTH = 4096
 OPTIONS = """clock_enable error_port clock_gating width reset reset_active clock_name reset_name no_power_up assertions
-    testbench host"""
+    keep hierarchy testbench host"""
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -34,6 +34,8 @@ def configure(parser: ArgumentParser) -> None:
     add("--reset-name", metavar="NAME", help="of the reset port; default: rst, or rst_n if it is active low")
     add("--no-power-up", action="store_true", help="give registers no value at power-up, as on an ASIC")
     add("--assertions", action="store_true", help="write the assertions, assumptions and relations into the HDL")
+    add("--keep", action="append", default=[], metavar="M", help="write module M once, and instantiate it")
+    add("--hierarchy", action="store_true", help="keep every module")
     add("--testbench", metavar="SCRIPT", help="also write OUT_tb, which plays the script and checks the outputs")
     add("--host", action="append", default=[], metavar="F.c", help="the user's C, for the test bench's expectations")
 
@@ -74,6 +76,8 @@ def generate(program: Program, options: Namespace) -> dict[str, str]:
         reset_name=options.reset_name or "",
         power_up=not options.no_power_up,
         assertions=options.assertions,
+        kept=tuple(options.keep),
+        hierarchy=options.hierarchy,
     )
     pinout = Pinout(program, LANGUAGES[options.target], chosen)
     design, warnings = compile_hdl(program, pinout, options.level, options.verify_passes)

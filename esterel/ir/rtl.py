@@ -70,7 +70,7 @@ class PartSelect(NamedTuple):
     low: int
 
 
-class ArrayElement(NamedTuple):
+class ElementSelect(NamedTuple):
     type: NetType
     array: Net
     position: Expression
@@ -91,7 +91,7 @@ class WordOperation(NamedTuple):
     operands: tuple[Expression, ...]
 
 
-Expression = Net | SizedNumber | PartSelect | ArrayElement | Widening | WordOperation
+Expression = Net | SizedNumber | PartSelect | ElementSelect | Widening | WordOperation
 
 
 class Multiplexer(NamedTuple):
@@ -141,12 +141,21 @@ class ClockedProcess(NamedTuple):
 
 
 class HdlAssertion(NamedTuple):
-    """At each rising edge at which the module is `checking`, its condition must hold, or may be assumed to."""
+    """Its condition must hold, or may be assumed to."""
 
     name: str
     is_assumed: bool
     condition: Expression
     comment: str
+
+
+class AssertionBlock(NamedTuple):
+    """They are checked at each rising edge of the clock that ends an instant."""
+
+    clock: Net
+    resetting: Expression
+    is_instant: Expression
+    assertions: list[HdlAssertion]
 
 
 # Structure
@@ -198,7 +207,5 @@ class RtlModule:
     body: ModuleBody
     loops: list[GenerateLoop]
     clock_gate: Component | None
-    clock: Net
-    resetting: Expression
-    checking: Expression  # is this cycle an instant?
-    assertions: list[HdlAssertion]
+    assertions: list[AssertionBlock]
+    clock: Net  # of a module that has several, any one

@@ -74,7 +74,7 @@ class _VerilogPrinter:
             self._power_up() if module.powers_up and not module.resets_everything else [],
             *self._body(module.body),
             *map(self._loop, module.loops),
-            self._assertions() if module.assertions else [],
+            *map(self._assertions, module.assertions),
         ]
         blocks.append(self._unused([*inputs, *module.registers, *module.body.wires]))
         gate = runtime_text("hdl/clock_gate.v").replace("CELL", module.clock_gate.name) if module.clock_gate else ""
@@ -168,13 +168,13 @@ class _VerilogPrinter:
             statements = [rtl.IfChain([(active, resets), (None, statements)] if statements else [(active, resets)])]
         return [f"always @({edges}) begin", *self._statements(statements), "end"]
 
-    def _assertions(self) -> list[str]:
+    def _assertions(self, block: rtl.AssertionBlock) -> list[str]:
         """SystemVerilog's immediate assertions, which are what SymbiYosys and Verilator both take."""
-        module, checks = self._module, []
-        for name, is_assumed, condition, comment in module.assertions:
+        checks = []
+        for name, is_assumed, condition, comment in block.assertions:
             checks += _line(f"{name}: {'assume' if is_assumed else 'assert'} ({self._expression(condition)});", comment)
-        opening = f"always @(posedge {self._expression(module.clock)}) if ({self._expression(module.checking)}) begin"
-        from_reset = ["`ifdef FORMAL", f"initial assume ({self._expression(module.resetting)});", "`endif"]
+        opening = f"always @(posedge {self._expression(block.clock)}) if ({self._expression(block.is_instant)}) begin"
+        from_reset = ["`ifdef FORMAL", f"initial assume ({self._expression(block.resetting)});", "`endif"]
         return ["`ifndef SYNTHESIS", *from_reset, opening, *indented(checks), "end", "`endif"]
 
     def _loop(self, loop: rtl.GenerateLoop) -> list[str]:
@@ -240,7 +240,7 @@ class _VerilogPrinter:
                 self._read[net] |= ((1 << type_.width) - 1) << low
                 bits = f"{net.name}[{low}]" if type_ == BIT else f"{net.name}[{low + type_.width - 1}:{low}]"
                 return f"$signed({bits})" if type_.signed else bits
-            case rtl.ArrayElement(_, array, position):
+            case rtl.ElementSelect(_, array, position):
                 if array in self._module.tables:
                     return f"{array.name}({self._expression(position)})"
                 if array.packed and isinstance(position, SizedNumber):

@@ -80,8 +80,8 @@ class _VhdlPrinter:
     def text(self) -> str:
         module = self._module
         refusals = [_refusal_if_unset(module, net) for net, required in module.parameters.items() if required]
-        checks = self._assertions() if module.assertions else []
-        statements = paragraphs([*refusals, *self._body(module.body), *map(self._loop, module.loops), checks])
+        checks = map(self._assertions, module.assertions)
+        statements = paragraphs([*refusals, *self._body(module.body), *map(self._loop, module.loops), *checks])
         components = {instance.component.name: instance.component for instance in module.body.instances}
         declarations = [
             runtime_text("hdl/to_logic.vhd").splitlines() if self._needs_to_logic else [],
@@ -141,18 +141,18 @@ class _VhdlPrinter:
         body = [*opening, edge, *self._statements(process.statements), "end if;"]
         return [f"process ({sensitivity})", "begin", *indented(body), "end process;"]
 
-    def _assertions(self) -> list[str]:
-        module, checks = self._module, []
-        for name, is_assumed, condition, comment in module.assertions:
+    def _assertions(self, block: rtl.AssertionBlock) -> list[str]:
+        checks = []
+        for name, is_assumed, condition, comment in block.assertions:
             report = f'report "{"assumption" if is_assumed else "assertion"} {name} does not hold"'
             checks += _line(
                 f"{name} : assert {self._condition(condition)}\n{report} severity std.standard.failure;", comment
             )
-        edge = f"if rising_edge({module.clock.name}) and {self._condition(module.checking)} then"
+        edge = f"if rising_edge({block.clock.name}) and {self._condition(block.is_instant)} then"
         body = indented([edge, *indented(checks), "end if;"])
         return [
             "-- pragma translate_off",
-            f"process ({module.clock.name})",
+            f"process ({block.clock.name})",
             "begin",
             *body,
             "end process;",
@@ -227,7 +227,7 @@ class _VhdlPrinter:
                 if type_ == BIT:
                     return f"{net.name}({low})"
                 return _cast(f"{net.name}({low + type_.width - 1} downto {low})", net.type.kind, type_.kind)
-            case rtl.ArrayElement(_, array, position):
+            case rtl.ElementSelect(_, array, position):
                 return f"{array.name}({self._integer(position)})"
             case rtl.Widening(type_, operand):
                 return self._widened(operand, type_)

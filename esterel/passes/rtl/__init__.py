@@ -7,6 +7,8 @@ elements into registers and processes. Names come from the user's own and from i
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from esterel.ir import rtl
 from esterel.ir.circuit.netlist import Origin, Register
@@ -18,17 +20,23 @@ from esterel.ir.rtl import BIT, Assignment, Expression, IfChain, Net, SizedNumbe
 from esterel.passes.datapath.memories import changes_of, fills_of, is_large, registered_reads
 from esterel.passes.rtl.logic import WireMaker, negated
 from esterel.passes.rtl.ports import Pinout, file_name, origin
-from esterel.source import Place
+from esterel.source import Instance, Place
 from esterel.support.version import VERSION
 
 ALWAYS = SizedNumber(BIT, 1)
 
 
-def build_module(flow: Dataflow, pinout: Pinout) -> rtl.RtlModule:
+class Submodule(NamedTuple):
+    instance: Instance
+    pinout: Pinout
+    signals: Mapping[Signal, Signal]  # for each of its ports, the hidden signal that it is joined to
+
+
+def build_module(flow: Dataflow, pinout: Pinout, submodules: Sequence[Submodule] = ()) -> rtl.RtlModule:
     """The dataflow must have been through the passes that the options of the pinout call for."""
     actions = [step.action for step in flow.circuit.steps().values()]
     pinout.check_types((e.type, action.place) for action in actions for e in action.expressions())
-    return _ModuleMaker(flow, pinout).module()
+    return _ModuleMaker(flow, pinout).module(submodules)
 
 
 class _ModuleMaker:
@@ -51,12 +59,17 @@ class _ModuleMaker:
         self._samples: dict[Net, Net] = {}
         self._resetting = pinout.reset if pinout.options.reset_level else negated(pinout.reset)
 
-    def module(self) -> rtl.RtlModule:
+    def module(self, submodules: Sequence[Submodule]) -> rtl.RtlModule:
         flow, pinout, logic = self._flow, self._pinout, self._logic
+        logic.top.wires = dict.fromkeys(pinout.inner) | logic.top.wires
         for signal, (presence, value) in pinout.outputs.items():
             self._drive(presence, flow.outputs[signal])
             self._drive(value, flow.values.get(signal))
-        self._drive(pinout.error, flow.error)
+        errors = [error for error in map(self._instantiate, submodules) if error]
+        if pinout.error and flow.error and errors:
+            logic.top.outputs.append((pinout.error, logic.gate(Op.OR, [logic.value(flow.error), *errors]), ""))
+        else:
+            self._drive(pinout.error, flow.error)
         assertions = self._assertions() if pinout.options.assertions else []
         groups: dict[object, list[Term]] = defaultdict(list)
         for held in self._registers:
@@ -65,7 +78,9 @@ class _ModuleMaker:
         for group in groups.values():
             self._add_process(group)
         program, arrays = flow.circuit.program, [net for net in (self._tables | self._registers).values() if net.length]
+        is_alone = not (pinout.options.hierarchy or pinout.options.kept)  # or an X before reset could reach another
         running = negated(self._resetting)
+        is_instant = rtl.WordOperation(BIT, Op.AND, (running, pinout.enable)) if pinout.enable else running
         return rtl.RtlModule(
             pinout.name,
             f"Module {program.name} of {file_name(program.place.source.name)}, compiled by esterel {VERSION}.",
@@ -74,16 +89,31 @@ class _ModuleMaker:
             {net: _padded(term) for term, net in self._tables.items()},
             list(self._registers.values()),
             pinout.options.power_up,
-            all(flow.states[held].initial for held in self._registers),
+            is_alone and all(flow.states[held].initial for held in self._registers),
             {net: pinout.names.fresh(f"{net.name}_all") for net in arrays},
             logic.top,
             list(logic.loops.values()),
             self._clock_gate,
+            [rtl.AssertionBlock(pinout.clock, self._resetting, is_instant, assertions)] if assertions else [],
             pinout.clock,
-            self._resetting,
-            rtl.WordOperation(BIT, Op.AND, (running, pinout.enable)) if pinout.enable else running,
-            assertions,
         )
+
+    def _instantiate(self, submodule: Submodule) -> Net | None:
+        """Gives the wire of its error port."""
+        (instance, inner, signals), pinout, logic = submodule, self._pinout, self._logic
+        logic.body, logic.label, label = logic.top, None, "_".join(instance.path)
+        error = logic.declare(BIT, f"{label}_error") if inner.error else None
+        nets = {inner.clock: pinout.clock, inner.reset: pinout.reset, inner.enable: pinout.enable, inner.error: error}
+        for ports, facing in ((inner.inputs, pinout.outputs), (inner.outputs, pinout.inputs)):
+            for signal in ports.keys() & signals.keys():
+                nets |= zip(ports[signal], facing[signals[signal]], strict=True)
+        inputs, outputs = (tuple([net for net in inner.ports if inner.ports[net] == way]) for way in (False, True))
+        connections = tuple([net for port in inner.ports if (net := nets[port])])
+        component = rtl.Component(inner.name, inputs, outputs)
+        logic.top.instances.append(
+            rtl.Instantiation(component, pinout.names.fresh(label), connections, origin(instance.place))
+        )
+        return error
 
     def _assertions(self) -> list[rtl.HdlAssertion]:
         """Those of the source, and the relations, which the design assumes too."""

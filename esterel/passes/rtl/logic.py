@@ -231,7 +231,7 @@ class WireMaker:
     def _element(self, term: Term) -> Driver:
         array = self._nets[term.operands[0]]
         position, inside = self.position(array, term.operands[1])
-        element = rtl.ArrayElement(array.type, array, position)
+        element = rtl.ElementSelect(array.type, array, position)
         return rtl.Multiplexer(array.type, [(inside, element)], SizedNumber(array.type, 0)) if inside else element
 
     def position(self, array: Net, index: Term) -> tuple[Expression, Expression | None]:

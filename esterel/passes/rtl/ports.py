@@ -39,6 +39,8 @@ class HardwareOptions(NamedTuple):
     reset_name: str = ""  # by default `rst`, or `rst_n` if it is active low
     power_up: bool = True  # as zero
     assertions: bool = False
+    kept: tuple[str, ...] = ()  # the modules that stay modules
+    hierarchy: bool = False  # all do
 
     @property
     def needs_checks(self) -> bool:
@@ -78,11 +80,21 @@ class SignalPorts(NamedTuple):
 class Pinout:
     """Its `names` go on to name the inside, so it serves one design."""
 
-    def __init__(self, program: k.Program, language: Language, options: HardwareOptions) -> None:
+    def __init__(
+        self,
+        program: k.Program,
+        language: Language,
+        options: HardwareOptions,
+        name: str = "",
+        others: Iterable[str] = (),
+    ) -> None:
+        """A kept module is given its `name`. The names of the `others` in the design are left free."""
         self.language = language
         self.options = options
         self._check(program)
         self.names = names = language.names()
+        for other in others if language.strict else ():
+            names.claim(other)
         self.clock = self._chosen_port(options.clock_name)
         self.reset = self._chosen_port(options.reset_name or ("rst" if options.reset_level else "rst_n"))
         self.enable = Net(BIT, names.fresh("clk_enable")) if options.clock_enable else None
@@ -93,19 +105,23 @@ class Pinout:
             if not isinstance(used, Constant):
                 self._claim(self._modules, used)
         self.parameters = {constant: self._parameter(constant) for constant in program.constants}
-        self.name = names.fresh(program.name)
-        while self._modules is not names and not self._modules.claim(self.name):
+        self.name = name or names.fresh(program.name)
+        while not name and self._modules is not names and not self._modules.claim(self.name):
             self.name = names.fresh(program.name)
         self.inputs: dict[Signal, SignalPorts] = {}
         self.outputs: dict[Signal, SignalPorts] = {}
         self.ports = {self.clock: False, self.reset: False}  # True for an output
-        self._named_as_declared = {s for s in program.interface if s.role is not Role.SENSOR and names.claim(s.name)}
+        self.inner: list[Net] = []  # the ends of hidden signals, which join the module to its instances
+        declared = [signal for signal in program.interface if not signal.hidden]
+        self._named_as_declared = {s for s in declared if s.role is not Role.SENSOR and names.claim(s.name)}
         for signal in program.interface:
             if signal.role is not Role.OUTPUT:
                 self.inputs[signal] = self._add_ports(signal, signal.name, False)
             if signal.is_output:
                 self.outputs[signal] = self._add_ports(signal, signal.name + "_out" * signal.is_input, True)
         self.ports |= {net: net is self.error for net in (self.enable, self.error) if net}
+        if name:  # as an instance has them
+            self.ports = dict(sorted(self.ports.items(), key=lambda port: port[1]))
 
     def module_name(self, role: str) -> str:
         """For another module of ours."""
@@ -162,7 +178,10 @@ class Pinout:
             value = Net(self.port_type(signal.type), self.names.fresh(f"{stem}_value"))
             value.comment = "" if value.name == f"{stem}_value" else f"value of {signal.name}"
             value.comment = ", ".join(filter(None, [value.comment, _legend(signal.type)]))
-        self.ports |= {net: is_output for net in (presence, value) if net}
+        if signal.hidden:
+            self.inner += filter(None, (presence, value))
+        else:
+            self.ports |= {net: is_output for net in (presence, value) if net}
         return SignalPorts(presence, value)
 
     # What hardware cannot express

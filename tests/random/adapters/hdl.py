@@ -1,4 +1,4 @@
-"""Verilog in Icarus and VHDL in GHDL, with and without gated clocks."""
+"""Verilog in Icarus and VHDL in GHDL, flat, with gated clocks, and with every module kept."""
 
 from functools import partial
 
@@ -17,25 +17,26 @@ EXPRESSIBLE = tuple(
 )
 
 
-def run(target, gating, trials, level):
-    designs = [attempt(_compile, target, gating, trial, level, number) for number, trial in enumerate(trials)]
+def run(target, variant, trials, level):
+    designs = [attempt(_compile, target, variant, trial, level, number) for number, trial in enumerate(trials)]
     jobs = [(d, trial.runs) for d, trial in zip(designs, trials, strict=True) if not isinstance(d, ProgramError)]
     traces = iter(simulate(jobs) if jobs else ())
     return [design if isinstance(design, ProgramError) else next(traces) for design in designs]
 
 
-def _compile(target, gating, trial, level, number):
+def _compile(target, variant, trial, level, number):
     """The program's text chooses the other options, but one that meets an error needs the port to show it."""
+    gating, hierarchy = variant == "-gated", variant == "-hierarchy"
     choice = len(trial.text)
     fails = any(trace[-1] == ERROR for trace in expected_traces(trial))
     options = HardwareOptions(clock_enable=choice % 3 == 0, error_port=fails or choice % 2 == 0, clock_gating=gating)
-    options = options._replace(asynchronous_reset=choice % 5 < 2, reset_level=int(choice % 7 > 2))
+    options = options._replace(asynchronous_reset=choice % 5 < 2, reset_level=int(choice % 7 > 2), hierarchy=hierarchy)
     checked = level == "0"  # at the other levels, that would also prove each pass of the optimiser
     return compile_design(replace(trial.program, name=f"Top{number}"), target, options, level, verify_passes=checked)
 
 
 ADAPTERS = {
-    target + "-gated" * gating: Adapter(partial(run, target, gating), EXPRESSIBLE, tools=tools)
+    target + variant: Adapter(partial(run, target, variant), EXPRESSIBLE, tools=tools)
     for target, tools in (("verilog", ("iverilog", "vvp")), ("vhdl", ("ghdl",)))
-    for gating in (False, True)
+    for variant in ("", "-gated", "-hierarchy")
 }
