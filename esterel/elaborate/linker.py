@@ -7,7 +7,17 @@ from esterel.elaborate.expressions.translation import translate
 from esterel.elaborate.library import Member, UnitLibrary
 from esterel.elaborate.modules.instances import ModuleTable, root_module
 from esterel.elaborate.rules import check_loops
-from esterel.elaborate.scope import ConstantEntry, Findings, FunctionEntry, Linkage, ProcedureEntry, Scope, TypeEntry
+from esterel.elaborate.scope import (
+    ConstantEntry,
+    Findings,
+    FunctionEntry,
+    Linkage,
+    NotAMemory,
+    Origin,
+    ProcedureEntry,
+    Scope,
+    TypeEntry,
+)
 from esterel.elaborate.search import tree_of
 from esterel.elaborate.warnings import wanted_warnings
 from esterel.ir.kernel import terms as k
@@ -54,12 +64,18 @@ def elaborate_main(
 ) -> tuple[k.Program, set[str]]:
     """The program, which means nothing if the report has errors, and the units that went into it."""
     library.measure(root)
-    table = ModuleTable()
-    linkage = Linkage(library, table.lowerings, translate, expands=True, integer=integer)
-    linkage.findings, linkage.every_signal = findings, every_signal
-    scope = Scope(linkage, root, None, None)
-    scope.spend(root.file.tokens_in(root.unit), root.unit.name)
-    header, module = root_module(scope)
+    memories: dict[Origin, bool] = {}
+    while True:  # each round but the last finds one more array that cannot be a memory
+        table = ModuleTable()
+        linkage = Linkage(library, table.lowerings, translate, expands=True, integer=integer)
+        linkage.findings, linkage.every_signal, linkage.memories = findings, every_signal, memories
+        scope = Scope(linkage, root, None, None)
+        scope.spend(root.file.tokens_in(root.unit), root.unit.name)
+        try:
+            header, module = root_module(scope)
+            break
+        except NotAMemory as refusal:
+            memories[refusal.origin] = False
     for wire in header.wires:
         delayed = wire.registered or wire.reg_formal and not wire.emitted_now
         shown = wire.port or wire.signal

@@ -17,7 +17,7 @@ from esterel.ir.kernel.terms import Label
 from esterel.ir.operators import Op
 from esterel.ir.types import BOOLEAN, StructField, Type
 from esterel.ir.values import first_value
-from esterel.source import MAX_NESTING, MAX_TOKENS, Instance, Place
+from esterel.source import MAX_NESTING, MAX_TOKENS, Instance, Place, Source
 from esterel.support.record import record, replace
 from esterel.syntax import tree as s
 
@@ -78,6 +78,36 @@ class ProcedureEntry(Entry):
 Part = int | tuple[tuple[StructField, int], ...]  # a bit of a vector, or the way to a field, each with its index
 
 
+Origin = tuple[Source, int]  # of a declaration, in whatever instance
+
+
+class NotAMemory(Exception):
+    """See `expressions/memories.py`, as for the next two classes."""
+
+    def __init__(self, origin: Origin) -> None:
+        self.origin = origin
+
+
+class MemoryPort(NamedTuple):
+    kind: str  # write, or a read of the old or the new value
+    at: Signal
+    data: Signal
+
+    @property
+    def indices(self) -> Type:
+        assert self.at.type
+        return self.at.type
+
+
+class Memory(NamedTuple):
+    name: str
+    origin: Origin
+    element: Type
+    dimensions: tuple[int, ...]
+    initial: Expression | None
+    ports: list[MemoryPort]
+
+
 @record
 class Wire:
     """One signal, with the hidden ones that v7's forms add to it. The relays of `signals.py` tie them together.
@@ -103,6 +133,7 @@ class Wire:
     reg_formal: bool = False  # an instance declares it `reg`
     emitted_now: bool = False  # by something else than `emit next`
     port: Signal | None = None
+    memory: Memory | None = None  # of which this is the status
     is_emitted: bool = False  # by some statement
     tested_at: Place | None = None  # the first test of its status
     observed: bool = False  # a registered signal is itself emitted only if something needs that
@@ -181,6 +212,13 @@ class SignalEntry(Entry):
 
 
 @record
+class MemoryEntry(Entry):
+    wire: Wire
+    memory: Memory
+    has_one_status: bool
+
+
+@record
 class PortEntry(Entry):
     """Its signals are entries too, named `P.S`. They have the port's dimensions before their own."""
 
@@ -253,6 +291,10 @@ class Linkage:
         self.part_places: dict[tuple[Type, str], Place] = {}  # of their names and fields
         self.warnings: dict[Hashable, Diagnostic] = {}  # by place
         self.finalizes = False
+        self.memories: dict[Origin, bool] = {}  # False for one that must be expanded
+        self.serves_memories = False  # `lowerings` has been wrapped for them
+        self.addresses: set[Signal] = set()  # of all their ports
+        self.requests: list[tuple[Memory, s.Node, k.Statement]] = []  # the reads of the statement being lowered
         self.widest_vector = 0
         self.every_signal = False  # none is left out for being unread
         self.tokens = 0
@@ -399,6 +441,8 @@ class Scope:
         if entry is None:
             self.unknown(space, name)
         self.note_use(name, entry.place)
+        if isinstance(entry, MemoryEntry) and expected is SignalEntry:
+            raise NotAMemory(entry.memory.origin)
         if isinstance(entry, PortEntry) and expected is SignalEntry:
             self.fail("type", f"`{name.text}` is a port", name, "name one of its signals", see=[entry.place])
         if not isinstance(entry, expected) or type(entry) is Entry:

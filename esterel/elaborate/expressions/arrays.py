@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import product
 from math import prod
 
-from esterel.elaborate.scope import DATA, SIGNAL, ConstantEntry, Scope, SignalEntry, VariableEntry
+from esterel.elaborate.scope import DATA, SIGNAL, ConstantEntry, MemoryEntry, Scope, SignalEntry, VariableEntry
 from esterel.ir.types import BOOLEAN
 from esterel.support.record import replace
 from esterel.syntax import tree as s
@@ -25,6 +25,8 @@ def open_dimensions(scope: Scope, node: s.Node) -> tuple[int, ...]:
         type_, dimensions = entry.declared
     elif isinstance(entry, ConstantEntry):
         type_, dimensions = entry.values[0].type, entry.dimensions
+    elif isinstance(entry, MemoryEntry) and isinstance(root, s.ValueOf):
+        type_, dimensions = entry.memory.element, entry.memory.dimensions
     elif isinstance(entry, SignalEntry):
         type_, dimensions = entry.type or BOOLEAN, entry.dimensions
     else:

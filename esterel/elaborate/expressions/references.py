@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from esterel.diagnostics import alternatives, nearest
-from esterel.elaborate.expressions import operators
+from esterel.elaborate.expressions import memories, operators
 from esterel.elaborate.expressions.arrays import pointwise
 from esterel.elaborate.expressions.operands import expression, static, typed, whole
 from esterel.elaborate.expressions.operators import literal_value, number
@@ -19,6 +19,8 @@ from esterel.elaborate.scope import (
     TYPE,
     ConstantEntry,
     Entry,
+    MemoryEntry,
+    NotAMemory,
     Scope,
     SignalEntry,
     TrapEntry,
@@ -220,6 +222,9 @@ def _tested_as_a_whole(scope: Scope, node: s.Node) -> list[Wire]:
     """
     name, selectors = scope.selectors(node)
     entry = scope.names[SIGNAL].get(name.text) if isinstance(name, s.Name) else None
+    if isinstance(entry, MemoryEntry) and isinstance(name, s.Name) and entry.has_one_status and not selectors:
+        scope.note_use(name, entry.place)
+        return [entry.wire]
     if not isinstance(entry, SignalEntry):
         return []
     assert isinstance(name, s.Name)
@@ -280,6 +285,10 @@ def reference(scope: Scope, node: s.Node, statuses_first: bool, destination: Typ
 
 
 def _signal_value(scope: Scope, name: s.Name, selectors: Selectors, node: s.Node, previous: bool) -> d.Expression:
+    if isinstance(stored := scope.names[SIGNAL].get(name.text), MemoryEntry):
+        index = memory_index(scope, name, stored, selectors)
+        value = memories.read(scope, stored.wire, index, node, previous)
+        return _part_of(scope, value, selectors[len(stored.memory.dimensions) :])
     entry, place = scope.find(SIGNAL, name, SignalEntry), scope.place(node)
     if entry.type is None:
         scope.fail("type", f"`{name.text}` is a pure signal: it has no value", node, see=[entry.place])
@@ -295,6 +304,13 @@ def _signal_value(scope: Scope, name: s.Name, selectors: Selectors, node: s.Node
 
     value = choose_value(scope, entry.wires, position(scope, name, entry.dimensions, selectors), node, read)
     return _part_of(scope, value, selectors[len(entry.dimensions) :])
+
+
+def memory_index(scope: Scope, name: s.Name, entry: MemoryEntry, selectors: Selectors) -> d.Expression:
+    if len(selectors) < len(entry.memory.dimensions):
+        raise NotAMemory(entry.memory.origin)
+    scope.note_use(name, entry.place)
+    return position(scope, name, entry.memory.dimensions, selectors)
 
 
 def trap_value(scope: Scope, node: s.TrapValue) -> d.Expression:

@@ -7,7 +7,7 @@ from functools import partial
 from math import prod
 from typing import NamedTuple
 
-from esterel.elaborate.expressions import typenames
+from esterel.elaborate.expressions import memories, typenames
 from esterel.elaborate.expressions.operands import typed
 from esterel.elaborate.expressions.statuses import Operands
 from esterel.elaborate.library import Abandoned, Member
@@ -18,13 +18,14 @@ from esterel.elaborate.modules.objects import (
     declare_procedure,
     declare_type,
 )
-from esterel.elaborate.modules.renamings import actual_signal, bind_signal, read_actuals, report_unmatched
+from esterel.elaborate.modules.renamings import actual_signal, bind_memory, bind_signal, read_actuals, report_unmatched
 from esterel.elaborate.scope import (
     SIGNAL,
     Actual,
     ConstantEntry,
     Entry,
     Key,
+    MemoryEntry,
     PortEntry,
     Scope,
     SignalEntry,
@@ -141,7 +142,8 @@ class Header:
             role, entry = _ROLES[keyword], Entry(scope.place(item.name))
             with scope.blaming(item):
                 role = _MIRRORED.get(role, role) if mirrored else role
-                entry = self._make_signal(signals.declared_signal(scope, item, role, self._initial))
+                declared = signals.declared_signal(scope, item, role, self._initial)
+                entry = self._memory(declared) or self._make_signal(declared)
             scope.declare(SIGNAL, item.name, entry, scope.names[SIGNAL])
             return
         with scope.blaming(item):
@@ -154,6 +156,12 @@ class Header:
             elif isinstance(item, s.PortItem):
                 port = Port(scope, item, mirrored, self._open)
                 self.rules.add(port.declare(self._make_signal, scope.names[SIGNAL]))
+
+    def _memory(self, declared: DeclaredSignal) -> MemoryEntry | None:
+        is_formal = self.scope.caller and self._make_signal == self._interface_signal
+        if entry := bind_memory(self.scope, declared) if is_formal else None:
+            self.formals.append((declared.described.role, entry.wire))
+        return entry
 
     def _interface_signal(self, declared: DeclaredSignal) -> SignalEntry:
         if self.scope.caller and declared.name != "tick":
@@ -335,4 +343,7 @@ def local_signals(scope: Scope, node: s.LocalSignals) -> k.Statement:
             else:
                 checks += Port(scope, item, False, ()).declare(local, entries).assertions
     body = scope.lower_with(SIGNAL, entries, node.body, node)
-    return operands.before(signals.declaring(scope.place(node), signals.wires_of(entries), body, checks))
+    wires = signals.wires_of(entries)
+    for wire in wires:
+        body = memories.owned(scope, wire, body) if wire.memory else body
+    return operands.before(signals.declaring(scope.place(node), wires, body, checks))

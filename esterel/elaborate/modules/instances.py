@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Hashable
 from typing import NamedTuple
 
+from esterel.elaborate.expressions import memories
 from esterel.elaborate.library import Abandoned, Member
 from esterel.elaborate.modules.header import Header, local_signals
 from esterel.elaborate.modules.renamings import read_actuals, report_unmatched
@@ -21,6 +22,7 @@ from esterel.elaborate.scope import (
     Entry,
     FunctionEntry,
     Key,
+    MemoryEntry,
     ProcedureEntry,
     Scope,
     SignalEntry,
@@ -75,6 +77,10 @@ class ModuleTable:
         for formal, (_, own) in zip(known.wires, header.formals, strict=True):
             assert own.actual
             actuals |= _connect(formal, own.actual)
+            for kind, at, data in formal.memory.ports if formal.memory else ():
+                assert own.actual.memory and at.type
+                port = memories.new_port(caller, own.actual.memory, kind, at.type, place)
+                actuals |= {at: port.at, data: port.data}
         for launch, named in known.launches:
             moved = _moved(named, known.module.instance, instance)
             caller.note_launch(replace(launch, signal=actuals[launch.signal]), moved)
@@ -138,7 +144,9 @@ def _elaborate_body(scope: Scope, header: Header) -> k.Module:
         body = k.DeclareSignals(place, tuple(hidden), body)
     k.number_labels(body)
     formals = [(signal.role, signal) for signal in [wire.port or wire.signal for wire in header.wires]]
-    formals += [(role, signal) for role, wire in header.formals for signal in _connect(wire, wire)]
+    for role, wire in header.formals:
+        ports = [signal for port in wire.memory.ports for signal in (port.at, port.data)] if wire.memory else []
+        formals += [(role, signal) for signal in (*_connect(wire, wire), *ports)]
     interface = tuple(k.FormalSignal(signal.name, role, signal) for role, signal in formals)
     return k.Module(unit.name.text, scope.instance, header.generics, interface, body)
 
@@ -198,6 +206,8 @@ def _meaning(entry: Entry | str | None) -> Hashable:
                     for wire in entry.wires
                 ],
             )
+        case MemoryEntry():
+            return entry.memory.origin, entry.wire.registered
         case ConstantEntry():
             return entry.fixed, entry.dimensions, *map(_value, entry.values)
         case TypeEntry():

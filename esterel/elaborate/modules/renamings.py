@@ -21,6 +21,8 @@ from esterel.elaborate.scope import (
     DeclaredType,
     Entry,
     Key,
+    MemoryEntry,
+    NotAMemory,
     PortEntry,
     Scope,
     SignalEntry,
@@ -101,6 +103,8 @@ def _actual(scope: Scope, space: str, node: s.Node) -> Entry | str:
         name = scope.selectors(node)[0]
         if isinstance(name, s.Name) and isinstance(port := scope.names[SIGNAL].get(name.text), PortEntry):
             return _group(scope, node, name, port)
+        if isinstance(node, s.Name) and isinstance(scope.names[SIGNAL].get(node.text), MemoryEntry):
+            return scope.find(SIGNAL, node, MemoryEntry)
         return actual_signal(scope, node)
     if space == TYPE:
         assert isinstance(node, s.TypeName)
@@ -163,6 +167,23 @@ def bind_signal(scope: Scope, formal: DeclaredSignal, interfaces: Iterable[str])
     return signals.qualified(scope, entry, described.qualifiers, None, formal.initial)
 
 
+def bind_memory(scope: Scope, formal: DeclaredSignal) -> MemoryEntry | None:
+    """The formal has ports of its own, which each instance adds to the actual's."""
+    assert scope.caller
+    actual, described = scope.renamed.get((SIGNAL, formal.name)), formal.described
+    entry = actual.entry if actual else scope.caller.names[SIGNAL].get(formal.name)
+    if not isinstance(entry, MemoryEntry) or any(name.startswith(f"{formal.name}[") for _, name in scope.renamed):
+        return None
+    is_alike = (described.type, described.dimensions) == (entry.memory.element, entry.memory.dimensions)
+    if not is_alike or formal.initial or described.combine or described.role in (d.Role.SENSOR, d.Role.RETURN):
+        raise NotAMemory(entry.memory.origin)
+    if actual:
+        actual.used = True
+    wire = _formal_wire(formal.name, described._replace(type=None), formal.place, entry.wire)
+    wire.memory = entry.memory._replace(name=formal.name, ports=[])
+    return MemoryEntry(formal.place, wire, wire.memory, described.has_one_status)
+
+
 def _renamed_part(scope: Scope, formal: DeclaredSignal, element: str, prefixes: list[str]) -> Actual | None:
     """The actual of one element, from the renaming of the longest start of its name: `P[0].S`, `P[0]` or `P`."""
     for text in [prefix + element for prefix in prefixes]:
@@ -208,6 +229,8 @@ def _checked(scope: Scope, formal: DeclaredSignal, actual: Actual) -> list[Wire]
         return _unconnected(scope, formal, actual.place)
     if type(entry) is Entry:
         raise Abandoned
+    if isinstance(entry, MemoryEntry):
+        raise NotAMemory(entry.memory.origin)
     if isinstance(entry, SignalEntry):
         problem = _mismatch(described, entry)
     else:

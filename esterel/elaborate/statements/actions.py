@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from math import prod
 from typing import TypeVar
 
-from esterel.elaborate.expressions import operators, references, typenames
+from esterel.elaborate.expressions import memories, operators, references, typenames
 from esterel.elaborate.expressions.arrays import indexed, is_structure, open_dimensions, pointwise
 from esterel.elaborate.expressions.operands import arguments, check_count
 from esterel.elaborate.expressions.operators import number
@@ -21,6 +21,7 @@ from esterel.elaborate.scope import (
     SIGNAL,
     DeclaredType,
     Entry,
+    MemoryEntry,
     ProcedureEntry,
     Scope,
     SignalEntry,
@@ -55,6 +56,12 @@ def emit(scope: Scope, node: s.Emit) -> k.Statement:
     assert isinstance(name, s.Name)
     if name.text in CLAIMS and node.value and name.text not in scope.names[SIGNAL]:  # `assert (c)` reads like `S(c)`
         return assertion(scope, s.Assert(node.start, node.end, name.text, None, node.value))
+    stored = scope.names[SIGNAL].get(name.text)
+    if isinstance(stored, MemoryEntry) and node.value and len(selectors) == len(stored.memory.dimensions):
+        operands = Operands(scope)
+        index = operands.take(references.memory_index(scope, name, stored, selectors), node.target)
+        written = operands.typed(node.value, stored.memory.element)
+        return operands.before(memories.write(scope, stored.wire, index, written, scope.place(node)))
     entry, place = scope.find(SIGNAL, name, SignalEntry), scope.place(node)
     if entry.role is Role.RETURN:
         scope.fail("type", f"`{name.text}` is a return signal: only its task can emit it", name, see=[entry.place])

@@ -6,11 +6,23 @@ from collections.abc import Callable, Iterable
 from math import prod
 from typing import NamedTuple
 
-from esterel.elaborate.expressions import operators, typenames
+from esterel.elaborate.expressions import memories, operators, typenames
 from esterel.elaborate.expressions.operators import number
 from esterel.elaborate.expressions.statuses import Operands
 from esterel.elaborate.library import Mistake
-from esterel.elaborate.scope import FUNCTION, SIGNAL, TYPE, Entry, FunctionEntry, Part, Scope, SignalEntry, Wire
+from esterel.elaborate.scope import (
+    FUNCTION,
+    SIGNAL,
+    TYPE,
+    Entry,
+    FunctionEntry,
+    Memory,
+    MemoryEntry,
+    Part,
+    Scope,
+    SignalEntry,
+    Wire,
+)
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.conditions import Condition, Pre, Present, disjunction
 from esterel.ir.kernel.data import Apply, Expression, Function, Literal, Read, Role, Signal, Value, Variable
@@ -210,12 +222,31 @@ def declare_local(scope: Scope, item: s.SignalItem, operands: Operands, space: s
     """Its initial value is read in the enclosing scope."""
     entry = Entry(scope.place(item.name))
     with scope.blaming(item):
-        entry = create(scope, declared_signal(scope, item, Role.LOCAL, operands.typed))
+        declared = declared_signal(scope, item, Role.LOCAL, operands.typed)
+        entry = space == SIGNAL and _memory(scope, declared) or create(scope, declared)
     scope.declare(space, item.name, entry, entries)
 
 
+def _memory(scope: Scope, declared: DeclaredSignal) -> MemoryEntry | None:
+    _, type_, dimensions, combine, qualifiers, has_one_status = declared.described
+    linkage, origin = scope.linkage, (declared.place.source, declared.place.start)
+    is_plain = not combine and "temp" not in qualifiers and isinstance(declared.initial, Literal | None)
+    if not (type_ and is_plain and linkage.expands and prod(dimensions) >= memories.MIN_ELEMENTS):
+        return None
+    if not linkage.memories.setdefault(origin, True):
+        return None
+    if not linkage.serves_memories:
+        linkage.serves_memories = True
+        linkage.lowerings = {kind: memories.serving(lowering) for kind, lowering in linkage.lowerings.items()}
+    memory = Memory(declared.name, origin, type_, dimensions, declared.initial, [])
+    status = Signal(declared.name, Role.LOCAL, None, declared.place)
+    wire = Wire(status, {}, registered="reg" in qualifiers, memory=memory, observed=linkage.every_signal)
+    return MemoryEntry(declared.place, wire, memory, has_one_status)
+
+
 def wires_of(entries: dict[str, Entry]) -> list[Wire]:
-    return [wire for entry in entries.values() if isinstance(entry, SignalEntry) for wire in entry.wires]
+    wires = [wire for entry in entries.values() if isinstance(entry, SignalEntry) for wire in entry.wires]
+    return wires + [entry.wire for entry in entries.values() if isinstance(entry, MemoryEntry)]
 
 
 def declaring(place: Place, wires: list[Wire], body: k.Statement, checks: Iterable[k.Statement] = ()) -> k.Statement:
