@@ -4,8 +4,6 @@
 
 @esterel.callback = internal global void (i32, i64*)* null
 
-declare i32 @llvm.cttz.i32(i32, i1)
-
 define internal void @esterel.python(i32 %object, i64* %slots) nounwind {
   %callback = load void (i32, i64*)*, void (i32, i64*)** @esterel.callback
   call void %callback(i32 %object, i64* %slots)

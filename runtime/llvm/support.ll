@@ -1,3 +1,5 @@
+declare i32 @llvm.cttz.i32(i32, i1)
+
 ; Records a run-time error unless the condition holds. The first error stays.
 define internal void @esterel.require(i1 %holds, i32* %error, i32 %code) alwaysinline nounwind {
   br i1 %holds, label %done, label %fail, !prof !{!"branch_weights", i32 2000, i32 1}

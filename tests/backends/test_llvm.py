@@ -1,10 +1,12 @@
 """`compile -t llvm` behind the classic C interface, and the engine `llvm`. The random comparison covers reactions."""
 
+import random
 import re
 
 import pytest
 
 import esterel
+from benchmarks import wide
 from esterel.simulate.native import jit
 from tests import support
 from tests.support import call, require
@@ -106,3 +108,14 @@ def test_what_the_engine_cannot_do(tmp_path, monkeypatch):
     monkeypatch.setattr(jit, "find_spec", lambda name: None)
     with pytest.raises(esterel.UsageError, match="needs llvmlite"):
         design.machine("llvm", host={"F": abs})
+
+
+@pytest.mark.parametrize("family", [wide.locks, wide.busy_locks, wide.clients, wide.conveyor])
+def test_many_instances_share_a_body(family):
+    design, chance = esterel.loads(family(210)), random.Random(1)
+    machine, reference = design.machine("llvm"), design.machine("interpreter")
+    assert "%parameter" in machine.code.source
+    for _ in range(60):
+        names = chance.sample(list(design.inputs), min(len(design.inputs), chance.choice([1, 2, 100])))
+        inputs = {name: chance.randrange(5) if design.inputs[name] else True for name in names}
+        assert machine.react(inputs) == reference.react(inputs)

@@ -71,15 +71,19 @@ class LlvmStorage:
         self.failures: dict[Failure, int] = {}
         self.fields: dict[Cell, tuple[str, int]] = {}
         self.shared: set[Cell] = set()  # the host writes these, in the types of C
+        self.homes: dict[Cell, tuple[Cell, int]] = {}  # of the cells that are elements of an array
         self.host_objects: dict[d.Constant | d.Function | d.Procedure, None] = {}
         self.calls_constants = False  # each is a function, rather than a variable
 
     def stored_type(self, type_: Type, is_shared: bool = False) -> str:
         if type_.element:
-            return f"[{type_.length} x {self.stored_type(type_.element)}]"
+            return f"[{type_.length} x {self.stored_type(type_.element, is_shared)}]"
         if type_ == STRING:
             return f"[{self.program.string_capacity + 1} x i8]"
         return "i8" if type_ == BOOLEAN and not is_shared else passed_type(type_)
+
+    def code(self, failure: Failure) -> int:
+        return self.failures.setdefault(failure, len(self.failures) + 1)
 
     def field(self, cell: Cell) -> tuple[str, int]:
         if cell not in self.fields:
@@ -95,11 +99,19 @@ class LlvmData:
     ) -> None:
         self.storage, self.code, self._port = storage, code, port
         self._locals: dict[Cell, LlvmValue] = {}
+        # In the body of many instances: the addresses and the error codes of the one at hand.
+        self.own_cells: dict[Cell, Callable[[], LlvmValue]] = {}
+        self.own_codes: dict[Failure, Callable[[], LlvmValue]] = {}
 
     # Memory
 
     def address(self, cell: Cell) -> LlvmValue:
         storage = self.storage
+        if cell in self.own_cells:
+            return self.own_cells[cell]()
+        if cell in storage.homes:
+            array, index = storage.homes[cell]
+            return self.code.element(self.address(array), constant(32, index))
         is_scalar = cell.type != STRING and not cell.type.element
         if cell.lifetime is Lifetime.KEPT or storage.split or not is_scalar or cell in storage.fields:
             return self.code.member(storage.field(cell))
@@ -131,8 +143,10 @@ class LlvmData:
 
     def fail_unless(self, condition: LlvmValue, failure: Failure | None) -> None:
         if failure:
-            number = self.storage.failures.setdefault(failure, len(self.storage.failures) + 1)
-            self.code.call("void", "@esterel.require", condition, self.code.member(self.storage.error), f"i32 {number}")
+            number = (
+                self.own_codes[failure]() if failure in self.own_codes else constant(32, self.storage.code(failure))
+            )
+            self.code.call("void", "@esterel.require", condition, self.code.member(self.storage.error), number)
 
     def admitted(self, type_: Type, value: LlvmValue, place: Place) -> LlvmValue:
         """The host may give anything that its C type holds, whereas indices rely on the declared range."""

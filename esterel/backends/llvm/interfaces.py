@@ -47,13 +47,17 @@ class _Surroundings:
     ) -> None:
         self.program, self.inputs, self.sites = program, inputs, list(routine.tasks)
         self.module = LlvmModule(program.place, with_lines)
-        self.storage = storage = LlvmStorage(program, self.module, checks, routine.split)
+        self.storage = storage = LlvmStorage(program, self.module, checks, routine.split or bool(routine.subroutines))
+        for cell, home in routine.homes.items():
+            assert isinstance(home.array, Cell) and isinstance(home.index, int)
+            storage.homes[cell] = home.array, home.index
         self.input_words = max(1, -(-len(inputs) // WORD))
         self._present = self.module.field(f"[{self.input_words} x i32]", "the present inputs")
         self._ports = {s: self._shared_cell(s, "port") for s in program.inputs + program.sensors if s.type}
         for cell in [cell for site in self.sites for cell in site.references + site.arguments]:
-            storage.shared.add(cell)
-            storage.field(cell)
+            holder = storage.homes[cell][0] if cell in storage.homes else cell
+            storage.shared |= {cell, holder}
+            storage.field(holder)
 
     def _shared_cell(self, signal: Signal, role: str) -> Cell:
         assert signal.type
@@ -67,8 +71,8 @@ class _Surroundings:
     def port(self, data: LlvmData, signal: Signal) -> LlvmValue:
         return data.raw(self._ports[signal].type, data.address(self._ports[signal]))
 
-    def input_word(self, data: LlvmData, number: int) -> LlvmValue:
-        return data.code.load(self._present_word(data.code, number))
+    def input_word(self, data: LlvmData, number: LlvmValue) -> LlvmValue:
+        return data.code.load(data.code.element(data.code.member(self._present), number))
 
     def _present_word(self, code: LlvmFunction, number: int) -> LlvmValue:
         return code.element(code.member(self._present), constant(32, number))

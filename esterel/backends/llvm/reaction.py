@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
+from functools import partial
 from typing import Protocol, assert_never
 
 from esterel.backends.c.unit import is_zero
@@ -13,7 +15,7 @@ from esterel.ir.grc.actions import Cell, Lifetime, Store, read
 from esterel.ir.grc.graph import TaskSite
 from esterel.ir.kernel.data import Signal
 from esterel.ir.operators import Op
-from esterel.ir.types import sized
+from esterel.ir.types import of_width, sized
 from esterel.source import Place
 
 _INSTRUCTIONS = {
@@ -26,10 +28,12 @@ _END = -1  # in place of the number of a block
 class LlvmInterface(Protocol):
     """What the reaction asks of the code around it. Each method prints into the function of `data`."""
 
+    input_words: int
+
     def port(self, data: LlvmData, signal: Signal) -> LlvmValue:
         """The value of a sensor, or of an input that is present, as C would pass it."""
 
-    def input_word(self, data: LlvmData, number: int) -> LlvmValue: ...
+    def input_word(self, data: LlvmData, number: LlvmValue) -> LlvmValue: ...
 
     def export_word(self, data: LlvmData, number: int, mask: LlvmValue) -> None: ...
 
@@ -51,8 +55,8 @@ def _word(number: int) -> LlvmValue:
 class _ReactionPrinter:
     def __init__(self, routine: w.Routine, storage: LlvmStorage, interface: LlvmInterface) -> None:
         self._routine, self._storage, self._interface = routine, storage, interface
-        self._blocks = routine.blocks
-        self._fields: dict[w.Var, tuple[str, int]] = {}
+        self._fields: dict[w.Var | w.WordArray, tuple[str, int]] = {}
+        self._names: dict[w.Subroutine, str] = {}
         self._entries: dict[int, dict[int, None]] = defaultdict(dict, {0: {0: None}})  # of each function of a split one
 
     def _open(self, result: str, name: str, place: Place, *parameters: str, traits: str = "") -> None:
@@ -63,13 +67,16 @@ class _ReactionPrinter:
 
     def print(self) -> None:
         routine, place = self._routine, self._storage.program.place
+        for subroutine, blocks in routine.subroutines.items():
+            self._print_subroutine(subroutine, blocks)
+        self._blocks, self._is_split = routine.blocks, routine.split
         if routine.split:
             self._print_parts()
         self._open("i1", "react", place)
         code, data = self._code, self._data
         for number, word in enumerate(routine.inputs):
             if word:
-                self._assign(word, self._interface.input_word(data, number))
+                self._assign(word, self._interface.input_word(data, _word(number)))
         for item in routine.stale:
             self._assign(item, _word(0))
         started = code.member(self._storage.module.field("i8", "has there been an instant?"))
@@ -92,10 +99,32 @@ class _ReactionPrinter:
             code.call("void", "@esterel.report_task", status, self._test(active), *flags, self._test(returned))
         code.do(f"ret {code.binary('icmp eq', self._term(routine.ended), _word(0))}")
         self._open("void", "initialise", place)
-        for cell in list(self._storage.fields):
+        for cell in [*self._storage.fields, *self._storage.homes]:
             if cell.lifetime is Lifetime.KEPT and cell.initial and not is_zero(cell.initial):
                 self._data.effect(Store(cell, cell.initial))
         self._code.do("ret void")
+
+    def _print_subroutine(self, subroutine: w.Subroutine, blocks: list[w.BasicBlock]) -> None:
+        name = re.sub(r"\W", "_", subroutine.name, flags=re.ASCII) + f".{len(self._names)}"
+        self._names[subroutine], self._blocks, self._is_split = f"@esterel.{name}", blocks, False
+        self._open("void", name, blocks[0].place, "i32 %parameter")
+        self._assign(subroutine.parameter, LlvmValue("i32", "%parameter"))
+        self._data.own_cells = {cell: partial(self._home, cell, home) for cell, home in subroutine.cells.items()}
+        for failure, failures in subroutine.failures.items():
+            codes = w.Load(tuple(map(self._storage.code, failures)), subroutine.parameter)
+            self._data.own_codes[failure] = partial(self._term, codes)
+        self._code.go("block0")
+        self._print_blocks(range(len(blocks)))
+        self._code.begin("end")
+        self._code.do("ret void")
+
+    def _home(self, cell: Cell, home: w.ArrayElement | w.Load) -> LlvmValue:
+        """A constant that differs among the instances gets a variable, so that it has an address too."""
+        if isinstance(home, w.ArrayElement):
+            return self._address(home)
+        address = self._code.variable(self._storage.stored_type(cell.type))
+        self._data.write(of_width(w.WORD, cell.type.signed), self._term(home), address)
+        return address
 
     def _print_parts(self) -> None:
         """Each takes the number of the block to start at, and gives that of the block to go on with."""
@@ -174,23 +203,66 @@ class _ReactionPrinter:
     def _command(self, command: w.Command) -> None:
         if isinstance(command, w.SetWord):
             if command.defines and isinstance(command.target, w.Var) and command.target not in self._locals:
-                self._locals[command.target] = self._code.variable("i32")
+                self._locals[command.target] = self._variable(command.target)
             self._assign(command.target, self._term(command.value))
         elif isinstance(command, w.Delivery):
             self._interface.deliver(self._data, command.signal, command.value)
+        elif isinstance(command, w.SubroutineCall):
+            self._call(command)
+        elif isinstance(command, w.TakeInputs):
+            self._take_inputs(self._names[command.receiver])
         else:
             self._data.effect(command)
 
-    def _address(self, item: w.Var | Cell) -> LlvmValue:
+    def _call(self, call: w.SubroutineCall) -> None:
+        code, names = self._code, [self._names[choice] for choice in call.choices]
+        callee, type_ = names[0], f"void ({STATE}*, i32)*"
+        if len(names) > 1:
+            listed = ", ".join([f"{type_} {name}" for name in names])
+            table = self._storage.module.table(f"[{len(names)} x {type_}]", f"[{listed}]")
+            callee = code.load(code.element(table, self._term(call.which))).text
+        code.call("void", callee, code.state, self._term(call.argument))
+
+    def _take_inputs(self, receiver: str) -> None:
+        code, left = self._code, self._code.variable("i32")
+        with code.counting(self._interface.input_words) as number:
+            code.store(self._interface.input_word(self._data, number), left)
+            code.go(again := code.fresh("again"))
+            code.begin(again)
+            bits = code.load(left)
+            code.branch(
+                code.binary("icmp ne", bits, _word(0)), take := code.fresh("take"), after := code.fresh("after")
+            )
+            code.begin(take)
+            code.store(code.binary("and", bits, code.binary("sub", bits, _word(1))), left)  # without the lowest
+            first = code.binary("mul", number, _word(w.WORD))
+            code.call("void", receiver, code.state, code.binary("add", first, self._lowest_bit(bits)))
+            code.go(again)
+            code.begin(after)
+
+    def _lowest_bit(self, word: LlvmValue) -> LlvmValue:
+        return self._code.call("i32", "@llvm.cttz.i32", word, "i1 true")
+
+    def _variable(self, var: w.Var) -> LlvmValue:
+        return self._code.variable("i8" if var.size == w.BYTE_VALUES else "i32")
+
+    def _address(self, item: w.Var | Cell | w.WordArray | w.ArrayElement) -> LlvmValue:
         if isinstance(item, Cell):
             return self._data.address(item)
-        if item not in self._locals and (item.kept or self._routine.split):
+        if isinstance(item, w.ArrayElement):
+            return self._code.element(self._address(item.array), self._term(item.index))
+        if isinstance(item, w.WordArray):
+            if item not in self._fields:
+                type_ = f"[{item.length} x i{_whole_bytes((item.size - 1).bit_length())}]"
+                self._fields[item] = self._storage.module.field(type_, item.name)
+            return self._code.member(self._fields[item])
+        if item not in self._locals and (item.kept or self._is_split):
             if item not in self._fields:
                 self._fields[item] = self._storage.module.field(f"i{_whole_bytes(item.width)}", item.name)
             return self._code.member(self._fields[item])
-        return self._locals.get(item) or self._locals.setdefault(item, self._code.variable("i32"))
+        return self._locals.get(item) or self._locals.setdefault(item, self._variable(item))
 
-    def _assign(self, target: w.Var | Cell, value: LlvmValue) -> None:
+    def _assign(self, target: w.Var | Cell | w.ArrayElement, value: LlvmValue) -> None:
         address, is_signed = self._address(target), isinstance(target, Cell) and target.type.signed
         self._code.store(self._code.resize(value, int(address.type[1:-1]), is_signed), address)
 
@@ -202,7 +274,7 @@ class _ReactionPrinter:
         match term:
             case int():
                 return _word(term)
-            case w.Var() | Cell():
+            case w.Var() | Cell() | w.ArrayElement():
                 return code.resize(code.load(self._address(term)), w.WORD, isinstance(term, Cell) and term.type.signed)
             case w.Combine(op, (first, *others)):
                 value = self._term(first)
@@ -217,6 +289,13 @@ class _ReactionPrinter:
                 listed = ", ".join([str(constant(bits, entry)) for entry in entries])
                 table = self._storage.module.table(f"[{len(entries)} x i{bits}]", f"[{listed}]")
                 return code.resize(code.load(code.element(table, self._term(index))), w.WORD, type_.signed)
+            case w.LowestBit(word):
+                return self._lowest_bit(self._term(word))
+            case w.FlagBits(array, start):
+                lanes = f"<{w.WORD} x i8>"
+                address = code.cast("bitcast", self._address(w.ArrayElement(array, start)), f"{lanes}*")
+                flags = code.let(lanes, f"load {lanes}, {address}, align 1")
+                return code.cast("bitcast", code.let(f"<{w.WORD} x i1>", f"icmp slt {flags}, zeroinitializer"), "i32")
             case w.Packing() | w.Combine():
                 raise AssertionError("a routine has no packed variables, and no operator without operands")
         assert_never(term)

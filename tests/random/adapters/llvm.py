@@ -2,16 +2,16 @@
 
 import os
 import tempfile
+from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
 from esterel import pipeline
 from esterel.backends.c.host import value_type
 from esterel.passes import flow
-from esterel.passes.flow import lower
 from esterel.simulate.machine import create_engine
 from tests.random import host
-from tests.random.adapters import Adapter, classic, one_by_one
+from tests.random.adapters import Adapter, classic, one_by_one, shapes
 from tests.random.trials import replay
 from tests.support import call
 
@@ -28,8 +28,8 @@ def engine_traces(trial, level):
         return replay(create_engine("llvm", trial.program, level, given), given, trial)
 
 
-def split_traces(trial, level):
-    with patch.object(flow, "LARGEST_UNSPLIT", 0), patch.object(lower, "STEPS_PER_FUNCTION", 7):
+def shaped_traces(name, trial, level):
+    with shapes.small_thresholds(name), patch.dict(flow.LEVELS, {level: shapes.SHAPES[name]}):
         return engine_traces(trial, level)
 
 
@@ -55,6 +55,9 @@ def classic_traces(trial, level):
 
 ADAPTERS = {
     "llvm": Adapter(one_by_one(engine_traces), EXPRESSIBLE, quick=4),
-    "llvm-split": Adapter(one_by_one(split_traces), EXPRESSIBLE, levels=("0", "1"), quick=2),
+    **{
+        f"llvm-{name}": Adapter(one_by_one(partial(shaped_traces, name)), EXPRESSIBLE, levels=("1",), quick=3)
+        for name in ("everything", "split", "waking", "loops", "vectors", "wide-split")
+    },
     "llvm-classic": Adapter(one_by_one(classic_traces), EXPRESSIBLE, tools=("clang",), quick=2),
 }
