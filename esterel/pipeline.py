@@ -238,7 +238,6 @@ def build_routine(
     from esterel.passes.flow.lower import lower
 
     graph, strategy = build_graph(program, checks, for_engine), strategy or LEVELS[level]
-    strategy = strategy._replace(waking=False, loops=False, vectors=False)
     constructive = _is_constructive(graph, unproved)
     split = is_split(graph, strategy)
     return lower(build_flow(graph, strategy, split=split, callbacks=not for_engine, constructive=constructive))
