@@ -175,7 +175,7 @@ class _Sequencer:
 
     def _bounded(self, current: StrandSlice, after: FlowStep) -> FlowStep:
         slices, step = self._slices[current.strand], self._builder.step
-        closing = step(Boundary, (after,), None, 0, 1, False)
+        closing = step(Boundary, (after,), current, 0, 1, False)  # naming the slice keeps it from being shared
         body = self.slice(current, closing)
         has_codes = any(isinstance(item, g.Join) and len(item.codes) > 1 for item in current.items)
         if len(slices) == 1 and not has_codes and self._size(current) > WHOLE_THREAD:
@@ -228,7 +228,7 @@ class _Sequencer:
                     step = builder.if_set(bit, target, step)
                 return step
             case Island() if nodes.wide:
-                closing = builder.step(Boundary, (targets[0],), None, 0, 1, False)
+                closing = builder.step(Boundary, (targets[0],), node, 0, 1, False)
                 body = IslandEvaluation(node, nodes).steps(self._constructive, closing)
                 return builder.step(Boundary, (body, closing), None, 0, 1, True)
             case Island():

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
+from itertools import accumulate
 
 from esterel.ir.flow import steps as f
 from esterel.ir.flow import words as w
@@ -24,18 +24,16 @@ from esterel.ir.flow.words import (
 from esterel.ir.grc.actions import FALSE, Cell, Lifetime, Store
 from esterel.ir.kernel.data import Apply
 from esterel.ir.operators import Op
-from esterel.passes.flow.wide.binding import Binding, Family, Storage, bit_of, column, counted_loop, each_bit
+from esterel.passes.flow.wide.binding import Binding, Storage, bit_of, column, counted_loop, each_bit, plus
+from esterel.passes.flow.wide.families import Families, Family
 from esterel.passes.flow.wide.plan import Planner
 from esterel.passes.flow.wide.segments import (
     Batch,
     Footprint,
     Named,
-    Outline,
     Segment,
     Stepping,
-    all_steps,
     is_transient,
-    own_parts,
     translated,
 )
 from esterel.passes.flow.wide.sleep import HoldBit, IdlePaths, InnerBatches, Start, StayAwake, WaitFor
@@ -44,7 +42,6 @@ from esterel.passes.flow.wide.waking import WakeUps
 from esterel.support.graphs import strong_components
 from esterel.support.record import record
 
-MAX_SLICES = 4  # of a strand that sleeps as a whole: each replays those before it
 FEW_INPUTS = 2 * WORD  # up to here the interface gives them as words
 
 
@@ -64,112 +61,47 @@ class Assembly:
     def __init__(self, flow: Flow, whole: Footprint, pinned: Collection[Cell], planner: Planner) -> None:
         self._flow = flow
         self._builder = flow.builder
-        self._whole = whole
         self._pinned = pinned
-        self._planner = planner
-        self._batches: list[Batch] = []  # each after those inside it
-        self._batch_of: dict[Segment, Batch] = {}
-        self._find_batches(planner.root)
-        self._held = {batch: self._bits_to_hold(batch) for batch in self._batches}
-        self._main = self._family([[planner.root]])
-        self._families = self._gathered_families()
+        self._root = planner.root
+        families = Families(self._builder, planner.root, whole, planner.outlines, planner.outline)
+        self._families, self._main, self._batch_of, self._held = (
+            families.all,
+            families.main,
+            families.batch_of,
+            families.held,
+        )
+        for family in self._families:
+            if family.stepping is Stepping.VECTOR:
+                family.padding = -family.count % LANES
+                family.in_lanes = Lanes(family.outlines, pinned, ()).in_lanes
         self._storage = Storage([*self._families, self._main])
         self._exported = dict.fromkeys(flow.outputs * flow.exports)
         for signal in (*flow.inputs, *self._exported):
             self._storage.number(signal)
-        self._wake_ups = WakeUps(self._builder, self._storage, self._batches)
+        self._wake_ups = WakeUps(self._builder, self._storage, families.batches)
         # How many sleepers of a batch hold a bit, and how many of those have not been visited in this instant.
         self._holders, self._asleep = [WordArray(name, len(self._batch_of) + 1) for name in ("holders", "asleep")]
-        self._counters: dict[Batch, dict[Var, int]] = defaultdict(dict)
+        self._counters: dict[tuple[Batch, Named], int] = {}
         self._output_words = WordArray("outputs", WORD_VALUES, (len(self._exported) + WORD - 1) // WORD)
         self._export = w.Subroutine("export", Var("signal"), {}, {})
         self._bodies: dict[w.Subroutine, FlowStep] = {}
         self._bodies_of: dict[Segment, tuple[w.Subroutine, int]] = {}  # with the number of the instance
         self._vectors: dict[Batch, w.Subroutine] = {}
 
-    # Families
-
-    def _find_batches(self, segment: Segment) -> None:
-        for batch in own_parts(segment):
-            if isinstance(batch, Batch):
-                for member in batch.members:
-                    self._batch_of[member] = batch
-                    self._find_batches(member)
-                self._batches.append(batch)
-
-    def _bits_to_hold(self, batch: Batch) -> set[Var]:
-        """Those that several members raise to steer control after the batch."""
-        footprints = [self._planner.outlines[member].footprint for member in batch.members]
-        raised = Counter([item for footprint in footprints for item in footprint.writes])
-        read = {item for footprint in footprints for item in footprint.reads}
-        shared = [item for item, count in raised.items() if count > 1 and item not in read]
-        return {var for var in shared if isinstance(var, Var) and var.packed and not var.kept and not var.is_signal}
-
-    def _has_batches(self, slices: list[Segment]) -> bool:
-        return any(isinstance(part, Batch) for segment in slices for part in own_parts(segment))
-
-    def _own_steps(self, slices: list[Segment]) -> list[FlowStep]:
-        return [part for segment in slices for part in own_parts(segment) if isinstance(part, FlowStep)]
-
-    def _outline(self, slices: list[Segment]) -> Outline:
-        if self._has_batches(slices):
-            return Outline(self._own_steps(slices), self._whole, self._pinned, self._flow.first)
-        return self._planner.outline(slices)
-
-    def _family(self, members: list[list[Segment]], outlines: list[Outline] | None = None) -> Family:
-        footprints = [Footprint(self._own_steps([segment])) for segment in members[0]]
-        return Family(members, outlines or [self._outline(members[0])], footprints)
-
-    def _gathered_families(self) -> list[Family]:
-        """Each after those that it runs."""
-        strands: dict[object, list[Segment]] = defaultdict(list)
-        for member, batch in self._batch_of.items():
-            if isinstance(member.entry, f.Boundary) and batch.stepping is Stepping.WAKING:
-                strands[member.entry.strand].append(member)
-        alike: dict[object, list[tuple[list[Segment], Outline]]] = defaultdict(list)
-        seen: Counter[object] = Counter()
-        for batch in self._batches:
-            for member in batch.members:
-                slices, entry = [member], member.entry
-                if isinstance(entry, f.Boundary) and 1 < len(strands[entry.strand]) == entry.count <= MAX_SLICES:
-                    seen[entry.strand] += 1
-                    if seen[entry.strand] < entry.count:
-                        continue
-                    slices = sorted(strands[entry.strand], key=lambda each: getattr(each.entry, "number", 0))
-                outline = self._outline(slices)
-                held = [self._held[self._batch_of[each]] for each in slices]
-                holds = tuple([item in bits for bits in held if bits for item in outline.objects])
-                kind = (
-                    batch
-                    if batch.stepping is Stepping.VECTOR
-                    else (batch.stepping, outline.key, holds, *map(bool, held))
-                )
-                alike[member if self._has_batches(slices) else kind].append((slices, outline))
-        families = [self._family([s for s, _ in found], [outline for _, outline in found]) for found in alike.values()]
-        for family in families:
-            if self._stepping(family) is Stepping.VECTOR:
-                family.padding = -family.count % LANES
-                family.in_lanes = Lanes(family.outlines, self._pinned, ()).in_lanes
-        return families
-
-    def _stepping(self, family: Family) -> Stepping:
-        return self._batch_of[family.members[0][0]].stepping
-
     # Sleep
 
     def _sleep(self, family: Family, binding: Binding) -> _Sleep:
-        builder, slices, own = self._builder, family.members[0], family.outline.footprint
-        inside = Footprint(all_steps(slices))
-        variables = [item for item in family.outline.objects if isinstance(item, Var) and not item.kept]
-        simulated = [
-            v for v in variables if not own.others_read(self._whole, v) and not inside.others_write(self._whole, v)
-        ]
-        held = [self._held[self._batch_of[segment]] for segment in slices]
-        inner = InnerBatches(self._wake_ups.any_awake, self._holder_counts)
-        paths = IdlePaths(builder, family, self._flow.first, inner, [*held], simulated)
+        builder, slices = self._builder, family.members[0]
+        inner = InnerBatches(
+            lambda batch: self._wake_ups.any_awake(family.batches[batch], binding.instance),
+            lambda batch: {var: ArrayElement(self._holders, n) for var, n in self._counters_in(binding, batch).items()},
+        )
+        paths = IdlePaths(
+            builder, family, self._flow.first, inner, [self._held[self._batch_of[each]] for each in slices]
+        )
         exit_ = f.Compute((builder.end,), slices[0].entry.place, tuple(self._forgetting(family, binding)))
         idle = paths.steps(self._pinned, exit_)
-        sleep = _Sleep(paths, idle, exit_, None if self._has_batches(slices) else paths.start(idle), {}, {})
+        sleep = _Sleep(paths, idle, exit_, None if family.batches else paths.start(idle), {}, {})
         for step in f.in_order(idle):
             if isinstance(step, WaitFor) and (step.slice, step.item) not in sleep.links:
                 awaited = binding.actuals(step.item)
@@ -186,19 +118,24 @@ class Assembly:
         commands += [Store(cell, FALSE) for cell in family.linking if _is_flag(cell) and isinstance(cell, Cell)]
         return commands + ([SetWord(binding.is_running, 0)] if len(family.members[0]) > 1 else [])
 
-    def _counters_of(self, family: Family, binding: Binding, step: HoldBit) -> list[int]:
-        numbers = []
-        for member, var in zip(family.members, binding.actuals(step.var), strict=True):
-            assert isinstance(var, Var)
-            counters = self._counters[self._batch_of[member[step.slice]]]
-            if var not in counters:
-                counters[var] = self._holders.length
-                self._holders.length = self._asleep.length = counters[var] + 1
-            numbers.append(counters[var])
-        return numbers
+    def _counter(self, batch: Batch, var: Named) -> int:
+        if (batch, var) not in self._counters:
+            self._counters[batch, var] = self._holders.length
+            self._holders.length = self._asleep.length = len(self._counters)
+        return self._counters[batch, var]
 
-    def _holder_counts(self, batch: Batch) -> dict[Var, WordTerm]:
-        return {var: ArrayElement(self._holders, number) for var, number in self._counters[batch].items()}
+    def _counters_of(self, family: Family, binding: Binding, step: HoldBit) -> list[int]:
+        batches = [self._batch_of[member[step.slice]] for member in family.members]
+        return list(map(self._counter, batches, binding.actuals(step.var)))
+
+    def _counters_in(self, binding: Binding, batch: Batch) -> dict[Var, WordTerm]:
+        """The number of the counter for each bit that the sleepers of an inner batch do hold."""
+        pairs = {
+            var: list(zip(binding.family.batches[batch], binding.actuals(var), strict=True))
+            for var in self._held[batch]
+        }
+        held = {var: found for var, found in pairs.items() if not self._counters.keys().isdisjoint(found)}
+        return {var: binding.column([self._counter(*pair) for pair in found]) for var, found in held.items()}
 
     def _set_start(self, family: Family, binding: Binding, sleep: _Sleep) -> None:
         initial = self._storage.initial
@@ -275,7 +212,7 @@ class Assembly:
             subroutine = binding.subroutine(instance.module if instance else "thread")
             self._bodies[subroutine] = builder.compute(flags, self._bound(binding, root, sleep))
             self._bodies_of.update((member[number], (subroutine, n)) for n, member in enumerate(family.members))
-        if self._stepping(family) is Stepping.VECTOR:
+        if family.stepping is Stepping.VECTOR:
             lanes = Lanes(family.outlines, self._pinned, self._wake_ups.watchers)
             if lanes.fast:
                 vector = self._vectors[self._batch_of[slices[0]]] = binding.subroutine(f"{subroutine.name}_vector")
@@ -309,30 +246,44 @@ class Assembly:
     # Batches
 
     def _raise_held(self, binding: Binding, counts: WordArray, batch: Batch, then: FlowStep) -> FlowStep:
-        for var, number in self._counters[batch].items():
-            raising = self._builder.compute(binding.raising(var), then)
-            then = self._builder.test(ArrayElement(counts, number), raising, then)
+        for var, number in self._counters_in(binding, batch).items():
+            raising = binding.assignment(var, 1) if var in binding.family.actuals else binding.raising(var)
+            then = self._builder.test(ArrayElement(counts, number), self._builder.compute(raising, then), then)
         return then
 
     def _run(self, binding: Binding, batch: Batch, then: FlowStep) -> FlowStep:
-        builder = self._builder
+        builder, batches = self._builder, binding.family.batches[batch]
         builder.place = batch.members[0].entry.place
         if batch in self._vectors:
             return builder.compute([w.call(self._vectors[batch])], then)
-        bodies, instances = zip(*[self._bodies_of[member] for member in batch.members], strict=True)
         if batch.stepping is not Stepping.WAKING:
-            index = Var("instance", instances[-1] + 2)
-            visit = partial(builder.compute, [w.call(bodies[0], index)])
-            return counted_loop(builder, index, instances[0], instances[-1] + 1, visit, then)
-        choices = {body: number for number, body in enumerate(dict.fromkeys(bodies))}
-        which = [choices[body] for body in bodies]
-        sweep = w.Subroutine("sweep", Var("unused"), {}, {})
-        self._bodies[sweep] = self._wake_ups.sweep(
-            batch, lambda member: w.SubroutineCall(tuple(choices), column(which, member), column(instances, member))
-        )
-        numbers = self._counters[batch].values()
+            body, index = self._bodies_of[batch.members[0]][0], Var("member", len(batch.members) + 1)
+            start = binding.column([self._bodies_of[each.members[0]][1] for each in batches])
+            visit = partial(builder.compute, [w.call(body, plus(index, start))])
+            return counted_loop(builder, index, len(batch.members), visit, then)
+        numbers = self._counters_in(binding, batch).values()
         counting = [SetWord(ArrayElement(self._asleep, n), ArrayElement(self._holders, n)) for n in numbers]
-        return builder.compute([*counting, w.call(sweep)], self._raise_held(binding, self._asleep, batch, then))
+        sweeping = w.call(self._sweep(batches), binding.instance if len(batches) > 1 else 0)
+        return builder.compute([*counting, sweeping], self._raise_held(binding, self._asleep, batch, then))
+
+    def _sweep(self, batches: Sequence[Batch]) -> w.Subroutine:
+        """For the batches of all the instances of a family. The tables of their members follow each other."""
+        sweep = w.Subroutine("sweep", Var("instance", len(batches)), {}, {})
+        bodies, instances = zip(
+            *[self._bodies_of[member] for batch in batches for member in batch.members], strict=True
+        )
+        choices = {body: number for number, body in enumerate(dict.fromkeys(bodies))}
+        starts = column([0, *accumulate([len(batch.members) for batch in batches[:-1]])], sweep.parameter)
+
+        def visit(member: Var) -> list[w.Command]:
+            row = Var("row", len(bodies)) if starts else member
+            call = w.SubroutineCall(
+                tuple(choices), column([choices[body] for body in bodies], row), column(instances, row)
+            )
+            return [SetWord(row, plus(starts, member)), call] if starts else [call]
+
+        self._bodies[sweep] = self._wake_ups.sweep(batches, sweep.parameter, visit)
+        return sweep
 
     # The main steps
 
@@ -341,7 +292,7 @@ class Assembly:
         bindings = {
             family: Binding(builder, storage, family, self._notifying) for family in (*self._families, self._main)
         }
-        sleepers = [family for family in self._families if self._stepping(family) is Stepping.WAKING]
+        sleepers = [family for family in self._families if family.stepping is Stepping.WAKING]
         sleeps = {family: self._sleep(family, bindings[family]) for family in sleepers}
         for family in self._families:
             self._define(family, bindings[family], sleeps.get(family))
@@ -351,7 +302,7 @@ class Assembly:
         closing = [SetWord(copy, storage.is_present(storage.number(var))) for var, copy in results.items()]
         builder.place = builder.end.place
         main = bindings[self._main]
-        root = self._bound(main, self._copy(main, self._planner.root, builder.compute(closing, builder.end)))
+        root = self._bound(main, self._copy(main, self._root, builder.compute(closing, builder.end)))
         builder.place = builder.end.place
         first = Var("first", packed=True)
         inputs = [Var(var.name, packed=True) for var in old.inputs] if len(old.inputs) <= FEW_INPUTS else []
@@ -395,7 +346,7 @@ class Assembly:
         for home in dict.fromkeys([storage.array_of(item) or item for item in items]):
             if isinstance(home, WordArray):
                 clear = partial(builder.compute, [SetWord(ArrayElement(home, index), 0)])
-                then = counted_loop(builder, index, 0, home.length, clear, then)
+                then = counted_loop(builder, index, home.length, clear, then)
             elif isinstance(home, Var):
                 then = builder.compute([SetWord(storage.single(home), 0)], then)
             elif isinstance(home, Cell) and home.type.element:
@@ -415,7 +366,7 @@ class Assembly:
             return builder.compute([w.TakeInputs(receive)], then)
         for start in reversed(range(0, count, WORD)):
             word = w.Packing(tuple(enumerate(inputs[start : start + WORD])))
-            then = each_bit(builder, word, lambda bit: [w.call(receive, combine(Op.ADD, bit, start))], then)  # noqa: B023
+            then = each_bit(builder, word, lambda bit: [w.call(receive, plus(bit, start))], then)  # noqa: B023
         return then
 
     def _opening(self, first: Var, then: FlowStep) -> FlowStep:
@@ -429,9 +380,12 @@ class Assembly:
         self._bodies |= self._wake_ups.bodies()
         for array, values in storage.initial.items():
             low, high = min(values), max(values) + 1
+            if high - low > LANES:  # so that the C compiler copies whole vectors
+                high += (low - high) % LANES
+                array.length = max(array.length, high)
             table = Load(tuple([values.get(n, 0) for n in range(low, high)]), index)
-            copy = partial(builder.compute, [SetWord(ArrayElement(array, combine(Op.ADD, index, low)), table)])
-            starting = counted_loop(builder, index, 0, high - low, copy, starting)
+            copy = partial(builder.compute, [SetWord(ArrayElement(array, plus(index, low)), table)])
+            starting = counted_loop(builder, index, high - low, copy, starting)
         last = len(storage.numbers)
         now.size = stamps.size = stamps.length = self._export.parameter.size = last + 1
         output = combine(Op.SUB, self._export.parameter, len(self._flow.inputs) + 1)

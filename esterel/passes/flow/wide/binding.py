@@ -34,7 +34,8 @@ from esterel.ir.kernel.data import Apply, Failure, Literal
 from esterel.ir.operators import Op
 from esterel.ir.types import array
 from esterel.passes.flow.operands import merged_action, operand_type
-from esterel.passes.flow.wide.segments import Footprint, Named, Outline, Segment, is_transient
+from esterel.passes.flow.wide.families import Family
+from esterel.passes.flow.wide.segments import Named, Segment
 from esterel.support.graphs import strong_components
 
 WORD_SHIFT = (WORD - 1).bit_length()
@@ -49,25 +50,29 @@ def column(values: Sequence[int], index: Var) -> WordTerm:
     if len(set(values)) == 1:
         return values[0]
     if all(value == values[0] + number for number, value in enumerate(values)):
-        return combine(Op.ADD, index, values[0]) if values[0] else index
+        return plus(index, values[0])
     return Load(tuple(values), index)
 
 
-def bit_of(words: WordArray, number: WordTerm) -> tuple[ArrayElement, WordTerm]:
-    """The word and the mask of one bit of an array."""
-    word = ArrayElement(words, w.shifted(number, -WORD_SHIFT))
+def plus(term: WordTerm, other: WordTerm) -> WordTerm:
+    return combine(Op.ADD, *filter(None, (term, other)))
+
+
+def bit_of(words: WordArray, number: WordTerm, start: int = 0) -> tuple[ArrayElement, WordTerm]:
+    """The word and the mask of one bit of an array, counted from word `start`."""
+    word = ArrayElement(words, plus(w.shifted(number, -WORD_SHIFT), start))
     return word, combine(Op.SHIFT_LEFT, 1, combine(Op.BIT_AND, number, WORD - 1))
 
 
 def counted_loop(
-    builder: FlowBuilder, index: Var, start: int, end: int, body: Callable[[FlowStep], FlowStep], then: FlowStep
+    builder: FlowBuilder, index: Var, end: int, body: Callable[[FlowStep], FlowStep], then: FlowStep
 ) -> FlowStep:
     """The `body` is given the step that goes on to the next index."""
 
     def one_round(again: FlowStep) -> FlowStep:
         return body(builder.compute([updated(index, Op.ADD, 1)], builder.test(combine(Op.NE, index, end), again, then)))
 
-    return builder.compute([SetWord(index, start)], builder.loop(end - start, one_round, then))
+    return builder.compute([SetWord(index, 0)], builder.loop(end, one_round, then))
 
 
 def each_bit(
@@ -81,36 +86,6 @@ def each_bit(
         return builder.test(rest, builder.compute([*commands(w.LowestBit(rest)), without_lowest], again), then)
 
     return builder.compute([SetWord(rest, word)], builder.loop(WORD + 1, one_round, then))
-
-
-class Family:
-    """Instances with one outline. Each is one segment, or the slices of one strand.
-
-    The footprint is that of the steps that stay in the first instance, when its inner batches have left.
-    """
-
-    def __init__(self, members: list[list[Segment]], outlines: list[Outline], footprints: list[Footprint]) -> None:
-        self.members = members
-        self.count = len(members)
-        self.outlines = outlines
-        self.outline = outline = outlines[0]
-        self.actuals: dict[Named, Sequence[Named]] = dict(
-            zip(outline.objects, zip(*[each.objects for each in outlines], strict=True), strict=True)
-        )
-        self.padding = 0  # instances that only fill the last vector
-        self.in_lanes: list[Var | Cell] = []  # the formals that must lie in the order of the instances
-        transient = [item for item in outline.private if is_transient(item)]
-        # What one slice leaves for a later one has to outlive the call.
-        self.linking = [i for i in transient if sum(i in each.reads or i in each.writes for each in footprints) > 1]
-        self.locals = dict.fromkeys([item for item in transient if item not in self.linking])
-
-    def stored(self) -> list[Var | Cell]:
-        """The formals that lie in the state."""
-        named = [item for item in self.actuals if not isinstance(item, Failure) and item not in self.locals]
-        return [item for item in named if not self.is_stamped(item)]
-
-    def is_stamped(self, item: Named) -> bool:
-        return isinstance(item, Var) and item.packed and not item.kept and item not in self.outline.private
 
 
 class Storage:
@@ -239,7 +214,7 @@ class Binding:
         writers = [member[0] for member in self.family.members]
         return self._notifying(self.actuals(formal), writers, partial(self.number, formal))
 
-    def _assignment(self, var: Var, value: WordTerm) -> list[w.Command]:
+    def assignment(self, var: Var, value: WordTerm) -> list[w.Command]:
         if self.is_local(var):
             return [SetWord(var, value)]
         if self.family.is_stamped(var):
@@ -278,9 +253,9 @@ class Binding:
                 switch = builder.switch(state, zip(step.starts, targets, strict=True), step.last)
                 return builder.compute([SetWord(state, self.home(var))], switch)
             case f.Put() if not self.is_local(step.var):
-                return builder.compute(self._assignment(step.var, step.value), targets[0])
+                return builder.compute(self.assignment(step.var, step.value), targets[0])
             case f.Copy():
-                commands = [c for var, source in step.pairs for c in self._assignment(var, self.value(source))]
+                commands = [c for var, source in step.pairs for c in self.assignment(var, self.value(source))]
                 return builder.compute(commands, targets[0])
             case f.Do():
                 notices = [command for cell in dict.fromkeys(step.action.written()) for command in self._notices(cell)]

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from esterel.ir.flow import steps as f
 from esterel.ir.flow.steps import Flow, FlowStep
-from esterel.ir.flow.words import Var
+from esterel.ir.flow.words import Delivery, Var
 from esterel.ir.grc.actions import Cell
 from esterel.passes.flow.nodes import is_copy
 from esterel.passes.flow.profile import DECISION, MISPREDICTION, SWITCH, RandomEvents, guessed_odds
@@ -31,12 +31,12 @@ from esterel.passes.flow.wide.vectors import LANES, Lanes
 from esterel.support.record import record
 
 VISIT = 24.0  # to wake a thread, find it, and let it wait again
-SWEEP = 6.0  # to see that no thread of a batch is awake
+SWEEP = 3.0  # to see that no thread of a batch is awake
 ROUND = 1.0  # of a loop
 LANE_STEP = 0.12  # one step, for one instance in a vector
 GATHER = 2.0  # to fetch the status of one signal for one lane
 OPENING = 16.0  # of an instant in the wide form
-LEAST_SAVING = 24.0  # that a batch of sleepers must bring
+LEAST_SAVING = 3.0  # that a batch of sleepers must bring
 ADVANTAGE = 1.5  # the other passes make a plain flow up to this many times faster, which the wide form must beat
 
 LEAST_LOOP = 16  # instances
@@ -142,10 +142,8 @@ class Planner:
         is_smaller = self._shared_steps > max(SHARED_STEPS, len(order) / 2)
         self.is_worthwhile = total.has_batches and (is_faster or is_smaller or not forms.weighed)
 
-    def outline(self, segments: list[Segment]) -> Outline:
-        if len(segments) == 1 and segments[0] in self.outlines:
-            return self.outlines[segments[0]]
-        return Outline(all_steps(segments), self._whole, self._pinned, self._flow.first)
+    def outline(self, steps: list[FlowStep]) -> Outline:
+        return Outline(steps, self._whole, self._pinned, self._flow.first)
 
     def _ran(self, step: FlowStep) -> int:
         return self._activity.ran.get(step, 0).bit_count()
@@ -189,7 +187,7 @@ class Planner:
     def _form_batches(self, chain: Chain, segments: list[Segment], total: _Estimate) -> None:
         kinds: dict[object, list[Segment]] = defaultdict(list)
         for segment in segments:
-            self.outlines[segment] = outline = self.outline([segment])
+            self.outlines[segment] = outline = self.outline(all_steps([segment]))
             kinds[segment if self._estimates[segment].has_batches else outline.key].append(segment)
         ran = self._ran(chain.entry)
         rates = [self._rate(members, ran) for members in kinds.values()]
@@ -202,6 +200,9 @@ class Planner:
             choices |= dict.fromkeys(
                 members, self._choice(number, members, pooled if number in rare else rates[number], ran)
             )
+        outputs = [segment for segment in segments if _delivers(self.outlines[segment])]
+        if len(outputs) < LEAST_LOOP and self._forms.weighed:  # a few tests cost less than one visit
+            choices |= {segment: choices[segment]._replace(stepping=None) for segment in outputs}
         deciding = [segment for segment in segments if self._estimates[segment].plain]
         mispredictions = sum(MISPREDICTION * choices[segment].rate for segment in deciding)
         total.plain += mispredictions
@@ -320,6 +321,11 @@ class _Choice(NamedTuple):
     def grouping(self) -> tuple[Stepping | None, int]:
         """Sleepers of all kinds can be in one batch."""
         return self.stepping, 0 if self.stepping is Stepping.WAKING else self.kind
+
+
+def _delivers(outline: Outline) -> bool:
+    actions = [step.action for step in outline.steps[:2] if isinstance(step, f.Do)]
+    return any(isinstance(effect, Delivery) for action in actions for effect in action.effects)
 
 
 def _is_only_raised(item: Resource) -> bool:

@@ -151,18 +151,8 @@ class Outline:
             else:
                 if item.is_signal and not item.kept:  # who else uses a signal makes no difference
                     is_read = is_written = is_read or is_written
-                key.append(
-                    (
-                        item.size,
-                        item.kept,
-                        item.packed,
-                        item.is_signal,
-                        item.has_start,
-                        item is first,
-                        is_read,
-                        is_written,
-                    )
-                )
+                kind = item.size, item.kept, item.packed, item.is_signal, item.has_start
+                key.append((*kind, item is first, is_read, is_written))
             self.written_by_others.update([item] * is_written)
             self.private.update([(item, None)] * (not is_read and not is_written))
         self.key = tuple(key)

@@ -14,7 +14,7 @@ sleeps it *holds* that bit, and its batch raises the bit for as long as it count
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Container
+from collections.abc import Callable, Container, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -22,7 +22,7 @@ from esterel.ir.flow import steps as f
 from esterel.ir.flow.steps import FlowBuilder, FlowStep
 from esterel.ir.flow.words import Var, WordTerm
 from esterel.ir.grc.actions import Cell
-from esterel.passes.flow.wide.binding import Family
+from esterel.passes.flow.wide.families import Family
 from esterel.passes.flow.wide.plan import is_lone_copy
 from esterel.passes.flow.wide.segments import Batch, Footprint, Stepping, translated
 from esterel.support.record import record
@@ -70,15 +70,8 @@ class IdlePaths:
     """Of the first instance of a family. `held` has, for each slice, the bits that its batch may hold."""
 
     def __init__(
-        self,
-        builder: FlowBuilder,
-        family: Family,
-        first: Var,
-        inner: InnerBatches,
-        held: list[Container[Var]],
-        simulated: Collection[Var],
+        self, builder: FlowBuilder, family: Family, first: Var, inner: InnerBatches, held: Sequence[Container[Var]]
     ) -> None:
-        """Only the family reads the `simulated` variables, and only it or its inner batches write them."""
         self._builder = builder
         self._family = family
         self._outline = family.outline
@@ -86,7 +79,7 @@ class IdlePaths:
         self._first = first
         self._inner = inner
         self._held = held
-        self._copies = {var: Var(var.name, var.size, packed=var.packed) for var in simulated}
+        self._copies = {var: Var(var.name, var.size, packed=var.packed) for var in family.simulated}
 
     def steps(self, pinned: Container[Cell], then: FlowStep) -> FlowStep:
         """The idle path of all the slices."""
@@ -97,11 +90,15 @@ class IdlePaths:
             for cell in watched:
                 then = builder.step(WaitFor, (then,), 0, cell)
             return then
-        for var in watched:  # a parent that starts a thread again writes its state
-            if isinstance(var, Var) and var.kept and not var.packed:
-                then = builder.step(WaitFor, (then,), 0, var)
+        # A parent that starts a thread again writes its state. That is waited for last, to keep the switch on it first.
+        read = {var for step in f.in_order(self._path(then)) for var in f.reads(step) if not var.packed}
+        for var in filter(read.__contains__, watched):
+            then = builder.step(WaitFor, (then,), 0, var)
+        return self._path(then)
+
+    def _path(self, then: FlowStep) -> FlowStep:
         for number in reversed(range(len(self._slices))):
-            then = translated(builder, self._slices[number], then, partial(self._idle, number))
+            then = translated(self._builder, self._slices[number], then, partial(self._idle, number))
         return then
 
     def _idle(self, number: int, step: FlowStep | Batch, targets: tuple[FlowStep, ...]) -> FlowStep:

@@ -244,11 +244,9 @@ class _Vectoriser:
         for formal, guards in self._raised.items():
             then = self._raise(formal, guards, then)
         commands, gathering = self._commands, self._gathering
-        then = counted_loop(builder, self._lane, 0, self._padded, lambda next_: builder.compute(commands, next_), then)
+        then = counted_loop(builder, self._lane, self._padded, lambda next_: builder.compute(commands, next_), then)
         if gathering:
-            then = counted_loop(
-                builder, self._lane, 0, self._count, lambda next_: builder.compute(gathering, next_), then
-            )
+            then = counted_loop(builder, self._lane, self._count, lambda next_: builder.compute(gathering, next_), then)
         return builder.compute(self._before, then)
 
     def _raise(self, formal: Var, guards: list[WordTerm], then: FlowStep) -> FlowStep:
@@ -273,7 +271,7 @@ class _Vectoriser:
         def visit(next_word: FlowStep) -> FlowStep:
             return each_bit(builder, bits, lambda bit: [w.call(scalar, combine(Op.ADD, start, bit))], next_word)
 
-        return counted_loop(builder, word, 0, words, visit, then)
+        return counted_loop(builder, word, words, visit, then)
 
 
 def _is_among(value: WordTerm, run: range) -> WordTerm:

@@ -29,7 +29,7 @@ from esterel.ir.flow.words import (
     updated,
 )
 from esterel.ir.operators import Op
-from esterel.passes.flow.wide.binding import WORD_SHIFT, Storage, bit_of
+from esterel.passes.flow.wide.binding import WORD_SHIFT, Storage, bit_of, column, plus
 from esterel.passes.flow.wide.segments import Batch, Named, Segment, Stepping, own_parts
 
 EVERY_BIT = WORD_VALUES - 1
@@ -72,8 +72,8 @@ class WakeUps:
             self._above += range(levels[-1] * WORD, levels[-1] * WORD + count)
         self._above.append(0)
 
-    def any_awake(self, batch: Batch) -> WordTerm:
-        return ArrayElement(self._awake, self._levels[batch][-1])
+    def any_awake(self, batches: Sequence[Batch], instance: Var) -> WordTerm:
+        return ArrayElement(self._awake, column([self._levels[batch][-1] for batch in batches], instance))
 
     def marking(self, bit: WordTerm) -> w.Command:
         return w.call(self._mark, bit)
@@ -113,30 +113,31 @@ class WakeUps:
         heads, number = self._storage.initial[self._heads], self._storage.number(awaited)
         self._storage.initial[self._next][link], heads[number] = heads.get(number, 0) + 1, link
 
-    def sweep(self, batch: Batch, visit: Callable[[Var], w.Command]) -> FlowStep:
-        """Visits the sleepers that are awake, in order. So is one that wakes before its turn has come."""
-        builder = self._builder
+    def sweep(self, batches: Sequence[Batch], instance: Var, visit: Callable[[Var], list[w.Command]]) -> FlowStep:
+        """Visits the sleepers that are awake in the batch of this instance, in order, even if they wake meanwhile."""
+        builder, most = self._builder, max([len(batch.members) for batch in batches])
 
-        def level(levels: list[int], word: WordTerm, then: FlowStep) -> FlowStep:
-            bits = ArrayElement(self._awake, combine(Op.ADD, word, levels[-1]) if word else levels[-1])
+        def level(levels: list[WordTerm], word: WordTerm, then: FlowStep) -> FlowStep:
+            bits = ArrayElement(self._awake, plus(word, levels[-1]))
             ahead, found, bit = Var("ahead", WORD_VALUES), Var("found", WORD_VALUES), Var("bit", WORD)
-            member = Var("member", len(batch.members) + WORD)
+            member = Var("member", most + WORD)
 
             def one_round(again: FlowStep) -> FlowStep:
                 taking = [
                     SetWord(bit, w.LowestBit(found)),
                     updated(bits, Op.BIT_XOR, combine(Op.SHIFT_LEFT, 1, bit)),
                     SetWord(ahead, combine(Op.SHIFT_LEFT, EVERY_BIT - 1, bit)),
-                    SetWord(member, combine(Op.ADD, shifted(word, WORD_SHIFT), bit) if word else bit),
+                    SetWord(member, plus(shifted(word, WORD_SHIFT) if word else 0, bit)),
                 ]
-                inner = level(levels[:-1], member, again) if levels[:-1] else builder.compute([visit(member)], again)
+                inner = level(levels[:-1], member, again) if levels[:-1] else builder.compute(visit(member), again)
                 test = builder.test(found, builder.compute(taking, inner), then)
                 return builder.compute([SetWord(found, combine(Op.BIT_AND, bits, ahead))], test)
 
-            rounds = min(WORD, len(batch.members)) + 1
+            rounds = min(WORD, most) + 1
             return builder.compute([SetWord(ahead, EVERY_BIT)], builder.loop(rounds, one_round, then))
 
-        return level(self._levels[batch], 0, builder.end)
+        starts = zip(*[self._levels[batch] for batch in batches], strict=True)
+        return level([column(words, instance) for words in starts], 0, builder.end)
 
     def bodies(self) -> dict[w.Subroutine, FlowStep]:
         """Call it last, when all the links are known."""
@@ -148,6 +149,10 @@ class WakeUps:
 
     def _mark_body(self) -> FlowStep:
         builder, bit = self._builder, self._mark.parameter
+        if len(self._levels) == 1:  # the word of each level follows from the bit alone
+            (levels,) = self._levels.values()
+            places = [bit_of(self._awake, shifted(bit, -WORD_SHIFT * n), start) for n, start in enumerate(levels)]
+            return builder.compute([updated(word, Op.BIT_OR, mask) for word, mask in places], builder.end)
         word, mask = bit_of(self._awake, bit)
         setting = updated(word, Op.BIT_OR, mask)
         if not any(self._above):
