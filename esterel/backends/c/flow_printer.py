@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import assert_never
 
+from esterel.backends.c.frame import CVariable
 from esterel.backends.c.host import unsigned_type, value_type
 from esterel.backends.c.layout import braced, function, source_comment
 from esterel.backends.c.unit import CUnit, ReactionCode
@@ -103,7 +104,8 @@ class _RoutinePrinter:
         self._definitions.append(function(f"static void {name}({parameters})", [*self._declarations(), *unused, *body]))
 
     def _declarations(self) -> list[str]:
-        return [f"{self._local_type(var, var.size - 1)} {name} = 0;" for var, name in self._locals.items()]
+        variables = [CVariable(self._local_type(var, var.size - 1), name) for var, name in self._locals.items()]
+        return self._frame.declared(variables)
 
     def _share_arrays(self, homes: Mapping[Cell, w.WordTerm]) -> None:
         """An array has the type that the host expects, if that gets the address of one of its cells."""
