@@ -37,7 +37,7 @@ from esterel.passes.flow.wide.segments import (
     translated,
 )
 from esterel.passes.flow.wide.sleep import HoldBit, IdlePaths, InnerBatches, Start, StayAwake, WaitFor
-from esterel.passes.flow.wide.vectors import LANES, Lanes, vector_steps
+from esterel.passes.flow.wide.vectors import LANES, PORT_SIGNALS, Lanes, vector_steps
 from esterel.passes.flow.wide.waking import WakeUps
 from esterel.support.graphs import strong_components
 from esterel.support.record import record
@@ -78,6 +78,7 @@ class Assembly:
         self._exported = dict.fromkeys(flow.outputs * flow.exports)
         for signal in (*flow.inputs, *self._exported):
             self._storage.number(signal)
+        self._storage.first_inputs = flow.inputs[:PORT_SIGNALS] if len(flow.inputs) <= FEW_INPUTS else []
         self._wake_ups = WakeUps(self._builder, self._storage, families.batches)
         # How many sleepers of a batch hold a bit, and how many of those have not been visited in this instant.
         self._holders, self._asleep = [WordArray(name, len(self._batch_of) + 1) for name in ("holders", "asleep")]
@@ -367,7 +368,8 @@ class Assembly:
         for start in reversed(range(0, count, WORD)):
             word = w.Packing(tuple(enumerate(inputs[start : start + WORD])))
             then = each_bit(builder, word, lambda bit: [w.call(receive, plus(bit, start))], then)  # noqa: B023
-        return then
+        byte = w.Packing(tuple(enumerate(inputs[: len(self._storage.first_inputs)])))
+        return builder.compute([SetWord(self._storage.input_byte, byte)], then)
 
     def _opening(self, first: Var, then: FlowStep) -> FlowStep:
         """`now` counts from 1 up to the number of stamps, and then again. Each instant clears the stamp of that number.

@@ -58,9 +58,9 @@ def plus(term: WordTerm, other: WordTerm) -> WordTerm:
     return combine(Op.ADD, *filter(None, (term, other)))
 
 
-def bit_of(words: WordArray, number: WordTerm, start: int = 0) -> tuple[ArrayElement, WordTerm]:
-    """The word and the mask of one bit of an array, counted from word `start`."""
-    word = ArrayElement(words, plus(w.shifted(number, -WORD_SHIFT), start))
+def bit_of(words: WordArray, number: WordTerm) -> tuple[ArrayElement, WordTerm]:
+    """The word and the mask of one bit of an array."""
+    word = ArrayElement(words, w.shifted(number, -WORD_SHIFT))
     return word, combine(Op.SHIFT_LEFT, 1, combine(Op.BIT_AND, number, WORD - 1))
 
 
@@ -94,6 +94,8 @@ class Storage:
     def __init__(self, families: list[Family]) -> None:
         self.now = Var("now", kept=True)
         self.stamps = WordArray("stamps")
+        # Vectors get the statuses of the first inputs sooner from this byte than from their stamps.
+        self.input_byte, self.first_inputs = Var("inputs", w.BYTE_VALUES, kept=True), list[Var]()
         self.numbers: dict[Named, int] = {}
         self.homes: dict[Cell, ArrayElement] = {}  # of the cells that lie in arrays and are also used by name
         self.initial: dict[WordArray, dict[int, int]] = defaultdict(dict)  # what the first instant sets

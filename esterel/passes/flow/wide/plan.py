@@ -5,17 +5,18 @@ It runs the flow on random events to see how often each segment has something to
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection
 from itertools import groupby
 from typing import NamedTuple
 
 from esterel.ir.flow import steps as f
 from esterel.ir.flow.steps import Flow, FlowStep
-from esterel.ir.flow.words import Delivery, Var
+from esterel.ir.flow.words import WORD, Delivery, Var
 from esterel.ir.grc.actions import Cell
 from esterel.passes.flow.nodes import is_copy
 from esterel.passes.flow.profile import DECISION, MISPREDICTION, SWITCH, RandomEvents, guessed_odds
+from esterel.passes.flow.wide.families import MAX_SLICES
 from esterel.passes.flow.wide.segments import (
     Batch,
     Chain,
@@ -37,7 +38,12 @@ LANE_STEP = 0.12  # one step, for one instance in a vector
 GATHER = 2.0  # to fetch the status of one signal for one lane
 OPENING = 16.0  # of an instant in the wide form
 LEAST_SAVING = 3.0  # that a batch of sleepers must bring
-ADVANTAGE = 1.5  # the other passes make a plain flow up to this many times faster, which the wide form must beat
+# The other passes make a plain flow faster than this model says, and the wide form must beat that. They gain little on
+# many threads that are alike, whose states a processor cannot predict, and much on a program without such order.
+ADVANTAGE_IF_REGULAR = 1.5
+ADVANTAGE = 5.0
+REGULAR = 0.75  # the share of the decisions that must lie in segments of which there are several
+SEVERAL = 3
 
 LEAST_LOOP = 16  # instances
 LEAST_LOOP_STEPS = 100  # in all of them
@@ -138,7 +144,14 @@ class Planner:
         self._in_vectors: set[Var | Cell] = set()  # what is laid out for the lanes of some batch
         self._shared_steps = 0
         total = self._estimated(self.root)
-        is_faster = (total.planned + OPENING) * ADVANTAGE < total.plain
+        kinds = Counter([outline.key for outline in self.outlines.values()])
+        repeated = {
+            step for outline in self.outlines.values() if kinds[outline.key] >= SEVERAL for step in outline.steps
+        }
+        decisions = [step for step in order if len(step.targets) > 1 and not isinstance(step, f.Boundary)]
+        is_regular = len(repeated.intersection(decisions)) > REGULAR * len(decisions)
+        advantage = ADVANTAGE_IF_REGULAR if is_regular else ADVANTAGE
+        is_faster = (total.planned + OPENING) * advantage < total.plain
         is_smaller = self._shared_steps > max(SHARED_STEPS, len(order) / 2)
         self.is_worthwhile = total.has_batches and (is_faster or is_smaller or not forms.weighed)
 
@@ -215,7 +228,7 @@ class Planner:
             if stepping is Stepping.VECTOR and not self._claim_lanes(members):
                 stepping, saving = Stepping.LOOP, 0
             if stepping and self._is_enough(stepping, members, saving):
-                parts.append(Batch(stepping, members))
+                parts += [Batch(stepping, some) for some in _halves(members, choices)]
                 steps = sum(self._estimates[member].steps for member in members)
                 self._shared_steps += steps if stepping is not Stepping.WAKING else 0
                 total.planned, total.steps, total.has_batches = total.planned - saving, total.steps - steps + 1, True
@@ -240,6 +253,9 @@ class Planner:
     def _choice(self, kind: int, members: list[Segment], rate: float, ran: int) -> _Choice:
         """For segments that are alike, of a chain that `ran` in so many instants."""
         forms, estimate = self._forms, self._estimates[members[0]]
+        entry = members[0].entry
+        if isinstance(entry, f.Boundary) and entry.count > MAX_SLICES:  # its slices tell each other where it is
+            rate = 1.0
         if estimate.steps > MAX_SUBROUTINE or self._is_a_join(members[0]):
             return _Choice(None, kind, rate, 0)
         is_copy = isinstance(members[0].entry, f.Do) and is_lone_copy(members[0].entry.action)
@@ -321,6 +337,13 @@ class _Choice(NamedTuple):
     def grouping(self) -> tuple[Stepping | None, int]:
         """Sleepers of all kinds can be in one batch."""
         return self.stepping, 0 if self.stepping is Stepping.WAKING else self.kind
+
+
+def _halves(members: list[Segment], choices: dict[Segment, _Choice]) -> list[list[Segment]]:
+    """Two sweeps of two levels cost less than one of three. Threads and the updates for their `pre` often fit so."""
+    fitting = range(max(1, len(members) - WORD * WORD), min(len(members), WORD * WORD + 1))
+    cuts = [n for n in fitting if choices[members[n - 1]].kind != choices[members[n]].kind]
+    return [members[: cuts[-1]], members[cuts[-1] :]] if cuts and len(members) > WORD * WORD else [members]
 
 
 def _delivers(outline: Outline) -> bool:

@@ -127,7 +127,10 @@ class _Vectoriser:
         self._gathering: list[w.Command] = []  # the body of a scalar loop before it
         self._commands: list[w.Command] = []
         self._present: dict[Var, WordTerm] = {}
-        self._statuses: dict[tuple[Var | Cell, ...], Var] = {}  # bytes with a bit for each of some signals
+        # Bytes with a bit for each of some signals.
+        self._statuses: dict[tuple[Var | Cell, ...], Var] = {
+            (*binding.storage.first_inputs,): binding.storage.input_byte
+        }
         self._locals: dict[Var, WordTerm] = defaultdict(int)
         self._raised: dict[Var, list[WordTerm]] = defaultdict(list)
 

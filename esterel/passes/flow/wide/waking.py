@@ -12,6 +12,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from esterel.ir.flow import words as w
 from esterel.ir.flow.steps import FlowBuilder, FlowStep
@@ -149,21 +150,15 @@ class WakeUps:
 
     def _mark_body(self) -> FlowStep:
         builder, bit = self._builder, self._mark.parameter
-        if len(self._levels) == 1:  # the word of each level follows from the bit alone
-            (levels,) = self._levels.values()
-            places = [bit_of(self._awake, shifted(bit, -WORD_SHIFT * n), start) for n, start in enumerate(levels)]
-            return builder.compute([updated(word, Op.BIT_OR, mask) for word, mask in places], builder.end)
         word, mask = bit_of(self._awake, bit)
-        setting = updated(word, Op.BIT_OR, mask)
-        if not any(self._above):
-            return builder.compute([setting], builder.end)
-        climbing = [setting, SetWord(bit, Load(tuple(self._above), word.index))]
+        setting, climbing = updated(word, Op.BIT_OR, mask), SetWord(bit, Load(tuple(self._above), word.index))
         heights = [0] * len(self._above)
         for number in reversed(range(len(heights))):  # what sums up a word comes after it
             heights[number] = 1 + (heights[self._above[number] // WORD] if self._above[number] else 0)
-        return builder.loop(
-            max(heights), lambda again: builder.compute(climbing, builder.test(bit, again, builder.end)), builder.end
-        )
+        if len({heights[number // WORD] for number in self.bits.values()}) == 1:
+            return builder.compute([setting, *[climbing, setting] * (max(heights) - 1)], builder.end)
+        climb = partial(builder.compute, [setting, climbing])
+        return builder.loop(max(heights), lambda again: climb(builder.test(bit, again, builder.end)), builder.end)
 
     def _wake_body(self) -> FlowStep:
         builder, end = self._builder, self._builder.end
