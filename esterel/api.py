@@ -10,12 +10,15 @@ from esterel.diagnostics import Diagnostic, UsageError
 from esterel.elaborate.search import completed, read_sources
 from esterel.files import StrPath
 from esterel.ir.kernel.data import Signal
+from esterel.ir.kernel.terms import Program
+from esterel.passes.externs import ExternUse
 from esterel.pipeline import link
 from esterel.simulate.machine import Machine, choose_host, with_header
 from esterel.source import Source
 from esterel.support.recursion import deep_recursion
 
 if TYPE_CHECKING:
+    from esterel.simulate.models import Models
     from esterel.simulate.native.code import NativeCode
     from esterel.simulate.sliced import SlicedMachine
     from esterel.verify.coverage import Coverage
@@ -40,23 +43,44 @@ class Design:
         self.warnings = program.warnings
         self._sources = sources
         self._compiled: dict[tuple[str | None, str], NativeCode] = {}  # by engine and level
+        self._modelled: dict[frozenset[str], Program] = {}  # by the modules that have a model in Python
         self._first_source = first_source
 
     @deep_recursion
     def machine(
-        self, engine: str | None = None, level: str | int = 1, host: object = None, tasks: object = None
+        self,
+        engine: str | None = None,
+        level: str | int = 1,
+        host: object = None,
+        tasks: object = None,
+        models: Models | None = None,
     ) -> Machine:
         """A new machine, before its first instant.
 
         `engine` is "c", "c-eq", "llvm", "circuit" or "interpreter", and `level` is 0, 1, "area" or "speed". `host`
         is the path of a C file or a list of them, or else Python definitions in a mapping, module or other object.
-        `tasks` holds the callables of tasks, if `host` does not.
+        `tasks` holds the callables of tasks, if `host` does not. `models` has, by the name of an extern module, the
+        class that stands for it.
         """
         chosen, level = choose_host(self.program, self._first_source, host), str(level)
+        if models:
+            from esterel.simulate.models import ModelHost
+
+            program = self._with_models(frozenset(models))
+            return Machine(program, engine, level, ModelHost(program, models, chosen), host if tasks is None else tasks)
         machine = Machine(self.program, engine, level, chosen, tasks, self._compiled.get((engine, level)))
         if machine.code and not self.program.types:  # with abstract types, the engine depends on the host
             self._compiled[engine, level] = machine.code
         return machine
+
+    def _with_models(self, names: frozenset[str]) -> Program:
+        if names not in self._modelled:
+            if unknown := names - {module.name for module in self.program.modules if module.extern}:
+                raise UsageError(f"the program runs no extern module called {min(unknown)}")
+            bits, externs = self.program.integer.width, ExternUse(in_python=names)
+            program = link(self._sources, self.name, integer_bits=bits, externs=externs)
+            self._modelled[names] = with_header(program, self._first_source)
+        return self._modelled[names]
 
     @deep_recursion
     def sliced(self, instances: int = 512, level: str | int = 1) -> SlicedMachine:

@@ -12,6 +12,7 @@ from esterel.files import StrPath
 from esterel.ir.grc.dependencies import all_dependencies, channels_of, is_acyclic
 from esterel.ir.grc.graph import Graph, in_control_order
 from esterel.ir.kernel.terms import Program
+from esterel.passes.externs import MODELS, ExternUse, lift_externs
 from esterel.passes.grc.build import build_graph
 from esterel.passes.inline import inline
 from esterel.source import Source
@@ -29,10 +30,15 @@ if TYPE_CHECKING:
 
 
 def link(
-    sources: list[Source], main: str | None = None, *, integer_bits: int | None = 32, every_signal: bool = False
+    sources: list[Source],
+    main: str | None = None,
+    *,
+    integer_bits: int | None = 32,
+    every_signal: bool = False,
+    externs: ExternUse = MODELS,
 ) -> Program:
     """One flat program. `every_signal` is for tools that look inside: no signal is left out for being unread."""
-    return inline(elaborate(sources, main, integer_bits=integer_bits, every_signal=every_signal))
+    return inline(lift_externs(elaborate(sources, main, integer_bits=integer_bits, every_signal=every_signal), externs))
 
 
 def link_files(paths: Iterable[StrPath], main: str | None = None, *, integer_bits: int | None = 32) -> Program:

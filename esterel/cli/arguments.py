@@ -14,6 +14,7 @@ from esterel.elaborate.search import read_sources
 from esterel.files import runtime_text
 from esterel.ir.kernel.terms import Program
 from esterel.ir.types import INTEGER_WIDTHS
+from esterel.passes.externs import MODELS, ExternUse
 from esterel.pipeline import link
 from esterel.source import Source
 
@@ -77,18 +78,20 @@ def show_warnings(options: Namespace, warnings: Iterable[Diagnostic]) -> None:
             print(warning, file=sys.stderr)
 
 
-def load_program(options: Namespace, every_signal: bool = False) -> Program:
+def load_program(options: Namespace, every_signal: bool = False, externs: ExternUse = MODELS) -> Program:
     """`every_signal` keeps those that nothing reads."""
-    program = link(sources_of(options), options.main, integer_bits=options.integer_bits, every_signal=every_signal)
+    program = link(
+        sources_of(options), options.main, integer_bits=options.integer_bits, every_signal=every_signal, externs=externs
+    )
     show_warnings(options, program.warnings)
     return program
 
 
-def load_to_run(options: Namespace, every_signal: bool = False) -> Program:
+def load_to_run(options: Namespace, every_signal: bool = False, externs: ExternUse = MODELS) -> Program:
     """With the length of strings that the user's header sets. Generated C reads that by itself."""
     from esterel.simulate.machine import with_header
 
-    return with_header(load_program(options, every_signal), options.files[0])
+    return with_header(load_program(options, every_signal, externs), options.files[0])
 
 
 def files_read(options: Namespace) -> list[str]:

@@ -14,6 +14,7 @@ from esterel.cli.software import c_files, compile_c, readable_files
 from esterel.diagnostics import UsageError
 from esterel.files import encode, write_files
 from esterel.ir.kernel.terms import Program
+from esterel.passes.externs import INSTANTIATED, MODELS, OPEN
 
 if TYPE_CHECKING:
     from esterel.passes.causality.levelise import Unproved
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 SUFFIXES = {"c": ".c", "c-eq": ".c", "verilog": ".v", "vhdl": ".vhd", "blif": ".blif", "aiger": ".aig", "systemc": ".h"}
 SUFFIXES["llvm"] = ".ll"
 _C = ("c", "c-eq")
+_EXTERNS = {"verilog": INSTANTIATED, "vhdl": INSTANTIATED, "blif": OPEN, "aiger": OPEN}
 _RESTRICTED = {  # options, and the targets that they apply to
     "reentrant": ("--reentrant", _C),
     "header": ("--header", _C),
@@ -63,7 +65,7 @@ def execute(options: Namespace) -> int:
     named = options.output
     if not named:
         options.output = _stem(options.files[0]) + "_systemc" * (options.target == "systemc") + SUFFIXES[options.target]
-    program = load_program(options)
+    program = load_program(options, externs=_EXTERNS.get(options.target, MODELS))
     contents = generate(program, options)
     if options.output != "-":
         inputs = [*files_read(options), *filter(None, [options.testbench])]

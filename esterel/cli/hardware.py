@@ -9,10 +9,11 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from esterel.cli.arguments import sources_of
 from esterel.diagnostics import UsageError
 from esterel.ir.kernel.terms import Program
 from esterel.ir.types import Kind, Type
-from esterel.pipeline import compile_hdl
+from esterel.pipeline import compile_hdl, link
 
 if TYPE_CHECKING:
     from esterel.passes.rtl.ports import Pinout
@@ -98,6 +99,10 @@ def _testbench(program: Program, pinout: Pinout, options: Namespace) -> str:
     from esterel.simulate.machine import choose_host, create_engine
     from esterel.simulate.script import read_script
 
+    if program.externs:
+        program = link(sources_of(options), options.main, integer_bits=options.integer_bits)
+        for extern in program.externs:
+            raise UsageError(f"--testbench needs a model of the extern module {extern.instance.module} in its body")
     host = choose_host(program, options.files[0], options.host)
     host.prepare(program)
     engine = create_engine("interpreter", program, host=host)
@@ -123,7 +128,8 @@ def _testbench(program: Program, pinout: Pinout, options: Namespace) -> str:
                     raise
                 episode.append(BenchInstant(as_bits(inputs), None))
                 break
-    constants = {c: bits(c.type, host.constant(c)) for c in program.constants if c in pinout.host_objects}
+    named = {c.name: c for c in program.constants}
+    constants = {c: bits(c.type, host.constant(named[c.name])) for c in pinout.parameters if c in pinout.host_objects}
     return print_testbench(pinout, options.testbench, episodes, constants)
 
 

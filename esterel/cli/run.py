@@ -10,9 +10,10 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
-from esterel.cli.arguments import add_level, add_program, files_read, load_to_run
+from esterel.cli.arguments import add_level, add_program, files_read, load_to_run, show_warnings
 from esterel.diagnostics import UsageError
 from esterel.files import check_outputs, write_files
+from esterel.passes.externs import ExternUse
 from esterel.simulate.engine import ENGINE_NAMES, NATIVE_ENGINES
 from esterel.simulate.host import PythonHost
 from esterel.simulate.machine import Machine, choose_host, with_header
@@ -21,6 +22,7 @@ from esterel.simulate.simulator import Simulator
 from esterel.simulate.transcript import Expectation
 
 if TYPE_CHECKING:
+    from esterel.simulate.models import Models
     from esterel.simulate.native.code import NativeCode
     from esterel.simulate.waveform import Recorder
 
@@ -45,6 +47,9 @@ def configure(parser: ArgumentParser) -> None:
         metavar="T",
         help="the absolute or relative error that --expect allows in a float or double (default: a millionth of it)",
     )
+    externs = parser.add_mutually_exclusive_group().add_argument
+    externs("--model", metavar="F.py", help="models of extern modules: classes that are named after them")
+    externs("--open-externs", action="store_true", help="take the outputs of extern modules from the script")
     add("--vcd", metavar="F", help="write the waveform, with local signals")
     add("--coverage", action="store_true", help="then list the pauses, emissions and branches that were never reached")
 
@@ -85,16 +90,29 @@ def _machine(options: Namespace) -> Machine:
     """Native code is kept by the text of its sources, so that the next run need not even parse them."""
     engine = options.engine or ("interpreter" if options.vcd or options.coverage else None)
     kept = None
-    if engine in (None, *NATIVE_ENGINES) and options.vcd is None:
+    if engine in (None, *NATIVE_ENGINES) and options.vcd is None and options.model is None:
         from esterel.simulate.native.code import KeptCode
 
         kept = KeptCode(
-            options.files, {name: value for name, value in vars(options).items() if name not in _OF_THE_RUN}
+            options.files,
+            options.path,
+            {name: value for name, value in vars(options).items() if name not in _OF_THE_RUN},
         )
         if (code := kept.find()) and (machine := _kept_machine(options, code)):
             return machine
-    program = load_to_run(options, every_signal=options.vcd is not None)
-    machine = Machine(program, engine, options.level, choose_host(program, options.files[0], options.host))
+    models: Models = {}
+    if options.model is not None:
+        from esterel.simulate.models import ModelHost, read_models
+
+        models = read_models(options.model)
+    externs = ExternUse(models=not options.open_externs, in_python=models)
+    program = load_to_run(options, every_signal=options.vcd is not None, externs=externs)
+    host = choose_host(program, options.files[0], options.host)
+    if options.model is not None:
+        if all(each.python_model is None for each in program.externs):
+            raise UsageError(f"{options.model} has no class that is named after an extern module of the program")
+        host = ModelHost(program, models, host)
+    machine = Machine(program, engine, options.level, host)
     if kept and machine.code:
         kept.keep(machine.code)
     return machine
@@ -112,8 +130,7 @@ def _kept_machine(options: Namespace, code: NativeCode) -> Machine | None:
         machine = Machine(program, options.engine, options.level, host, code=code)
     except NoCompiler:
         return None
-    for warning in program.warnings:
-        print(warning, file=sys.stderr)
+    show_warnings(options, program.warnings)
     return machine
 
 
@@ -127,7 +144,7 @@ def _recording(machine: Machine, options: Namespace) -> Iterator[Recorder]:
     from esterel.simulate.waveform import Recorder
 
     texts = [_input_path(options), options.expect]
-    inputs = files_read(options)
+    inputs = [*files_read(options), *filter(None, [options.model])]
     inputs += ["/dev/stdin" if path == STANDARD_INPUT else path for path in texts if path]
     _check_writable(options.vcd, inputs)
     recorder = Recorder(machine)

@@ -10,6 +10,7 @@ from esterel.diagnostics import UsageError
 from esterel.ir.circuit.netlist import Circuit, Statistics, statistics
 from esterel.passes.datapath import build_data_path, passes_for
 from esterel.passes.datapath.report import DataPathReport, describe_data_path
+from esterel.passes.externs import OPEN
 from esterel.passes.sequential import optimise
 from esterel.passes.sequential.states import StateCount, count_states
 from esterel.pipeline import build_circuit
@@ -39,7 +40,7 @@ def execute(options: Namespace) -> int:
         return 0
     if options.cpu or options.output or options.host or options.reentrant or not options.checks:
         raise UsageError("--cpu, -o, --host, --reentrant and --no-checks need -t c")
-    plain = build_circuit(load_program(options), "0", checks=False)
+    plain = build_circuit(load_program(options, externs=OPEN), "0", checks=False)
     rows: Rows = [("translation", statistics(plain))]
 
     def record(name: str, circuit: Circuit) -> None:

@@ -81,7 +81,7 @@ class Simulator:
             self._format = partial(vectors.format_row, self._program.outputs)
         else:
             self._format = transcript.outputs_formatter(self._program.outputs)
-        self._host_may_print = not isinstance(machine.interface.host, PythonHost)
+        self._host_may_print = type(machine.interface.host) is not PythonHost  # that of `run` is then empty
         self._runner: Runner | None = None
         if not self._host_may_print:
             self._runner = choose_runner(machine, self._outcome, is_observed=bool(recorder or on_reaction))

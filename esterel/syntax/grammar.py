@@ -26,9 +26,9 @@ RESERVED = frozenset(
 
 # The words of v7 are keywords only where a name would be a syntax error.
 CONTEXTUAL = frozenset(
-    """always assert assume clock data default dodown dopar doup enum eventually extends finalize for generic host init
-    inout interface main mem mirror multiclock next out port refine reg struct switch temp unless value whenever within
-    xor""".split()  # noqa: SIM905
+    """always assert assume clock data default depends dodown dopar doup enum eventually extends extern finalize
+    for generic host init inout interface main mem mirror multiclock next on out port refine reg struct switch
+    temp unless value whenever within xor""".split()  # noqa: SIM905
 )
 
 RESIZERS = frozenset({"sat", "trunc", "assert"})
@@ -379,6 +379,7 @@ _UNITS: Rules = {
     "MulticlockWord : $main multiclock": None,
     "ModuleWord : $module": None,
     "ModuleWord : $main module": None,
+    "ModuleWord : $extern module": None,
     "EndModule : end module": None,
     "EndModule : .": None,
     **_any("Declarations", "$Declaration"),
@@ -414,6 +415,11 @@ _UNITS: Rules = {
     "Procedure : $NAME $Parameters": s.ProcedureItem,
     **_list("Relations", "Relation"),
     "Relation : $Target => $Target": lambda start, end, *signals: s.Relation(start, end, "=>", list(signals)),
+    "Relation : $Target depends on $Sources": lambda start, end, output, inputs: s.Relation(
+        start, end, "depends", [output, *inputs]
+    ),
+    "Sources : $Target": listed,
+    "Sources : $Sources and $Target": appended,
     "Relation : $Exclusion": lambda start, end, signals: s.Relation(start, end, "#", signals),
     "Exclusion : $Target # $Target": listed,
     "Exclusion : $Exclusion # $Target": appended,

@@ -20,7 +20,9 @@ _WORD_KINDS = dict.fromkeys(CONTEXTUAL, UNDECIDED) | {word: word for word in RES
 _SECTIONS = frozenset({"module", "run", "copymodule", "type", "constant", "function", "procedure", "task", "signal"})
 _IN_BOUND = frozenset({"NAME", UNDECIDED, "NUMBER", "+", "-", "*", "/", "mod", "**", "<<", "(", ")", "[", "]"})
 # Any other dot ends a module, as in v5.
-_FIELD_DOT = re.compile(r"(?<=[\w\])])\.(?=[A-Za-z])(?!(?:main\s+)?module\b|(?:data|interface)\s+\w+\s*:[^=])")
+_FIELD_DOT = re.compile(
+    r"(?<=[\w\])])\.(?=[A-Za-z])(?!(?:(?:main|extern)\s+)?module\b|(?:data|interface)\s+\w+\s*:[^=])"
+)
 _GAP = r"(?:\s|%\{(?s:.{0,999}?)\}%|%[^\n]*)*+"
 
 

@@ -479,7 +479,7 @@ class Run(Node):
 
 @record
 class Unit(Node):
-    keyword: str  # module, multiclock, main, interface or data; or setting, whose body is a value
+    keyword: str  # module, multiclock, main, extern, interface or data; or setting, whose body is a value
     name: Name
     declarations: list[Declaration]
     body: Node | None = None
@@ -487,7 +487,7 @@ class Unit(Node):
 
     @property
     def is_module(self) -> bool:
-        return self.keyword in ("module", "main", "multiclock")
+        return self.keyword in ("module", "main", "multiclock", "extern")
 
 
 @record

@@ -19,6 +19,7 @@ from esterel.logic.aig import TooLarge
 from esterel.passes.causality.levelise import levelise
 from esterel.passes.circuit import translate
 from esterel.passes.datapath.translate import build_dataflow
+from esterel.passes.externs import OPEN, ExternUse
 from esterel.passes.grc.build import build_graph
 from esterel.passes.sequential import optimise
 from esterel.pipeline import link
@@ -47,6 +48,7 @@ class Project(NamedTuple):
     main: str | None = None
     host: HostCode = HostCode()
     integer_bits: int | None = 32
+    externs: ExternUse = OPEN  # a proof takes no model's word for what a block does
 
     @staticmethod
     def read(paths: Sequence[str], main: str | None = None, host: object = None, integer_bits: int = 32) -> Project:
@@ -66,7 +68,9 @@ class Project(NamedTuple):
         return self._link(main, keep_unread)
 
     def _link(self, main: str | None, keep_unread: bool = False) -> k.Program:
-        program = link(self.sources, main, integer_bits=self.integer_bits, every_signal=keep_unread)
+        program = link(
+            self.sources, main, integer_bits=self.integer_bits, every_signal=keep_unread, externs=self.externs
+        )
         return with_header(program, self.host.first_source)
 
     def part(self, program: k.Program, duty: Duty = Duty.SUBJECT) -> Part:

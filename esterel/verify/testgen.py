@@ -9,6 +9,7 @@ from esterel.diagnostics import Diagnostic
 from esterel.formal.portfolio import Effort
 from esterel.formal.scheduler import Verdict
 from esterel.ir.stimulus import Stimulus, format_script
+from esterel.passes.externs import MODELS
 from esterel.support.record import record
 from esterel.verify.coverage import Point, Probes, coverage_points, summary
 from esterel.verify.project import Project, build_product, within_limits
@@ -67,7 +68,7 @@ class Tests:
 
 def generate_tests(project: Project, assumptions: Sequence[str], effort: Effort) -> Tests:
     project = project.within(effort.seconds)
-    program = project.link(assumptions)
+    program = project._replace(externs=MODELS).link(assumptions)  # as `run` will
     watchers = project.watchers(program, (), assumptions)
     probes = Probes(program)
     points = {point: probes.start(point.statements) for point in coverage_points(program)}

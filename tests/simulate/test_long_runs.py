@@ -136,3 +136,14 @@ def test_kept_code_needs_no_compilation_and_follows_every_change(command, monkey
     assert outputs(command(line, m_strl=source % 300, **files).out) == ["O(300) "]
     assert outputs(command(f"{line} --integer-bits 16").out) == ["O(-27) "]
     assert "needs host code that defines function F" in command("run m.strl --script s.esi").err
+
+
+def test_kept_code_follows_the_files_that_are_found_by_search(command, folder, monkeypatch):
+    def result(place, number):
+        (folder / place).mkdir(exist_ok=True)
+        (folder / place / "part.strl").write_text(f"module Part: output O : integer; emit O({number}) end module")
+        files = {} if (folder / "m.strl").exists() else {"m_strl": "module M: output O : integer; run Part end module"}
+        return outputs(command("run m.strl --script s.esi --path .", s_esi=";", **files).out)
+
+    monkeypatch.setenv("ESTEREL_PATH", "far")
+    assert [result("far", 1), result("far", 2), result(".", 3)] == [["O(1) "], ["O(2) "], ["O(3) "]]

@@ -31,6 +31,7 @@ always
 end always
 || assume always eventually R || assert whenever R then S within 2 unless W
 end module
+extern module Ip: input A; output Q; relation Q depends on A; end module
 multiclock Top: run M [clock C] end multiclock
 module Old: input value, data, main, next; output init, default;
 var for := 1, always, host : integer in always := for + host; present value then emit init else emit default end end;

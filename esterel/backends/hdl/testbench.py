@@ -77,12 +77,12 @@ class _Bench(ABC):
         restart = [f"{self.put(reset, active)} rising; {self.put(reset, 1 - active)}"]
         idle = [f"{self.put(enable, 0)} rising; {self.put(enable, 1)}  {self.comment} no instant"] if enable else []
         checks = []
-        for presence, value in pinout.outputs.values():
+        for presence, value in [ports for signal, ports in pinout.outputs.items() if not signal.hidden]:
             checks += (self.check(presence) if presence else []) + (self.check(value, presence) if value else [])
         if error:
             checks = self.check(error) + self.unless(self.wanted[error], checks)
             restart.append(self.put(error, 0))
-        signals = [*pinout.inputs.values(), *pinout.outputs.values()]
+        signals = [ports for signal, ports in (*pinout.inputs.items(), *pinout.outputs.items()) if not signal.hidden]
         clear = [self.put(ports.presence, 0) for ports in signals if ports.presence]
         return {
             "rising": [f"{self.delay} {self.put(clock, level)}" for level in (1, 0)],

@@ -64,9 +64,17 @@ class Header:
     """That of a module makes or binds its own signals. That of a port hands them to `make_signal`."""
 
     def __init__(
-        self, scope: Scope, make_signal: MakeSignal | None = None, mirrored: bool = False, outer: Iterable[str] = ()
+        self,
+        scope: Scope,
+        make_signal: MakeSignal | None = None,
+        mirrored: bool = False,
+        outer: Iterable[str] = (),
+        binds: bool = True,
     ) -> None:
+        """Unless it `binds` them, an instance has signals of its own."""
         self.scope = scope
+        self._binds = binds and scope.caller is not None
+        self.dependencies: dict[str, tuple[str, ...]] = {}  # of an extern module
         self.wires: list[Wire] = []  # of the main module: an instance's signals are declared by a caller
         self.formals: list[tuple[d.Role, Wire]] = []  # of an instance, with their declared roles
         self.generics: dict[str, Type | d.Expression] = {}
@@ -149,6 +157,8 @@ class Header:
         with scope.blaming(item):
             if isinstance(item, s.Assert):
                 self.rules.assertions.append(property_(scope, item))
+            elif isinstance(item, s.Relation) and item.operator == "depends":
+                self._dependency(item)
             elif isinstance(item, s.Relation) and not mirrored:
                 self._relation(item)
             elif isinstance(item, s.Refinement):
@@ -158,13 +168,13 @@ class Header:
                 self.rules.add(port.declare(self._make_signal, scope.names[SIGNAL]))
 
     def _memory(self, declared: DeclaredSignal) -> MemoryEntry | None:
-        is_formal = self.scope.caller and self._make_signal == self._interface_signal
+        is_formal = self._binds and self._make_signal == self._interface_signal
         if entry := bind_memory(self.scope, declared) if is_formal else None:
             self.formals.append((declared.described.role, entry.wire))
         return entry
 
     def _interface_signal(self, declared: DeclaredSignal) -> SignalEntry:
-        if self.scope.caller and declared.name != "tick":
+        if self._binds and declared.name != "tick":
             entry = bind_signal(self.scope, declared, self._open)
             self.formals += [(entry.role, wire) for wire in entry.wires]
             return entry
@@ -181,6 +191,21 @@ class Header:
         if computed or not isinstance(core, (d.Literal, d.HostConstant)) and scope.linkage.expands and not scope.caller:
             scope.fail("type", "the initial value of an interface signal must be a literal or a constant", node)
         return value
+
+    def _dependency(self, node: s.Relation) -> None:
+        scope, names = self.scope, list[list[str]]()
+        if scope.unit.keyword != "extern":
+            scope.fail("syntax", "only an `extern module` declares dependencies", node)
+        for side in node.signals:
+            entry, wanted = actual_signal(scope, side), d.Role.INPUT if names else d.Role.OUTPUT
+            if entry.role is not wanted:
+                scope.fail(
+                    "type", f"this is not an {wanted.value}", side, "an output depends on inputs", see=[entry.place]
+                )
+            names.append([wire.signal.name for wire in entry.wires])
+        for output in names[0]:
+            inputs = [*self.dependencies.get(output, ()), *(name for some in names[1:] for name in some)]
+            self.dependencies[output] = tuple(dict.fromkeys(inputs))
 
     def _relation(self, node: s.Relation) -> None:
         sides = [self._related(side, whole_arrays=node.operator == "#") for side in node.signals]

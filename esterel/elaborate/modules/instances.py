@@ -99,7 +99,7 @@ class ModuleTable:
                     offer.used = True
             return known
         tokens, deepest, linkage.deepest = linkage.tokens, linkage.deepest, linkage.nesting
-        module = _elaborate_body(scope, header)
+        module = self._extern(scope, header, node) if scope.unit.keyword == "extern" else _elaborate_body(scope, header)
         nesting, linkage.deepest = linkage.deepest - linkage.nesting, max(deepest, linkage.deepest)
         wires, launches = [wire for _, wire in header.formals], list(scope.launches.values())
         self.modules.append(module)
@@ -107,6 +107,34 @@ class ModuleTable:
         known = _Elaborated(module, wires, launches, scope.passed_up, linkage.tokens - tokens, nesting)
         self._known[_key(scope, passed_up)] = known
         return known
+
+    def _extern(self, scope: Scope, header: Header, node: s.Run) -> k.Module:
+        """The body is a model of a block outside the program, so it is elaborated apart, on signals of its own."""
+        assert scope.caller
+        apart = Scope(scope.linkage, _callee(scope.caller, node), scope.instance, scope.caller)
+        apart.renamed = scope.renamed
+        own = Header(apart, binds=False)
+        own.rules.assertions.clear()  # they stay with the `run`, and so hold with any model or none
+        self.modules.append(model := _elaborate_body(apart, own))
+        scope.passed_up |= apart.passed_up | apart.asked
+        bound = {wire.signal.name: wire for _, wire in header.formals}
+        for port in [formal.signal for formal in model.formals]:
+            wire, problem = bound.get(port.name), ""
+            if port.role not in (Role.INPUT, Role.OUTPUT) or port.held:
+                problem = "it must be a plain input or output, with a status"
+            elif not wire or not wire.actual or wire.actual.signal.role is Role.SENSOR or wire.following:
+                problem = "connect it to a plain signal, and keep `reg` signals out of the header's assertions"
+            elif port.is_output and (wire.actual.registered or wire.total):
+                problem = "connect it to a signal that is neither `reg` nor a sum of sized numbers"
+            else:
+                wire.observed = True
+                wire.is_emitted = wire.emitted_now = port.is_output
+            if problem:
+                message = f"`{port.name}` cannot be a port of the extern module `{model.name}` here"
+                scope.caller.error("module", message, node, help=problem)
+        module = _elaborate_body(scope, header, with_statement=False)
+        module.extern = k.Extern(model, scope.unit.body is not None, own.dependencies)
+        return module
 
 
 def _callee(caller: Scope, node: s.Run) -> Member:
@@ -128,16 +156,18 @@ def root_module(scope: Scope) -> tuple[Header, k.Module]:
     return header, _elaborate_body(scope, header)
 
 
-def _elaborate_body(scope: Scope, header: Header) -> k.Module:
+def _elaborate_body(scope: Scope, header: Header, with_statement: bool = True) -> k.Module:
     """The header's assertions run beside the body. With no body, the module is an observer that never ends.
 
     assert A; p        trap Over in  p; exit Over  ||  loop assert A; pause end  end
     """
     unit, place = scope.unit, scope.place(scope.unit.body or scope.unit.name)
-    if unit.is_module and not unit.body and not header.rules.assertions:
+    if unit.is_module and unit.keyword != "extern" and not unit.body and not header.rules.assertions:
         scope.error("syntax", f"module `{unit.name.text}` has no statement", unit.name, help="write `nothing`")
     scope.linkage.offer(scope.header)
-    body = signals.delivered(place, scope.lower(unit.body, unit) if unit.body else k.Halt(place), header.wires)
+    body = signals.delivered(
+        place, scope.lower(unit.body, unit) if unit.body and with_statement else k.Halt(place), header.wires
+    )
     scope.linkage.withdraw(scope.header)
     body = k.accompanied(place, body, header.rules.assertions + signals.relays(header.wires))
     if hidden := signals.hidden_signals(header.wires):

@@ -264,6 +264,24 @@ class Module:
     generics: Mapping[str, Type | Expression]  # the types and constants that a caller may give
     formals: tuple[FormalSignal, ...]
     body: Statement  # it exits no trap outside itself, and counts the depth of its own from 0
+    extern: Extern | None = None  # then the body holds only the header's assertions, and never ends
+
+
+class Extern(NamedTuple):
+    """What an `extern module` says of the block that it stands for."""
+
+    model: Module  # with signals of its own, as a main module has them
+    has_model: bool  # otherwise that only gives the ports
+    dependencies: Mapping[str, tuple[str, ...]]  # for an output, the inputs that can reach it within an instant
+
+
+class ExternInstance(NamedTuple):
+    """One whose block is not in the program. See `passes/externs.py`."""
+
+    instance: Instance
+    extern: Extern
+    pins: Mapping[Signal, Signal]  # by the formals of the model
+    python_model: int | None  # its number, if the host stands for it; otherwise the pins are in the interface
 
 
 @record
@@ -334,6 +352,7 @@ class Program:
     named_types: tuple[Type, ...] = ()  # enumerations and structures, each after those of its fields
     widest_vector: int = 0  # its bits, if there are more than MAX_WIDTH
     finalizes: bool = False  # `modules` holds a Finalize
+    externs: tuple[ExternInstance, ...] = ()
 
     @property
     def inputs(self) -> list[Signal]:

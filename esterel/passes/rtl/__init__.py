@@ -78,7 +78,8 @@ class _ModuleMaker:
         for group in groups.values():
             self._add_process(group)
         program, arrays = flow.circuit.program, [net for net in (self._tables | self._registers).values() if net.length]
-        is_alone = not (pinout.options.hierarchy or pinout.options.kept)  # or an X before reset could reach another
+        # Otherwise an X before reset could reach another module.
+        is_alone = not (pinout.options.hierarchy or pinout.options.kept or submodules)
         running = negated(self._resetting)
         is_instant = rtl.WordOperation(BIT, Op.AND, (running, pinout.enable)) if pinout.enable else running
         return rtl.RtlModule(

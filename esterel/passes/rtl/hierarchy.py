@@ -11,11 +11,12 @@ from esterel.ir.dataflow.terms import Dataflow, Form, Term
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.data import Signal
 from esterel.passes.datapath.report import array_warnings
-from esterel.passes.hierarchy import CutProgram, InstanceKey, KeptInstance, cut_program
+from esterel.passes.hierarchy import CutProgram, InstanceKey, KeptInstance, KeptModule, cut_program
 from esterel.passes.rtl import Submodule, build_module
 from esterel.passes.rtl.ports import Pinout
 from esterel.source import Instance
 from esterel.support.graphs import cone, strong_components
+from esterel.support.record import replace
 
 _Pin = tuple[Signal, bool]  # the status of a port, or with True its value
 _Paths = dict[_Pin, set[_Pin]]  # for each output, the inputs that reach it within a cycle
@@ -28,7 +29,7 @@ class HdlDesign(NamedTuple):
 
 def build_design(program: k.Program, pinout: Pinout, to_dataflow: Callable[[k.Program], Dataflow]) -> HdlDesign:
     """The program must be constructive: its parts, each alone, cannot show that."""
-    known = {module.name for module in program.modules[:-1]}
+    known = {module.name for module in program.modules[:-1]} - {each.instance.module for each in program.externs}
     for name in pinout.options.kept:
         if name not in known:
             raise UsageError(f"--keep {name}: the program runs no module of that name")
@@ -37,8 +38,10 @@ def build_design(program: k.Program, pinout: Pinout, to_dataflow: Callable[[k.Pr
     flows = _without_loops(program, names, inlined, pinout.options.error_port, to_dataflow) if names else None
     if not flows or not flows[-1][0].instances:
         flow = flows[-1][1] if flows else to_dataflow(program)
-        design = HdlDesign([build_module(flow, pinout)], array_warnings(flow))
+        _check_externs([(CutProgram(program.modules[-1], program, []), flow)])
+        design = HdlDesign([build_module(flow, pinout, _externs(program, pinout))], array_warnings(flow))
     else:
+        _check_externs(flows)
         design = HdlDesign(_joined(flows, pinout), [warning for _, flow in flows for warning in array_warnings(flow)])
     compiled = {cut.module for cut, _ in flows or ()}
     for instance, reason in [entry for (module, _), entry in inlined.items() if module in compiled]:
@@ -117,5 +120,43 @@ def _joined(flows: list[tuple[CutProgram, Dataflow]], top: Pinout) -> list[rtl.R
         own = names.get(cut.module, "")
         pinout = pinouts[cut.module] = Pinout(cut.program, top.language, top.options, own, names.values())
         submodules = [Submodule(each.instance, pinouts[each.callee.module], each.signals) for each in cut.instances]
+        submodules += _externs(cut.program, pinout) if cut is flows[-1][0] else []
         modules.append(build_module(flow, pinout, submodules))
     return modules
+
+
+def _externs(program: k.Program, top: Pinout) -> list[Submodule]:
+    """The user's HDL supplies each, with the ports that its header would have as a main module."""
+    found, claimed = [], set[str]()
+    for instance, (model, _, _), pins, _ in program.externs:
+        problem = "give each size an extern module of its own" if model.generics else ""
+        if model.name not in claimed and not top.claim_module(model.name):
+            problem = f"its name is reserved or taken in {top.language.title}"
+        if problem:
+            message = f"the extern module `{model.name}` cannot be instantiated"
+            raise ProgramError(Diagnostic("target", message, instance.place, notes=(f"help: {problem}",)))
+        claimed.add(model.name)
+        ports = replace(program, interface=tuple(pins), body=k.Nothing(instance.place), constants=())
+        pinout = Pinout(ports, top.language, top.options._replace(error_port=False), model.name)
+        found.append(Submodule(instance, pinout, pins))
+    return found
+
+
+def _check_externs(flows: list[tuple[CutProgram, Dataflow]]) -> None:
+    """A constructive program may have a cycle that no instant uses, but a block cannot be inlined to unroll it."""
+    (top, top_flow), paths, instances = flows[-1], dict[k.Module, _Paths](), []
+    for instance, (model, _, dependencies), pins, _ in top.program.externs:
+        ends = {port.name: [(port, False), *[(port, True)] * bool(port.type)] for port in pins}
+        paths[model] = {
+            end: {source for name in inputs for source in ends[name]}
+            for output, inputs in dependencies.items()
+            for end in ends[output]
+        }
+        instances.append(KeptInstance(instance, (model, ()), KeptModule(model, model.body, [], {}, {}), dict(pins)))
+    for cut, flow in flows[:-1] if instances else ():
+        paths[cut.module] = _paths(cut, flow, paths)[0]
+    loops = _paths(top._replace(instances=[*instances, *top.instances]), top_flow, paths)[1] if instances else []
+    for each, _ in [loop for loop in loops if loop[0] in instances]:
+        message = f"the hardware would have a combinational loop through this instance of `{each.instance.module}`"
+        advice = "help: put a `pre` or a `reg` signal between its outputs and the inputs that they depend on"
+        raise ProgramError(Diagnostic("target", message, each.instance.place, notes=(advice,)))

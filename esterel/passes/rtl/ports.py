@@ -127,6 +127,10 @@ class Pinout:
         """For another module of ours."""
         return self._modules.fresh(f"{self.name}_{role}")
 
+    def claim_module(self, name: str) -> bool:
+        """For a module of the user's."""
+        return self._modules.claim(name)
+
     def net_type(self, type_: Type) -> NetType:
         """Of a value, or of the elements of an array, inside the module."""
         type_ = type_.element or type_

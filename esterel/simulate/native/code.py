@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from esterel import toolchain
 from esterel.backends.ffi import OWN_HEADER, Binding, HostTable
 from esterel.diagnostics import UsageError
+from esterel.elaborate.search import PATH_VARIABLE
 from esterel.files import read_text
 from esterel.ir.kernel.data import Failure
 from esterel.ir.kernel.terms import Nothing, Program
@@ -64,16 +65,24 @@ def compile_native(program: Program, target: str, level: str, unproved: Unproved
 class KeptCode:
     """The entry of the cache for these source files, as they are now, and these options."""
 
-    def __init__(self, paths: Sequence[str], options: Mapping[str, object]) -> None:
+    def __init__(self, paths: Sequence[str], search_path: Sequence[str], options: Mapping[str, object]) -> None:
         self._paths = paths
+        self._folders = [
+            *map(os.path.dirname, paths),
+            *search_path,
+            *os.environ.get(PATH_VARIABLE, "").split(os.pathsep),
+        ]
         self._sources = self._read_sources()
         self._key = [sys.version, repr(list(_own_files())), repr(options), *self._sources]
 
     def _read_sources(self) -> list[str]:
-        """None of them if one is unreadable, or a pipe, which can be read only once."""
+        """Their texts, and what tells of the files in which more units may be found.
+
+        Nothing if one is unreadable, or a pipe, which can be read only once.
+        """
         with suppress(UsageError):
             if all(map(os.path.isfile, self._paths)):
-                return list(map(read_text, self._paths))
+                return [*map(read_text, self._paths), repr([*map(_listing, dict.fromkeys(self._folders))])]
         return []
 
     def find(self) -> NativeCode | None:
@@ -84,7 +93,7 @@ class KeptCode:
     def keep(self, code: NativeCode) -> None:
         program = code.program
         outline = replace(
-            program, body=Nothing(program.place), instances={}, modules=(), string_capacity=STRING_CAPACITY
+            program, body=Nothing(program.place), instances={}, modules=(), externs=(), string_capacity=STRING_CAPACITY
         )
         is_unchanged = self._sources and self._sources == self._read_sources()
         if is_unchanged and depth_of((outline, *code.failures), MAX_KEPT_DEPTH) < MAX_KEPT_DEPTH:
@@ -93,6 +102,15 @@ class KeptCode:
             with suppress(RecursionError):
                 kept = code._replace(program=outline, table=table, failures=pickle.dumps(code.failures))
                 toolchain.store(self._key, ".pickle", pickle.dumps(kept))
+
+
+def _listing(folder: str) -> list[object]:
+    with suppress(OSError), os.scandir(folder or os.curdir) as entries:
+        sources = sorted(
+            (entry.name, entry.stat()) for entry in entries if entry.name.endswith(".strl") and entry.is_file()
+        )
+        return [folder, *((name, status.st_size, status.st_mtime_ns, status.st_ctime_ns) for name, status in sources)]
+    return []
 
 
 def _own_files() -> Iterator[tuple[str, int, int]]:
