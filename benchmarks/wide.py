@@ -47,6 +47,18 @@ def restarted(size):
     return _main(size, f"loop suspend {_parallel(_locks(size))} when I1 each [I0 and I2]")
 
 
+def rooms(size):
+    """Instances of a module that has ten locks, and restarts them."""
+    chance, ports = random.Random(3), [f"I{n}" for n in range(10)]
+    room = f"""module Room: input {", ".join(ports)}, Reset; output {", ".join(OUTPUTS)};
+    loop {_parallel(_locks(10))} each Reset end module\n"""
+    bindings = (
+        [f"I{n} / {port}" for n, port in zip(chance.sample(range(size), 11), [*ports, "Reset"], strict=True)]
+        for _ in range(size // 10)
+    )
+    return LOCK + room + _main(size, _parallel(f"run Room [signal {', '.join(binding)}]" for binding in bindings))
+
+
 def tree(size):
     """No parallel has more than three branches, and each is suspended by an input of its own."""
     level, chance = _locks(size), random.Random(2)
@@ -84,4 +96,4 @@ def switchboard(size):
     return _main(size, f"loop {tests}; pause end loop", [f"O{n}" for n in range(size)])
 
 
-SPARSE = (locks, restarted, tree, barrier, clients, conveyor, switchboard)
+SPARSE = (locks, restarted, rooms, tree, barrier, clients, conveyor, switchboard)

@@ -18,7 +18,7 @@ from esterel.support.record import record
 
 Item = g.Node | BranchSlices
 
-WHOLE_THREAD = 150  # nodes. In a wide program, the branches of a larger thread may join those of its parent
+WHOLE_THREAD = 1_500  # nodes. In a wide program, the branches of a larger thread may join those of its parent
 
 
 def sequential_flow(

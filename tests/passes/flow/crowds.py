@@ -38,7 +38,7 @@ def _module(rng, name):
 def crowd(seed):
     rng = random.Random(seed)
     modules = {name: _module(rng, name) for name in ["Unit", "Other"][: rng.randint(1, 2)]}
-    lines = list(dict.fromkeys(re.findall(r"^(?:type|function) .*", "".join(modules.values()), re.MULTILINE)))
+    lines = list(dict.fromkeys(re.findall(r"^(?:type|constant|function) .*", "".join(modules.values()), re.MULTILINE)))
     runs, emitted = [], []
     for number in range(rng.choice([2, 3, 5, 8, 18, 35])):
         name, renamings, own = rng.choice(list(modules)), [], []

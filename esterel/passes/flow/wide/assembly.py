@@ -24,6 +24,8 @@ from esterel.ir.flow.words import (
 from esterel.ir.grc.actions import FALSE, Cell, Lifetime, Store
 from esterel.ir.kernel.data import Apply
 from esterel.ir.operators import Op
+from esterel.passes.flow.profile import Profile
+from esterel.passes.flow.specialise import specialise
 from esterel.passes.flow.wide.binding import Binding, Storage, bit_of, column, counted_loop, each_bit, plus
 from esterel.passes.flow.wide.families import Families, Family
 from esterel.passes.flow.wide.plan import Planner
@@ -40,7 +42,7 @@ from esterel.passes.flow.wide.sleep import HoldBit, IdlePaths, InnerBatches, Sta
 from esterel.passes.flow.wide.vectors import LANES, PORT_SIGNALS, Lanes, vector_steps
 from esterel.passes.flow.wide.waking import WakeUps
 from esterel.support.graphs import strong_components
-from esterel.support.record import record
+from esterel.support.record import record, replace
 
 FEW_INPUTS = 2 * WORD  # up to here the interface gives them as words
 
@@ -209,7 +211,7 @@ class Assembly:
         instance = slices[0].entry.place.instance
         for number, segment in enumerate(slices):
             builder.place = segment.entry.place
-            root = self._visit(binding, sleep, number) if sleep else self._copy(binding, segment, builder.end)
+            root = self._visit(binding, sleep, number) if sleep else self._busy_body(binding)
             subroutine = binding.subroutine(instance.module if instance else "thread")
             self._bodies[subroutine] = builder.compute(flags, self._bound(binding, root, sleep))
             self._bodies_of.update((member[number], (subroutine, n)) for n, member in enumerate(family.members))
@@ -218,6 +220,20 @@ class Assembly:
             if lanes.fast:
                 vector = self._vectors[self._batch_of[slices[0]]] = binding.subroutine(f"{subroutine.name}_vector")
                 self._bodies[vector] = vector_steps(lanes, binding, subroutine)
+
+    def _busy_body(self, binding: Binding) -> FlowStep:
+        """One that runs from the first instant on, with a state all its own, is a flow whose paths can be copied."""
+        family, first = binding.family, self._flow.first
+        root = self._copy(binding, family.members[0][0], self._builder.end)
+        variables = [item for item in family.outline.objects if isinstance(item, Var) and item is not first]
+        ports = [var for var in variables if var not in family.outline.private]
+        is_closed = all(map(family.is_stamped, ports)) and any(var.has_start for var in variables)
+        if not is_closed or family.batches or family.stepping is not Stepping.LOOP:
+            return root
+        body = replace(self._flow, root=root, inputs=ports, implied={}, outputs=ports, exports=True, tasks={})
+        specialise(body, Profile(body))
+        family.actuals.setdefault(first, [first] * family.count)  # the first instant now has steps of its own
+        return body.root
 
     def _visit(self, binding: Binding, sleep: _Sleep, number: int) -> FlowStep:
         """A slice wakes the next, and the last one puts the whole strand to sleep."""

@@ -47,6 +47,7 @@ SEVERAL = 3
 
 LEAST_LOOP = 16  # instances
 LEAST_LOOP_STEPS = 100  # in all of them
+LARGE = 200  # steps. From here on a few instances share their body too, which keeps it in the instruction cache
 SHARED_STEPS = 3_000  # if loops replace more than this, and most of the flow, it is worth it for the size alone
 MAX_SUBROUTINE = 2_000  # steps. A larger segment stays in the main flow, which can be split
 USUALLY = 0.25  # of the instants. A chain that runs more seldom does not get the arrays laid out for its vectors
@@ -242,7 +243,8 @@ class Planner:
             return len(members) > 1
         if stepping is Stepping.WAKING:
             return saving >= LEAST_SAVING
-        return len(members) >= LEAST_LOOP and len(members) * self._estimates[members[0]].steps >= LEAST_LOOP_STEPS
+        steps = self._estimates[members[0]].steps
+        return steps >= LARGE or len(members) >= LEAST_LOOP and len(members) * steps >= LEAST_LOOP_STEPS
 
     def _rate(self, members: list[Segment], ran: int) -> float:
         """How often they do more than wait. Where the model has not been, only what decides nothing is taken to."""
@@ -263,7 +265,7 @@ class Planner:
         savings: dict[Stepping | None, float] = {None: 0}
         if forms.waking and (cost or not forms.weighed):
             savings[Stepping.WAKING] = cost - rate * (cost + VISIT)
-        if len(members) >= (LEAST_LOOP if forms.weighed else 2):
+        if len(members) >= (2 if not forms.weighed else SEVERAL if estimate.steps >= LARGE else LEAST_LOOP):
             if forms.loops:
                 del savings[None]
                 savings[Stepping.LOOP] = -ROUND
