@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from esterel.diagnostics import Diagnostic, UsageError
@@ -104,8 +104,10 @@ class Design:
         always: Names = (),
         observer: Names = (),
         assume: Names = (),
-        response: Iterable[tuple[str, str, int]] = (),
+        response: Iterable[tuple[str, str, int | str] | tuple[str, str, int | str, str]] = (),
         *,
+        eventually: Iterable[tuple[str, str] | tuple[str, str, str]] = (),
+        fair: Names = (),
         checks: bool = True,
         dead_code: bool = False,
         host: object = None,
@@ -113,13 +115,13 @@ class Design:
     ) -> Report:
         """As `esterel verify`. The report is true if all is proved. `host` is as for `machine`."""
         from esterel.formal.portfolio import within
-        from esterel.verify.properties import Request, Response, verify
+        from esterel.verify.properties import Request, verify
+        from esterel.verify.requirements import responses_of
 
-        triples = list(response)
-        if any(isinstance(triple, str) or len(triple) != len(Response._fields) for triple in triples):
-            raise UsageError('response takes a list of triples, such as [("A", "B", 3)]')
-        responses = [Response(*triple) for triple in triples]
-        request = Request(_names(never), _names(always), _names(observer), _names(assume), responses, checks, dead_code)
+        responses = responses_of(response, eventually)
+        request = Request(
+            _names(never), _names(always), _names(observer), _names(assume), responses, checks, dead_code, _names(fair)
+        )
         return verify(self._project(host), request, within(timeout))
 
     @deep_recursion
@@ -131,12 +133,19 @@ class Design:
         return equivalence(self._project(host), other._project(host), within(timeout))
 
     @deep_recursion
-    def testgen(self, assume: Names = (), *, host: object = None, timeout: float | None = None) -> Tests:
-        """As `esterel testgen`."""
+    def testgen(
+        self,
+        assume: Names = (),
+        *,
+        values: Mapping[str, Sequence[object]] | None = None,
+        host: object = None,
+        timeout: float | None = None,
+    ) -> Tests:
+        """As `esterel testgen`. `values` lists, by the name of an abstract type, the values for its inputs."""
         from esterel.formal.portfolio import within
         from esterel.verify.testgen import generate_tests
 
-        return generate_tests(self._project(host), _names(assume), within(timeout))
+        return generate_tests(self._project(host)._replace(values=values or {}), _names(assume), within(timeout))
 
     @deep_recursion
     def coverage(self, script: str, *, host: object = None) -> Coverage:
