@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING
 
 from esterel.diagnostics import Diagnostic, ProgramError
@@ -88,7 +88,11 @@ def build_circuit(
 
 
 def hardware_dataflow(
-    program: Program, level: str, options: HardwareOptions | None = None, verify_passes: bool = False
+    program: Program,
+    level: str,
+    options: HardwareOptions | None = None,
+    verify_passes: bool = False,
+    skipped: Collection[str] = (),
 ) -> Dataflow:
     """The dataflow after its passes."""
     from esterel.passes.datapath import build_data_path, passes_for
@@ -97,7 +101,21 @@ def hardware_dataflow(
     options = options or HardwareOptions()
     circuit = build_circuit(program, level, checks=options.needs_checks, verify_passes=verify_passes)
     passes = passes_for(level, options.clock_enable, options.error_port, options.assertions)
-    return build_data_path(circuit, level, passes, verify_passes)
+    return build_data_path(circuit, level, [name for name in passes if name not in skipped], verify_passes)
+
+
+def _plain_dataflow(program: Program, level: str) -> Dataflow:
+    from esterel.passes.datapath import build_data_path
+
+    return build_data_path(build_circuit(program, level, checks=False), "0", ())
+
+
+def check_clocks(program: Program) -> None:
+    """Raises ProgramError if a signal passes between two clocks unsafely."""
+    if program.clocks:
+        from esterel.passes.crossings import check_crossings, domains_of
+
+        check_crossings(program, domains_of(program), _plain_dataflow)
 
 
 def compile_hdl(
@@ -112,9 +130,16 @@ def compile_hdl(
     options = pinout.options
     if options.hierarchy or options.kept:
         prove_constructive(build_graph(program, checks=False))
-    modules, warnings = build_design(
-        program, pinout, lambda part: hardware_dataflow(part, level, options, verify_passes)
-    )
+
+    def optimised(part: Program, chosen: str = level, skipped: Collection[str] = ()) -> Dataflow:
+        return hardware_dataflow(part, chosen, options, verify_passes, skipped)
+
+    if program.clocks:
+        from esterel.passes.rtl.clocks import build_clocked_design
+
+        modules, warnings = build_clocked_design(program, pinout, level, _plain_dataflow, optimised)
+    else:
+        modules, warnings = build_design(program, pinout, optimised)
     return "\n".join(map(print_verilog if pinout.language is VERILOG else print_vhdl, modules)), warnings
 
 

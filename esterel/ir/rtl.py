@@ -57,6 +57,7 @@ class Net:
     packed: bool = False
     memory_output: bool = False  # of a register: a block of RAM can have it inside, if it needs no value at power-up
     collision_free: bool = False  # of a memory: no read matters in the cycle of a write
+    synchronises: bool = False  # of a register: it may be metastable, so tools must leave it as it is
 
 
 class SizedNumber(NamedTuple):

@@ -30,11 +30,23 @@ Enclosure = Callable[[Place, Instance, k.Statement], k.Statement]
 
 def inline(program: k.Program, enclose: Enclosure | None = None) -> k.Program:
     """`enclose` may put something around each copy, given the place of its `run` and its instance."""
+    flat = flattened(program, enclose)
+    if not program.clocks:
+        return flat
+    from esterel.passes.clocks import on_base_tick
+
+    return on_base_tick(flat)
+
+
+def flattened(program: k.Program, enclose: Enclosure | None = None) -> k.Program:
+    """With several clocks, the main module's objects are copied too, since `clocks.py` changes them."""
     if len(program.modules) < 2 and not program.finalizes:
         return program
     inliner = _Inliner(enclose)
     copied = _STATEMENTS | {k.Label} if program.finalizes else _STATEMENTS  # the depths of its traps will change
-    body = _Template(program.modules[-1], copied, inliner).fill(None, program.interface)[-1]
+    body = _Template(program.modules[-1], _LOCAL if program.clocks else copied, inliner).fill(None, program.interface)[
+        -1
+    ]
     if any(template.has_traps for template in inliner.templates.values()):
         k.number_labels(body)
     if program.finalizes:

@@ -10,7 +10,7 @@ from esterel.ir.kernel.data import Apply, Literal
 from esterel.ir.kernel.terms import Program
 from esterel.ir.operators import Fault, Op
 from esterel.passes.grc.build import build_graph
-from esterel.pipeline import prove_constructive
+from esterel.pipeline import check_clocks, prove_constructive
 
 
 def check_program(program: Program, first_source: str | None) -> list[Diagnostic]:
@@ -21,6 +21,7 @@ def check_program(program: Program, first_source: str | None) -> list[Diagnostic
     except Undecided as doubt:
         _try_on_the_interpreter(program, doubt)
         raise
+    check_clocks(program)
     if program.needs_host and first_source:
         from esterel.simulate.native.c_host import check_header
 

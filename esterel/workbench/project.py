@@ -77,9 +77,9 @@ def instance_tree(program: k.Program) -> dict[Instance | None, InstanceNode]:
         part.label = instance.label + f" #{seen[key]}" * (copies[key] > 1)
         parent.children.append(part)
     for statement in k.statements(program.body):
-        part = parts[statement.place.instance]
         if isinstance(statement, k.DeclareSignals):
-            part.signals += [signal for signal in statement.signals if not signal.hidden]
+            for signal in statement.signals:  # those of a multiclock unit have moved to their clock
+                parts[signal.place.instance].signals += [signal] * (not signal.hidden)
         elif isinstance(statement, k.DeclareVariables):
-            part.variables += [variable for variable in statement.variables if not variable.hidden]
+            parts[statement.place.instance].variables += [each for each in statement.variables if not each.hidden]
     return parts

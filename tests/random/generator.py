@@ -2,7 +2,7 @@
 
 import random
 
-from tests.random import calls, control, cycles, declarations, host, modules, ranges
+from tests.random import calls, clocks, control, cycles, declarations, host, modules, ranges
 from tests.random.expressions import literal
 from tests.random.pieces import following, in_parallel, in_sequence, observed, probe, split, statement, wrapped
 from tests.random.profiles import PROFILES
@@ -45,8 +45,11 @@ def _with_structures(scope, lines):
 
 def _whole(scope, lines, body):
     profile, world = scope.profile, scope.world
-    lines = [optional(line, "\n") for line in lines + world.declarations]
-    main = node(FIXED, "main " * profile.v7, f"module {MAIN}:\n", *lines, body.tree, "end module\n")
+    header = [optional(line, "\n") for line in lines + world.declarations]
+    opening = f"module {clocks.CORE}:\n" if profile.clocks else "main " * profile.v7 + f"module {MAIN}:\n"
+    main = node(FIXED, opening, *header, body.tree, "end module\n")
+    if profile.clocks:
+        main = node(FIXED, clocks.around_core(world.rng, MAIN, lines), main)
     return node(FIXED, SIXTEEN_BITS * (profile.integer_bits == 16), main, *[module.tree for module in world.modules])
 
 
@@ -93,14 +96,15 @@ def _interface(scope):
     profile, rng = scope.profile, scope.rng
     some = declarations.some_signal
     small = profile.size < 15
+    may_emit_inputs = not small and not profile.clocks
     inputs = [scope.new_signal(f"I{n}", emittable=False, free=True) for n in range(profile.inputs)]
     probes = [scope.new_signal(f"O{n}", testable=False) for n in range(min(24, 2 + profile.size // 5))]
     outputs = [some(scope, f"X{n}") for n in range(1 if small else rng.randint(1, 2 + profile.size // 30))]
     if profile.bare:
         probes, outputs = probes[:1], outputs + [some(scope, f"X{n + 1}") for n in range(rng.randint(0, 2))]
-    both = [some(scope, "B0", valued=0)] if not small and scope.chance(0.3) else []
+    both = [some(scope, "B0", valued=0)] if may_emit_inputs and scope.chance(0.3) else []
     sensors = []
-    if not small and scope.chance(0.2):  # an input that the program emits too
+    if may_emit_inputs and scope.chance(0.2):  # an input that the program emits too
         inputs.append(scope.new_signal("E0"))
     if profile.data:
         inputs.append(scope.new_signal("N0", "integer", emittable=False, initialized=True))
@@ -114,7 +118,7 @@ def _interface(scope):
         sensors = [
             scope.new_signal(f"G{n}", t, testable=False, emittable=False, sensor=True) for n, t in enumerate(types)
         ]
-        if not small and scope.chance(0.2):
+        if may_emit_inputs and scope.chance(0.2):
             combine = "mix" if profile.host and profile.quirks else "+"
             both.append(scope.new_signal("B1", "integer", combine, initialized=True))
     if profile.v7:

@@ -17,6 +17,7 @@ class Profile(NamedTuple):
     structures: bool = False  # with `v7`: also enumerations, wide vectors, ports, `finalize` and so on
     bare: bool = False  # of any size up to `size`, with outputs that are also tested, and a body that may end
     integer_bits: int = 32  # the host of host.py is written for 32
+    clocks: bool = False  # with `v7`: the program runs on each of two clocks, with crossings between them
     modules: bool = True
     relations: bool = True
     cycles: float = 0  # the share of programs with static cycles, constructive or not
@@ -57,6 +58,7 @@ PROFILES = {
     "v7-cyclic": _V7._replace(size=20, cycles=1),
     "v7-16": _V7._replace(integer_bits=16),
     "v7-software": _SOFTWARE._replace(size=30, v7=True),
+    "clocks": _V7._replace(size=15, clocks=True, relations=False, faults=0.1),
     "structures": _V7._replace(size=20, structures=True),
     "structures-16": _V7._replace(size=20, structures=True, integer_bits=16),
     "structures-software": _SOFTWARE._replace(size=20, v7=True, structures=True),

@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 from esterel import pipeline
+from esterel.elaborate.search import completed
 from esterel.ir.kernel.terms import Program
 from esterel.ir.operators import Fault
 from esterel.ir.types import Kind
@@ -40,7 +41,9 @@ class Step(NamedTuple):
 
 
 def link(text):
-    return pipeline.link([Source("random.strl", text)], MAIN, integer_bits=16 if text.startswith(SIXTEEN_BITS) else 32)
+    sources = [Source("random.strl", text)]
+    sources = completed(sources) if "multiclock" in text else sources
+    return pipeline.link(sources, MAIN, integer_bits=16 if text.startswith(SIXTEEN_BITS) else 32)
 
 
 def make_trial(text, seed):

@@ -9,6 +9,8 @@ from esterel.ir.operators import Op
 
 INDENT = "  "
 LINE_WIDTH = 100
+# The attributes by which the tools of AMD and Intel know the registers of a synchroniser.
+SYNCHRONISER = {"ASYNC_REG": '"TRUE"', "altera_attribute": '"-name SYNCHRONIZER_IDENTIFICATION FORCED"'}
 
 
 class HdlSpelling(NamedTuple):

@@ -51,6 +51,8 @@ class _Bench(ABC):
             names.claim(name)
         self.actual = {net: names.fresh(net.name) for net in pinout.ports}
         self.wanted = {net: names.fresh(f"want_{net.name}") for net, is_output in pinout.ports.items() if is_output}
+        declared = [ports.presence for signal, ports in pinout.inputs.items() if signal.clock and ports.presence]
+        self.still = {clock: names.fresh(f"still_{clock.name}") for clock in declared}  # low if it is to rise
         self.verdict = f"PASS: {sum(map(len, episodes))} instants"
 
     @abstractmethod
@@ -67,14 +69,22 @@ class _Bench(ABC):
     def unless(self, name: str, body: list[str]) -> list[str]: ...
 
     def put(self, port: Net, value: int) -> str:
-        """Drives an input, or says what an output should be."""
+        """Drives an input, or says what an output should be, or whether a declared clock will rise."""
+        if port in self.still:
+            return self.assignment(self.still[port], port.type, 1 - value)
         return self.assignment(self.wanted.get(port, self.actual[port]), port.type, port.type.wrap(value))
 
     def routines(self) -> dict[str, list[str]]:
         pinout = self.pinout
-        clock, reset, error, enable = pinout.clock, pinout.reset, pinout.error, pinout.enable
-        active = pinout.options.reset_level
-        restart = [f"{self.put(reset, active)} rising; {self.put(reset, 1 - active)}"]
+        error, enable, active = pinout.error, pinout.enable, pinout.options.reset_level
+        before, after = (
+            [
+                *[self.put(reset, level) for reset in pinout.resets.values()],
+                *[self.put(net, edge) for net in self.still],
+            ]
+            for level, edge in ((active, 1), (1 - active, 0))
+        )
+        restart = [" ".join([*before, "rising;", *after])]
         idle = [f"{self.put(enable, 0)} rising; {self.put(enable, 1)}  {self.comment} no instant"] if enable else []
         checks = []
         for presence, value in [ports for signal, ports in pinout.outputs.items() if not signal.hidden]:
@@ -85,10 +95,19 @@ class _Bench(ABC):
         signals = [ports for signal, ports in (*pinout.inputs.items(), *pinout.outputs.items()) if not signal.hidden]
         clear = [self.put(ports.presence, 0) for ports in signals if ports.presence]
         return {
-            "rising": [f"{self.delay} {self.put(clock, level)}" for level in (1, 0)],
+            "rising": self._pulse(),
             "restart": restart,
             "react": [*idle, self.count_instant, self.delay, *checks, "rising;", *clear],
         }
+
+    def _pulse(self) -> list[str]:
+        high, low = (
+            {c: self.assignment(self.actual[c], c.type, level) for c in self.pinout.resets} for level in (1, 0)
+        )
+        if not self.still:
+            return [f"{self.delay} {change}" for change in (*high.values(), *low.values())]
+        chosen = [line for clock, still in self.still.items() for line in self.unless(still, [high[clock]])]
+        return [self.delay, *chosen, " ".join([self.delay, *low.values()])]
 
     def script(self) -> list[str]:
         lines = []
@@ -128,7 +147,7 @@ class _VerilogBench(_Bench):
 
     def sections(self) -> list[list[str]]:
         pinout, actual, wanted = self.pinout, self.actual, self.wanted
-        declarations = ["integer instant = 0;"]
+        declarations = ["integer instant = 0;", *[f"reg {name} = 1;" for name in self.still.values()]]
         for net, is_output in pinout.ports.items():
             vector = verilog.vector(net.type)
             declarations += [f"wire {vector}{actual[net]};"] * is_output
@@ -163,7 +182,7 @@ class _VhdlBench(_Bench):
 
     def sections(self) -> list[list[str]]:
         pinout, actual, wanted = self.pinout, self.actual, self.wanted
-        declarations = []
+        declarations = [f"signal {name} : std_logic := '1';" for name in self.still.values()]
         for net in pinout.ports:
             names = ", ".join(filter(None, (actual[net], wanted.get(net))))
             declarations.append(f"signal {names} : {vhdl.subtype(net.type)} := {vhdl.zero(net.type)};")

@@ -118,6 +118,8 @@ class _VerilogPrinter:
             return _line(f"reg [{net.length - 1}:0] {net.name};", net.comment)
         bounds = f" [0:{net.length - 1}]" if net.length else ""
         attribute = '(* no_rw_check, ramstyle = "no_rw_check" *) ' * net.collision_free
+        if net.synchronises:
+            attribute = f"(* {', '.join(map(' = '.join, spelling.SYNCHRONISER.items()))} *)\n"
         return _line(f"{attribute}reg {vector(net.type)}{net.name}{bounds};", net.comment)
 
     def _power_up(self) -> list[str]:

@@ -68,6 +68,14 @@ def _refusal_if_unset(module: rtl.RtlModule, generic: Net) -> list[str]:
     return ["-- pragma translate_off", f"assert {is_set}", *indented([report]), "-- pragma translate_on"]
 
 
+def _synchronisers(names: list[str]) -> list[str]:
+    lines = []
+    for attribute, value in spelling.SYNCHRONISER.items() if names else ():
+        lines.append(f"attribute {attribute} : std.standard.string;")
+        lines += _line(f"attribute {attribute} of {', '.join(names)} : signal is\n{value};")
+    return lines
+
+
 def _cast(text: str, own: NetKind, wanted: NetKind) -> str:
     return text if own is wanted else f"{wanted.value}({text})"
 
@@ -88,6 +96,7 @@ class _VhdlPrinter:
             *map(_component, components.values()),
             *[self._signals([table]) for table in module.tables],
             self._signals(module.registers, module.powers_up),
+            _synchronisers([net.name for net in module.registers if net.synchronises]),
             self._signals(list(module.body.wires)),
         ]
         generics = [

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from esterel.elaborate.expressions import memories
 from esterel.elaborate.library import Abandoned, Member
+from esterel.elaborate.modules.clocks import CLOCK, check_multiclock, on_its_clock
 from esterel.elaborate.modules.header import Header, local_signals
 from esterel.elaborate.modules.renamings import read_actuals, report_unmatched
 from esterel.elaborate.scope import (
@@ -59,7 +60,7 @@ class ModuleTable:
 
     def _run(self, caller: Scope, node: s.Run) -> k.Statement:
         linkage, name, place = caller.linkage, node.module.text, caller.place(node)
-        renamed = read_actuals(caller, node.renamings)
+        renamed = read_actuals(caller, [renaming for renaming in node.renamings if renaming.kind != CLOCK])
         label = (node.label or node.module).text
         instance = Instance(name, label, place, caller.instance_name(label))
         scope = Scope(linkage, _callee(caller, node), instance, caller)
@@ -84,9 +85,8 @@ class ModuleTable:
         for launch, named in known.launches:
             moved = _moved(named, known.module.instance, instance)
             caller.note_launch(replace(launch, signal=actuals[launch.signal]), moved)
-        return signals.declaring(
-            place, scope.unconnected, k.Run(place, instance, known.module, tuple(actuals.values()))
-        )
+        run = k.Run(place, instance, known.module, tuple(actuals.values()))
+        return on_its_clock(caller, scope, node, header.formals, signals.declaring(place, scope.unconnected, run))
 
     def _module(self, caller: Scope, scope: Scope, header: Header, node: s.Run) -> _Elaborated:
         linkage, passed_up = scope.linkage, self._passed_up[node.module.text]
@@ -164,6 +164,8 @@ def _elaborate_body(scope: Scope, header: Header, with_statement: bool = True) -
     unit, place = scope.unit, scope.place(scope.unit.body or scope.unit.name)
     if unit.is_module and unit.keyword != "extern" and not unit.body and not header.rules.assertions:
         scope.error("syntax", f"module `{unit.name.text}` has no statement", unit.name, help="write `nothing`")
+    if unit.multiclock:
+        check_multiclock(scope)
     scope.linkage.offer(scope.header)
     body = signals.delivered(
         place, scope.lower(unit.body, unit) if unit.body and with_statement else k.Halt(place), header.wires

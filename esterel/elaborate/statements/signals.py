@@ -35,7 +35,7 @@ from esterel.syntax import tree as s
 SUM_HEADROOM = 16  # bits, so that 65,536 emissions in an instant add up exactly
 _COMBINERS = ("+", "*", "and", "or", "xor", "&", "|", "^")
 InitialValue = Callable[[s.Node, Type], Expression]
-_QUALIFIERS = ("reg", "temp", "mem")
+_QUALIFIERS = ("reg", "temp", "mem", "clock")
 
 
 class SignalDescription(NamedTuple):
@@ -91,6 +91,9 @@ def _describe(scope: Scope, item: s.SignalItem, role: Role) -> SignalDescription
         described = SignalDescription(role, type_, carried, combine, channel.qualifiers, has_one_status)
     if role is Role.SENSOR and (not channel or not described.type or channel.initial or channel.combine):
         scope.fail("syntax", "a sensor has a type and nothing else", item, f"write `{item.name.text} : integer`")
+    may_be_clock = scope.unit.keyword == "interface" or role is Role.INPUT and scope.unit.multiclock
+    if "clock" in described.qualifiers and not may_be_clock:
+        scope.fail("type", "only an input of a `multiclock` unit can be a clock", item)
     return described
 
 
@@ -155,6 +158,7 @@ def qualified(
     entry.has_status = not ("value" in qualifiers and entry.role is Role.OUTPUT and entry.type)
     for wire in entry.wires:
         wire.observed |= scope.linkage.every_signal
+        wire.signal.clock = "clock" in qualifiers
         if not wire.actual:
             _qualify_own(scope, entry, wire, combine, initial)
             continue

@@ -132,6 +132,7 @@ class Dataflow:
     error: Term | None = None  # has any failure been reported, now or since reset?
     assertions: Mapping[Failure, Term] = {}  # the failures that the HDL names: does each happen in this instant?
     collision_free: tuple[Term, ...] = ()  # memories of which no read matters in the cycle of a write
+    synchronisers: tuple[Term, ...] = ()  # the registers that bring in signals of another clock
 
     def conditions(self) -> list[Term]:
         """All that is seen from outside, but for the values."""

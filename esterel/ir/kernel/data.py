@@ -83,6 +83,7 @@ class Signal:
     hidden: bool = False  # made by the compiler, for a trap for instance
     registered: bool = False  # a `reg` output: its status and value depend only on earlier instants
     held: bool = False  # a `value` output: it is emitted in every instant, so its status tells nothing
+    clock: bool = False  # a pure input that is present at each edge
 
     @property
     def is_input(self) -> bool:

@@ -15,6 +15,7 @@ from esterel.source import Instance, Place
 from esterel.support.record import record, replace
 
 T = TypeVar("T")
+MEMORY_CELLS = "MemoryCells"  # the one unit of the library that names its clocks: the HDL has a memory in its place
 
 
 @record
@@ -365,6 +366,11 @@ class Program:
     @property
     def sensors(self) -> list[Signal]:
         return [signal for signal in self.interface if signal.role is Role.SENSOR]
+
+    @property
+    def clocks(self) -> list[Signal]:
+        """Only a multiclock program has any."""
+        return [signal for signal in self.interface if signal.clock]
 
     @property
     def needs_host(self) -> bool:

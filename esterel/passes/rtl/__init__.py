@@ -167,6 +167,7 @@ class _ModuleMaker:
         comment = origin(named.place) if named else ""
         net = Net(self._pinout.net_type(held.type), name, comment, held.type.length, packed)
         net.memory_output, net.collision_free = held in self._memory_outputs, held in self._flow.collision_free
+        net.synchronises = held in self._flow.synchronisers
         return net
 
     # Processes

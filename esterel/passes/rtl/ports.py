@@ -95,8 +95,10 @@ class Pinout:
         self.names = names = language.names()
         for other in others if language.strict else ():
             names.claim(other)
-        self.clock = self._chosen_port(options.clock_name)
-        self.reset = self._chosen_port(options.reset_name or ("rst" if options.reset_level else "rst_n"))
+        reset_name = options.reset_name or ("rst" if options.reset_level else "rst_n")
+        self.resets: dict[Net, Net] = {}  # of each clock
+        if not program.clocks:
+            self.resets = {self._chosen_port(options.clock_name): self._chosen_port(reset_name)}
         self.enable = Net(BIT, names.fresh("clk_enable")) if options.clock_enable else None
         self.error = Net(BIT, names.fresh("run_error")) if options.error_port else None
         self._modules = names if language.strict else language.names()
@@ -110,15 +112,19 @@ class Pinout:
             self.name = names.fresh(program.name)
         self.inputs: dict[Signal, SignalPorts] = {}
         self.outputs: dict[Signal, SignalPorts] = {}
-        self.ports = {self.clock: False, self.reset: False}  # True for an output
+        self.ports = {net: False for pair in self.resets.items() for net in pair}  # True for an output
         self.inner: list[Net] = []  # the ends of hidden signals, which join the module to its instances
         declared = [signal for signal in program.interface if not signal.hidden]
         self._named_as_declared = {s for s in declared if s.role is not Role.SENSOR and names.claim(s.name)}
         for signal in program.interface:
             if signal.role is not Role.OUTPUT:
                 self.inputs[signal] = self._add_ports(signal, signal.name, False)
+            if signal.clock and (clock := self.inputs[signal].presence):
+                self.resets[clock] = Net(BIT, names.fresh(f"{clock.name}_{reset_name}"))
+                self.ports[self.resets[clock]] = False
             if signal.is_output:
                 self.outputs[signal] = self._add_ports(signal, signal.name + "_out" * signal.is_input, True)
+        self.clock, self.reset = next(iter(self.resets.items()))
         self.ports |= {net: net is self.error for net in (self.enable, self.error) if net}
         if name:  # as an instance has them
             self.ports = dict(sorted(self.ports.items(), key=lambda port: port[1]))
@@ -194,6 +200,8 @@ class Pinout:
         for name in self.options.widths:
             if name not in [type_.name for type_ in program.types]:
                 raise UsageError(f"--width {name}: the program has no abstract type of that name")
+        if program.clocks and (self.options.clock_enable or self.options.clock_name != "clk"):
+            raise UsageError("--clock-enable and --clock-name are for a module: a multiclock unit declares its clocks")
         for launch in program.launches:
             raise _refusal("hardware cannot run a task", launch.place, "use an output and an input instead")
         self.check_types(_declared_types(program))

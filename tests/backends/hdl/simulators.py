@@ -56,7 +56,13 @@ def simulate(jobs, others="", parameters=None):
 
 
 def _nets(pinout, outputs):
-    return [net for net, is_output in list(pinout.ports.items())[1:] if is_output == outputs]
+    """A declared clock is among the inputs: its bit says whether it rises at the end of the cycle."""
+    ports = list(pinout.ports.items())[0 if _declared_clocks(pinout) else 1 :]
+    return [net for net, is_output in ports if is_output == outputs]
+
+
+def _declared_clocks(pinout):
+    return [ports.presence for signal, ports in pinout.inputs.items() if signal.clock]
 
 
 def _cycles(pinout, runs):
@@ -68,13 +74,13 @@ def _cycles(pinout, runs):
         bits = [(values.get(net, rng.getrandbits(net.type.width)), net.type.width) for net in nets]
         return "".join(f"{value % (1 << width):0{width}b}" for value, width in bits)
 
-    cycles = []
+    cycles, resets = [], pinout.resets.values()
     for run in runs:
-        cycles.append(("reset", word({pinout.reset: active})))
+        cycles.append(("reset", word(dict.fromkeys(pinout.resets, 1) | dict.fromkeys(resets, active))))
         for inputs, _ in run:
             if pinout.enable and rng.random() < 0.3:
                 cycles.append(("idle", word({pinout.reset: 1 - active, pinout.enable: 0})))
-            values = {pinout.reset: 1 - active, pinout.enable: 1}
+            values = dict.fromkeys(resets, 1 - active) | {pinout.enable: 1}
             for signal, (presence, value) in pinout.inputs.items():
                 values[presence] = signal.name in inputs
                 if signal.name in inputs:
@@ -126,14 +132,15 @@ def _overrides(pinout, parameters):
 def _verilog_bench(number, pinout, length, parameters):
     """Bit 0 of `o` is a spare, as a design may have no output."""
     actuals = {pinout.clock: "clk"}
-    actuals |= {net: f"i[{low}:{high - 1}]" for net, low, high in _fields(pinout, False)}
+    clocks = _declared_clocks(pinout)
+    actuals |= {net: f"{'edges' if net in clocks else 'i'}[{a}:{b - 1}]" for net, a, b in _fields(pinout, False)}
     actuals |= {net: f"o[{low + 1}:{high}]" for net, low, high in _fields(pinout, True)}
     overrides = ", ".join(f".{p.name}({verilog.number(p.type, v)})" for p, v in _overrides(pinout, parameters))
     inputs = f"[0:{_width(pinout, False) - 1}]"
     return f"""
 module bench{number};
   reg clk = 0;
-  reg {inputs} i, script [0:{length - 1}];
+  reg {inputs} i, edges = 0, script [0:{length - 1}];
   wire [0:{_width(pinout, True)}] o;
   integer n;
   {pinout.name} {f"#({overrides})" if overrides else ""} dut ({", ".join(actuals[net] for net in pinout.ports)});
@@ -141,9 +148,9 @@ module bench{number};
     $readmemb("{number}.txt", script);
     for (n = 0; n < {length}; n = n + 1) begin
       i <= script[n];
-      #1 clk = 0;
+      #1 clk = 0; edges = 0;
       #1 $display("{number} %b", o);
-      clk = 1;
+      clk = 1; edges = i;
     end
   end
 endmodule
@@ -153,8 +160,13 @@ endmodule
 def _vhdl_bench(number, pinout, length, parameters):
     names = {net: f"p{n}" for n, net in enumerate(pinout.ports)}
     signals = "".join(f"signal {names[n]} : {vhdl.subtype(n.type)} := {vhdl.zero(n.type)};\n" for n in names)
-    drives, samples = "", ""
+    drives, samples, clocks = "", "", _declared_clocks(pinout)
+    rises = "" if clocks else "p0 <= '1';"
+    falls = "".join(f"{names[net]} <= '0';" for net in pinout.resets)
     for net, low, high in _fields(pinout, False):
+        if net in clocks:
+            rises += f"{names[net]} <= to_x01(i({low}));"
+            continue
         bits = f"to_stdlogicvector(i({low} to {high - 1}))"
         drives += f"{names[net]} <= {f'to_x01(i({low}))' if net.type == BIT else f'{net.type.kind.value}({bits})'};\n"
     for net in _nets(pinout, outputs=True):
@@ -178,11 +190,11 @@ architecture a of bench{number} is
     for n in 1 to {length} loop
       readline(script, given); read(given, i);
       {drives}
-      wait for 1 ns; p0 <= '0'; wait for 1 ns;
+      wait for 1 ns; {falls} wait for 1 ns;
       write(shown, string'("{number} -"));
       {samples}
       writeline(output, shown);
-      p0 <= '1'; wait on p0;
+      {rises} wait for 0 ns;
     end loop;
     wait;
   end process;

@@ -29,7 +29,8 @@ def _compile(target, variant, trial, level, number):
     gating, hierarchy = variant == "-gated", variant == "-hierarchy"
     choice = len(trial.text)
     fails = any(trace[-1] == ERROR for trace in expected_traces(trial))
-    options = HardwareOptions(clock_enable=choice % 3 == 0, error_port=fails or choice % 2 == 0, clock_gating=gating)
+    enable = choice % 3 == 0 and not trial.program.clocks
+    options = HardwareOptions(clock_enable=enable, error_port=fails or choice % 2 == 0, clock_gating=gating)
     options = options._replace(asynchronous_reset=choice % 5 < 2, reset_level=int(choice % 7 > 2), hierarchy=hierarchy)
     checked = level == "0"  # at the other levels, that would also prove each pass of the optimiser
     return compile_design(replace(trial.program, name=f"Top{number}"), target, options, level, verify_passes=checked)
