@@ -19,11 +19,14 @@ from types import ModuleType
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 from esterel.diagnostics import UsageError
+from esterel.formal.certificates import InvalidProof
 from esterel.formal.engines import EngineContext, Listener
+from esterel.formal.engines.induction import with_relations
 from esterel.formal.engines.invariants import strengthen
-from esterel.formal.system import System, Trace
+from esterel.formal.system import Instant, System, Trace
 from esterel.support.budget import Budget, OutOfBudget
 from esterel.support.recursion import deep_recursion
+from esterel.support.repeats import Repeated
 
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
@@ -35,29 +38,33 @@ DEFAULT_TIMEOUT = 45.0
 
 ENGINES = {  # each is a function of that name, in this module of `engines`
     "simulation": "simulation",
+    "counters": "counters",
     "bdd": "bdd",
     "bmc": "induction",
     "induction": "induction",
-    "relations": "induction",
     "pdr": "pdr",
-    "control": "pdr",
+    "control": "predicates",
+    "relations": "predicates",
     "abc": "pdr",
 }
-# Together about a second, which settles most questions before any process is started.
+# Together a third of a second, which settles most questions before any process is started.
 FIRST_TURNS = (
-    ("bmc", 100_000),
-    ("simulation", 150_000),
-    ("induction", 400_000),
-    ("bdd", 200_000),
-    ("control", 300_000),
-    ("relations", 400_000),
+    ("bmc", 50_000),
+    ("simulation", 100_000),
+    ("induction", 200_000),
+    ("pdr", 100_000),
+    ("bdd", 100_000),
+    ("control", 200_000),
 )
 SECOND_TURNS = {"bmc": 1_000_000, "simulation": 1_200_000}  # for an engine that found something in its first
 
 SECONDS_BETWEEN_LOOKS = 0.1
 SECONDS_TO_TIDY_UP = 2.0
 SHALLOW_INSTANTS = 100  # up to here every depth is reported; past it, only now and then
-NICENESS = {"induction": 4, "bmc": 2, "pdr": 2}  # they have had a turn already, or do what ABC does faster
+# The workers, in the order in which they start, each with its niceness. Those that most often win start first and get
+# most of the processors, so that the rest cannot starve them.
+WORKERS = {"counters": 0, "relations": 0, "abc": 0, "pdr": 4, "simulation": 4, "bdd": 4, "bmc": 8}
+SECONDS_BETWEEN_STARTS = 1.0  # once there are more workers than processors
 TIDY = ("abc", "simulation")  # these have temporary files and children of their own to see to
 
 
@@ -65,13 +72,17 @@ class Effort(NamedTuple):
     """Engines take `turns` in this process. Then those in `parallel` run side by side until the `seconds` are over."""
 
     turns: tuple[Turn, ...] = FIRST_TURNS
-    parallel: tuple[str, ...] = tuple(ENGINES)
+    parallel: tuple[str, ...] = tuple(WORKERS)
     seconds: float = math.inf
     weaker_turns: tuple[Turn, ...] | None = None  # if given, for goals that can only improve on a trace in hand
     shrinking: int = 800_000  # the work spent on making each trace shorter
     traces: float = math.inf  # the most that are examined
     level: str = "1"  # of optimisation
     vacuity_seconds: float = 3.0
+
+    @property
+    def proves(self) -> bool:
+        return not {*self.parallel, *dict(self.turns)} <= {"bmc", "simulation"}
 
 
 def within(seconds: float | None = None, engine: str | None = None) -> Effort:
@@ -83,7 +94,10 @@ def within(seconds: float | None = None, engine: str | None = None) -> Effort:
 
 
 def _run_engine(name: str, system: System, context: EngineContext) -> None:
-    getattr(import_module(f"esterel.formal.engines.{ENGINES[name]}"), name)(system, context)
+    try:
+        getattr(import_module(f"esterel.formal.engines.{ENGINES[name]}"), name)(system, context)
+    except InvalidProof as problem:
+        context.fail(f"its proof has not passed the check: {problem}")
 
 
 def take_turn(turn: Turn, system: System, listener: Listener, on_work: Callable[[], None]) -> System:
@@ -93,6 +107,8 @@ def take_turn(turn: Turn, system: System, listener: Listener, on_work: Callable[
     with suppress(OutOfBudget):
         if name in ("induction", "pdr"):
             system = strengthen(system, context.budget, work)
+        elif name == "relations":
+            system = with_relations(system, context.budget)
         _run_engine(name, system, context)
     return system
 
@@ -184,11 +200,15 @@ def _supervise(
         signal.signal(ending, signal.SIG_IGN)
     workers: dict[Connection, tuple[str, BaseProcess]] = {}
     try:
-        for name in engines:
-            ours, theirs = Pipe(duplex=False)
-            with theirs:
-                workers[ours] = name, _start(_work, name, system, closed, theirs)
-        while workers and parent not in (ready := wait([parent, *workers])):
+        waiting, due = list(engines), 0.0
+        while waiting or workers:
+            while waiting and (len(workers) <= (os.cpu_count() or 1) or time.monotonic() >= due):
+                name, due = waiting.pop(0), time.monotonic() + SECONDS_BETWEEN_STARTS
+                ours, theirs = Pipe(duplex=False)
+                with theirs:
+                    workers[ours] = name, _start(_work, name, system, closed, theirs)
+            if parent in (ready := wait([parent, *workers], SECONDS_BETWEEN_LOOKS if waiting else None)):
+                return
             for pipe in cast("list[Connection]", ready):
                 try:
                     parent.send_bytes(pipe.recv_bytes())
@@ -221,7 +241,7 @@ def _work(name: str, system: System, closed: MutableSequence[int], pipe: Connect
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, _unwind if name in TIDY else signal.SIG_DFL)
     if hasattr(os, "nice"):
-        os.nice(NICENESS.get(name, 0))
+        os.nice(WORKERS.get(name, 0))
     messenger = _Messenger(pipe, closed)
 
     def stop_when_all_are_closed() -> None:
@@ -258,7 +278,7 @@ class _Messenger:
     def is_open(self, goal: int) -> bool:
         return not self._closed[goal] and goal not in self._posted
 
-    def reached(self, goal: int, trace: Trace, engine: str) -> None:
+    def reached(self, goal: int, trace: Trace | Repeated[Instant], engine: str) -> None:
         self._posted.add(goal)
         self._pipe.send(("reached", goal, trace, engine))
 

@@ -12,9 +12,11 @@ from functools import cached_property
 from itertools import product
 from typing import NamedTuple
 
-from esterel.formal.blasting import Blaster, Ports
+from esterel.formal.abstraction import abstraction_of, reads_by_length, roots_of
+from esterel.formal.blasting import Operand, SourceWord
+from esterel.formal.dataflow import Blaster, Ports
 from esterel.formal.environment import Environment, is_exact
-from esterel.formal.system import Problem, SourceBit, System
+from esterel.formal.system import Original, Problem, SourceBit, System
 from esterel.ir.circuit.netlist import (
     Circuit,
     Gate,
@@ -29,16 +31,18 @@ from esterel.ir.circuit.netlist import (
 from esterel.ir.dataflow.terms import Dataflow, Form, Term
 from esterel.ir.grc.actions import Cell, Lifetime
 from esterel.ir.grc.selection import Selection
-from esterel.ir.kernel.data import Constant, Failure, Role, Signal
-from esterel.ir.kernel.terms import Program
+from esterel.ir.kernel.conditions import Holds, atoms
+from esterel.ir.kernel.data import Constant, Failure, HostCall, Role, Signal, subexpressions
+from esterel.ir.kernel.terms import Assert, Program, statements
 from esterel.ir.operators import Fault, Op
 from esterel.ir.types import Scalar
 from esterel.logic import words
-from esterel.logic.aig import FALSE, Aig, Literal
+from esterel.logic.aig import FALSE, TRUE, Aig, Literal
 from esterel.logic.words import Word
 from esterel.support.record import replace
 
 MAX_NODES = 3_000_000
+WATCH_FROM = 2048  # cells: by default, only arrays that are too large to be kept whole
 TERMS_BEHIND_A_COMPARISON = 40  # that are searched for the cells it is about
 MAX_BOUNDS, MAX_PAIRS = 200, 40  # hints that compare a cell with a number, and with another cell
 
@@ -47,9 +51,13 @@ class Duty(Enum):
     SUBJECT = "subject"  # takes the inputs
     OBSERVER = "observer"  # takes the signals of the first subject
     ASSUMPTION = "assumption"  # likewise; a run counts only until it emits an output or violates an assertion
+    REQUIREMENTS = "requirements"  # an observer that has been generated, whose outputs are not all alarms
 
     def is_error(self, failure: Failure) -> bool:
-        return self is not Duty.ASSUMPTION or failure.fault is not Fault.ASSERTION
+        """If not, it only means that the run does not count."""
+        return failure.fault is not Fault.ASSUMPTION and (
+            self is not Duty.ASSUMPTION or failure.fault is not Fault.ASSERTION
+        )
 
 
 def identity(failure: Failure) -> Hashable:
@@ -100,22 +108,33 @@ def with_scope_outputs(raw: Circuit) -> tuple[Circuit, dict[Cell, Signal]]:
 class Product:
     """A *part* is the index of a component.
 
-    If it `compares` two subjects, host functions and real arithmetic depend on their operands alone.
+    If it `compares` two subjects, host functions and real arithmetic depend on their operands alone. Arrays of
+    `watch_from` cells or more, and numbers that it `narrows`, are treated as `abstraction` describes.
     """
 
-    def __init__(self, components: Sequence[ProductPart], limit: int = MAX_NODES) -> None:
+    def __init__(
+        self,
+        components: Sequence[ProductPart],
+        limit: int = MAX_NODES,
+        watch_from: float = WATCH_FROM,
+        narrows: bool = True,
+    ) -> None:
         self.components = components
         self.compares = sum(component.duty is Duty.SUBJECT for component in components) > 1
         self.aig = Aig(limit)
-        self.counters: list[Word] = []  # the latches that properties count with
+        self.copies: dict[Literal, Literal] = {}  # latches that questions have added, each to hold what another did
         self.flows = [component.flow for component in components]
-        programs = [component.program for component in components if component.duty is not Duty.OBSERVER]
-        self.environment = environment = Environment(self.aig, programs, sum(map(_tokens, self.flows)), self.compares)
+        programs = [component.program for component in components if component.duty in (Duty.SUBJECT, Duty.ASSUMPTION)]
+        abstraction = abstraction_of(self.flows, watch_from, narrows)
+        self.environment = environment = Environment(
+            self.aig, programs, sum(map(_tokens, self.flows)), self.compares, abstraction
+        )
+        environment.pure.update(*map(_assumed_functions, components))
         given = Ports(lambda s: environment.presence[s.name], lambda s: environment.values[s.name])
         watched = Ports(lambda s: self.status(s.name), self._watched_value)
         self.blasters = []
         for _, flow, scopes, duty, constants in components:
-            in_scope = {cell: flow.outputs.pop(signal) for cell, signal in scopes.items()}
+            in_scope = {cell: flow.outputs[signal] for cell, signal in scopes.items()}
             ports = given if duty is Duty.SUBJECT else watched
             self.blasters.append(Blaster(flow, in_scope, environment, ports, constants))
         self._outputs = [{signal.name: signal for signal in flow.outputs} for flow in self.flows]
@@ -139,7 +158,10 @@ class Product:
         if name not in self._outputs[0]:
             return self.environment.values[name]
         emitted = self.value(0, name)
-        return words.choose(self.aig, self.output(0, name), emitted, received) if received else emitted
+        assert signal.type
+        return (
+            self.environment.graph.choose(signal.type, self.output(0, name), emitted, received) if received else emitted
+        )
 
     @cached_property
     def errors(self) -> dict[Hashable, list[tuple[Failure, int, Term]]]:
@@ -167,11 +189,41 @@ class Product:
     @cached_property
     def permitted(self) -> Literal:
         breaches: list[Literal] = []
-        for (_, flow, _, duty, _), blaster in zip(self.components, self.blasters, strict=True):
-            if duty is Duty.ASSUMPTION:
-                violations = [term for failure, term in flow.failures.items() if not duty.is_error(failure)]
-                breaches += map(blaster.bit, [*flow.outputs.values(), *violations])
+        for (program, flow, _, duty, _), blaster in zip(self.components, self.blasters, strict=True):
+            alarms = [
+                flow.outputs[signal] for signal in program.outputs if duty is Duty.ASSUMPTION and not signal.hidden
+            ]
+            violations = [term for failure, term in flow.failures.items() if not duty.is_error(failure)]
+            breaches += map(blaster.bit, alarms + violations)
         return self.aig.any_of(breaches) ^ 1
+
+    def focused(self, goal: Literal) -> Literal:
+        """The goal, in a run where the latest read of each array was of a watched cell.
+
+        That loses no run, since the watched indices can be any. But it keeps a read of another cell, which is free,
+        from being the cause of the goal.
+        """
+        if not self._reads_watched:
+            return goal
+        cone = self.aig.influence([goal])
+        relevant = [hit for index, hit in self._reads_watched if index.word[0] >> 1 in cone]
+        return self.aig.all_of([goal, *relevant])
+
+    @cached_property
+    def _reads_watched(self) -> list[tuple[Operand, Literal]]:
+        """For each watched index: is it that of the latest of the reads that have been allotted to it?"""
+        aig, found = self.aig, []
+        for length, reads in reads_by_length(self.flows).items():
+            watched = self.environment.watched(length)
+            for number, index in enumerate(watched):
+                missed_before = missed = aig.latch()
+                for (part, term), guards in list(reads.items())[number :: len(watched)]:
+                    blaster = self.blasters[part]
+                    blaster.word(term, term.type)
+                    missed = aig.mux(aig.any_of(map(blaster.bit, guards)), blaster.is_at(term, index) ^ 1, missed)
+                aig.connect(missed_before, missed)
+                found.append((index, missed ^ 1))
+        return found
 
     def bare_system(self, goal: Literal) -> System:
         return System(self.aig, Problem({0: goal}, self.permitted), self.environment.sources)
@@ -186,14 +238,20 @@ class Product:
             exclusive, endless = _thread_invariants(aig, blaster, cone)
             facts += exclusive
             hints += endless + _bounds(aig, blaster, cone)
-        numbers = [word for blaster in self.blasters for held, word in blaster.stored.items() if held.type.is_whole]
-        return System(aig, Problem(goals, permitted, facts, hints, numbers + self.counters), self._ordered_sources())
+        registers = [
+            one for one in self.environment.graph.meanings.values() if isinstance(one, SourceWord) and one.next
+        ]
+        numbers = [register.bits for register in registers if register.next and register.next.type.is_whole]
+        problem = Problem(goals, permitted, facts, hints, numbers)
+        system = System(aig, problem, self._ordered_sources())
+        system.original = Original(self.environment.graph, problem)
+        return system
 
     def _ordered_sources(self) -> dict[Literal, SourceBit]:
         sources = dict(self.environment.sources)
 
         def place(word: Word, position: float) -> None:
-            for literal in [bit & ~1 for bit in word]:
+            for literal in [bit & ~1 for bit in word if bit > TRUE]:
                 sources[literal] = sources.get(literal, SourceBit(literal))._replace(position=position)
 
         for blaster, known in zip(self.blasters, self._places, strict=True):
@@ -201,6 +259,8 @@ class Product:
                 place(word, known.get(held.owner, -1))
         for name, literal in self.environment.raw_presence.items():
             place([literal], self._places[0].get(name, -1))
+        for copy, latch in self.copies.items():
+            sources[copy] = sources.get(latch, SourceBit(latch))._replace(origin=copy)
         return sources
 
     @cached_property
@@ -208,9 +268,17 @@ class Product:
         return list(map(_positions, self.flows))
 
 
+def _assumed_functions(component: ProductPart) -> list[str]:
+    """An assumption can say something of a function only if its other calls give the same."""
+    claims = [s for s in statements(component.program.body) if isinstance(s, Assert)]
+    assumed = [s for s in claims if not component.duty.is_error(Failure(s.fault, s.place))]
+    tests = [atom.expression for s in assumed for atom in atoms(s.condition) if isinstance(atom, Holds)]
+    return [e.function.name for test in tests for e in subexpressions(test) if isinstance(e, HostCall)]
+
+
 def _tokens(flow: Dataflow) -> int:
     """No instant has more values that are not exact."""
-    terms = flow.cone([*flow.nodes, *flow.states, *flow.uses, *flow.values.values(), *flow.failures.values()])
+    terms = flow.cone(roots_of(flow))
     types = [term.type for term in terms] + [signal.type for signal in flow.circuit.program.interface if signal.type]
     return sum([max(1, type_.length) for type_ in types if not is_exact(type_.element or type_)])
 
@@ -233,7 +301,7 @@ def _thread_invariants(aig: Aig, blaster: Blaster, cone: Container[int]) -> tupl
 
 def _bounds(aig: Aig, blaster: Blaster, cone: Container[int]) -> list[Literal]:
     """Hints: a number may stay within its type, or on one side of something that it is compared with."""
-    cells = {term: word for term, word in blaster.stored.items() if term.type.is_whole and word[-1] >> 1 in cone}
+    cells = {term: word for term, word in blaster.stored.items() if term.type.is_whole and word[0] >> 1 in cone}
     limits: dict[tuple[Term, int], None] = {}
     pairs: dict[tuple[Term, Term], None] = {}
     for term, word in blaster.words.items():

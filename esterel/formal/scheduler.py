@@ -14,17 +14,18 @@ If one of the first two is unreachable, the event cannot happen.
 from __future__ import annotations
 
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from enum import StrEnum
 from itertools import count
 from typing import NamedTuple
 
-from esterel.formal.engines.invariants import merge_identical_latches
-from esterel.formal.lockstep import up_to_a_goal
+from esterel.formal.engines.invariants import merge_identical_latches, with_proved_facts
+from esterel.formal.lockstep import follow, up_to_a_goal
 from esterel.formal.portfolio import SECOND_TURNS, Effort, run_in_parallel, take_turn
 from esterel.formal.product import Product
-from esterel.formal.system import System, Trace
+from esterel.formal.system import Instant, System, Trace
 from esterel.formal.traces import Certainty, dependencies, shrink
 from esterel.ir.kernel.data import Failure
 from esterel.ir.stimulus import Stimulus
@@ -33,9 +34,13 @@ from esterel.logic.aig import FALSE, Literal
 from esterel.support.budget import Budget, OutOfBudget
 from esterel.support.progress import Progress
 from esterel.support.record import record
+from esterel.support.repeats import Repeated
 
 SHARE_IF_NOT_URGENT = 0.1  # of the timeout
 LEAST_PARALLEL_SECONDS = 1.0  # before the workers start again to take in new goals
+MAX_SORTED_GOALS, SMALL_CONE = 64, 1_000
+MAX_REPLAYED_INSTANTS = 5_000  # a longer trace is believed from the bits, unless it hangs on the host
+MAX_EXPANDED_INSTANTS = 5_000_000
 
 
 class Verdict(StrEnum):
@@ -53,6 +58,8 @@ class Question:
     rival: Callable[[], Literal] | None = None  # may hide the event from the interpreter
     minor: bool = False  # nobody asked: it matters little once something is refuted
     needs_trace: bool = True  # if not, reaching the event in any way refutes it
+    necessary: Literal | None = None  # another goal, which is reachable if the event is, and may be easier to rule out
+    loop_start: Literal | None = None  # the instants from the last in which it holds can be repeated for ever
 
 
 class Answer(NamedTuple):
@@ -61,18 +68,26 @@ class Answer(NamedTuple):
     verdict: Verdict = Verdict.UNDECIDED
     engine: str = ""
     depth: int = 0  # no run of so many instants or fewer shows the event
-    trace: Trace | None = None
-    steps: list[Stimulus] | None = None
+    trace: Trace | Repeated[Instant] | None = None
+    steps: list[Stimulus] | Repeated[Stimulus] | None = None
+    loop: int | None = None  # how many of the steps come before those that repeat for ever
     depends_on: Sequence[str] = ()
     constants: Mapping[str, Scalar] = {}  # with these, the steps surely refute it
     hidden_by: Failure | None = None
     needs_errors: bool = False  # it is proved only because run-time errors end the runs that lead to the event
 
 
+def strictly(product: Product, question: Question) -> Literal:
+    """The event, in a run that no error has ended."""
+    spoiler = question.spoiler() if question.spoiler else product.failing
+    return product.aig.all_of([product.focused(question.event), spoiler ^ 1, product.failed ^ 1])
+
+
 class _Goal(NamedTuple):
     question: Question
     literal: Literal
     proves: bool  # does its being unreachable prove the question?
+    refutes: bool = True  # can a trace to it say anything?
 
 
 class Scheduler:
@@ -85,22 +100,27 @@ class Scheduler:
         self.answers = dict.fromkeys(questions, Answer())
         self.failures: dict[str, str] = {}  # why an engine could not do its work
         self.has_found_a_fault = False
+        self.on_verdict: Callable[[Question, Answer], None] = lambda question, answer: None
         self.progress = progress
         self._certainty = Certainty(product.aig, product.environment.free)
         self._traces_left = effort.traces
         self._numbers = count()
         self._open: dict[int, _Goal] = {}
+        self._goal_numbers: dict[Question, list[int]] = defaultdict(list)
         self._fresh: list[int] = []  # the goals that no engine has seen
         self._stages = {question: self._goals_of(question) for question in questions}
-        for stages in self._stages.values():
-            self._pose(next(stages))
 
     def run(self) -> list[Answer]:
+        for question, stages in self._stages.items():
+            self._pose(next(stages))
+            if question.necessary is not None and self.answers[question].verdict is Verdict.UNDECIDED:
+                self._pose(_Goal(question, self.product.focused(question.necessary), proves=True, refutes=False))
         system = None
         while self._open and time.monotonic() < self.deadline:
             fresh, self._fresh = list(filter(self.is_open, self._fresh)), []
             if fresh:
-                system = self._take_turns(self._system(fresh))
+                for goals in self._by_size(fresh):
+                    system = self._take_turns(self._system(goals)) if any(map(self.is_open, goals)) else system
             elif not self.effort.parallel:
                 break
             else:
@@ -108,11 +128,27 @@ class Scheduler:
         self._stages.clear()  # they refer back to the scheduler, which would keep it alive
         return list(self.answers.values())
 
+    def _by_size(self, goals: list[int]) -> list[list[int]]:
+        """Those with small cones take their turns first and apart, so that a large one cannot use up the work.
+
+        So do the goals that can only prove, which are made to be easy.
+        """
+        if len(goals) > MAX_SORTED_GOALS or len(goals) == 1:
+            return [goals]
+        groups: dict[tuple[bool, int], list[int]] = {}
+        for goal in goals:
+            size = len(self.product.aig.influence([self._open[goal].literal]))
+            groups.setdefault((self._open[goal].refutes, (size // SMALL_CONE).bit_length() // 2), []).append(goal)
+        return [groups[key] for key in sorted(groups)]
+
     def _system(self, goals: list[int]) -> System:
-        system = self.product.system({goal: self._open[goal].literal for goal in goals})
-        if self.product.compares:
-            with suppress(OutOfBudget):
-                system = merge_identical_latches(system, Budget(on_work=self._watch_the_clock))
+        system = self.product.system({goal: self._open[goal].literal for goal in filter(self.is_open, goals)})
+        with suppress(OutOfBudget):
+            budget = Budget(on_work=self._watch_the_clock)
+            if self.effort.proves:
+                system = with_proved_facts(system, budget)
+            if self.product.compares:
+                system = merge_identical_latches(system, budget)
         return system
 
     def _watch_the_clock(self) -> None:
@@ -171,31 +207,30 @@ class Scheduler:
     # Goals
 
     def _goals_of(self, question: Question) -> Iterator[_Goal]:
-        yield _Goal(question, question.event, True)
-        yield _Goal(question, strict := self._strict(question), True)
+        yield _Goal(question, self.product.focused(question.event), True)
+        yield _Goal(question, strict := strictly(self.product, question), True)
         if question.rival:
             yield _Goal(question, strict := self.product.aig.and_(strict, question.rival() ^ 1), False)
         yield _Goal(question, self._certainty.surely(strict), False)
 
-    def _strict(self, question: Question) -> Literal:
-        product = self.product
-        spoiler = question.spoiler() if question.spoiler else product.failing
-        return product.aig.all_of([question.event, spoiler ^ 1, product.failed ^ 1])
-
     def strict_system(self, question: Question) -> System:
-        """Its one goal is the event, in a run that no error has ended."""
-        return self.product.bare_system(self._strict(question))
+        return self.product.bare_system(strictly(self.product, question))
 
     def _pose(self, goal: _Goal) -> None:
         self._open[number := next(self._numbers)] = goal
+        self._goal_numbers[goal.question].append(number)
         if goal.literal == FALSE:
             self.unreachable(number, "translation")
         else:
             self._fresh.append(number)
 
-    def settle(self, answers: Mapping[Question, Answer]) -> None:
-        self.answers.update(answers)
-        self._open = {number: goal for number, goal in self._open.items() if goal.question not in answers}
+    def settle(self, question: Question, answer: Answer) -> None:
+        """It is proved or refuted."""
+        self.answers[question] = answer
+        for number in self._goal_numbers[question]:
+            self._open.pop(number, None)
+        self.progress.clear()
+        self.on_verdict(question, answer)
 
     # What engines report
 
@@ -203,45 +238,78 @@ class Scheduler:
         return goal in self._open
 
     def explored(self, goals: list[int], instants: int) -> None:
-        for question, _, proves in filter(None, map(self._open.get, goals)):
-            if proves and instants > self.answers[question].depth:
+        for question, _, proves, refutes in filter(None, map(self._open.get, goals)):
+            if proves and refutes and instants > self.answers[question].depth:
                 self.answers[question] = self.answers[question]._replace(depth=instants)
 
     def unreachable(self, goal: int, engine: str) -> None:
-        question, literal, proves = self._open.pop(goal)
+        question, literal, proves, refutes = self._open.pop(goal)
         if proves:
-            self.answers[question] = Answer(Verdict.PROVED, engine, needs_errors=literal != question.event)
+            needs_errors = refutes and literal != self.product.focused(question.event)
+            self.settle(question, Answer(Verdict.PROVED, engine, needs_errors=needs_errors))
 
     def failed(self, engine: str, cause: str) -> None:
         self.failures[engine] = cause
 
-    def reached(self, goal: int, trace: Trace, engine: str) -> None:
-        question, literal, _ = self._open.pop(goal)
+    def reached(self, goal: int, trace: Trace | Repeated[Instant], engine: str) -> None:
+        question, literal, _, refutes = self._open.pop(goal)
+        if not refutes:
+            return
         if not question.needs_trace:
-            self.answers[question] = Answer(Verdict.REFUTED, engine)
+            self.settle(question, Answer(Verdict.REFUTED, engine))
             return
         self._traces_left -= 1
         if self._traces_left < 0:
             self._open.clear()
-            return
-        trace = shrink(self.product.bare_system(literal), trace, Budget(self.effort.shrinking, self._watch_the_clock))
-        if self.judge(question, trace, engine):
-            return
-        for stricter in self._stages[question]:
-            if not up_to_a_goal(self.product.bare_system(stricter.literal), trace):
-                self._pose(stricter)
-                return
+        elif isinstance(trace, Repeated) and self._stays_counted(question, trace):
+            self._judge_unexpanded(question, literal, trace, engine)
+        else:
+            budget = Budget(self.effort.shrinking, self._watch_the_clock)
+            trace = shrink(self.product.bare_system(literal), list(trace), budget)
+            if not self.judge(question, trace, engine):
+                for stricter in self._stages[question]:
+                    if not up_to_a_goal(self.product.bare_system(stricter.literal), trace):
+                        self._pose(stricter)
+                        return
+
+    def _free_values_of(self, question: Question) -> list[str]:
+        free = self.product.environment.free
+        return sorted({free[origin] for origin in self.strict_system(question).origins if origin in free})
+
+    def _stays_counted(self, question: Question, trace: Repeated[Instant]) -> bool:
+        needs_instants = question.loop_start is not None or self._free_values_of(question)
+        return len(trace) > (MAX_EXPANDED_INSTANTS if needs_instants else MAX_REPLAYED_INSTANTS)
+
+    def _judge_unexpanded(self, question: Question, literal: Literal, trace: Repeated[Instant], engine: str) -> None:
+        """The engine has run it on the bits of its goal. To learn that no error comes first, it must be asked again."""
+        if literal == self.product.focused(question.event) != strictly(self.product, question):
+            self._pose(next(self._stages[question]))
+        elif question.loop_start is None:
+            steps = self.product.environment.long_script(trace)
+            self._keep(
+                question, Answer(engine=engine, trace=trace, steps=steps, depends_on=self._free_values_of(question))
+            )
 
     def judge(self, question: Question, trace: Trace, engine: str) -> bool:
         """Does the trace end the search for this question? If not, it may still be kept as one worth showing."""
-        system = self.strict_system(question)
+        system, environment = self.strict_system(question), self.product.environment
         if not up_to_a_goal(system, trace):
             return False
-        environment = self.product.environment
         depends_on = dependencies(system, trace, environment.free)
-        if not depends_on or not self.answers[question].steps:
-            verdict = Verdict.UNDECIDED if depends_on else Verdict.REFUTED
-            self.answers[question] = self.answers[question]._replace(
-                verdict=verdict, engine=engine, trace=trace, steps=environment.script(trace), depends_on=depends_on
-            )
+        steps, loop = environment.script(trace), None
+        if question.loop_start is not None:
+            run = follow(starts := self.product.bare_system(question.loop_start), trace)
+            while run.run_until([starts.goals[0]]):
+                loop = run.instants - 1
+            again = environment.script(trace + trace[loop:])[len(trace) :]
+            if again != steps[loop:]:  # a sensor must be given back its value
+                steps, loop = steps + again, len(steps)
+        self._keep(question, Answer(engine=engine, trace=trace, steps=steps, loop=loop, depends_on=depends_on))
         return not depends_on
+
+    def _keep(self, question: Question, answer: Answer) -> None:
+        if not answer.depends_on:
+            self.has_found_a_fault = True
+            self.settle(question, answer._replace(verdict=Verdict.REFUTED))
+        elif not self.answers[question].steps:
+            self.answers[question] = answer._replace(depth=self.answers[question].depth)

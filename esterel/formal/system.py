@@ -7,9 +7,11 @@ from functools import cached_property
 from itertools import takewhile
 from typing import NamedTuple
 
+from esterel.formal.blasting import WordGraph
 from esterel.logic.aig import FALSE, TRUE, Aig, Literal
 
-Trace = list[frozenset[Literal]]  # for each instant, the inputs that are true, by their origins
+Instant = frozenset[Literal]  # the inputs that are true, by their origins
+Trace = list[Instant]
 
 
 class SourceBit(NamedTuple):
@@ -31,6 +33,25 @@ class Problem(NamedTuple):
     facts: Sequence[Literal] = ()
     hints: Sequence[Literal] = ()
     numbers: Sequence[list[Literal]] = ()
+
+
+class Original(NamedTuple):
+    """The graph as it was first built, and the problem in its literals, which are the *origins* of all later ones."""
+
+    graph: WordGraph
+    problem: Problem
+
+
+class Lemma(NamedTuple):
+    """An invariant: a literal that reads only latches, in a graph where each has one of the `origins`.
+
+    It also says that some latches are equal to their `leaders`, or false. Those are given by their origins.
+    """
+
+    aig: Aig
+    origins: Mapping[Literal, Literal]
+    literal: Literal
+    leaders: Mapping[Literal, Literal] = {}
 
 
 class System:
@@ -81,14 +102,29 @@ class System:
         ]
         self.strengthened = strengthened
         self.plain: System | None = None  # what it was strengthened from, which has the hints that failed
+        self.related = False  # has it been strengthened with relations too?
+        self.original: Original | None = None
+        self.lemmas: tuple[
+            Lemma, ...
+        ] = ()  # these justify its facts, and whatever else sets it apart from the original
         self.gates = aig.fanins[1 + len(leaves) : self.size]
 
     def restricted(self, goals: Iterable[int]) -> System:
         kept = {goal: self.goals[goal] for goal in goals}
         problem = Problem(kept, self.constraint, self.facts, self.hints, self.numbers)
-        part = System(self.aig, problem, self.sources, self.strengthened)
-        part.plain = self.plain
+        part = self.derive(self.aig, problem, self.sources, self.strengthened)
+        part.related = self.related
         return part
+
+    def derive(self, graph: Aig, problem: Problem, sources: Mapping[Literal, SourceBit], strengthened: bool) -> System:
+        """Another system with the same history."""
+        other = System(graph, problem, sources, strengthened)
+        other.plain, other.original, other.lemmas = self.plain, self.original, self.lemmas
+        return other
+
+    def lemma(self, aig: Aig, literal: Literal) -> Lemma:
+        """`aig` is a copy of the system's graph, which may have grown."""
+        return Lemma(aig, {latch: self.sources[latch].origin for latch in self.latches}, literal)
 
     @cached_property
     def origins(self) -> list[Literal]:

@@ -42,6 +42,7 @@ class Safety(NamedTuple):
 
     proved: bool = False
     counterexample: list[list[bool]] | None = None  # for each instant, the inputs in their order in the graph
+    invariant: tuple[Cube, ...] = ()  # unreachable states, in which literal 2n is latch n. With `bad`, it is inductive
 
 
 def find_abc() -> str | None:
@@ -64,11 +65,15 @@ def find_abc() -> str | None:
 def check_safety(program: str, aig: Aig, bad: Literal, seconds: int = 0, budget: Budget | None = None) -> Safety:
     """Can `bad` ever hold? Simplifies, then tries PDR for so many seconds, or without a limit for 0.
 
-    While ABC runs, the `budget` is consulted, so that it can end the run.
+    The latches are left as they are, so that the invariant can be checked. While ABC runs, the `budget` is consulted,
+    so that it can end the run.
     """
-    script = f"read given.aig; scorr; dc2; write_aiger simplified.aig; pdr -T {seconds}; write_status status"
+    script = f"read given.aig; dc2; write_aiger simplified.aig; pdr -d -I invariant -T {seconds}; write_status status"
     given = {"given.aig": encode_aiger(aig, [bad])}
-    simplified, status = _run(program, script, given, ["simplified.aig", "status"], budget or Budget())
+    given["invariant"] = b""  # ABC writes none for a counterexample
+    simplified, status, table = _run(
+        program, script, given, ["simplified.aig", "status", "invariant"], budget or Budget()
+    )
     inputs = sum([not cube for cube in aig.fanins]) - 1 - len(aig.nexts)
     try:
         # Where the goal has become a constant, some versions of PDR call it undecided.
@@ -85,10 +90,18 @@ def check_safety(program: str, aig: Aig, bad: Literal, seconds: int = 0, budget:
             if width >= inputs:
                 return Safety(counterexample=[bits[n * width : n * width + inputs] for n in range(instants)])
         elif verdict in ("snl_UNSAT", "snl_UNK"):
-            return Safety(proved=verdict == "snl_UNSAT")
+            return Safety(proved=True, invariant=_cubes(table.decode())) if verdict == "snl_UNSAT" else Safety()
     except (ValueError, IndexError):
         pass
     raise AbcError(program, "gave an answer in an unknown form", status)
+
+
+def _cubes(table: str) -> tuple[Cube, ...]:
+    """From a PLA whose columns are latches, named `lo0`, `lo1`..."""
+    rows = [line.split() for line in table.splitlines() if line[:1] not in ("", "#")]
+    latches = [int(name.removeprefix("lo")) for row in rows if row[0] == ".ilb" for name in row[1:]]
+    cubes = [zip(latches, row[0], strict=True) for row in rows if row[0][0] in "01-" and latches]
+    return tuple([tuple([2 * latch + (bit == "0") for latch, bit in cube if bit != "-"]) for cube in cubes])
 
 
 def restructure(program: str, script: str, network: Network, sources: list[int]) -> None:

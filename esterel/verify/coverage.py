@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -9,8 +10,9 @@ from typing import NamedTuple
 from esterel.diagnostics import UsageError, nearest
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.conditions import Present, atoms
-from esterel.ir.kernel.data import Role, Signal
+from esterel.ir.kernel.data import Role, Signal, Value
 from esterel.ir.stimulus import Stimulus
+from esterel.ir.types import Type
 from esterel.simulate.host import Host
 from esterel.simulate.interpreter import Interpreter
 from esterel.simulate.machine import Machine
@@ -157,8 +159,11 @@ class Probes:
 
     def __init__(self, program: k.Program) -> None:
         self._program = program
+        self.body = program.body
         self._outputs: list[Signal] = []
         self._before: dict[k.Statement, list[Signal]] = defaultdict(list)
+        self._replaced: dict[k.Statement, k.Statement] = {}
+        self._values: dict[Signal, Signal] = {}
         self._emissions: dict[Signal, list[k.Statement]] = defaultdict(list)
         self.signals = [NamedSignal(s.name, (), s) for s in program.interface if s.role is not Role.SENSOR]
         for s in k.statements(program.body):
@@ -167,21 +172,28 @@ class Probes:
             elif isinstance(s, k.DeclareSignals):
                 self.signals += [NamedSignal(one.name, labels(one.place), one) for one in s.signals if not one.hidden]
 
-    def find(self, text: str) -> list[NamedSignal]:
+    def matching(self, text: str) -> list[NamedSignal]:
         """The signals that `S`, `T[2]` or `Instance.S` can mean. The interface hides local signals of its names."""
-        *path, name = text.split(".")
+        words = text.split(".")  # a signal of a port has dots in its own name
+        readings = [(words[:length], ".".join(words[length:])) for length in range(len(words))]
         found = [
             named
+            for path, name in readings
             for named in self.signals
-            if name in (named.name, named.name.partition("[")[0]) and self._lies_in(named, path)
+            if name in (named.name, re.sub(r"(\[\d+\])+$", "", named.name)) and self._lies_in(named, path)
         ]
+        return [named for named in found if named.signal.role is not Role.LOCAL] or found
+
+    def find(self, text: str) -> list[NamedSignal]:
+        """At least one."""
+        found, name = self.matching(text), text.rpartition(".")[2]
         if not found:
             if any(sensor.name == name for sensor in self._program.sensors):
                 raise UsageError(f"{name} is a sensor, which is neither present nor absent")
             near = nearest(name, [named.name for named in self.signals if named.name != name])
             hint = f": did you mean {near}?" if near else ""
             raise UsageError(f"module {self._program.name} has no signal {text}{hint}")
-        return [named for named in found if named.signal.role is not Role.LOCAL] or found
+        return found
 
     def _lies_in(self, named: NamedSignal, path: list[str]) -> bool:
         whole = [self._program.name, *named.path]
@@ -191,13 +203,56 @@ class Probes:
         """The name of an output that is present when the program emits the signal, in any incarnation."""
         return self.start(self._emissions[named.signal])
 
+    def is_emitted(self, named: NamedSignal) -> bool:
+        return bool(self._emissions[named.signal])
+
+    def value(self, named: NamedSignal) -> str:
+        """The name of an output that is a copy of a local signal, with its value."""
+        if named.signal not in self._values:
+            self._values[named.signal] = self._output(f"the value of {named}", named.signal.type)
+        return self._values[named.signal].name
+
     def start(self, statements: Iterable[k.Statement]) -> str:
         """The name of an output that is present when one of these starts."""
-        probe = Signal(f"_{len(self._outputs)}", Role.OUTPUT, None, self._program.place, hidden=True)
-        self._outputs.append(probe)
+        probe = self._output()
         for statement in statements:
             self._before[statement].append(probe)
         return probe.name
+
+    def instead_of(self, assertions: Iterable[k.Assert]) -> str:
+        """The name of an output that is present when one of these is violated, which is then no error."""
+        probe = self._output()
+        for s in assertions:
+            self._replaced[s] = k.If(s.place, s.condition, k.Nothing(s.place), k.Emit(s.place, probe))
+        return probe.name
+
+    def _output(self, name: str = "", type_: Type | None = None) -> Signal:
+        """Signals are wired by name, so no probe of another program, or of an earlier probing, may have the same."""
+        name = name or f"_{self._program.name}_{len(self._program.interface) + len(self._outputs)}"
+        self._outputs.append(Signal(name, Role.OUTPUT, type_, self._program.place, hidden=True))
+        return self._outputs[-1]
+
+    def _with_copies(self, s: k.DeclareSignals) -> k.Statement:
+        """signal S in p end    becomes
+
+        signal S, Over in
+          p; emit Over || weak abort loop present S then emit Copy(?S) end each tick when immediate Over
+        end
+        """
+        place, copies = s.place, list[k.Statement]()
+        for signal in filter(self._values.__contains__, s.signals):
+            assert signal.type
+            emit = k.Emit(signal.place, self._values[signal], Value(signal.type, signal, signal.place))
+            copies.append(k.If(place, Present(signal, place), emit, k.Nothing(place)))
+        if not copies:
+            return s
+        over = Signal("over", Role.LOCAL, None, place, hidden=True)
+        copying = k.Loop(place, k.Sequence(place, (*copies, k.Pause(place))))
+        watching = k.WeakAbort(
+            place, copying, (k.Case(Present(over, place), immediate=True, count=None, handler=k.Nothing(place)),)
+        )
+        body = k.Parallel(place, (k.Sequence(place, (s.body, k.Emit(place, over))), watching))
+        return replace(s, signals=(*s.signals, over), body=body)
 
     def program(self) -> k.Program:
         if not self._outputs:
@@ -205,6 +260,7 @@ class Probes:
         images: dict[k.Statement, k.Statement] = {}
         for s in reversed(list(k.statements(self._program.body))):
             image = _with_children(s, [images.pop(child) for child in k.children(s)])
+            image = self._with_copies(image) if isinstance(image, k.DeclareSignals) else self._replaced.get(s, image)
             marks = [k.Emit(s.place, probe) for probe in self._before.get(s, ())]
             images[s] = k.Sequence(s.place, (*marks, image)) if marks else image
         body = images[self._program.body]

@@ -12,7 +12,7 @@ from esterel.diagnostics import Diagnostic, ProgramError
 from esterel.formal.blasting import COUNT_BITS, count_true
 from esterel.formal.portfolio import Effort
 from esterel.formal.product import Product
-from esterel.formal.scheduler import Question, Verdict
+from esterel.formal.scheduler import MAX_REPLAYED_INSTANTS, Question, Verdict
 from esterel.ir.circuit.netlist import Step, fanin, in_dependency_order
 from esterel.ir.grc.actions import Cell
 from esterel.ir.grc.graph import TaskSite
@@ -25,7 +25,7 @@ from esterel.logic.aig import FALSE, Aig, Literal
 from esterel.logic.words import Word
 from esterel.passes.circuit import translate
 from esterel.simulate.engine import Reaction, describe
-from esterel.verify.project import Part, Project, build_product, within_limits
+from esterel.verify.project import Part, Project, compile_parts, within_limits
 from esterel.verify.replay import Replayed, ReplayedQuestion, ReplayingScheduler, show_value
 from esterel.verify.results import Report, Result, constant_notes, engine_warnings, host_results
 
@@ -40,7 +40,7 @@ def equivalence(first: Project, second: Project, effort: Effort) -> Report:
     parts = [first.part(programs[0]), second.part(programs[1])]
     notes = []
     with within_limits(programs[0]):
-        product = build_product(parts)  # optimisation would hide what the two have in common
+        product = Product(compile_parts(parts))  # optimisation would hide what the two have in common
         calls = _calls(product)
         differs = ReplayedQuestion(
             _difference(product, calls), spoiler=lambda: FALSE, seen=lambda run: _first_difference(parts, run)
@@ -59,8 +59,8 @@ def equivalence(first: Project, second: Project, effort: Effort) -> Report:
                 notes += ["the calls are the same, but the order that each program promises is not"] * bool(order.steps)
     names = [f"{program.name} ({program.place.source.name})" for program in programs]
     crashed = scheduler.crashed
-    if answer.verdict is Verdict.REFUTED and answer.steps:
-        run = scheduler.runs.get(differs) or scheduler.replayer.replay(answer.steps)
+    if answer.verdict is Verdict.REFUTED and answer.steps and len(answer.steps) <= MAX_REPLAYED_INSTANTS:
+        run = scheduler.runs.get(differs) or scheduler.replayer.replay(list(answer.steps))
         crashed, last = crashed or run, len(answer.steps) - 1
         if last < len(run.outcomes):
             for name, part, outcome, made in zip(names, parts, run.outcomes[last], run.calls[last], strict=True):

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from esterel.diagnostics import Diagnostic, ProgramError, Undecided, nearest
+from esterel.diagnostics import Diagnostic, ProgramError, Undecided, UsageError, nearest
 from esterel.elaborate.library import UnitLibrary
 from esterel.elaborate.search import read_sources
 from esterel.formal.environment import is_exact
-from esterel.formal.product import MAX_NODES, Duty, Product, ProductPart, with_scope_outputs
+from esterel.formal.product import MAX_NODES, Duty, ProductPart, with_scope_outputs
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.data import Constant, Role, Signal
 from esterel.ir.kernel.uses import Uses
@@ -41,6 +41,7 @@ class Part(NamedTuple):
     program: k.Program
     host: Host
     duty: Duty = Duty.SUBJECT
+    values: Mapping[str, Sequence[object]] = {}
 
 
 class Project(NamedTuple):
@@ -49,6 +50,7 @@ class Project(NamedTuple):
     host: HostCode = HostCode()
     integer_bits: int | None = 32
     externs: ExternUse = OPEN  # a proof takes no model's word for what a block does
+    values: Mapping[str, Sequence[object]] = {}  # that inputs of an abstract type may have, by the type's name
 
     @staticmethod
     def read(paths: Sequence[str], main: str | None = None, host: object = None, integer_bits: int = 32) -> Project:
@@ -67,6 +69,9 @@ class Project(NamedTuple):
             main = others[0] if len(others) == 1 else None
         return self._link(main, keep_unread)
 
+    def link_module(self, name: str, source: Source) -> k.Program:
+        return self._replace(sources=[*self.sources, source])._link(name)
+
     def _link(self, main: str | None, keep_unread: bool = False) -> k.Program:
         program = link(
             self.sources, main, integer_bits=self.integer_bits, every_signal=keep_unread, externs=self.externs
@@ -74,7 +79,17 @@ class Project(NamedTuple):
         return with_header(program, self.host.first_source)
 
     def part(self, program: k.Program, duty: Duty = Duty.SUBJECT) -> Part:
-        return Part(program, self.host.host_for(program), duty)
+        part = Part(program, self.host.host_for(program), duty, self.values)
+        types = {type_.name: type_ for type_ in program.types}
+        for name, values in self.values.items() if duty is Duty.SUBJECT else ():
+            if name not in types:
+                raise UsageError(f"values are listed for {name}, which is no abstract type of {program.name}")
+            for value in values:
+                try:
+                    part.host.admit(types[name], value)
+                except ValueError:
+                    raise UsageError(f"the host refuses the value {value!r} of type {name}") from None
+        return part
 
     def watchers(self, program: k.Program, observers: Iterable[str], assumptions: Iterable[str]) -> list[Part]:
         duties = dict.fromkeys(observers, Duty.OBSERVER) | dict.fromkeys(assumptions, Duty.ASSUMPTION)
@@ -138,14 +153,14 @@ def _mismatch(signal: Signal, actuals: dict[str, Signal], module: str) -> str | 
     return None
 
 
-def build_product(parts: Sequence[Part], level: str = "0", limit: int = MAX_NODES) -> Product:
+def compile_parts(parts: Sequence[Part], level: str = "0") -> list[ProductPart]:
     compares = sum(part.duty is Duty.SUBJECT for part in parts) > 1
-    return Product([_compile(part, level, compares) for part in parts], limit)
+    return [_compile(part, level, compares) for part in parts]
 
 
 def _compile(part: Part, level: str, compares: bool) -> ProductPart:
     """A cycle that is not proved constructive becomes a run-time error."""
-    program, host, duty = part
+    program, host, duty, _ = part
     if duty is not Duty.SUBJECT:  # it also sees what the subject emits, which obeys no relation
         program = replace(program, exclusions=(), implications=())
     raw, scopes = with_scope_outputs(translate(build_graph(program)))
@@ -164,4 +179,4 @@ def within_limits(program: k.Program) -> Iterator[None]:
         yield
     except TooLarge:
         message = f"undecided: at the level of bits, the program has more than the limit of {MAX_NODES:,} gates"
-        raise Undecided(Diagnostic("limit", message, program.place, notes=("help: try smaller arrays",))) from None
+        raise Undecided(Diagnostic("limit", message, program.place)) from None

@@ -2,13 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+import math
+import time
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import filterfalse
 from typing import NamedTuple
 
 from esterel.diagnostics import Diagnostic, ProgramError, UsageError
+from esterel.formal.environment import UNWATCHED_CELLS
+from esterel.formal.liveness import liveness_question
 from esterel.formal.portfolio import Effort
-from esterel.formal.product import Duty, Product, identity
-from esterel.formal.scheduler import Answer, Question, Scheduler, Verdict
+from esterel.formal.product import Duty, Product, ProductPart, identity
+from esterel.formal.scheduler import Answer, Question, Scheduler, Verdict, strictly
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.data import Failure, Role
 from esterel.ir.operators import Fault
@@ -18,30 +26,27 @@ from esterel.passes.causality.deadlock import script_note
 from esterel.simulate.engine import describe
 from esterel.source import Place
 from esterel.support.progress import Progress
+from esterel.support.record import replace
 from esterel.verify.coverage import NamedSignal, Point, Probes, coverage_points
 from esterel.verify.hosts import StandIn
-from esterel.verify.project import Part, Project, build_product, within_limits
+from esterel.verify.project import Part, Project, compile_parts, within_limits
 from esterel.verify.replay import Replayed, ReplayedQuestion, ReplayingScheduler
+from esterel.verify.requirements import Requirements, Response, is_a_name, split_assumptions
 from esterel.verify.results import Report, Result, constant_notes, counted, engine_warnings, host_results
 
 # `check` counts work instead of seconds, so that its warnings are the same on every run.
 FOR_WARNINGS = Effort((("bmc", 60_000), ("simulation", 60_000)), parallel=(), shrinking=30_000, traces=20)
 MAX_NODES_FOR_WARNINGS = 100_000
 MAX_WARNINGS = 20
+WATCH_FROM = 5  # cells: a shorter array is no dearer whole
 LASTING_RUNS = (1, 2, 3, 4, 8, 16, 32, 64, 128, 256)  # the lengths that the assumptions should allow
 
 Status = tuple[str, ...]  # a signal is present when one of these inputs and outputs is
 
 
-class Response(NamedTuple):
-    """Whenever `trigger` is present, `reply` is too, in that instant or in one of the next `instants`."""
-
-    trigger: str
-    reply: str
-    instants: int
-
-
 class Request(NamedTuple):
+    """A property or an assumption is a condition, or else the name of a signal or of a module."""
+
     never: Sequence[str] = ()
     always: Sequence[str] = ()
     observers: Sequence[str] = ()
@@ -49,6 +54,7 @@ class Request(NamedTuple):
     responses: Sequence[Response] = ()
     checks: bool = True  # of the program's run-time errors; assertions, causality and observers are always checked
     dead_code: bool = False
+    fair: Sequence[str] = ()
 
 
 class _Property(NamedTuple):
@@ -58,43 +64,169 @@ class _Property(NamedTuple):
     place: Place | None = None
 
 
-def verify(project: Project, request: Request, effort: Effort) -> Report:
-    project = project.within(effort.seconds)
-    looks_inside = any((request.never, request.always, request.responses, request.dead_code))
-    program = project.link([*request.observers, *request.assumptions], keep_unread=looks_inside)
-    if both := [name for name in request.observers if name in (program.name, *request.assumptions)]:
-        raise UsageError(f"{both[0]} cannot be an observer: it is the main module or an assumption")
-    watchers = project.watchers(program, request.observers, request.assumptions)
-    probes = Probes(program)
-    properties, triggers = _signal_properties(probes, request)
-    points = _suspects(program, probes) if request.dead_code else {}
-    parts = [project.part(probes.program()), *watchers]
-    with within_limits(program):
-        product = build_product(parts, "0" if points else effort.level)
-        properties += _alarms(product) + _failures(product, request.checks)
-        questions = [one.ask(product) for one in properties] + [
-            emission(product, 0, name, True) for name in points.values()
+class Verification:
+    """The parts of a request, compiled, and its properties."""
+
+    def __init__(self, project: Project, request: Request, level: str) -> None:
+        modules, conditions = split_assumptions(request.assumptions)
+        looks_inside = any(
+            (request.never, request.always, request.responses, request.fair, conditions, request.dead_code)
+        )
+        self.program = program = project.link([*request.observers, *modules], keep_unread=looks_inside)
+        if both := [name for name in request.observers if name in (program.name, *modules)]:
+            raise UsageError(f"{both[0]} cannot be an observer: it is the main module or an assumption")
+        watchers = project.watchers(program, request.observers, modules)
+        probes = Probes(program)
+        self.points = _suspects(program, probes) if request.dead_code else {}
+        self._requirements = requirements = Requirements(project, program, probes)
+        self.properties = _signal_properties(probes, request, requirements)
+        for response in request.responses:
+            requirements.response(response)
+        for text in conditions:
+            requirements.assume(text)
+        for text in request.fair:
+            requirements.assume(text, again_and_again=True)
+        watchers += requirements.observer()
+        self._fair: list[_Mark] = []
+        probed = [probes, *[Probes(part.program) for part in watchers]]
+        duties = [Duty.SUBJECT, *[part.duty for part in watchers]]
+        for number, (one, duty) in enumerate(zip(probed, duties, strict=True)):
+            self.properties += self._liveness(number, one, duty)
+        self.parts = [project.part(probes.program())]
+        self.parts += [part._replace(program=one.program()) for part, one in zip(watchers, probed[1:], strict=True)]
+        self.subject = self.parts[0]._replace(program=program)
+        self.components = compile_parts(self.parts, "0" if self.points else level)
+        last = len(watchers)
+        for claim, alarm in requirements.alarms.items():
+            self.properties.append(_Property(*requirements.claims[claim], partial(emission, part=last, name=alarm)))
+        self.properties += _alarms(self.parts) + _failures(self.components, request.checks)
+
+    def _liveness(self, part: int, probes: Probes, duty: Duty) -> list[_Property]:
+        """Also notes the part's fairness. Either is about a mark that must, or must not, come by again and again."""
+        claims: dict[Hashable, list[k.Assert]] = defaultdict(list)
+        for s in k.statements(probes.body):
+            if isinstance(s, k.Assert) and s.mark:
+                claims[s.place[:3], s.place.path].append(s)
+        properties = []
+        for s, *others in claims.values():
+            is_good = _Mark(part, probes.start([s, *others]), s.mark is k.Mark.FAIR)
+            if not duty.is_error(Failure(s.fault, s.place)):
+                self._fair.append(is_good)
+            elif duty is Duty.REQUIREMENTS:
+                properties.append(_Property(*self._requirements.claims[s.name], partial(self._never_good, is_good)))
+            else:
+                properties.append(
+                    _Property("liveness", f"assert {s.name}", partial(self._never_good, is_good), s.place)
+                )
+        return properties
+
+    def _never_good(self, mark: _Mark, product: Product) -> Question:
+        return liveness_question(product, mark.literal(product) ^ 1, [one.literal(product) for one in self._fair])
+
+    def questions(self, product: Product) -> list[Question]:
+        return [one.ask(product) for one in self.properties] + [
+            emission(product, 0, n, True) for n in self.points.values()
         ]
-        scheduler = ReplayingScheduler(product, parts, questions, effort)
-        answers = scheduler.run()
-        subject = parts[0]._replace(program=program)
-        results = [Result(p.kind, p.name, a, subject, p.place) for p, a in zip(properties, answers, strict=False)]
+
+    def signs_of_vacuity(self, product: Product) -> list[tuple[Question, str]]:
+        """Each question should be refuted. With it comes what its proof would mean."""
+        last, triggers = len(self.parts) - 1, self._requirements.triggers
+        signs = [
+            (
+                Question(product.output(last, output)),
+                f"{text} is never present" if is_a_name(text) else f"{text} never holds",
+            )
+            for text, output in triggers.items()
+        ]
+        if any(one.kind == "liveness" for one in self.properties) and (self._fair or product.permitted != TRUE):
+            fair = [one.literal(product) for one in self._fair]
+            signs.append((liveness_question(product, TRUE, fair), "no run goes on for ever and meets the assumptions"))
+        return signs
+
+
+class _Mark(NamedTuple):
+    """A probe, and whether it is its presence that is good."""
+
+    part: int
+    output: str
+    present: bool
+
+    def literal(self, product: Product) -> Literal:
+        return product.output(self.part, self.output) ^ (not self.present)
+
+
+def verify(
+    project: Project, request: Request, effort: Effort, on_result: Callable[[Result], None] = lambda _: None
+) -> Report:
+    """`on_result` is told of each property as soon as it is proved or refuted."""
+    task = Verification(project.within(effort.seconds), request, effort.level)
+    program, properties = task.program, task.properties
+    settled: dict[int, Result] = {}
+
+    def result(number: int, answer: Answer) -> Result:
+        kind, name, _, place = properties[number]
+        return Result(kind, name, answer, task.subject, place)
+
+    def on_verdict(number: int, answer: Answer) -> None:
+        if number < len(properties):
+            on_result(settled.setdefault(number, result(number, answer)))
+
+    with within_limits(program):
+        scheduler, answers = _solve(task, effort, on_verdict)
+        results = [settled.get(number) or result(number, answers[number]) for number in range(len(properties))]
         warnings = [*program.warnings, *engine_warnings(scheduler)]
         if any(result.verdict is Verdict.PROVED for result in results):
-            warnings += vacuity_warnings(product, {name: _literal(product, s) for name, s in triggers.items()}, effort)
+            warnings += vacuity_warnings(scheduler.product, task.signs_of_vacuity(scheduler.product), effort)
     if not request.checks:
         shielded = [one for one, answer in zip(properties, answers, strict=False) if answer.needs_errors]
         warnings += [shielded_by_errors(one.name, one.place or program.place) for one in shielded]
     elif not any(result.kind == "error" for result in results):
-        results.append(Result("error", "no run-time error", Answer(Verdict.PROVED, "translation"), subject))
-    fates = list(zip(points, answers[len(properties) :], strict=True))
+        results.append(Result("error", "no run-time error", Answer(Verdict.PROVED, "translation"), task.subject))
+    fates = list(zip(task.points, answers[len(properties) :], strict=True))
     dead, doubtful = [[p for p, a in fates if a.verdict is v] for v in (Verdict.PROVED, Verdict.UNDECIDED)]
-    notes = constant_notes(product)
+    notes = constant_notes(scheduler.product)
     if request.dead_code and not dead and not doubtful:
         notes.append("there is no dead code")
     if not request.dead_code and not results:
         notes.append("there is no property to verify")
-    return Report(host_results(scheduler.crashed, subject) + results, warnings, notes, dead, doubtful, request.checks)
+    return Report(
+        host_results(scheduler.crashed, task.subject) + results, warnings, notes, dead, doubtful, request.checks
+    )
+
+
+def _solve(
+    task: Verification, effort: Effort, on_verdict: Callable[[int, Answer], None]
+) -> tuple[ReplayingScheduler, list[Answer]]:
+    """First with a few watched cells for each array. What then hangs on the other cells is asked of whole arrays."""
+
+    def ask(product: Product, numbers: Sequence[int], effort: Effort) -> tuple[ReplayingScheduler, list[Answer]]:
+        every = task.questions(product)
+        questions = {every[number]: number for number in numbers}
+        scheduler = ReplayingScheduler(product, task.parts, list(questions), effort)
+        scheduler.on_verdict = lambda question, answer: on_verdict(questions[question], answer)
+        return scheduler, scheduler.run()
+
+    product = Product(task.components, watch_from=WATCH_FROM)
+    first, answers = ask(product, range(len(task.properties) + len(task.points)), effort)
+    if again := [number for number, answer in enumerate(answers) if UNWATCHED_CELLS in answer.depends_on]:
+        with suppress(TooLarge):
+            rest = effort._replace(seconds=first.deadline - time.monotonic())
+            second, exact = ask(Product(task.components, watch_from=math.inf), again, rest)
+            first.failures, first.crashed = first.failures | second.failures, first.crashed or second.crashed
+            for number, answer in zip(again, exact, strict=True):
+                answers[number] = answer
+    return first, answers
+
+
+def bad_states(project: Project, request: Request) -> tuple[Product, list[tuple[str, Literal]]]:
+    """The exact product machine, and for each property its name and the states that break it."""
+    task = Verification(project, request, "0")
+    product = Product(task.components, watch_from=math.inf, narrows=False)
+    with within_limits(task.program):
+        names = [one.name + (f" ({one.place})" if one.place else "") for one in task.properties]
+        return product, [
+            (name, strictly(product, one.ask(product))) for name, one in zip(names, task.properties, strict=True)
+        ]
 
 
 def emission(product: Product, part: int, name: str, shares: bool = False) -> Question:
@@ -104,8 +236,8 @@ def emission(product: Product, part: int, name: str, shares: bool = False) -> Qu
 # Signals
 
 
-def _signal_properties(probes: Probes, request: Request) -> tuple[list[_Property], dict[str, Status]]:
-    """Also the triggers of the responses."""
+def _signal_properties(probes: Probes, request: Request, requirements: Requirements) -> list[_Property]:
+    """A name can stand for several signals, each a property. A condition goes to the requirements."""
 
     def status(named: NamedSignal) -> Status:
         if named.signal.is_output:
@@ -113,25 +245,15 @@ def _signal_properties(probes: Probes, request: Request) -> tuple[list[_Property
         emitted = probes.emission(named)
         return (emitted, named.name) if named.signal.is_input else (emitted,)
 
-    def only(text: str) -> Status:
-        first, *others = probes.find(text)
-        if others:
-            raise UsageError(f"{text} can mean several signals, such as {first} and {others[0]}: name one")
-        return status(first)
-
-    properties, triggers = [], {}
+    properties = []
     for kind, texts in (("never", request.never), ("always", request.always)):
-        for named in dict.fromkeys([named for text in texts for named in probes.find(text)]):
+        for named in dict.fromkeys([named for text in filter(is_a_name, texts) for named in probes.find(text)]):
             instance = named.signal.place.instance
             place = (instance or named.signal).place if named.signal.role is Role.LOCAL else None
             properties.append(_Property(kind, f"{kind} {named}", _invariant(status(named), kind == "always"), place))
-    for trigger, reply, instants in request.responses:
-        if not isinstance(instants, int) or instants < 0:
-            raise UsageError(f"a response needs a whole number of instants, 0 or more, not {instants!r}")
-        triggers[trigger] = only(trigger)
-        name = f"{reply} within {counted(instants, 'instant')} of {trigger}"
-        properties.append(_Property("response", name, _response(triggers[trigger], only(reply), instants)))
-    return properties, triggers
+        for text in dict.fromkeys(filterfalse(is_a_name, texts)):
+            requirements.invariant(kind, text)
+    return properties
 
 
 def _literal(product: Product, status: Status) -> Literal:
@@ -149,28 +271,6 @@ def _invariant(status: Status, present: bool) -> Callable[[Product], Question]:
     return lambda product: ReplayedQuestion(_literal(product, status) ^ present, seen=seen)
 
 
-def _response(trigger: Status, reply: Status, instants: int) -> Callable[[Product], Question]:
-    def seen(run: Replayed) -> int | None:
-        waited = 0  # the instants that the oldest trigger has gone without a reply
-        for length, (asked, answered) in enumerate(zip(_history(run, trigger), _history(run, reply), strict=True), 1):
-            waited = waited + 1 if (waited or asked) and not answered else 0
-            if waited > instants:
-                return length
-        return None
-
-    def ask(product: Product) -> Question:
-        aig, width = product.aig, instants.bit_length()
-        waited = [aig.latch() for _ in range(width)]
-        product.counters.append(waited)
-        waiting = aig.and_(aig.any_of([*waited, _literal(product, trigger)]), _literal(product, reply) ^ 1)
-        for latch, bit in zip(waited, words.add(aig, waited, [FALSE] * width, TRUE), strict=True):
-            aig.connect(latch, aig.and_(waiting, bit))
-        is_late = words.less(aig, waited, words.constant(instants, width)) ^ 1
-        return ReplayedQuestion(aig.and_(waiting, is_late), seen=seen)
-
-    return ask
-
-
 def _suspects(program: k.Program, probes: Probes) -> dict[Point, str]:
     """All that might be dead, each with the output that tells it is not."""
     points = {point: probes.start(point.statements) for point in coverage_points(program)}
@@ -183,27 +283,30 @@ def _suspects(program: k.Program, probes: Probes) -> dict[Point, str]:
 # Observers and errors
 
 
-def _alarms(product: Product) -> list[_Property]:
-    def alarm(part: int, name: str) -> _Property:
-        title = f"never {name}, in observer {product.components[part].program.name}"
-        return _Property("observer", title, lambda product: emission(product, part, name))
+def _alarms(parts: list[Part]) -> list[_Property]:
+    return [
+        _Property(
+            "observer", f"never {s.name}, in observer {part.program.name}", partial(emission, part=n, name=s.name)
+        )
+        for n, part in enumerate(parts)
+        for s in part.program.outputs
+        if part.duty is Duty.OBSERVER and not s.hidden
+    ]
 
-    observers = [(n, part.program) for n, part in enumerate(product.components) if part.duty is Duty.OBSERVER]
-    return [alarm(n, signal.name) for n, observer in observers for signal in observer.outputs]
 
-
-def _failures(product: Product, checks: bool) -> list[_Property]:
+def _failures(components: list[ProductPart], checks: bool) -> list[_Property]:
     """The assertions come from the text, since the circuit has lost those that it can never reach."""
 
     def absence(kind: str, name: str, failure: Failure) -> _Property:
-        return _Property(kind, name, lambda product: error_question(product, failure), failure.place)
+        return _Property(kind, name, partial(error_question, failure=failure), failure.place)
 
-    bodies = [part.program.body for part in product.components if part.duty is not Duty.ASSUMPTION]
-    asserts = [s for body in bodies for s in k.statements(body) if isinstance(s, k.Assert)]
-    assertions = {identity(failure := Failure(Fault.ASSERTION, s.place, s.name)): failure for s in asserts}
+    bodies = [part.program.body for part in components if part.duty is not Duty.ASSUMPTION]
+    asserts = [s for body in bodies for s in k.statements(body) if isinstance(s, k.Assert) and not s.mark]
+    failures = [Failure(s.fault, s.place, s.name) for s in asserts if s.fault is Fault.ASSERTION]
+    assertions = {identity(failure): failure for failure in failures}
     properties = [absence("assertion", f"assert {one.subject}".strip(), one) for one in assertions.values()]
-    of_watchers = {identity(failure) for flow in product.flows[1:] for failure in flow.failures}
-    for failure in possible_errors(product):
+    of_watchers = {identity(failure) for part in components[1:] for failure in part.flow.failures}
+    for failure in possible_errors(components):
         if failure.fault is Fault.CAUSALITY:
             properties.append(absence("error", f"no causality error: {failure.subject}", failure))
         elif failure.fault is not Fault.ASSERTION and (checks or identity(failure) in of_watchers):
@@ -211,10 +314,11 @@ def _failures(product: Product, checks: bool) -> list[_Property]:
     return properties
 
 
-def possible_errors(product: Product) -> list[Failure]:
+def possible_errors(components: list[ProductPart]) -> list[Failure]:
     """One of each identity, in the order of the text."""
-    firsts = [min([failure for failure, _, _ in alike], key=_position) for alike in product.errors.values()]
-    return sorted(firsts, key=_position)
+    errors = [failure for part in components for failure in part.flow.failures if part.duty.is_error(failure)]
+    firsts: dict[Hashable, Failure] = {}
+    return [one for one in sorted(errors, key=_position) if firsts.setdefault(identity(one), one) is one]
 
 
 def _position(failure: Failure) -> tuple[str, int]:
@@ -242,8 +346,8 @@ def reachable_errors(program: k.Program) -> list[Diagnostic]:
     """A warning for each run-time error that a short search shows to happen, whatever the host does."""
     parts = [Part(program, StandIn())]
     try:
-        product = build_product(parts, limit=MAX_NODES_FOR_WARNINGS)
-        failures = [failure for failure in possible_errors(product) if failure.fault is not Fault.CAUSALITY]
+        product = Product(components := compile_parts(parts), MAX_NODES_FOR_WARNINGS)
+        failures = [failure for failure in possible_errors(components) if failure.fault is not Fault.CAUSALITY]
         scheduler = ReplayingScheduler(product, parts, [error_question(product, one) for one in failures], FOR_WARNINGS)
         scheduler.run()
     except (TooLarge, ProgramError):
@@ -260,19 +364,19 @@ def reachable_errors(program: k.Program) -> list[Diagnostic]:
 # Vacuity
 
 
-def vacuity_warnings(product: Product, triggers: Mapping[str, Literal], effort: Effort) -> list[Diagnostic]:
-    """Signs that the assumptions leave too little to happen. `triggers` are the signals that properties wait for."""
-    program = product.components[0].program
-    assumption = next((part.program for part in product.components if part.duty is Duty.ASSUMPTION), None)
-    groups: list[list[tuple[Literal, str, Place]]] = []  # only the first finding of each is reported
-    if assumption:
+def vacuity_warnings(product: Product, signs: list[tuple[Question, str]], effort: Effort) -> list[Diagnostic]:
+    """Looks for those `signs`, and for assumptions or relations that leave too little to happen."""
+    program, assumes = product.components[0].program, product.permitted != TRUE
+    place = next((part.program.place for part in product.components if part.duty is Duty.ASSUMPTION), program.place)
+    groups: list[list[tuple[Question, str, Place]]] = []  # only the first finding of each is reported
+    if assumes:
         messages = [f"no run of {counted(length, 'instant')} meets the assumptions" for length in LASTING_RUNS]
-        groups.append([(*pair, assumption.place) for pair in zip(_lasting(product), messages, strict=True)])
-    for signal in program.inputs if assumption or program.implications else ():
-        message = f"the {'assumptions' if assumption else 'relations'} never allow the input {signal.name}"
-        groups.append([(product.environment.presence[signal.name], message, signal.place)])
-    groups += [[(literal, f"{name} is never present", program.place)] for name, literal in triggers.items()]
-    questions = [Question(literal, needs_trace=False) for group in groups for literal, _, _ in group]
+        groups.append([(Question(event), text, place) for event, text in zip(_lasting(product), messages, strict=True)])
+    for signal in program.inputs if assumes or program.implications else ():
+        message = f"the {'assumptions' if assumes else 'relations'} never allow the input {signal.name}"
+        groups.append([(Question(product.environment.presence[signal.name]), message, signal.place)])
+    groups += [[(question, message, program.place)] for question, message in signs]
+    questions = [replace(question, needs_trace=False) for group in groups for question, _, _ in group]
     with Progress("looking for vacuity") as progress:
         brief = Effort(seconds=min(effort.seconds, effort.vacuity_seconds))
         answers = iter(Scheduler(product, questions, brief, progress).run())
@@ -281,7 +385,7 @@ def vacuity_warnings(product: Product, triggers: Mapping[str, Literal], effort: 
         found = [(message, place) for _, message, place in group if next(answers).verdict is Verdict.PROVED]
         for message, place in found[:1]:
             warnings.append(Diagnostic("vacuous", f"the proof may be vacuous: {message}", place, severity="warning"))
-        if assumption and len(found) == len(LASTING_RUNS):
+        if len(found) == len(LASTING_RUNS):
             break
     return warnings
 

@@ -9,11 +9,11 @@ from itertools import cycle
 from typing import cast
 
 from esterel.formal.engines.invariants import RandomInputs
-from esterel.formal.environment import Environment, host_subject
+from esterel.formal.environment import UNWATCHED_CELLS, Environment, Guess, host_subject
 from esterel.formal.lockstep import up_to_a_goal
 from esterel.formal.portfolio import Effort
 from esterel.formal.product import Duty, Product
-from esterel.formal.scheduler import SHARE_IF_NOT_URGENT, Answer, Question, Scheduler, Verdict
+from esterel.formal.scheduler import MAX_REPLAYED_INSTANTS, SHARE_IF_NOT_URGENT, Answer, Question, Scheduler, Verdict
 from esterel.formal.system import Trace
 from esterel.formal.traces import dependencies
 from esterel.ir.kernel.data import Failure
@@ -182,6 +182,7 @@ class ReplayingScheduler(Scheduler):
 
     def __init__(self, product: Product, parts: list[Part], questions: Sequence[Question], effort: Effort) -> None:
         super().__init__(product, questions, effort, Progress("verifying"))
+        product.environment.listed = parts[0].values
         self.runs: dict[Question, Replayed] = {}  # of which the steps of each refutation are the beginning
         self.crashed: Replayed | None = None  # the first run in which the host did not return
         self.replayer = Replayer(parts, records_calls=product.compares)
@@ -198,6 +199,8 @@ class ReplayingScheduler(Scheduler):
 
     def judge(self, question: Question, trace: Trace, engine: str) -> bool:
         if not isinstance(question, ReplayedQuestion):
+            return super().judge(question, trace, engine) or self._needs_whole_arrays(question)
+        if len(trace) > MAX_REPLAYED_INSTANTS and self._dependencies(question, trace) == []:
             return super().judge(question, trace, engine)
         first = None
         for steps in self.product.environment.scripts(trace):
@@ -216,7 +219,10 @@ class ReplayingScheduler(Scheduler):
                 self.answers[question] = answer._replace(
                     engine=engine, steps=steps, depends_on=depends_on, constants=constants, hidden_by=hidden_by
                 )
-        return False
+        return self._needs_whole_arrays(question)
+
+    def _needs_whole_arrays(self, question: Question) -> bool:
+        return UNWATCHED_CELLS in self.answers[question].depends_on
 
     def _dependencies(self, question: Question, trace: Trace) -> list[str] | None:
         """None if the trace does not reach the event without an error."""
@@ -246,8 +252,9 @@ class ReplayingScheduler(Scheduler):
         return self._known_runs[key]
 
     def _refute(self, lengths: dict[Question, int], run: Replayed, engine: str) -> None:
-        self.settle({one: Answer(Verdict.REFUTED, engine, steps=run.steps[:length]) for one, length in lengths.items()})
         self.runs.update(dict.fromkeys(lengths, run))
+        for question, length in lengths.items():
+            self.settle(question, Answer(Verdict.REFUTED, engine, steps=run.steps[:length]))
 
     def _try_at_random(self) -> None:
         """For what hangs on real numbers. The user's host is spared, since random arguments could crash it."""
@@ -289,4 +296,4 @@ def _random_scripts(environment: Environment) -> Iterator[list[Stimulus]]:
         draws = [inputs.draw() for _ in range(length)]
         for lane in range(TRIAL_LANES):
             trace = [system.instant([lanes >> lane & 1 for lanes in draw]) for draw in draws]
-            yield environment.script(trace, lambda _: choose(environment.thresholds))
+            yield environment.script(trace, Guess(lambda _: choose(environment.thresholds)))

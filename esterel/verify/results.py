@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from contextlib import suppress
 
 from esterel.diagnostics import Diagnostic, UsageError, alternatives
 from esterel.formal.product import Product
 from esterel.formal.scheduler import Answer, Scheduler, Verdict
-from esterel.ir.stimulus import Stimulus, format_script
 from esterel.ir.types import Scalar
-from esterel.passes.causality.deadlock import compact_script
+from esterel.passes.causality.deadlock import script_lines
 from esterel.simulate.engine import ReactionError, describe
 from esterel.simulate.host import HostCrash, HostTimeout
 from esterel.simulate.interface import Interface
@@ -25,6 +24,7 @@ from esterel.verify.project import Part
 from esterel.verify.replay import Replayed, admitted
 
 WIDTH = 100
+MAX_WAVEFORM_INSTANTS = 1_000_000
 
 
 class Result:
@@ -32,6 +32,7 @@ class Result:
 
     `steps` and `script` are the run that refutes it. If it is undecided, they are a run that would, were the values
     that it `depends_on` suitable, as any `constants` are; or else no run of `depth` instants or fewer refutes it.
+    For liveness, the steps from position `loop` on can be repeated for ever.
     """
 
     def __init__(self, kind: str, name: str, answer: Answer, subject: Part, place: Place | None = None) -> None:
@@ -43,8 +44,10 @@ class Result:
         self.depth = answer.depth
         self.depends_on = list(answer.depends_on)
         self.constants = dict(answer.constants)
-        self.steps: list[Stimulus] | None = answer.steps
-        self.script = format_script(subject.program, [answer.steps]) if answer.steps else None
+        self.steps = answer.steps
+        self.loop = answer.loop
+        self._lines = script_lines(subject.program, answer.steps or [], answer.loop)
+        self.script = "".join([f"{line}\n" for line in self._lines]) or None
         self.reason = explanation(answer)
         self._subject = subject
 
@@ -53,7 +56,9 @@ class Result:
         """The waveform of the steps, with local signals."""
         from esterel.simulate.waveform import Waveform
 
-        program, host, _ = self._subject
+        if len(self.steps or ()) > MAX_WAVEFORM_INSTANTS:
+            raise UsageError(f"the run is too long for a waveform, whose limit is {MAX_WAVEFORM_INSTANTS:,} instants")
+        program, host, *_ = self._subject
         restart(host)
         interface, interpreter = Interface(program, host), Interpreter(program, host=host)
         waveform, interpreter.observing = Waveform(interface, with_locals=True), True
@@ -76,6 +81,7 @@ class Result:
             "depends_on": self.depends_on,
             "constants": self.constants,
             "instants": len(self.steps) if self.steps else None,
+            "loop": self.loop,
             "script": self.script,
         }
 
@@ -83,7 +89,7 @@ class Result:
         lines = [f"{self.verdict}: {self.name}" + (f" ({self.place})" if self.place else "")]
         if self.reason:
             lines.append(f"  {self.reason}")
-        return "\n".join(lines + [f"    {line}" for line in compact_script(self._subject.program, self.steps or [])])
+        return "\n".join(lines + [f"    {line}" for line in self._lines])
 
     def __repr__(self) -> str:
         return f"<{self.verdict}: {self.name}>"
@@ -95,7 +101,7 @@ def explanation(answer: Answer) -> str:
     if not answer.steps:
         searched = f"no run of up to {counted(answer.depth, 'instant')} is a counterexample, but "
         return f"{searched if answer.depth else ''}no proof was found in time"
-    when = f"instant {len(answer.steps)} of this script"
+    when = f"instant {len(answer.steps)} of this script" if answer.loop is None else "this script, which ends in a loop"
     if answer.verdict is Verdict.REFUTED:
         return f"it fails in {when}:"
     if answer.constants:
@@ -161,10 +167,13 @@ class Report:
         }
 
     def __str__(self) -> str:
-        """Run-time errors that cannot happen take one line together, if all were looked for."""
+        return self.text()
+
+    def text(self, shown: Container[Result] = ()) -> str:
+        """Without the results already `shown`. Errors that cannot happen take one line, if all were looked for."""
         errors = [result for result in self.results if result.kind == "error"]
         safe = {result for result in errors if self.checks and result.verdict is Verdict.PROVED}
-        lines = [str(result) for result in self.results if result not in safe]
+        lines = [str(result) for result in self.results if result not in safe and result not in shown]
         if safe:
             lines.append("proved: no run-time error" if len(safe) == len(errors) else "proved: no other run-time error")
         lines += [f"dead: {point}" for point in self.dead] + [f"perhaps dead: {point}" for point in self.doubtful]

@@ -7,14 +7,17 @@ from collections.abc import Sequence
 
 from esterel.diagnostics import Diagnostic
 from esterel.formal.portfolio import Effort
+from esterel.formal.product import Product
 from esterel.formal.scheduler import Verdict
 from esterel.ir.stimulus import Stimulus, format_script
+from esterel.passes.causality.deadlock import Steps, script_lines
 from esterel.passes.externs import MODELS
 from esterel.support.record import record
 from esterel.verify.coverage import Point, Probes, coverage_points, summary
-from esterel.verify.project import Project, build_product, within_limits
+from esterel.verify.project import Project, compile_parts, within_limits
 from esterel.verify.properties import emission
 from esterel.verify.replay import Replayed, ReplayingScheduler
+from esterel.verify.requirements import Requirements, split_assumptions
 from esterel.verify.results import (
     Result,
     constant_notes,
@@ -32,7 +35,7 @@ SHRINKING = 150_000  # there are many runs, and each serves many points
 class Tests:
     """Each of the `episodes` runs from reset, and `script` holds them all."""
 
-    episodes: list[list[Stimulus]]
+    episodes: list[Steps]
     script: str
     covered: list[Point]
     unreachable: list[Point]
@@ -68,21 +71,35 @@ class Tests:
 
 def generate_tests(project: Project, assumptions: Sequence[str], effort: Effort) -> Tests:
     project = project.within(effort.seconds)
-    program = project._replace(externs=MODELS).link(assumptions)  # as `run` will
-    watchers = project.watchers(program, (), assumptions)
+    modules, conditions = split_assumptions(assumptions)
+    program = project._replace(externs=MODELS).link(modules, keep_unread=bool(conditions))  # as `run` will
+    watchers = project.watchers(program, (), modules)
     probes = Probes(program)
     points = {point: probes.start(point.statements) for point in coverage_points(program)}
+    requirements = Requirements(project, program, probes)
+    for text in conditions:
+        requirements.assume(text)
+    watchers += requirements.observer()
     parts = [project.part(probes.program()), *watchers]
     with within_limits(program):
-        product = build_product(parts)
+        product = Product(compile_parts(parts))
         questions = {point: emission(product, 0, name, shares=True) for point, name in points.items()}
         scheduler = ReplayingScheduler(product, parts, list(questions.values()), effort._replace(shrinking=SHRINKING))
         answers = dict(zip(points, scheduler.run(), strict=True))
     having = {verdict: [point for point in points if answers[point].verdict is verdict] for verdict in Verdict}
-    episodes = _fewest_episodes({points[point]: scheduler.runs[questions[point]] for point in having[Verdict.REFUTED]})
+    runs = {
+        points[point]: scheduler.runs[question] for point, question in questions.items() if question in scheduler.runs
+    }
+    too_long = [
+        answers[point].steps or [] for point in having[Verdict.REFUTED] if points[point] not in runs
+    ]  # to replay
+    script = format_script(program, replayed := _fewest_episodes(runs))
+    episodes: list[Steps] = [*replayed]
+    for steps in too_long:
+        script += "".join([f"{line}\n" for line in ["!reset;"] * bool(episodes) + script_lines(program, steps)])
+        episodes.append(steps)
     undecided = {point: answers[point].depends_on for point in having[Verdict.UNDECIDED]}
     covered, unreachable = having[Verdict.REFUTED], having[Verdict.PROVED]
-    script = format_script(program, episodes)
     warnings = [*program.warnings, *engine_warnings(scheduler)]
     faults = host_results(scheduler.crashed, parts[0]._replace(program=program))
     return Tests(episodes, script, covered, unreachable, undecided, warnings, constant_notes(product), faults)

@@ -21,8 +21,8 @@ def test_verdicts_equal_those_of_an_exhaustive_search():
         missing("needs ABC: apt-get install berkeley-abc")
     tallies = campaign(7, first=200)
     for engine in ENGINES:
-        assert tallies[engine]["proved"] > 10
-        assert engine == "control" or tallies[engine]["refuted"] > 10
+        assert engine == "counters" or tallies[engine]["proved"] > 10  # it has a campaign of its own
+        assert engine in ("control", "counters") or tallies[engine]["refuted"] > 10
 
 
 def test_a_ring_of_64_is_proved_by_diagrams():
@@ -95,5 +95,4 @@ def test_native_random_search_keeps_to_the_assumptions(monkeypatch):
     module Slow: input A; output TWICE; every [A and pre(A)] do emit TWICE end end module"""
     result = first_result(text, Request(never=["O"], assumptions=["Slow"]), ("simulation", 2_000_000))
     assert result.verdict == "refuted"
-    assert "A;\nA;" not in result.script
-    assert result.script.count("A;") >= 300
+    assert result.script == "300 * { ; A; }\n"

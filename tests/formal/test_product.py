@@ -5,10 +5,11 @@ import sys
 
 import pytest
 
+from esterel.formal.product import Product
 from esterel.ir.kernel.data import Failure
 from esterel.support.recursion import deep_recursion
 from esterel.verify.hosts import StandIn
-from esterel.verify.project import Part, build_product
+from esterel.verify.project import Part, compile_parts
 from esterel.verify.replay import Replayer
 from tests.random.generator import generate
 from tests.support import program
@@ -21,7 +22,7 @@ def follow(profile, seed, instants=25):
     """Gives the number of values that it has compared."""
     linked, rng = program(generate(seed, profile), "Main"), random.Random(seed)
     parts = [Part(linked, StandIn())]
-    product = build_product(parts, level=str(seed % 2))
+    product = Product(compile_parts(parts, str(seed % 2)))
     bits = {s.name: [product.output(0, s.name), *(product.value(0, s.name) if s.type else ())] for s in linked.outputs}
     watched = [product.failing, *(bit for word in bits.values() for bit in word)]
     system = product.system({bit: bit for bit in watched})

@@ -52,7 +52,7 @@ def abc(request, monkeypatch):
 def test_a_goal_that_simplifies_to_false_is_proved(abc):
     aig = Aig()
     given = aig.input()
-    assert check_safety(abc, aig, aig.xor(aig.delayed(given), aig.delayed(given))) == Safety(proved=True)
+    assert check_safety(abc, aig, aig.xor(aig.delayed(given), aig.delayed(given))).proved
     assert check_safety(abc, Aig(), FALSE) == Safety(proved=True)
 
 
@@ -61,7 +61,11 @@ def test_a_goal_that_takes_an_invariant_is_proved(abc):
     step, ring = aig.input(), [aig.latch() ^ 1, *[aig.latch() for _ in range(5)]]
     for position, latch in enumerate(ring):
         aig.connect(latch, aig.mux(step, ring[position - 1], latch))
-    assert check_safety(abc, aig, aig.and_(ring[1], ring[4])) == Safety(proved=True)
+    proved, _, cubes = check_safety(abc, aig, aig.and_(ring[1], ring[4]))
+    assert proved and cubes
+    for token in range(6):  # the first latch is stored negated
+        state = {2 * n + ((n == token) == (n == 0)) for n in range(6)}
+        assert not any(state.issuperset(cube) for cube in cubes)
 
 
 def test_a_counterexample_gives_the_inputs_in_their_order(abc):

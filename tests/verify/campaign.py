@@ -21,7 +21,8 @@ from esterel.source import Source
 from esterel.support.recursion import deep_recursion
 from esterel.verify.coverage import Probes, coverage_points
 from esterel.verify.project import Project
-from esterel.verify.properties import Request, Response, verify
+from esterel.verify.properties import Request, verify
+from esterel.verify.requirements import Response
 from tests.random.generator import generate
 from tests.random.profiles import PROFILES
 from tests.verify.search import TooMany, explore, narrowing_observer
@@ -35,7 +36,7 @@ SMALL = [
     PROFILES["tiny-data"]._replace(cycles=1),
 ]
 FINDERS = {"simulation": 15_000, "bmc": 15_000}  # they prove nothing, so they always spend all their work
-INCOMPLETE = (*FINDERS, "control")
+INCOMPLETE = (*FINDERS, "control", "induction", "relations", "counters")
 WORK = 1_000_000
 
 

@@ -292,8 +292,8 @@ def test_dead_code():
     ]
 
 
-def test_a_huge_array_is_refused_with_a_reason(monkeypatch):
-    monkeypatch.setattr("esterel.verify.project.build_product.__defaults__", ("0", 1000))
+def test_a_program_of_too_many_gates_is_refused_with_a_reason(monkeypatch):
+    monkeypatch.setattr("esterel.formal.product.Product.__init__.__defaults__", (100, 2048, True))
     text = """module M: input I : unsigned<99>; output O;
     var t := 0 : integer[99] in every I do if t[?I] = 1 then emit O end; t[?I] := 1 end end end module"""
     with pytest.raises(esterel.ProgramError, match=r"error\[limit\]"):

@@ -6,20 +6,23 @@ OutOfBudget, when it can do no more. A unit of work is meant to take about a mic
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Protocol
 
-from esterel.formal.system import System, Trace
+from esterel.formal.certificates import ProofChecker
+from esterel.formal.system import Instant, Lemma, System, Trace
 from esterel.support.budget import UNLIMITED, Budget
+from esterel.support.repeats import Repeated
 
-FIRST_ATTEMPT_WORK = 1_000_000  # for each goal
+FIRST_ATTEMPT_WORK = 300_000
 ATTEMPT_GROWTH = 3
+CHECKING_WORK = 5_000_000  # that the check of a proof may take, beyond what its engine has left
 
 
 class Listener(Protocol):
     def is_open(self, goal: int) -> bool: ...
 
-    def reached(self, goal: int, trace: Trace, engine: str) -> None:
+    def reached(self, goal: int, trace: Trace | Repeated[Instant], engine: str) -> None:
         """The goal holds in some instant of the trace, once those that break the constraint are left out."""
 
     def unreachable(self, goal: int, engine: str) -> None: ...
@@ -39,24 +42,51 @@ class EngineContext:
         self._listener = listener
         self._engine = engine
         self._given_up: set[int] = set()
+        self._checker: ProofChecker | None = None
+        self._checking = Budget(on_work=budget.on_work)
 
     def open(self, goals: Iterable[int]) -> list[int]:
         return [goal for goal in goals if self._listener.is_open(goal) and goal not in self._given_up]
 
-    def reached(self, goal: int, trace: Trace) -> None:
+    def reached(self, goal: int, trace: Trace | Repeated[Instant]) -> None:
         if not self.wants_traces:
-            self._given_up.add(goal)
+            self.give_up(goal)
         elif self._listener.is_open(goal):
             self._listener.reached(goal, trace, self._engine)
 
-    def unreachable(self, goals: Iterable[int]) -> None:
+    def fail(self, cause: str) -> None:
+        self._listener.failed(self._engine, cause)
+
+    def give_up(self, goal: int) -> None:
+        self._given_up.add(goal)
+
+    def unreachable(self, system: System, goals: Iterable[int], more: Sequence[Lemma] = (), depth: int = 0) -> None:
+        """The goals count as proved once the system's lemmas, and `more`, have passed `ProofChecker.check`."""
+        if self.open(goals := list(goals)):
+            assert system.original
+            self._checker = self._checker or ProofChecker(system.original, self._checking)
+            self._checking.remaining = self.budget.left + CHECKING_WORK
+            self._checker.check([*system.lemmas, *more], goals, depth)
+            self.checked(goals)
+
+    def checked(self, goals: Iterable[int]) -> None:
+        """Reports a proof that has been checked."""
         for goal in self.open(goals):
             self._listener.unreachable(goal, self._engine)
 
     def explored(self, goals: Iterable[int], instants: int) -> None:
         self._listener.explored(self.open(goals), instants)
 
-    def attempts(self, system: System) -> Iterator[tuple[System, int]]:
+    def each_goal(self, system: System) -> Iterator[tuple[int, int]]:
+        """The open goals in turn, again and again, each with an amount of work that grows."""
+        work = FIRST_ATTEMPT_WORK
+        while goals := self.open(system.goals):
+            for goal in goals:
+                if self.open([goal]):
+                    yield goal, work
+            work *= ATTEMPT_GROWTH
+
+    def attempts(self, system: System, together: bool = True) -> Iterator[tuple[System, int]]:
         """Parts of a system to try, each with the work that it may take, which grows until no goal is left.
 
         First come all the goals, since they support each other, then each alone, so that a hard one holds up no other.
@@ -64,7 +94,8 @@ class EngineContext:
         work = FIRST_ATTEMPT_WORK
         while goals := self.open(system.goals):
             self.budget.spend(system.size)
-            yield system.restricted(goals), work * len(goals) if len(goals) > 1 else UNLIMITED
+            if together or len(goals) == 1:
+                yield system.restricted(goals), work if len(goals) > 1 else UNLIMITED
             for goal in goals if len(goals) > 1 else ():
                 if self.open([goal]):
                     self.budget.spend(system.size)

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from esterel.formal.engines import EngineContext
-from esterel.formal.system import System
-from esterel.logic.aig import Literal
+from esterel.formal.system import Lemma, System
+from esterel.logic.aig import FALSE, TRUE, Literal
 from esterel.logic.bdd import Bdd, Manager, create_manager
 from esterel.logic.bdd.reachability import Reachability
 from esterel.support.budget import OutOfBudget
+from esterel.support.graphs import cone
 
 NODES_PER_WORK = 6  # the manager's units in one of the engines'
 WORTH_SIMPLIFYING = 30  # nodes of a function, which is then made to agree only where the facts hold
@@ -33,7 +34,7 @@ def _explore(system: System, context: EngineContext) -> None:
         encoding = _Encoding(system, manager)
         care = encoding.function(system.constraint)
         targets = {goal: manager.and_(care, encoding.function(literal)) for goal, literal in system.goals.items()}
-        context.unreachable([goal for goal, target in targets.items() if target == manager.false])
+        context.unreachable(system, [goal for goal, target in targets.items() if target == manager.false])
         exploration, inputs = encoding.reachability(care), [encoding.variables[literal] for literal in system.inputs]
         while goals := context.open(targets):
             for goal in goals:
@@ -43,7 +44,7 @@ def _explore(system: System, context: EngineContext) -> None:
             context.explored(targets, len(exploration.rings))
             account()
             if context.open(targets) and not exploration.advance():
-                context.unreachable(targets)
+                context.unreachable(system, context.open(targets), [encoding.lemma(exploration.reached)])
                 return
     except OutOfBudget:
         account()
@@ -55,6 +56,7 @@ class _Encoding:
 
     def __init__(self, system: System, manager: Manager) -> None:
         self.variables: dict[Literal, int] = {}
+        self._system = system
         self._aig = system.aig
         self._manager = manager
         self._following: dict[int, int] = {}
@@ -83,3 +85,11 @@ class _Encoding:
         nexts = {self.variables[latch]: self.function(to) for latch, to in self._aig.nexts.items()}
         initial = self._manager.cube(dict.fromkeys(self._following, False))
         return Reachability(self._manager, self._following, nexts.__getitem__, initial, care)
+
+    def lemma(self, states: Bdd) -> Lemma:
+        aig, latches = self._aig.copy(), {variable: literal for literal, variable in self.variables.items()}
+        images = {self._manager.false: FALSE, self._manager.true: TRUE}
+        for function in cone([states], lambda function: self._manager.branches(function)[1:], images):
+            variable, low, high = self._manager.branches(function)
+            images[function] = aig.mux(latches[variable], images[high], images[low])
+        return self._system.lemma(aig, images[states])

@@ -17,7 +17,7 @@ from esterel.support.budget import Budget
 MAX_UNROLLED_NODES = 1_500_000  # this bounds the memory
 MAX_INSTANTS = 100_000
 
-RELATIONS_WORK, RELATED_INDUCTION_WORK = 15_000_000, 4_000_000
+RELATIONS_WORK = 15_000_000
 LANES, INSTANTS = 12, 40  # of the simulation that suggests sums
 MAX_TRIED, MAX_SUMS, MAX_CONDITIONS = 2_000, 12, 50
 
@@ -71,7 +71,7 @@ def bmc(system: System, context: EngineContext) -> None:
         _deepen(base, context)
 
 
-def induction(system: System, context: EngineContext) -> None:
+def induction(system: System, context: EngineContext, most: int = MAX_INSTANTS) -> None:
     """Goals that no run reaches in k instants, and that none can be the first to reach after k, are unreachable."""
     system = strengthen(system, context.budget)
     base, step = (
@@ -79,13 +79,13 @@ def induction(system: System, context: EngineContext) -> None:
         Unrolling(system, context.budget, None),
     )
     proved: set[int] = set()
-    while context.open(system.goals) and len(step.aig.fanins) < MAX_UNROLLED_NODES // 2:
+    while context.open(system.goals) and len(step.aig.fanins) < MAX_UNROLLED_NODES // 2 and len(step.goals) < most:
         step.extend()
         for goal in sorted(proved):
             step.sat.require(step.goals[-1][goal] ^ 1)
         goals = _inductive(step, context.open(system.goals))
-        context.unreachable(goals)
         proved.update(goals)
+        context.unreachable(system, sorted(proved), depth=len(step.goals) - 1)
         for literals in step.goals:
             for goal in goals:
                 step.sat.require(literals[goal] ^ 1)
@@ -112,33 +112,18 @@ def _inductive(step: Unrolling, goals: list[int]) -> list[int]:
         failing = step.find_any(goals, assumed)
         if not failing:
             break
-        if not _forbid_a_loop(step):
-            goals = [goal for goal in goals if goal not in failing]
+        goals = [goal for goal in goals if goal not in failing]
     return goals
 
 
-def _forbid_a_loop(step: Unrolling) -> bool:
-    """A shortest run never comes back to a state. Tells whether the last solution did."""
-    seen: dict[tuple[bool, ...], words.Word] = {}
-    states = step.states[:-1]
-    for state, values in zip(states, [tuple(step.sat.values(state)) for state in states], strict=True):
-        if values in seen:
-            step.sat.encode([*state, *seen[values]])
-            step.sat.require(words.equal(step.aig, state, seen[values]) ^ 1)
-            return True
-        seen[values] = state
-    return False
-
-
-def relations(system: System, context: EngineContext) -> None:
-    """Induction, for proofs that relate latches: a ring has one token, or a counter goes up as another goes down."""
-    system = (system.plain or system).restricted(context.open(system.goals))
-    with context.budget.at_most(RELATIONS_WORK):
-        system = _with_sums(system, context.budget)
-        system = Candidates(system, context.budget, system.control).settle()
-    if system.strengthened:
-        with context.budget.at_most(RELATED_INDUCTION_WORK):
-            induction(system, context)
+def with_relations(system: System, budget: Budget) -> System:
+    """Strengthened with the constant sums of numbers, and the pairs of latches that exclude each other."""
+    if not system.related:
+        with budget.at_most(RELATIONS_WORK):
+            plain = _with_sums((system.plain or system).restricted(system.goals), budget)
+            system = Candidates(plain, budget, plain.control).settle()
+            system.related = True
+    return system
 
 
 def _with_sums(system: System, budget: Budget) -> System:
@@ -161,7 +146,7 @@ def _with_sums(system: System, budget: Budget) -> System:
             if seen and all(other == total for other in _totals(system.numbers, terms, seen)):
                 hints.append(aig.or_(condition ^ 1, holds))
     problem = Problem(system.goals, system.constraint, system.facts, system.hints + hints, system.numbers)
-    return System(aig, problem, system.sources)
+    return system.derive(aig, problem, system.sources, strengthened=False)
 
 
 def _samples(system: System, conditions: list[Literal], budget: Budget) -> list[list[tuple[int, ...]]]:

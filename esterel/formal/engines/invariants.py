@@ -9,6 +9,7 @@ import random
 from bisect import bisect_left
 from collections.abc import Callable, Container, Sequence
 from functools import cache
+from itertools import compress
 
 from esterel.formal.system import Problem, System
 from esterel.logic import words
@@ -96,7 +97,30 @@ def _merged(system: System, leaders: Leaders, budget: Budget, proved: Claims | N
     hints = [images[hint] for hint in system.hints if not proved]
     numbers = [[images[bit] for bit in word] for word in system.numbers]
     problem = Problem(goals, images[system.constraint], facts, hints, numbers)
-    return System(aig, problem, sources, proved is not None)
+    merged = system.derive(aig, problem, sources, proved is not None)
+    own = system.aig.copy()
+    claims = proved(own, range(2 * len(own.fanins))) if proved else []
+    origins = {FALSE: FALSE} | {latch: system.sources[latch].origin for latch in leaders}
+    followers = {origins[latch]: origins[leader] for latch, leader in leaders.items() if latch != leader}
+    merged.lemmas += (system.lemma(own, own.all_of(claims))._replace(leaders=followers),)
+    return merged
+
+
+def with_proved_facts(system: System, budget: Budget) -> System:
+    """Keeps the facts that one step of induction shows. Nearly all are, but an optimised circuit may need more."""
+    aig, facts = Aig(), system.facts
+    sat, inputs = Sat(aig, budget), [aig.input() for _ in system.inputs]
+    now = system.copy_into(aig, inputs, [aig.input() for _ in system.latches], whole=True)
+    later = system.copy_into(aig, inputs, [now[literal] for literal in system.aig.nexts.values()], whole=True)
+    sat.require(now[system.constraint])
+    sat.encode([later[fact] for fact in facts])
+    while sat.solve([*[now[fact] for fact in facts], aig.all_of([later[fact] for fact in facts]) ^ 1]):
+        facts = list(compress(facts, sat.values([later[fact] for fact in facts])))
+    own = system.aig.copy()
+    problem = Problem(system.goals, system.constraint, facts, system.hints, system.numbers)
+    proved = system.derive(system.aig, problem, system.sources, strengthened=False)
+    proved.lemmas += (system.lemma(own, own.all_of(facts)),)
+    return proved
 
 
 def merge_identical_latches(system: System, budget: Budget) -> System:

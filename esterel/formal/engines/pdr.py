@@ -7,15 +7,13 @@ from __future__ import annotations
 
 import heapq
 from collections import Counter
-from copy import copy
 from itertools import count
 from typing import NamedTuple
 
 from esterel.formal.engines import EngineContext
 from esterel.formal.engines.invariants import strengthen
-from esterel.formal.engines.simulation import LENGTHS, GuidedSearch
 from esterel.formal.lockstep import follow
-from esterel.formal.system import Problem, System, Trace
+from esterel.formal.system import Lemma, System, Trace
 from esterel.logic.aig import Aig, Cube, Literal
 from esterel.logic.sat import Sat
 from esterel.support.budget import UNLIMITED
@@ -27,21 +25,8 @@ WORK_PER_SECOND = 1_000_000
 def pdr(system: System, context: EngineContext) -> None:
     for part, work in context.attempts(strengthen(system, context.budget)):
         with context.budget.at_most(work):
-            _Pdr(part, context).run()
-
-
-def control(system: System, context: EngineContext) -> None:
-    """Proofs that need no memory of data: in each instant, every number may be anything.
-
-    It finds no traces, since those of the abstraction may not be the program's.
-    """
-    forgetful = copy(system.aig)
-    forgetful.nexts = {latch: to for latch, to in system.aig.nexts.items() if system.sources[latch].bit < 0}
-    if len(forgetful.nexts) < len(system.latches):
-        context.wants_traces = False
-        abstraction = System(forgetful, Problem(system.goals, system.constraint, system.facts), system.sources, True)
-        GuidedSearch(abstraction, context).simulate(LENGTHS[0])
-        pdr(abstraction, context)
+            if (cubes := Pdr(part, context).run()) is not None:
+                context.unreachable(part, context.open(part.goals), [_outside(part, cubes)])
 
 
 def abc(system: System, context: EngineContext) -> None:
@@ -51,11 +36,14 @@ def abc(system: System, context: EngineContext) -> None:
     if not (program := find_abc()):
         return
     for part, work in context.attempts(strengthen(system, context.budget, WORK_PER_SECOND)):
-        seconds = 0 if work == UNLIMITED else work // WORK_PER_SECOND
+        seconds = 0 if work == UNLIMITED else 1 + work // WORK_PER_SECOND
         while goals := context.open(part.goals):
             safety = check_safety(program, *_with_one_output(part, goals), seconds, context.budget)
-            if safety.proved:
-                context.unreachable(goals)
+            if safety.proved:  # its last latch says that the constraint has been broken
+                last = len(part.latches)
+                cubes = [cube for cube in safety.invariant if 2 * last not in cube]
+                own = [tuple([part.latches[bit >> 1] ^ bit & 1 for bit in cube if bit >> 1 < last]) for cube in cubes]
+                context.unreachable(part, goals, [_outside(part, own)], depth=1)
             elif safety.counterexample:
                 run = follow(part, trace := list(map(part.instant, safety.counterexample)))
                 while hits := run.run_until([part.goals[goal] for goal in goals]):
@@ -79,6 +67,11 @@ def _with_one_output(system: System, goals: list[int]) -> tuple[Aig, Literal]:
     return aig, aig.all_of([reached, permitted, aig.earlier(permitted ^ 1) ^ 1])
 
 
+def _outside(system: System, cubes: list[Cube]) -> Lemma:
+    aig = system.aig.copy()
+    return system.lemma(aig, aig.any_of(map(aig.all_of, cubes)) ^ 1)
+
+
 class _Obligation(NamedTuple):
     """From any state of the cube, these inputs lead to the `following` obligation, or else to the goal."""
 
@@ -91,7 +84,7 @@ def _holds_at_reset(cube: Cube) -> bool:
     return all(literal & 1 for literal in cube)
 
 
-class _Pdr:
+class Pdr:
     def __init__(self, system: System, context: EngineContext) -> None:
         self._system = system
         self._context = context
@@ -125,7 +118,10 @@ class _Pdr:
     def _exclude(sat: Sat, switch: Literal, cube: Cube) -> None:
         sat.require(switch ^ 1, *[literal ^ 1 for literal in cube])
 
-    def run(self) -> None:
+    def run(self) -> list[Cube] | None:
+        """Reports the goals that it reaches. If others are left, it gives cubes that are all unreachable, and hold
+        them.
+        """
         goals = dict(self._system.goals)
         while self._context.open(goals):
             for goal in self._context.open(goals):
@@ -133,9 +129,9 @@ class _Pdr:
                     del goals[goal]
                     self._context.reached(goal, trace)
             self._context.explored(goals, len(self._cubes))
-            if self._propagate():
-                self._context.unreachable(goals)
-                return
+            if (cubes := self._propagate()) is not None:
+                return cubes
+        return None
 
     def _clear(self, goal: int) -> Trace | None:
         """Takes the states where the goal can hold out of the last frame, or finds a run to one of them."""
@@ -218,8 +214,8 @@ class _Pdr:
         self._cubes[frame].append(cube)
         self._exclude(self._sat, self._switches[frame], cube)
 
-    def _propagate(self) -> bool:
-        """Adds a frame, and moves each cube as late as it can go. Two equal frames are an invariant."""
+    def _propagate(self) -> list[Cube] | None:
+        """Adds a frame, and moves each cube as late as it can go. Of two equal frames, it gives the cubes."""
         self._cubes.append([])
         self._add_switch()
         for frame, cubes in enumerate(self._cubes[1:-1], 1):
@@ -227,8 +223,8 @@ class _Pdr:
                 if cube in cubes and not self._sat.solve([self._switches[frame], *map(self._nexts.__getitem__, cube)]):
                     self._learn(cube, frame + 1)
             if not cubes:
-                return True
-        return False
+                return [cube for later in self._cubes[frame:] for cube in later]
+        return None
 
     def _trace(self, obligation: _Obligation | None) -> Trace:
         trace = []

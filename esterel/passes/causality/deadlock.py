@@ -3,44 +3,46 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Sequence
-from itertools import groupby
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from esterel.diagnostics import Diagnostic, ProgramError, alternatives
 from esterel.ir.circuit.netlist import Circuit, Origin, Wire, fanin
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.conditions import Present, atoms
-from esterel.ir.stimulus import Stimulus, format_script, format_stimulus
+from esterel.ir.stimulus import Stimulus, format_stimulus
 from esterel.support.graphs import strong_components
+from esterel.support.repeats import Repeated, with_repeats
 
 TRIED_SIGNALS = 40  # the search for a shortest cycle starts from this many
 SHOWN_TESTS = 5
 SHOWN_NAMES = 8
 INSTANTS_ON_THEIR_OWN_LINES = 24
-MAX_INSTANTS_WRITTEN_OUT = 100_000
+MAX_REPEAT_COUNT = 10**12  # that a script may have
 WIDTH = 100
 
 _RUN_ANYWAY = "help: `esterel run` still runs the program, and `-I` compiles it to C that detects the error at run time"
+
+Steps = list[Stimulus] | Repeated[Stimulus]
 
 
 class NotConstructive(ProgramError):
     """The program deadlocks in the last instant of `script`."""
 
-    def __init__(self, diagnostic: Diagnostic, program: k.Program, steps: list[Stimulus]) -> None:
+    def __init__(self, diagnostic: Diagnostic, program: k.Program, steps: Steps) -> None:
         super().__init__(diagnostic)
         self._program = program
         self._steps = steps
 
     @property
     def script(self) -> str:
-        return format_script(self._program, [self._steps]).removesuffix("\n")
+        return "\n".join(script_lines(self._program, self._steps))
 
 
 class Deadlock(NamedTuple):
     """In the last of the `steps`, the `unknown` nodes wait for each other, if the data `tests` come out that way."""
 
-    steps: list[Stimulus]
+    steps: Steps
     unknown: list[int]
     tests: Sequence[Wire] = ()
 
@@ -83,25 +85,45 @@ def _explain(raw: Circuit, nodes: list[int], message: str, *notes: str) -> Diagn
     return Diagnostic("causality", message.replace("{}", _subject(labels)), place, text, tuple(related), notes)
 
 
-def script_note(program: k.Program, steps: list[Stimulus], condition: str = "") -> str:
-    script = "\n".join(compact_script(program, steps))
+def script_note(program: k.Program, steps: Steps, condition: str = "") -> str:
+    script = "\n".join(script_lines(program, steps))
     return f"note: {condition}that happens in instant {len(steps)} of this script:\n{script}"
 
 
-def compact_script(program: k.Program, steps: list[Stimulus]) -> list[str]:
-    """Its lines, with several instants on each if it is long. One that would bury the message gets counts instead."""
-    if len(steps) > MAX_INSTANTS_WRITTEN_OUT:
-        stretches = [(format_stimulus(program, step), len(list(same))) for step, same in groupby(steps)]
-        return [command if times == 1 else f"{command} % {times} times" for command, times in stretches]
-    commands = format_script(program, [steps]).split("\n")[:-1]
-    if len(commands) <= INSTANTS_ON_THEIR_OWN_LINES:
-        return commands
-    lines = commands[:1]
-    for command in commands[1:]:
-        if len(lines[-1]) + len(command) >= WIDTH:
-            lines.append(command)
+def script_lines(program: k.Program, steps: Steps, loop: int | None = None) -> list[str]:
+    """A long script has its repeats counted, and several commands on a line. Steps from `loop` on go round twice."""
+    texts: dict[int, str] = {}
+
+    def command(step: Stimulus) -> str:
+        return texts.get(id(step)) or texts.setdefault(id(step), format_stimulus(program, step))
+
+    def written(commands: Repeated[str]) -> Iterator[str]:
+        for part in commands.parts:
+            if isinstance(part, str):
+                yield part
+            elif part.times == 1:
+                yield from written(part)
+            else:
+                outer, rest = divmod(part.times, MAX_REPEAT_COUNT)
+                body = " ".join(written(part))
+                yield from [f"{outer} * {{ {MAX_REPEAT_COUNT} * {{ {body} }} }}"] * bool(outer) + [
+                    f"{rest} * {{ {body} }}"
+                ] * bool(rest)
+
+    if loop is not None and isinstance(steps, list):
+        turn = [f"  {line}" for line in script_lines(program, steps[loop:])]
+        return [*script_lines(program, steps[:loop]), "2 * { % and so on, for ever", *turn, "}"]
+    if isinstance(steps, Repeated):
+        parts = list(written(Repeated([steps.map(command).simplified()])))
+    else:
+        parts = list(map(command, steps))
+        parts = list(written(with_repeats(parts))) if len(parts) > INSTANTS_ON_THEIR_OWN_LINES else parts
+    lines = parts[:1]
+    for part in parts[1:]:
+        if len(parts) <= INSTANTS_ON_THEIR_OWN_LINES or len(lines[-1]) + len(part) >= WIDTH:
+            lines.append(part)
         else:
-            lines[-1] += f" {command}"
+            lines[-1] += f" {part}"
     return lines
 
 

@@ -13,7 +13,7 @@ from esterel.formal.environment import host_subject
 from esterel.formal.lockstep import follow
 from esterel.formal.portfolio import FIRST_TURNS, Effort
 from esterel.formal.product import Product, ProductPart, with_scope_outputs
-from esterel.formal.scheduler import Answer, Question, Scheduler, Verdict
+from esterel.formal.scheduler import MAX_EXPANDED_INSTANTS, Answer, Question, Scheduler, Verdict
 from esterel.formal.system import Problem, System, Trace
 from esterel.formal.traces import surely_reaches
 from esterel.ir.circuit.netlist import in_dependency_order
@@ -33,8 +33,8 @@ from esterel.passes.grc.build import build_graph
 from esterel.support.progress import Progress
 
 ROUNDS = (
-    (*FIRST_TURNS, ("simulation", 2_000_000)),
-    (("simulation", 12_000_000), ("relations", 2_000_000), ("pdr", 1_000_000)),
+    (*FIRST_TURNS, ("relations", 400_000), ("simulation", 2_000_000), ("counters", 1_500_000)),
+    (("simulation", 12_000_000), ("counters", 4_000_000), ("relations", 3_000_000), ("pdr", 1_000_000)),
     (("pdr", 3_000_000), ("simulation", 25_000_000), ("bdd", 5_000_000), ("bmc", 3_000_000), ("induction", 3_000_000)),
 )
 CONTROL_WORK = 25_000_000  # for the BDDs that tell how to unroll the cycles in few gates
@@ -99,6 +99,14 @@ class DataSearch:
     def _explain(self, product: Product, system: System, answer: Answer) -> ProgramError:
         assert answer.trace and answer.steps
         trace, condition = answer.trace, ""
+        if len(trace) > MAX_EXPANDED_INSTANTS:  # then any of the cycles is shown
+            deadlock = Deadlock(answer.steps, list(self._unknown))
+            return (
+                Undecided(possible_deadlock(self._raw, deadlock, answer.depends_on))
+                if answer.depends_on
+                else not_constructive(self._raw, deadlock)
+            )
+        trace = list(trace)
         if len(answer.depends_on) == 1:
             trace, condition = self._with_a_steady_host(product, system, trace, answer.depends_on[0])
         deadlock = Deadlock(answer.steps, self._unknown_nodes(product, trace))

@@ -1,0 +1,285 @@
+"""A problem whose counters are integers instead of bits.
+
+It is read off the and-inverter graph, with the help of the record of its words. A number becomes an integer if it is
+only added to, chosen and compared; one whose bits are needed stays as bits. So the result is exact, wrapping included.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from enum import Enum, auto
+from typing import NamedTuple
+
+from esterel.formal.blasting import Operand, SourceWord
+from esterel.formal.system import Original
+from esterel.ir.operators import Op
+from esterel.ir.types import Type
+from esterel.logic.aig import FALSE, TRUE, Literal
+from esterel.logic.smt import smt_number, smt_sum
+from esterel.support.budget import Budget
+
+
+class NodeKind(Enum):
+    """The kinds of node. A Boolean is referred to by a literal, as in the graph, and an integer by its node."""
+
+    FALSE = auto()
+    BIT = auto()  # an input or a latch
+    AND = auto()  # (literal, literal)
+    NOT_NEGATIVE = auto()  # (integer)
+    NUMBER = auto()  # an input or a register
+    SUM = auto()  # (constant, factor, integer, factor, integer...)
+    CHOICE = auto()  # (literal, integer if it holds, integer if not)
+
+
+class IntegerNode(NamedTuple):
+    kind: NodeKind
+    parts: tuple[int, ...] = ()
+    low: int = 0
+    high: int = 1
+
+
+class _NeedsBits(Exception):
+    """The word is no linear function of integers."""
+
+
+class IntegerSystem:
+    """Each node comes after its parts. `nexts` and `initial` are by the nodes of the latches and registers."""
+
+    def __init__(self, original: Original, goals: Iterable[int], budget: Budget) -> None:
+        self._graph = original.graph
+        self._as_bits: set[tuple[Literal, ...]] = set()  # the source words that cannot be integers
+        goals = list(goals)
+        while True:
+            known = len(self._as_bits)
+            self._read(original, goals)
+            budget.spend(3 * len(self.nodes))
+            self._as_bits.update(
+                word
+                for word, (_, source) in self._sources.items()
+                if any(bit >> 1 in self._bits for bit in source.bits)
+            )
+            if len(self._as_bits) == known:
+                break
+        self.origins = {node: [2 * bit] for bit, node in self._bits.items()}  # of the sources, by their nodes
+        self.origins |= {node: source.bits for node, source in self._sources.values()}
+        self.inputs = [node for node in self.origins if node not in self.nexts]
+
+    def _read(self, original: Original, goals: list[int]) -> None:
+        self.nodes = [IntegerNode(NodeKind.FALSE)]
+        self.nexts: dict[int, int] = {}
+        self.initial: dict[int, int] = {}
+        self._known: dict[IntegerNode, int] = {}
+        self._literals = {0: FALSE}  # by node of the graph
+        self._numbers: dict[tuple[tuple[Literal, ...], bool], int] = {}
+        self._bits: dict[int, int] = {}
+        self._sources: dict[tuple[Literal, ...], tuple[int, SourceWord]] = {}
+        self._linear: dict[tuple[Literal, ...], bool] = {}
+        self._unconnected: list[tuple[int, Literal | tuple[Literal, ...]]] = []
+        self.goals = {goal: self._literal(original.problem.goals[goal]) for goal in goals}
+        self.constraint = self._literal(original.problem.constraint)
+        while self._unconnected:
+            node, source = self._unconnected.pop()
+            if not isinstance(source, tuple):
+                self.nexts[node], self.initial[node] = self._literal(self._graph.aig.nexts[source]), 0
+                continue
+            _, (bits, low, _, following) = self._sources[source]
+            assert following
+            self.initial[node] = _number_of([bit & 1 for bit in bits], low < 0)
+            try:
+                self.nexts[node] = self._number(following)
+            except _NeedsBits:
+                self._as_bits.add(source)
+
+    def _add(self, node: IntegerNode) -> int:
+        if node.kind in (NodeKind.BIT, NodeKind.NUMBER) or node not in self._known:
+            self._known[node] = len(self.nodes)
+            self.nodes.append(node)
+        return self._known[node]
+
+    # Booleans
+
+    def _literal(self, literal: Literal) -> Literal:
+        node, aig = literal >> 1, self._graph.aig
+        if node not in self._literals:
+            if (compared := self._comparison(node)) is not None:
+                self._literals[node] = compared
+            elif aig.fanins[node]:
+                a, b = aig.fanins[node]
+                self._literals[node] = self._and(self._literal(a), self._literal(b))
+            else:
+                self._bits[node] = self._add(IntegerNode(NodeKind.BIT))
+                self._literals[node] = 2 * self._bits[node]
+                self._unconnected += [(self._bits[node], 2 * node)] * (2 * node in aig.nexts)
+        return self._literals[node] ^ literal & 1
+
+    def _and(self, a: Literal, b: Literal) -> Literal:
+        if min(a, b) <= TRUE:
+            return max(a, b) if min(a, b) == TRUE else FALSE
+        return 2 * self._add(IntegerNode(NodeKind.AND, (a, b)))
+
+    def _comparison(self, node: int) -> Literal | None:
+        literal, operation = self._graph.comparisons.get(node, (FALSE, None))
+        if not operation or operation.op is Op.INDEX or not all(map(self._is_linear, operation.operands)):
+            return None
+        try:
+            a, b = self._number(operation.operands[0]), self._number(operation.operands[1])
+        except _NeedsBits:
+            return None
+        at_least = self._not_negative(self._sum(0, 1, a, -1, b))
+        if operation.op is Op.LT:
+            return at_least ^ 1 ^ literal & 1
+        return self._and(at_least, self._not_negative(self._sum(0, -1, a, 1, b))) ^ literal & 1
+
+    def _not_negative(self, number: int) -> Literal:
+        _, _, low, high = self.nodes[number]
+        return int(low >= 0) if low >= 0 or high < 0 else 2 * self._add(IntegerNode(NodeKind.NOT_NEGATIVE, (number,)))
+
+    # Integers
+
+    def _is_linear(self, operand: Operand) -> bool:
+        """Asked first, so that a comparison that stays as bits leaves no trace."""
+        word = tuple(operand.word)
+        if word not in self._linear:
+            meaning = self._graph.meanings.get(word)
+            if len(word) == 1 or max(word) <= TRUE or isinstance(meaning, SourceWord):
+                self._linear[word] = word not in self._as_bits
+            elif not meaning or meaning.op not in _FACTORS and meaning.op not in (Op.CHOOSE, Op.MUL):
+                self._linear[word] = False
+            else:
+                has_a_factor = meaning.op is not Op.MUL or any(max(bits) <= TRUE for _, bits in meaning.operands)
+                self._linear[word] = has_a_factor and all(map(self._is_linear, meaning.operands))
+        return self._linear[word] and (operand.type.is_whole or len(word) == 1)
+
+    def _number(self, operand: Operand) -> int:
+        key = tuple(operand.word), operand.type.signed
+        if key not in self._numbers:
+            if not self._is_linear(operand):
+                raise _NeedsBits
+            self._numbers[key] = self._wrapped(self._unwrapped(operand), operand.type)
+        return self._numbers[key]
+
+    def _unwrapped(self, operand: Operand) -> int:
+        """A number whose low bits are the word."""
+        word, signed = tuple(operand.word), operand.type.signed
+        if max(word) <= TRUE:
+            return self._sum(_number_of(word, signed))
+        if len(word) == 1:
+            return self._choice(self._literal(word[0]), self._sum(-1 if signed else 1), self._sum(0))
+        meaning = self._graph.meanings[word]
+        assert meaning
+        if isinstance(meaning, SourceWord):
+            if word not in self._sources:
+                self._sources[word] = self._add(IntegerNode(NodeKind.NUMBER, (), meaning.low, meaning.high)), meaning
+                self._unconnected += [(self._sources[word][0], word)] * bool(meaning.next)
+            return self._sources[word][0]
+        op, _, operands = meaning
+        if op is Op.CHOOSE:
+            return self._choice(
+                self._literal(operands[0].word[0]), self._number(operands[1]), self._number(operands[2])
+            )
+        if op is Op.MUL:
+            factor, other = sorted(operands, key=lambda one: max(one.word))
+            return self._sum(0, _number_of(factor.word, factor.type.signed), self._number(other))
+        terms = [
+            part for pair in zip(_FACTORS[op], [self._number(one) for one in operands], strict=True) for part in pair
+        ]
+        return self._sum(0, *terms)
+
+    def _wrapped(self, number: int, type_: Type) -> int:
+        modulus = 1 << type_.width
+        least = -modulus // 2 if type_.signed else 0
+        most, (_, _, low, high) = least + modulus - 1, self.nodes[number]
+        if low < least - modulus or high > most + modulus:
+            raise _NeedsBits
+        is_above = self._not_negative(self._sum(-most - 1, 1, number))
+        is_below = self._not_negative(self._sum(least - 1, -1, number))
+        wrapped = self._choice(is_above, self._sum(-modulus, 1, number), number)
+        wrapped = self._choice(is_below, self._sum(modulus, 1, number), wrapped)
+        return wrapped if wrapped == number else self._add(self.nodes[wrapped]._replace(low=least, high=most))
+
+    def _sum(self, constant: int, *terms: int) -> int:
+        if constant == 0 and len(terms) == 2 and terms[0] == 1:
+            return terms[1]
+        ends = [sorted([factor * self.nodes[n].low, factor * self.nodes[n].high]) for factor, n in pairs(terms)]
+        low, high = constant + sum([end[0] for end in ends]), constant + sum([end[1] for end in ends])
+        return self._add(IntegerNode(NodeKind.SUM, (constant, *terms), low, high))
+
+    def _choice(self, condition: Literal, yes: int, no: int) -> int:
+        if condition <= TRUE or yes == no:
+            return no if condition == FALSE else yes
+        a, b = self.nodes[yes], self.nodes[no]
+        return self._add(IntegerNode(NodeKind.CHOICE, (condition, yes, no), min(a.low, b.low), max(a.high, b.high)))
+
+    # Meaning
+
+    def is_boolean(self, node: int) -> bool:
+        return self.nodes[node].kind is NodeKind.BIT
+
+    def evaluate(self, sources: Mapping[int, int]) -> list[int]:
+        """The value of each node. A source that is left out is as near to zero as it can be."""
+        values: list[int] = []
+        for node, (kind, parts, low, high) in enumerate(self.nodes):
+            if kind is NodeKind.AND:
+                a, b = parts
+                value = (values[a >> 1] ^ a) & (values[b >> 1] ^ b) & 1
+            elif kind is NodeKind.SUM:
+                value = parts[0] + sum([factor * values[n] for factor, n in pairs(parts[1:])])
+            elif kind is NodeKind.CHOICE:
+                value = values[parts[1] if holds(values, parts[0]) else parts[2]]
+            elif kind is NodeKind.NOT_NEGATIVE:
+                value = int(values[parts[0]] >= 0)
+            else:
+                value = sources.get(node, max(low, min(high, 0)))
+            values.append(value)
+        return values
+
+    def following(self, values: Sequence[int]) -> dict[int, int]:
+        return {node: holds(values, to) if self.is_boolean(node) else values[to] for node, to in self.nexts.items()}
+
+    def instant(self, values: Sequence[int]) -> frozenset[Literal]:
+        """The inputs, as one instant of a trace."""
+        return frozenset(
+            [bit for node in self.inputs for n, bit in enumerate(self.origins[node]) if values[node] >> n & 1]
+        )
+
+    @staticmethod
+    def text(literal: Literal) -> str:
+        return f"(not n{literal >> 1})" if literal & 1 else f"n{literal >> 1}"
+
+    def following_text(self, node: int) -> str:
+        return self.text(self.nexts[node]) if self.is_boolean(node) else f"n{self.nexts[node]}"
+
+    def as_smt(self) -> str:
+        """Declares each node as `n0`, `n1`... in SMT-LIB, with the ranges of the sources."""
+        lines = []
+        for node, (kind, parts, low, high) in enumerate(self.nodes):
+            sort = "Int" if kind in (NodeKind.NUMBER, NodeKind.SUM, NodeKind.CHOICE) else "Bool"
+            if kind in (NodeKind.BIT, NodeKind.NUMBER):
+                lines.append(f"(declare-const n{node} {sort})")
+                lines += [f"(assert (<= {smt_number(low)} n{node} {smt_number(high)}))"] * (kind is NodeKind.NUMBER)
+                continue
+            if kind is NodeKind.SUM:
+                text = smt_sum(parts[0], [(factor, f"n{n}") for factor, n in pairs(parts[1:])])
+            elif kind is NodeKind.CHOICE:
+                text = f"(ite {self.text(parts[0])} n{parts[1]} n{parts[2]})"
+            elif kind is NodeKind.AND:
+                text = f"(and {self.text(parts[0])} {self.text(parts[1])})"
+            else:
+                text = f"(>= n{parts[0]} 0)" if parts else "false"
+            lines.append(f"(define-fun n{node} () {sort} {text})")
+        return "\n".join(lines)
+
+
+_FACTORS: Mapping[object, tuple[int, ...]] = {Op.WRAP: (1,), Op.NEG: (-1,), Op.ADD: (1, 1), Op.SUB: (1, -1)}
+
+
+def _number_of(bits: Sequence[int], signed: bool) -> int:
+    return sum([bit << n for n, bit in enumerate(bits)]) - (signed and bits[-1] << len(bits))
+
+
+def pairs(parts: Sequence[int]) -> Iterable[tuple[int, int]]:
+    return zip(parts[::2], parts[1::2], strict=True)
+
+
+def holds(values: Sequence[int], literal: Literal) -> int:
+    return (values[literal >> 1] ^ literal) & 1

@@ -1,0 +1,208 @@
+"""Requirements of every form, on small random programs with timers and arrays, against their graphs of states.
+
+python -m tests.verify.requirements_campaign [COUNT [FIRST_SEED]]
+"""
+
+import itertools
+import random
+import sys
+from collections import Counter, defaultdict
+from unittest.mock import patch
+
+from esterel.formal.portfolio import Effort
+from esterel.simulate.interpreter import Interpreter
+from esterel.source import Source
+from esterel.support.graphs import strong_components
+from esterel.support.recursion import deep_recursion
+from esterel.verify.project import Project
+from esterel.verify.properties import Request, verify
+from esterel.verify.requirements import Response
+from tests.verify.search import TooMany, react
+
+MAX_STATES = 120
+EVENTS = [{}, {"A": True}, {"B": True}, {"A": True, "B": True}]
+TURNS = {
+    "counters": (("counters", 250_000),),
+    "relations": (("relations", 100_000),),
+    "complete": (("bmc", 10_000), ("bdd", 600_000), ("simulation", 50_000)),
+}
+
+# Each thread emits what its name says, and reads only inputs and the signals of earlier threads.
+THREADS = {
+    "S": ["every {n} {i} do emit S end", "loop await {n} {i}; emit S each {j}", "sustain S if {i} and not pre({j})"],
+    "O": [
+        "loop await {n} {s}; sustain O each {i}",
+        "loop await {i}; abort sustain O when {n} {s} end",
+        "loop repeat {m} times await {n} {s}; pause end; emit O; await {i} end",
+        "await {i}; suspend await {n} tick when {s}; sustain O",
+    ],
+    "L": [
+        """var c := 0 : integer in loop
+          if {s} and c < {n} then c := c + 1 end; if {i} then c := 0 end; emit L(c) each tick end""",
+        "var c := 0 : unsigned<[3]> in every {s} do c := trunc<[3]>(c + {m}); emit L(c) end end",
+        """var c := {n} : integer in loop
+          if {i} and c > 0 then c := c - 1 elsif O then c := {n} end; emit L(c) each tick end""",
+        """var cells := 0 : integer[5], at := 0 : unsigned<5> in every {s} do
+          emit L(cells[at]); if {i} then cells[at] := 1 end;
+          at := mux(at = 4, 0, sat<5>(at + 1)) end end""",
+    ],
+}
+
+
+def small_program(rng):
+    def thread(name):
+        i, j = rng.sample(["A", "B"], 2)
+        numbers = {"n": rng.randint(1, 5), "m": rng.randint(1, 3)}
+        return rng.choice(THREADS[name]).format(i=i, j=j, s=rng.choice(["S", "S", "tick", j]), **numbers)
+
+    threads = "\n||\n".join(map(thread, THREADS))
+    return f"main module Main: input A, B; output O;\nsignal S, L : integer in\n{threads}\nend signal end module"
+
+
+def condition(rng):
+    """Its text, and its meaning on the present signals with their values."""
+    name, limit = rng.choice("ABSOO"), rng.randint(0, 4)
+    return rng.choice(
+        [
+            (name, lambda now: name in now),
+            (f"not {name}", lambda now: name not in now),
+            (f"L and ?L > {limit}", lambda now: now.get("L", -1) > limit),
+            (f"{name} or (L and ?L = {limit})", lambda now: name in now or now.get("L") == limit),
+        ]
+    )
+
+
+def graph_of(program):
+    """For each state, from 0 on, the next one and the present signals under each event."""
+    interpreter = Interpreter(program)
+    interpreter.observing = True
+    numbers, edges = {interpreter.save(): 0}, []
+    for state in (states := list(numbers)):
+        edges.append([])
+        for event in EVENTS:
+            outputs = react(interpreter, state, event).outputs
+            views = interpreter.observation.signals.items()
+            now = {**event, **outputs, **{s.name: view.value for s, view in views if view.status and s.name in "SL"}}
+            if (after := interpreter.save()) not in numbers:
+                numbers[after] = len(states)
+                states.append(after)
+            edges[-1].append((numbers[after], now))
+        if len(states) > MAX_STATES:
+            raise TooMany
+    return edges
+
+
+class Trial:
+    """A monitor takes its state and the present signals, and gives its next state. It starts at None."""
+
+    def __init__(self, seed):
+        rng = random.Random(seed)
+        self.text = small_program(rng)
+        self.project = Project([Source("random.strl", self.text)])
+        self.edges = graph_of(self.project.link(keep_unread=True))
+        never, trigger, reply, unless, clock = [condition(rng) for _ in range(5)]
+        unless = unless if rng.random() < 0.4 else (None, lambda _: False)
+        clock = rng.choice([clock, ("tick", lambda _: True)])
+        fair = [condition(rng) for _ in range(rng.choice([0, 1, 1, 2]))]
+        assumed = [("not (A and B)", lambda now: not ("A" in now and "B" in now))] * (rng.random() < 0.3)
+        bound = rng.choice([0, 1, 2, 4, 9, 20])
+        responses = [Response(trigger[0], reply[0], within, unless[0]) for within in (f"{bound} {clock[0]}", None)]
+        self.request = Request(
+            [f"({never[0]})"], assumptions=[a for a, _ in assumed], responses=responses, fair=[f for f, _ in fair]
+        )
+        self.allows = lambda now: all(holds(now) for _, holds in assumed)
+        self.fair = [holds for _, holds in fair]
+
+        def waiting(waited, now, counts):
+            if reply[1](now) or unless[1](now):
+                return None
+            return waited + counts if waited is not None else 0 if trigger[1](now) else None
+
+        self.monitors = {
+            "never": lambda _, now: "bad" if never[1](now) else None,
+            "response": lambda state, now: "bad" if (after := waiting(state, now, clock[1](now))) == bound else after,
+            "liveness": lambda state, now: waiting(state, now, 0),
+        }
+
+    def can_fail(self, kind):
+        monitor, successors = self.monitors[kind], defaultdict(list)
+        for node in (nodes := [(0, None)]):
+            successors[node] = [
+                ((to, monitor(node[1], now)), now) for to, now in self.edges[node[0]] if self.allows(now)
+            ]
+            for after, _ in successors[node]:
+                if after[1] == "bad":
+                    return True
+                if after not in successors:
+                    successors[after] = []
+                    nodes.append(after)
+        pending = [node for node in nodes if node[1] is not None and kind == "liveness"]
+        for component in strong_components(
+            pending, lambda node: [to for to, _ in successors[node] if to[1] is not None]
+        ):
+            inside = [now for node in component for to, now in successors[node] if to in component]
+            if inside and all(any(map(holds, inside)) for holds in self.fair):
+                return True
+        return False
+
+    def check_script(self, result):
+        steps = list(result.steps)
+        loop = steps[result.loop :] if result.kind == "liveness" else []
+        state, watching, history = 0, None, []
+        for step in steps + loop * 40:
+            state, now = self.edges[state][EVENTS.index(step.inputs)]
+            watching = self.monitors[result.kind](watching, now)
+            assert self.allows(now)
+            history.append((watching, now))
+        if not loop:
+            assert watching == "bad"
+        for start in range(len(steps), len(history), len(loop) or 1):
+            turn = history[start : start + len(loop)]
+            assert all(watching is not None for watching, _ in turn)
+            assert all(any(holds(now) for _, now in turn) for holds in self.fair)
+
+    def check(self, engine):
+        effort = Effort(TURNS[engine], parallel=(), shrinking=3_000, level="0", vacuity_seconds=0)
+        report, tally = verify(self.project, self.request, effort), Counter()
+        assert not (failed := [warning.message for warning in report.warnings if warning.kind == "engine"]), failed
+        for result in report.results:
+            if result.verdict == "undecided":
+                tally[f"{result.kind} left"] += 1
+            elif result.kind == "error":
+                assert result.verdict == "proved", result
+            else:
+                assert (result.verdict == "refuted") == self.can_fail(result.kind), result
+                if result.steps:
+                    self.check_script(result)
+                tally[f"{result.kind} {result.verdict}"] += 1
+        return tally
+
+
+def trials(first):
+    for seed in itertools.count(first):
+        try:
+            yield seed, Trial(seed)
+        except TooMany:
+            continue
+
+
+@deep_recursion
+@patch("esterel.formal.engines.counters.LEAST_WIDTH", 2)
+def campaign(count, first=0):
+    tallies = {engine: Counter() for engine in TURNS}
+    for number, (seed, trial) in enumerate(itertools.islice(trials(first), count), 1):
+        for engine in TURNS:
+            try:
+                tallies[engine] += trial.check(engine)
+            except Exception as error:
+                error.add_note(f"seed {seed}, {engine}:\n{trial.text}\n{trial.request}")
+                raise
+        if number % 50 == 0:
+            print(f"{number} programs agree, up to seed {seed}", file=sys.stderr, flush=True)
+    return tallies
+
+
+if __name__ == "__main__":
+    count, first = [*map(int, sys.argv[1:3]), 0, 0][:2]
+    for name, tally in campaign(count or 1000, first).items():
+        print(name, dict(sorted(tally.items())))
