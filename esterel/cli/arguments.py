@@ -99,12 +99,12 @@ def files_read(options: Namespace) -> list[str]:
     return [*options.files, os.path.splitext(options.files[0])[0] + ".h", *getattr(options, "host", ())]
 
 
-def depfile(options: Namespace, outputs: Collection[str], programs: Sequence[Program]) -> dict[str, str]:
+def depfile(options: Namespace, outputs: Collection[str]) -> dict[str, str]:
     """The file of --depfile, if there is to be one: a rule for make, Ninja or CMake."""
     if not options.depfile:
         return {}
-    modules = [module.body.place.source.name for program in programs for module in program.modules]
-    sources = [*options.files, *modules, *filter(None, [getattr(options, "testbench", None)])]
+    found = [source.name for source in sources_of(options) if os.path.isfile(source.name)]  # also on the search path
+    sources = [*found, *filter(None, [getattr(options, "testbench", None)])]
     if options.depfile in outputs or any("\n" in path for path in (*outputs, *sources)):
         raise UsageError(f"cannot write {options.depfile}: it is also an output, or a file's name has a line break")
 

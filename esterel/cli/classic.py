@@ -88,7 +88,7 @@ def execute(arguments: list[str], commands: Iterable[str]) -> int:
 
         _warn([warning for program in programs for warning in runtime_warnings(program)], flags)
     if "-s" not in flags:
-        write_files(contents | depfile(options, contents, programs), options.files, chosen=contents)
+        write_files(contents | depfile(options, contents), options.files, chosen=contents)
         if "-v" in flags:
             print(f"esterel: wrote {' and '.join(contents)}")
     return 0

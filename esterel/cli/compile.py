@@ -70,7 +70,7 @@ def execute(options: Namespace) -> int:
     if options.output != "-":
         inputs = [*files_read(options), *filter(None, [options.testbench])]
         chosen = contents.keys() - {named}
-        write_files(contents | depfile(options, contents, [program]), inputs, chosen)
+        write_files(contents | depfile(options, contents), inputs, chosen)
     elif len(contents) > 1 or options.depfile:
         raise UsageError("several files cannot go to standard output: give -o a file name")
     else:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING, Any
 
 from esterel import pipeline
@@ -15,6 +15,7 @@ from esterel.ir.kernel.terms import Program
 if TYPE_CHECKING:
     from esterel.backends.c.unit import CProgram
     from esterel.passes.firmware.costs import CostModel
+    from esterel.simulate.worst_reaction import WorstReaction
 
 BOUND_WORK = 6_000_000  # steps that may be run to tell which paths the control states allow
 SHOWN_INSTANTS = 12  # a longer script is only written to a file
@@ -71,6 +72,15 @@ def readable_files(program: Program, options: Namespace) -> dict[str, str]:
     return others | {options.output: source}
 
 
+def configure_statistics(parser: ArgumentParser) -> None:
+    c = parser.add_argument_group("with -t c")
+    c.add_argument("-o", "--output", metavar="SCRIPT", help="write the script that leads to the worst reaction")
+    c.add_argument("--host", action="append", default=[], metavar="F.c", help="the user's C; may be repeated")
+    c.add_argument("--script", action="append", default=[], metavar="F.esi", help="a scenario to start the search from")
+    c.add_argument("--reentrant", action="store_true", help="as for compile")
+    c.add_argument("--no-checks", dest="checks", action="store_false", help="as for compile")
+
+
 def print_statistics(program: Program, options: Namespace) -> None:
     """Without --cpu the memory is given for the host and for an AVR, and the worst reaction is sought for the AVR."""
     from esterel.backends.c.footprint import footprint
@@ -78,7 +88,7 @@ def print_statistics(program: Program, options: Namespace) -> None:
     from esterel.passes.firmware.costs import most, reaction_bound
     from esterel.support.budget import Budget
 
-    check_outputs(filter(None, [options.output]), files_read(options))
+    check_outputs(filter(None, [options.output]), [*files_read(options), *options.script])
     options.automaton = options.interpret = False
     compiled = compile_c(program, options, "", options.reentrant)
     bodies = {options.cpu: compiled} if options.cpu else {"host": compiled, "avr": compiled.for_small_chips or compiled}
@@ -134,23 +144,23 @@ def _plain_host_calls(program: Program, options: Namespace) -> int:
     return reaction_bound(plain.flow, _cost_model(plain, "host"), Budget(BOUND_WORK)).host_calls
 
 
-def _worst_reaction(program: Program, options: Namespace, body: CProgram, model: CostModel) -> tuple[Any, bool]:
+def _worst_reaction(
+    program: Program, options: Namespace, body: CProgram, model: CostModel
+) -> tuple[WorstReaction | None, bool]:
     """And whether it rests on results that the real host may not give."""
     from esterel.ir.kernel.uses import Uses
-    from esterel.passes.firmware.cpus import Work
     from esterel.simulate.host import Host
     from esterel.simulate.machine import choose_host
     from esterel.simulate.routine import RoutineSimulator
+    from esterel.simulate.script import read_script
     from esterel.simulate.worst_reaction import ArbitraryHost, find_worst_reaction
 
-    numbers, unit = sorted(model.numbers), body.unit
-    host: Host = (
-        choose_host(program, options.files[0], options.host, quiet=True) if options.host else ArbitraryHost(numbers)
-    )
+    stand_in = ArbitraryHost(model.numbers)  # it also leaves the abstract values of a script as texts
+    host: Host = choose_host(program, options.files[0], options.host, quiet=True) if options.host else stand_in
     host.prepare(program)
-    simulator = RoutineSimulator(program, model, list(unit.frame.cells), unit.received, host)
-    giving = 0 if unit.reentrant else model.cpu.cycles[Work.CALL] + model.cpu.cycles[Work.CALLBACK]
-    worst = find_worst_reaction(program, simulator, host, numbers, giving)
+    simulator = RoutineSimulator(program, model, list(body.unit.frame.cells), body.unit.received, host)
+    scenarios = [episode for path in options.script for episode in read_script(path, program, stand_in)]
+    worst = find_worst_reaction(program, simulator, host, model, scenarios)
     return worst, not options.host and bool(Uses(program).host_objects or program.types)
 
 

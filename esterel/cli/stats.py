@@ -6,6 +6,7 @@ import json
 from argparse import ArgumentParser, Namespace
 
 from esterel.cli.arguments import add_cpu, add_level, add_program, load_program, load_to_run
+from esterel.cli.software import configure_statistics, print_statistics
 from esterel.diagnostics import UsageError
 from esterel.ir.circuit.netlist import Circuit, Statistics, statistics
 from esterel.passes.datapath import build_data_path, passes_for
@@ -25,21 +26,15 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--verify-passes", action="store_true", help="prove each pass right")
     parser.add_argument("-t", "--target", choices=["c"], help="give the memory and the worst reaction of the C instead")
     add_cpu(parser)
-    c = parser.add_argument_group("with -t c")
-    c.add_argument("-o", "--output", metavar="SCRIPT", help="write the script that leads to the worst reaction")
-    c.add_argument("--host", action="append", default=[], metavar="F.c", help="the user's C; may be repeated")
-    c.add_argument("--reentrant", action="store_true", help="as for compile")
-    c.add_argument("--no-checks", dest="checks", action="store_false", help="as for compile")
+    configure_statistics(parser)
 
 
 def execute(options: Namespace) -> int:
     if options.target == "c":
-        from esterel.cli.software import print_statistics
-
         print_statistics(load_to_run(options), options)
         return 0
-    if options.cpu or options.output or options.host or options.reentrant or not options.checks:
-        raise UsageError("--cpu, -o, --host, --reentrant and --no-checks need -t c")
+    if options.cpu or options.output or options.host or options.script or options.reentrant or not options.checks:
+        raise UsageError("--cpu, -o, --host, --script, --reentrant and --no-checks need -t c")
     plain = build_circuit(load_program(options, externs=OPEN), "0", checks=False)
     rows: Rows = [("translation", statistics(plain))]
 

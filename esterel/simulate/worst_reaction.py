@@ -8,6 +8,7 @@ Everything that it reports has been run, so it is reachable; only the bound can 
 from __future__ import annotations
 
 import random
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple, assert_never
@@ -19,7 +20,7 @@ from esterel.ir.operators import to_single
 from esterel.ir.stimulus import Stimulus
 from esterel.ir.types import Kind, Type
 from esterel.ir.values import leaves, to_bits
-from esterel.passes.firmware.costs import ReactionCost
+from esterel.passes.firmware.costs import CostModel, ReactionCost
 from esterel.simulate.engine import ReactionError
 from esterel.simulate.host import Host
 from esterel.simulate.routine import RoutineSimulator, RoutineState
@@ -36,7 +37,7 @@ FOLLOWING = 128  # instants that a burst goes on for after something has counted
 LONGEST_BURST = WORK // 2
 FINALISTS = 12
 RECENT = 4  # instants whose inputs an improvement may change
-ABSTRACT_TEXTS = ("0", "1", "2")  # that are offered to the host as values of an abstract type
+ABSTRACT_TEXTS = ("0", "1", "2")  # for an abstract type, beside those that scenarios give and outputs show
 
 
 class WorstReaction(NamedTuple):
@@ -52,6 +53,7 @@ class _Moment:
     before: _Moment | None = None
     stimulus: Stimulus = Stimulus({})
     cost: ReactionCost = ReactionCost()
+    giving: float = 0  # the cycles of the input functions
     instant: int = 0
     visits: int = 0
 
@@ -65,7 +67,7 @@ class _Moment:
         return moments[::-1]
 
     def rank(self) -> tuple[float, int]:
-        return self.cost.cycles, -self.instant
+        return self.cost.cycles + self.giving, -self.instant
 
 
 class _ValuePool:
@@ -74,6 +76,7 @@ class _ValuePool:
     def __init__(self, numbers: Iterable[float], rng: random.Random) -> None:
         self._numbers = sorted({0, 1, *(number + step for number in numbers for step in (-1, 0, 1))})
         self._rng = rng
+        self.texts: dict[Type, list[str]] = defaultdict(lambda: list(ABSTRACT_TEXTS))
 
     def draw(self, type_: Type) -> Any:
         rng = self._rng
@@ -93,7 +96,7 @@ class _ValuePool:
             case Kind.STRING:
                 return rng.choice(["", "on", "off"])
             case Kind.ABSTRACT:
-                return rng.choice(ABSTRACT_TEXTS)
+                return rng.choice(self.texts[type_])
             case Kind.ARRAY:
                 assert type_.element
                 return tuple([self.draw(type_.element) for _ in range(type_.length)])
@@ -104,7 +107,7 @@ class _ValuePool:
 class ArbitraryHost:
     """Stands in for a host that is not given. Each call has an arbitrary result, which depends on its arguments."""
 
-    def __init__(self, numbers: Sequence[float]) -> None:
+    def __init__(self, numbers: Iterable[float]) -> None:
         self._rng = random.Random()
         self._values = _ValuePool(numbers, self._rng)
 
@@ -138,23 +141,28 @@ class ArbitraryHost:
 
 
 def find_worst_reaction(
-    program: Program, simulator: RoutineSimulator, host: Host, numbers: Sequence[float], input_cycles: float
+    program: Program, simulator: RoutineSimulator, host: Host, model: CostModel, scenarios: Iterable[list[Stimulus]]
 ) -> WorstReaction | None:
-    """Each input that is present adds `input_cycles`. There is none if every first reaction is a run-time error."""
-    search = _Search(program, simulator, host, numbers, input_cycles)
+    """The search starts with the user's `scenarios`. It finds none if every first reaction is a run-time error."""
+    search = _Search(program, simulator, host, model)
+    for scenario in scenarios:
+        search.play(scenario)
     with suppress(OutOfBudget):
         search.explore(Budget(WORK - WORK // CLIMBING_SHARE))
     finalists = sorted(search.dearest.values(), key=_Moment.rank)[-FINALISTS:]
     share = min(WORK, search.work) // CLIMBING_SHARE // max(1, len(finalists))
     best = max([search.improved(moment, Budget(share)) for moment in finalists], key=_Moment.rank, default=None)
-    return WorstReaction(best.cost, [moment.stimulus for moment in best.history(best.instant)]) if best else None
+    if not best:
+        return None
+    script = [moment.stimulus for moment in best.history(best.instant)]
+    return WorstReaction(best.cost.plus(ReactionCost(cycles=best.giving)), script)
 
 
 class _Search:
-    def __init__(
-        self, program: Program, simulator: RoutineSimulator, host: Host, numbers: Sequence[float], input_cycles: float
-    ) -> None:
-        self._program, self._simulator, self._host, self._input_cycles = program, simulator, host, input_cycles
+    def __init__(self, program: Program, simulator: RoutineSimulator, host: Host, model: CostModel) -> None:
+        self._program, self._simulator, self._host, numbers = program, simulator, host, model.numbers
+        self._input_cycles = {signal.name: model.cycles_to_give(signal) for signal in program.inputs}
+        self._shown = {s.name: s.type for s in program.outputs if s.type and s.type.kind is Kind.ABSTRACT}
         self._rng = random.Random(1)
         self._values = _ValuePool(numbers, self._rng)
         self._inputs = {signal.name: signal for signal in program.inputs}
@@ -175,6 +183,21 @@ class _Search:
         self._kept = [_Moment(RoutineState({}, {}))]
         self.dearest: dict[tuple[int, ...], _Moment] = {}  # for each path
         self.work = self._work_at_news = 0
+
+    def play(self, scenario: list[Stimulus]) -> None:
+        moment = self._kept[0]
+        readings: dict[str, object] = {}
+        for stimulus in scenario:
+            for name in filter(self._types.__contains__, stimulus.inputs):
+                self._learn(self._types[name], stimulus.inputs[name])
+            readings |= {name: value for name, value in stimulus.inputs.items() if name not in self._inputs}
+            unset = self._stimulus(moment.state, []).inputs  # the other sensors
+            inputs = {**unset, **readings, **stimulus.inputs}
+            moment = self._after(moment, stimulus._replace(inputs=inputs), Budget()) or moment
+
+    def _learn(self, type_: Type, text: object) -> None:
+        if isinstance(text, str) and text not in self._values.texts[type_]:
+            self._values.texts[type_].append(text)
 
     def explore(self, budget: Budget) -> None:
         rng = self._rng
@@ -255,14 +278,18 @@ class _Search:
             return None
         self.work += len(reaction.path)
         budget.charge(len(reaction.path))
-        given = len(stimulus.inputs) - len(self._program.sensors)
-        cost = reaction.cost.plus(ReactionCost(cycles=self._input_cycles), given)
-        after, path = _Moment(reaction.state, moment, stimulus, cost, moment.instant + 1), tuple(reaction.path)
+        giving = sum([self._input_cycles.get(name, 0) for name in stimulus.inputs])
+        after, path = (
+            _Moment(reaction.state, moment, stimulus, reaction.cost, giving, moment.instant + 1),
+            tuple(reaction.path),
+        )
         self.dearest[path] = max(after, self.dearest.get(path, after), key=_Moment.rank)
         features = set(_features(reaction.state, path))
         if not features <= self._seen:
             self._seen |= features
             self._kept.append(after)
+            for name in filter(self._shown.__contains__, reaction.outputs):
+                self._learn(self._shown[name], self._host.present(self._shown[name], reaction.outputs[name]))
             self._work_at_news = self.work
         return after
 

@@ -43,6 +43,14 @@ def test_make_reads_the_depfile(folder, command):
     assert "rebuilt" in call("make")
 
 
+def test_the_depfile_has_what_the_search_path_gave(folder):
+    (folder / "lib").mkdir()
+    (folder / "lib/Ports.strl").write_text("interface Ports: input A; output O; end interface")
+    (folder / "m.strl").write_text("module M: extends Ports; await A; emit O end module")
+    assert esterel("compile", "m.strl", "--path", "lib", "--depfile", "m.d").returncode == 0
+    assert (folder / "m.d").read_text().splitlines()[0] == "m.c: m.strl lib/Ports.strl"
+
+
 def test_an_output_that_would_not_change_is_left_untouched(folder):
     outputs = [folder / "m.c", folder / "m_interface.h"]
     for text, untouched in [(PART, None), (PART, [True, True]), (PART.replace("await A", "await 2 A"), [False, True])]:

@@ -110,6 +110,15 @@ def test_the_search_passes_a_rare_value_a_timer_and_the_host(tmp_path):
     assert figures(tmp_path, "m.strl")["worst"]["assumes_host"]
 
 
+def test_a_scenario_leads_the_search_past_a_password(tmp_path):
+    text = """module M: input Word : string; output O[9];
+    loop await Word; if ?Word = "open sesame" then await Word; for i < 9 dopar emit O[i] end end end
+    end module"""
+    (tmp_path / "m.strl").write_text(text)
+    (tmp_path / "s.esi").write_text('; Word("open sesame");')
+    assert figures(tmp_path, "m.strl", "--script", "s.esi")["worst"]["host_calls"] == 9
+
+
 def test_the_bound_knows_which_states_exclude_each_other(tmp_path):
     text = "module M: output O, P; loop emit O; pause; pause end || loop pause; emit P; pause end end module"
     (tmp_path / "m.strl").write_text(text)

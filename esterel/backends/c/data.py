@@ -216,6 +216,8 @@ class DataPrinter:
                 return self._modulo_width(e, self._text(first), "0u - ")
             case Op.BIT_NOT:
                 return self._modulo_width(e, self._text(first), "~")
+            case Op.WRAP if isinstance(first, Apply) and first.op in _RING and self._has_the_low_bits(first, e):
+                return _wrapped(e.type, self._ring(first))
             case Op.WRAP:
                 return self._modulo_width(e, self._text(first))
             case Op.DIV | Op.MOD:
@@ -326,6 +328,10 @@ class DataPrinter:
         type_ = self._computed_type(e)
         return _wrapped(type_, f"{before}({_modular(type_)}){operand}{after}")
 
+    def _has_the_low_bits(self, operand: Apply, e: Apply) -> bool:
+        type_ = self._computed_type(operand)
+        return _modular(type_) == _modular(e.type) and type_.width >= e.type.width
+
     def _ring(self, e: Apply) -> str:
         """The result in its modular type. A chain such as `a + b - c` stays flat, since compilers limit nesting."""
         type_, rest = self._computed_type(e), []
@@ -403,6 +409,8 @@ class DataPrinter:
                 statement = self._store(effect.cell, rest[-1], rest[0] if effect.index else None)
             case Invoke():
                 statement = self._invoke(effect, rest)
+            case Require(Literal(_, False)):
+                statement = self._frame.call("fail", self._frame.reporting(effect.failure)) + ";"
             case Require():
                 statement = self._fail_if(self.condition(rest[0], holds=False), effect.failure)
             case _:

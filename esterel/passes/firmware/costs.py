@@ -13,7 +13,7 @@ from typing import NamedTuple, assert_never
 from esterel.ir.flow import steps as f
 from esterel.ir.flow import words as w
 from esterel.ir.grc.actions import Cell, Invoke, Require, Store, operands
-from esterel.ir.kernel.data import Apply, Expression, HostCall, HostConstant, Literal, Read, Role, Value
+from esterel.ir.kernel.data import Apply, Expression, HostCall, HostConstant, Literal, Read, Role, Signal, Value
 from esterel.ir.operators import OPERATORS, Fault, Op, Typing
 from esterel.ir.types import STRING, Kind, Type, sized
 from esterel.passes.expressions import as_table
@@ -21,6 +21,7 @@ from esterel.passes.firmware.cpus import Cpu, Work
 from esterel.passes.flow.explore import Ask, Perform, explore
 from esterel.support.budget import Budget
 
+BUFFER_OPERATIONS = 16  # with which an input's function chooses where the value goes
 JUMP_TABLE_ENTRY = 2  # bytes
 _REAL_BITS = {Kind.FLOAT: 32, Kind.DOUBLE: 64}
 
@@ -84,6 +85,14 @@ class CostModel:
     @property
     def flash_bytes(self) -> float:
         return self.code_bytes + self.table_bytes
+
+    def cycles_to_give(self, signal: Signal) -> float:
+        """Of a call of an input's function, which is no part of the reaction but takes its time all the same."""
+        self._work.update({Work.CALL: self.callbacks, Work.LOAD: 1, Work.OPERATION: 2, Work.STORE: 1})
+        if signal.type:
+            self._work[Work.OPERATION] += BUFFER_OPERATIONS * self.callbacks
+            self._assignment(signal.type)
+        return self._priced(0)[0].cycles
 
     def _priced(self, steps: int) -> tuple[ReactionCost, float]:
         """The cost and the bytes of the work that has been counted since the last call."""
