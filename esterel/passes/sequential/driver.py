@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from esterel.diagnostics import EsterelError
 from esterel.ir.circuit.netlist import Circuit, Wire, statistics
+from esterel.logic.aig import Aig
 from esterel.passes.sequential.design import SavedDesign, TimingGoal, WorkingDesign
 from esterel.passes.sequential.editor import Editor
 from esterel.passes.sequential.export import draft, finish
@@ -87,6 +88,19 @@ class PassContext:
 def follow(recipe: Recipe, circuit: Circuit, verify_passes: bool, on_pass: OnPass | None) -> Circuit:
     with Progress("optimising") as progress:
         return _Driver(recipe, verify_passes, progress).optimise(circuit, on_pass)
+
+
+def follow_with_meanings(recipe: Recipe, circuit: Circuit) -> tuple[Circuit, list[Wire], list[Wire], Aig]:
+    """For a caller that proves the result itself, and whose circuit is not cut into parts.
+
+    With the result come the meaning of each of its registers, the invariants that it relies on, and the graph of those,
+    in which the registers of the given circuit keep their wires.
+    """
+    contexts: list[PassContext] = []
+    passes = [Pass("start", contexts.append), *recipe.passes]
+    result = follow(recipe._replace(passes=passes, after_parts=()), circuit, False, None)
+    design, specification = contexts[0].design, contexts[0].specification
+    return result, [latch.meaning for latch in design.latches.values()], specification.invariants, specification.graph
 
 
 def _has_few_states(circuit: Circuit) -> bool:

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial, reduce
-from itertools import combinations
+from itertools import combinations, product
 from operator import or_
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ from esterel.passes.sequential.decision_lists import DecisionList, Learner, leng
 from esterel.passes.sequential.design import Latch, shared_label
 from esterel.passes.sequential.editor import Editor, ProofResult
 from esterel.passes.sequential.resubstitution import divisors_near, resubstitute
+from esterel.source import Instance
 
 # Folding.
 ATTEMPTS = 30  # at a decoder; each refuted guess teaches a sample
@@ -365,3 +366,33 @@ def _share(editor: Editor, first: list[Wire], second: list[Wire], price: int) ->
         return decoders
 
     return added + second[len(first) :] if _try_recoding(editor, recode, price) else []
+
+
+def share_instances(editor: Editor, price: int) -> None:
+    """Lets instances of a module that never run together share their registers, as calls share a subroutine.
+
+    Each instance keeps one register, which says that it is the one that runs:
+
+        a1, b1, c1,  a2, b2, c2    become    a, b, c,  one, two    where    a1 = a and one
+    """
+    latches = editor.design.latches
+    by_module: dict[str, dict[Instance, dict[str, Wire]]] = defaultdict(lambda: defaultdict(dict))
+    for node, (_, _, domain, label, _) in latches.items():
+        if label and label.role == "pause" and label.place.instance and not domain:
+            by_module[label.place.instance.module][label.place.instance][label.name] = 2 * node
+
+    def recode(instances: list[dict[str, Wire]]) -> dict[Wire, list[Wire]]:
+        names = dict.fromkeys([name for registers in instances for name in registers])
+        shared = {name: _add_union(editor, [each[name] for each in instances if name in each]) for name in names}
+        selectors = [_add_union(editor, list(registers.values())) for registers in instances]
+        pairs = zip(instances, selectors, strict=True)
+        return {wire: [shared[name], selector] for registers, selector in pairs for name, wire in registers.items()}
+
+    for instances in by_module.values():
+        apart: list[dict[str, Wire]] = []
+        for registers in instances.values():
+            others = [wire for earlier in apart for wire in earlier.values()]
+            if editor.budget.left and all(map(editor.is_impossible, product(registers.values(), others))):
+                apart.append(registers)
+        if sum(map(len, apart)) > len(apart) + max(map(len, apart), default=0):
+            _try_recoding(editor, partial(recode, apart), price)

@@ -36,6 +36,7 @@ from esterel.ir.kernel.data import Literal
 from esterel.ir.types import BOOLEAN
 from esterel.passes.sequential.design import shared_label
 from esterel.passes.sweep import GateBuilder, tidy
+from esterel.source import Place
 from esterel.support.graphs import cone
 from esterel.support.record import replace
 
@@ -167,20 +168,29 @@ def _by_nearest_register(whole: Circuit) -> list[int]:
     return sorted(neighbours, key=lambda index: nearest.get(index, 0))
 
 
+def entering(place: Place) -> Step:
+    """Stands for a wire that other logic computes."""
+    return Step(None, FALSE, Action(place, test=Literal(BOOLEAN, True)))
+
+
+def leaving(label: Origin | None, wire: Wire, place: Place) -> Step:
+    """Stands for other logic that reads the wire."""
+    return Step(label, wire, Action(place))
+
+
 def _part(whole: Circuit, members: list[int], exported: set[int], related: list[Wire]) -> CircuitPart:
     place = whole.program.place
-    entering = Step(None, FALSE, Action(place, test=Literal(BOOLEAN, True)))
     read = [wire >> 1 for index in members for wire in inputs_of(whole.nodes[index])]
     own = {0, *members}
     foreign = [index for index in dict.fromkeys([*[wire >> 1 for wire in related], *read]) if index not in own]
     position = {index: number for number, index in enumerate([0, *foreign, *members])}
     image = {2 * index + sign: 2 * number + sign for index, number in position.items() for sign in (0, 1)}
     nodes: list[Node] = [Zero(None)]
-    nodes += [whole.nodes[index] if isinstance(whole.nodes[index], Input) else entering for index in foreign]
+    nodes += [whole.nodes[index] if isinstance(whole.nodes[index], Input) else entering(place) for index in foreign]
     nodes += [rewired(whole.nodes[index], image.__getitem__) for index in members]
-    leaving = [index for index in members if index in exported]
-    nodes += [Step(whole.nodes[index].label, image[2 * index], Action(place)) for index in leaving]
-    crossings = [index for index in foreign if not isinstance(whole.nodes[index], Input)] + leaving
+    outgoing = [index for index in members if index in exported]
+    nodes += [leaving(whole.nodes[index].label, image[2 * index], place) for index in outgoing]
+    crossings = [index for index in foreign if not isinstance(whole.nodes[index], Input)] + outgoing
     return CircuitPart(replace(whole, nodes=nodes, outputs={}, frozen={}, tasks={}, alive=None), crossings)
 
 

@@ -10,7 +10,13 @@ from esterel.passes.sequential import search
 from esterel.passes.sequential.design import TimingGoal
 from esterel.passes.sequential.driver import Pass, PassContext, Recipe
 from esterel.passes.sequential.editor import Editor
-from esterel.passes.sequential.encoding import encode_groups, fold_registers, merge_states, multiplex_parallels
+from esterel.passes.sequential.encoding import (
+    encode_groups,
+    fold_registers,
+    merge_states,
+    multiplex_parallels,
+    share_instances,
+)
 from esterel.passes.sequential.proof import exclusions
 from esterel.passes.sequential.states import StateSpace, minimise_two_level, remove_redundant_registers
 
@@ -87,6 +93,10 @@ def parallels(share: float, price: int) -> Pass:
         multiplex_parallels(context.editor, price)
 
     return Pass("multiplex-parallels", run, share)
+
+
+def instances(share: float, price: int) -> Pass:
+    return Pass("share-instances", lambda context: share_instances(context.editor, price), share)
 
 
 def anneal(share: float, patience: int) -> Pass:
@@ -218,4 +228,20 @@ RECIPES = {
         shallow=True,
         after_parts=[relations(), simplify(1, rounds=1), abc(1, search.try_abc_for_speed), shorten_paths(1)],
     ),
+}
+
+# For the control of a data path that has been optimised. A register that selects data is worth more than its gates.
+_SHARING = [
+    relations(),
+    reachable_states(20),
+    equivalent_states(5),
+    redundant_registers(2, most_literals=1),
+    simplify(10, rounds=1),
+    instances(35, price=2),
+    simplify(25, rounds=4),
+]
+AFTER_DATA = {
+    "1": RECIPES["1"]._replace(passes=_SHARING, least_work=800_000),
+    "area": RECIPES["area"]._replace(passes=[*_SHARING, anneal(10, patience=3), fewest_luts(20, patience=6)]),
+    "speed": RECIPES["speed"]._replace(passes=[*_SHARING, shorten_paths(20)], shallow=False),
 }

@@ -18,6 +18,7 @@ TIGHTENING = 0.75  # of the timing bound, at each success
 PROGRESS = 0.97  # the factor on the heaviest weight that counts as one
 STRICT = TimingGoal(bound=4, price=20, urgency=0.7)  # no sink needs to be lighter than one look-up table
 
+LUTS_PER_REGISTER = 0.8  # a cell of an FPGA has one of each, and most designs run out of tables first
 FEWEST_GATES_TO_MAP = 16  # below this there is hardly a choice
 GATES_PER_LUT = 1.7  # about what the circuits of the benchmark have
 WORK_TO_START_ABC = 20_000
@@ -59,7 +60,7 @@ def anneal(editor: Editor, patience: int) -> None:
 
 
 def area(editor: Editor) -> float:
-    """Registers plus 4-input look-up tables, since an FPGA has one of each in a cell.
+    """In 4-input look-up tables, with the registers counted in.
 
     Without ABC, the tables are estimated from the gates.
     """
@@ -68,14 +69,14 @@ def area(editor: Editor) -> float:
     design, program = editor.design, find_abc()
     design.remove_unobserved_latches()
     if not program:
-        return len(design.latches) + editor.cost() / GATES_PER_LUT
+        return LUTS_PER_REGISTER * len(design.latches) + editor.cost() / GATES_PER_LUT
     editor.budget.charge(WORK_TO_START_ABC + WORK_TO_MAP_A_GATE * design.network.size)
     circuit = draft(design)
     registers, steps = circuit.registers(), circuit.steps()
     gates = {index: node.cubes for index, node in enumerate(circuit.nodes) if isinstance(node, Gate)}
     sources = [wire >> 1 for wire in [*circuit.inputs().values(), *steps, *registers]]
     outputs = [*circuit.observed(), *[step.trigger for step in steps.values()], *[r.next for r in registers.values()]]
-    return len(registers) + count_luts(program, gates, sources, outputs)
+    return LUTS_PER_REGISTER * len(registers) + count_luts(program, gates, sources, outputs)
 
 
 def keep_smallest(editor: Editor, moves: Iterable[Callable[[], None]], patience: int) -> None:
