@@ -125,7 +125,7 @@ def compile_hdl(
     from esterel.backends.hdl.verilog import print_verilog
     from esterel.backends.hdl.vhdl import print_vhdl
     from esterel.passes.rtl.hierarchy import build_design
-    from esterel.passes.rtl.ports import VERILOG
+    from esterel.passes.rtl.ports import CIRCT, VERILOG
 
     options = pinout.options
     if options.hierarchy or options.kept:
@@ -140,6 +140,10 @@ def compile_hdl(
         modules, warnings = build_clocked_design(program, pinout, level, _plain_dataflow, optimised)
     else:
         modules, warnings = build_design(program, pinout, optimised)
+    if pinout.language is CIRCT:
+        from esterel.backends.hdl.circt import print_circt
+
+        return print_circt(modules), warnings
     return "\n".join(map(print_verilog if pinout.language is VERILOG else print_vhdl, modules)), warnings
 
 

@@ -19,14 +19,23 @@ from esterel.passes.externs import INSTANTIATED, MODELS, OPEN
 if TYPE_CHECKING:
     from esterel.passes.causality.levelise import Unproved
 
-SUFFIXES = {"c": ".c", "c-eq": ".c", "verilog": ".v", "vhdl": ".vhd", "blif": ".blif", "aiger": ".aig", "systemc": ".h"}
+SUFFIXES = {
+    "c": ".c",
+    "c-eq": ".c",
+    "verilog": ".v",
+    "vhdl": ".vhd",
+    "circt": ".mlir",
+    "blif": ".blif",
+    "aiger": ".aig",
+    "systemc": ".h",
+}
 SUFFIXES["llvm"] = ".ll"
 _C = ("c", "c-eq")
 _EXTERNS = {"verilog": INSTANTIATED, "vhdl": INSTANTIATED, "blif": OPEN, "aiger": OPEN}
 _RESTRICTED = {  # options, and the targets that they apply to
     "reentrant": ("--reentrant", _C),
     "header": ("--header", _C),
-    "verify_passes": ("--verify-passes", ("c-eq", "verilog", "vhdl", "blif", "aiger")),
+    "verify_passes": ("--verify-passes", ("c-eq", "verilog", "vhdl", "circt", "blif", "aiger")),
     "cpu": ("--cpu", ("c",)),
     "readable": ("--readable", ("c",)),
     "automaton": ("-A", ("c",)),
@@ -54,7 +63,7 @@ def execute(options: Namespace) -> int:
     misplaced = [
         flag for name, (flag, fit) in _RESTRICTED.items() if getattr(options, name) and options.target not in fit
     ]
-    if options.target not in ("verilog", "vhdl"):
+    if options.target not in ("verilog", "vhdl", "circt"):
         misplaced += hardware.misplaced(options)
     if misplaced:
         raise UsageError(f"{misplaced[0]} does not apply to -t {options.target}")
@@ -80,7 +89,7 @@ def execute(options: Namespace) -> int:
 
 def generate(program: Program, options: Namespace) -> dict[str, str | bytes]:
     """The contents of each file to write."""
-    if options.target in ("verilog", "vhdl"):
+    if options.target in ("verilog", "vhdl", "circt"):
         return {**hardware.generate(program, options)}
     if options.target in ("blif", "aiger"):
         return {options.output: _control_circuit(program, options)}

@@ -1,4 +1,4 @@
-"""The part of `esterel compile` that is about Verilog and VHDL."""
+"""The part of `esterel compile` that is about Verilog, VHDL and CIRCT."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ OPTIONS = """clock_enable error_port clock_gating width reset reset_active clock
 
 
 def configure(parser: ArgumentParser) -> None:
-    add = parser.add_argument_group("Verilog and VHDL").add_argument
+    add = parser.add_argument_group("Verilog, VHDL and CIRCT").add_argument
     add("--clock-enable", action="store_true", help="add an input that says which cycles are instants")
     add("--error-port", action="store_true", help="add an output that is high from a run-time error until reset")
     add("--clock-gating", action="store_true", help="stop the clock of weakly suspended registers")
@@ -62,6 +62,8 @@ def generate(program: Program, options: Namespace) -> dict[str, str]:
         raise UsageError(
             f"--{'error-port' if options.error_port else 'assertions'} has nothing to report with --no-checks"
         )
+    if options.testbench is not None and options.target == "circt":
+        raise UsageError("--testbench needs -t verilog or -t vhdl; the Verilog bench also fits what CIRCT exports")
     if options.host and options.testbench is None:
         raise UsageError("--host only serves --testbench")
     if options.testbench is not None and options.output == "-":

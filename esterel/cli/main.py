@@ -17,7 +17,7 @@ from esterel.support.version import VERSION
 COMMANDS = {
     "check": "check every static rule, and prove the program constructive",
     "run": "run a program on a script of inputs",
-    "compile": "write C, LLVM IR, Verilog, VHDL, SystemC, BLIF or AIGER",
+    "compile": "write C, LLVM IR, Verilog, VHDL, CIRCT, SystemC, BLIF or AIGER",
     "verify": "prove or refute properties",
     "equiv": "prove two programs equivalent, or tell them apart",
     "testgen": "write scripts that cover a program",

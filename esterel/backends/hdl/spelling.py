@@ -1,4 +1,4 @@
-"""What the two languages have in common: one table of their operators, and the arrangement of lines."""
+"""What the languages have in common: one table of their operators, and the arrangement of lines."""
 
 from __future__ import annotations
 
@@ -21,39 +21,44 @@ class HdlSpelling(NamedTuple):
 
     verilog: str
     vhdl: str
+    circt: tuple[str, int | None]  # the operation, and perhaps a constant that it takes as its first operand
     vhdl_is_call: bool = False  # it needs no brackets as an operand
     vhdl_takes_integer: bool = False  # as its last operand, so that a literal there can be a plain number
 
 
 def spelling_of(op: Op, signed: bool) -> HdlSpelling:
+    sign = "s" if signed else "u"  # of the operands, which CIRCT's types do not have
     match op:
         case Op.NOT | Op.BIT_NOT:
-            return HdlSpelling("~{0}", "not {0}")
+            return HdlSpelling("~{0}", "not {0}", ("comb.xor", -1))
         case Op.AND | Op.BIT_AND:
-            return HdlSpelling("{0} & {1}", "{0} and {1}")
+            return HdlSpelling("{0} & {1}", "{0} and {1}", ("comb.and", None))
         case Op.OR | Op.BIT_OR:
-            return HdlSpelling("{0} | {1}", "{0} or {1}")
+            return HdlSpelling("{0} | {1}", "{0} or {1}", ("comb.or", None))
         case Op.BIT_XOR:
-            return HdlSpelling("{0} ^ {1}", "{0} xor {1}")
+            return HdlSpelling("{0} ^ {1}", "{0} xor {1}", ("comb.xor", None))
         case Op.EQ:
-            return HdlSpelling("{0} == {1}", "{0} = {1}", vhdl_takes_integer=True)
+            return HdlSpelling("{0} == {1}", "{0} = {1}", ("comb.icmp eq", None), vhdl_takes_integer=True)
         case Op.NE:
-            return HdlSpelling("{0} != {1}", "{0} /= {1}", vhdl_takes_integer=True)
+            return HdlSpelling("{0} != {1}", "{0} /= {1}", ("comb.icmp ne", None), vhdl_takes_integer=True)
         case Op.LT | Op.LE | Op.GT | Op.GE | Op.ADD | Op.SUB:
-            return HdlSpelling(f"{{0}} {op.value} {{1}}", f"{{0}} {op.value} {{1}}", vhdl_takes_integer=True)
+            infix, name = f"{{0}} {op.value} {{1}}", op.name.lower()
+            circt = f"comb.{name}" if op in (Op.ADD, Op.SUB) else f"comb.icmp {sign}{name}"
+            return HdlSpelling(infix, infix, (circt, None), vhdl_takes_integer=True)
         case Op.NEG:
-            return HdlSpelling("-{0}", "0 - {0}")
+            return HdlSpelling("-{0}", "0 - {0}", ("comb.sub", 0))
         case Op.MUL:  # resizing a signed product would keep its sign, not its low bits
             low_bits = "signed(resize(unsigned({0} * {1}), {width}))" if signed else "resize({0} * {1}, {width})"
-            return HdlSpelling("{0} * {1}", low_bits, vhdl_is_call=True)
+            return HdlSpelling("{0} * {1}", low_bits, ("comb.mul", None), vhdl_is_call=True)
         case Op.DIV:
-            return HdlSpelling("{0} / {1}", "{0} / {1}")
+            return HdlSpelling("{0} / {1}", "{0} / {1}", (f"comb.div{sign}", None))
         case Op.MOD:
-            return HdlSpelling("{0} % {1}", "{0} rem {1}")
+            return HdlSpelling("{0} % {1}", "{0} rem {1}", (f"comb.mod{sign}", None))
         case Op.SHIFT_LEFT:
-            return HdlSpelling("{0} << {1}", "shift_left({0}, {1})", vhdl_is_call=True)
+            return HdlSpelling("{0} << {1}", "shift_left({0}, {1})", ("comb.shl", None), vhdl_is_call=True)
         case Op.SHIFT_RIGHT:
-            return HdlSpelling("{0} >>> {1}" if signed else "{0} >> {1}", "shift_right({0}, {1})", vhdl_is_call=True)
+            verilog = "{0} >>> {1}" if signed else "{0} >> {1}"
+            return HdlSpelling(verilog, "shift_right({0}, {1})", (f"comb.shr{sign}", None), vhdl_is_call=True)
         case Op.CHOOSE | Op.WRAP | Op.INDEX | Op.FILL | Op.SATURATE | Op.NARROW | Op.REQUIRE | Op.FIT:
             raise AssertionError(f"{op} is no operation of the register-transfer model")
         case Op.FIELD | Op.WITH_FIELD | Op.REINTERPRET:

@@ -15,7 +15,18 @@ from esterel.ir.circuit.netlist import Circuit
 from esterel.ir.dataflow.builder import TermBuilder
 from esterel.ir.dataflow.terms import Dataflow
 from esterel.ir.grc.actions import Cell
-from esterel.passes.datapath import adders, binding, counters, memories, multiplexers, registers, sharing, timing, words
+from esterel.passes.datapath import (
+    adders,
+    binding,
+    control,
+    counters,
+    memories,
+    multiplexers,
+    registers,
+    sharing,
+    timing,
+    words,
+)
 from esterel.passes.datapath.context import PassContext
 from esterel.passes.datapath.translate import build_dataflow
 from esterel.support.budget import OutOfBudget
@@ -43,6 +54,7 @@ PASSES: dict[str, Callable[[PassContext], None]] = {
     "precompute": timing.precompute,
     "rule-out-collisions": memories.rule_out_collisions,
     "expand-comparisons": words.expand_comparisons,
+    "share-control": control.share_control,
     "register-outputs": registers.register_outputs,
     "add-clock-enable": registers.add_clock_enable,
     "latch-errors": registers.latch_errors,

@@ -51,10 +51,11 @@ class Language(NamedTuple):
     title: str
     suffix: str
     strict: bool  # one name space that ignores case, and underscores only between other characters
+    exported_as: str = ""  # the language whose reserved words it must avoid, if that is another
 
     def names(self) -> Names:
         """A name that is taken or reserved is followed by the first of _1, _2... that makes it free."""
-        lines = runtime_text(f"hdl/reserved_{self.title.lower()}.txt").splitlines()
+        lines = runtime_text(f"hdl/reserved_{(self.exported_as or self.title).lower()}.txt").splitlines()
         reserved = [word for line in lines if not line.startswith("#") for word in line.split()]
         return Names(reserved, legal=self._legal, key=str.lower if self.strict else str, first_number=1)
 
@@ -67,7 +68,8 @@ class Language(NamedTuple):
 
 VERILOG = Language("Verilog", ".v", strict=False)
 VHDL = Language("VHDL", ".vhd", strict=True)
-LANGUAGES = {"verilog": VERILOG, "vhdl": VHDL}
+CIRCT = Language("CIRCT", ".mlir", strict=False, exported_as="Verilog")
+LANGUAGES = {"verilog": VERILOG, "vhdl": VHDL, "circt": CIRCT}
 
 
 class SignalPorts(NamedTuple):

@@ -33,7 +33,7 @@ def wrong_seeds(seeds, target, through_yosys=False):
 SEEDS = [15, 185, 310, 282, 341, 257]  # short ones that need all the passes between them
 # The general random programs and the tests of memories see to these.
 UNSEEN = {"share-units", "share-read-ports", "rule-out-collisions", "spread-arrays", "latch-errors"}
-UNSEEN |= {"keep-assertions", "drop-checks"}
+UNSEEN |= {"share-control", "keep-assertions", "drop-checks"}
 
 
 def test_each_pass_changes_some_block_and_verilog_gives_the_trace(monkeypatch):

@@ -5,6 +5,7 @@ from functools import partial
 from esterel.diagnostics import ProgramError
 from esterel.passes.rtl.ports import HardwareOptions
 from esterel.support.record import replace
+from tests.backends.hdl.circt import through_circt
 from tests.backends.hdl.simulators import compile_design, simulate
 from tests.random.adapters import Adapter, attempt
 from tests.random.profiles import PROFILES
@@ -33,6 +34,8 @@ def _compile(target, variant, trial, level, number):
     options = HardwareOptions(clock_enable=enable, error_port=fails or choice % 2 == 0, clock_gating=gating)
     options = options._replace(asynchronous_reset=choice % 5 < 2, reset_level=int(choice % 7 > 2), hierarchy=hierarchy)
     checked = level == "0"  # at the other levels, that would also prove each pass of the optimiser
+    if target == "circt":
+        return through_circt(replace(trial.program, name=f"Top{number}"), options, level)
     return compile_design(replace(trial.program, name=f"Top{number}"), target, options, level, verify_passes=checked)
 
 
@@ -40,4 +43,8 @@ ADAPTERS = {
     target + variant: Adapter(partial(run, target, variant), EXPRESSIBLE, tools=tools)
     for target, tools in (("verilog", ("iverilog", "vvp")), ("vhdl", ("ghdl",)))
     for variant in ("", "-gated", "-hierarchy")
+}
+ADAPTERS |= {
+    "circt" + variant: Adapter(partial(run, "circt", variant), EXPRESSIBLE, ("0", "1"), ("iverilog", "vvp"))
+    for variant in ("", "-hierarchy")
 }
