@@ -8,6 +8,10 @@ proof, a shortened trace, or the depth that was searched.
 Whatever cannot be computed here, such as a host's function, is a *free* value. A proof holds whatever the free values
 are, and a trace refutes only if it does so whatever they are.
 
+Besides the bits, `blasting` records the words, from which come `integers` for the engine for counters, and the `export`
+to BTOR2. `abstraction` shrinks data whose size does not matter, `liveness` turns waits into questions of safety, and
+`certificates` checks each proof before it counts.
+
 `symbolic` stands apart: it gives BDDs for the control of a circuit. Nothing in this package runs a pass or the
 interpreter, so passes can call it.
 """

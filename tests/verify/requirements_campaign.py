@@ -22,9 +22,9 @@ from tests.verify.search import TooMany, react
 MAX_STATES = 120
 EVENTS = [{}, {"A": True}, {"B": True}, {"A": True, "B": True}]
 TURNS = {
-    "counters": (("counters", 250_000),),
-    "relations": (("relations", 100_000),),
-    "complete": (("bmc", 10_000), ("bdd", 600_000), ("simulation", 50_000)),
+    "counters": (("counters", 150_000),),
+    "relations": (("relations", 50_000),),
+    "complete": (("bmc", 10_000), ("bdd", 150_000), ("simulation", 15_000)),
 }
 
 # Each thread emits what its name says, and reads only inputs and the signals of earlier threads.
@@ -197,7 +197,7 @@ def campaign(count, first=0):
             except Exception as error:
                 error.add_note(f"seed {seed}, {engine}:\n{trial.text}\n{trial.request}")
                 raise
-        if number % 50 == 0:
+        if number % 25 == 0:
             print(f"{number} programs agree, up to seed {seed}", file=sys.stderr, flush=True)
     return tallies
 

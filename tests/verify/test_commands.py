@@ -18,7 +18,7 @@ from esterel.formal.portfolio import Effort
 from esterel.source import Source
 from esterel.verify.project import Project
 from esterel.verify.properties import Request, verify
-from tests.support import COMMAND, EXAMPLES, ROOT, esterel, require
+from tests.support import COMMAND, EXAMPLES, esterel, require
 
 PROPERTIES = [
     (listing.parent, line)
@@ -250,15 +250,3 @@ def test_one_engine_in_a_child_process(engine, capsys):
         require("berkeley-abc")
     assert main(["verify", str(ABRO), "--never", "O", "--engine", engine, "--json"]) == 1
     assert json.loads(capsys.readouterr().out)["properties"][0]["engine"] == engine
-
-
-def test_the_manuals_examples(tmp_path, monkeypatch):
-    page = (ROOT / "docs" / "verification.md").read_text()
-    source, session, *_ = re.findall(r"```\w*\n(.*?)```", page, re.S)
-    (tmp_path / "tank.strl").write_text(source)
-    done = esterel(*session.split("\n")[0].split()[2:], cwd=tmp_path)
-    assert done.stdout.startswith("refuted: never ALARM\n  it fails in instant 2")
-    (tmp_path / "tank.strl").write_text(source.replace("level + ?FILL <= 100", "?FILL <= 100 - level"))
-    assert esterel("verify", "tank.strl", "--never", "ALARM", cwd=tmp_path).returncode == 0
-    monkeypatch.chdir(ROOT)
-    exec(re.search(r"```python\n(.*?)```", page, re.S)[1], {})

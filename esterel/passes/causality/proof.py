@@ -1,4 +1,8 @@
-"""Decides with BDDs whether a reachable instant leaves a cycle unknown. Each data test may come out either way."""
+"""Decides with BDDs whether a reachable instant leaves a cycle unknown. Each data test may come out either way.
+
+The instants that leave a wire unknown are compared with the permitted inputs, then with the states that the syntax
+allows, and only then with the reachable states.
+"""
 
 from __future__ import annotations
 

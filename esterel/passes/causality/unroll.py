@@ -1,4 +1,10 @@
-"""Turns the three-valued nodes of a raw circuit into Boolean gates, unrolling its cycles."""
+"""Turns the three-valued nodes of a raw circuit into Boolean gates, unrolling its cycles.
+
+A cycle is evaluated in rounds, of which only the evaluations that the proof shows to learn something become gates. If
+it holds only statuses, one rail is enough, with false as the first guess, and its actions run after the last round. A
+data test, a host call or a value on it takes two rails, and a copy of the action for each round in which that can first
+become ready. At most one copy runs in an instant, so the host is called exactly when the program calls it.
+"""
 
 from __future__ import annotations
 
