@@ -186,7 +186,9 @@ def verify(
     dead, doubtful = [[p for p, a in fates if a.verdict is v] for v in (Verdict.PROVED, Verdict.UNDECIDED)]
     notes = constant_notes(scheduler.product)
     if program.externs and any(result.steps for result in results):
-        notes.append("the scripts drive the ports of the external blocks: replay them with `esterel run --open-externs`")
+        notes.append(
+            "the scripts drive the ports of the external blocks: replay them with `esterel run --open-externs`"
+        )
     if request.dead_code and not dead and not doubtful:
         notes.append("there is no dead code")
     if not request.dead_code and not results:
