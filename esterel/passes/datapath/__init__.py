@@ -10,7 +10,6 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 
-from esterel.diagnostics import EsterelError
 from esterel.ir.circuit.netlist import Circuit
 from esterel.ir.dataflow.builder import TermBuilder
 from esterel.ir.dataflow.terms import Dataflow
@@ -78,20 +77,17 @@ def build_data_path(circuit: Circuit, level: str, passes: Collection[str], verif
         return PassContext(build_dataflow(circuit, builder, homes=homes, hardware=True), builder, level, verify_passes)
 
     context = translated({})
-    if (homes := sharing.shared_counters(circuit)) and not context.space:  # only the syntax tells what is live
+    if (homes := sharing.shared_counters(circuit)) and (
+        level == "0" or not context.space
+    ):  # only the syntax tells what is live
         context = translated(homes)
-    if verify_passes:
-        _check(context.flow, "translate")
     for name in passes:
-        with suppress(OutOfBudget):
-            PASSES[name](context)
+        context.claims = []
         if verify_passes:
-            _check(context.flow, name)
+            from esterel.passes.datapath.proof import run_verified
+
+            run_verified(name, PASSES[name], context)
+        else:
+            with suppress(OutOfBudget):
+                PASSES[name](context)
     return context.flow
-
-
-def _check(flow: Dataflow, name: str) -> None:
-    from esterel.ir.dataflow.checker import dataflow_violations
-
-    for problem in dataflow_violations(flow):
-        raise EsterelError(f"the pass {name} is at fault: after it, {problem}")

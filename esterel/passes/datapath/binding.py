@@ -192,5 +192,6 @@ def _merge(context: PassContext, groups: list[list[Term]]) -> None:
                 initial = flow.states[held].initial
         following = maker.for_register(home, maker.joined(arms))
         states[home] = StateElement(initial, following, flow.states[group[0]].domain)
-    context.claim_while_live({held: (held, read) for held, read in reads.items()})
+    for held, read in reads.items():
+        context.recodes(held, held, read)
     context.install(images, states)

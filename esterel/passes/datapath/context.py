@@ -10,10 +10,11 @@ from typing import NamedTuple
 from esterel.ir.dataflow.builder import TermBuilder
 from esterel.ir.dataflow.terms import Dataflow, StateElement, Term
 from esterel.ir.types import KINDS
+from esterel.logic.bdd import Bdd
 from esterel.passes.datapath.liveness import ControlSpace, Liveness
 from esterel.support.budget import OutOfBudget
 
-WORK = {"1": 30_000_000, "area": 200_000_000, "speed": 200_000_000}  # on BDDs, for all the passes together
+WORK = {"0": 0, "1": 30_000_000, "area": 200_000_000, "speed": 200_000_000}  # on BDDs, for all the passes together
 MOST_NODES = {"0": 0, "1": 2500, "area": 20_000, "speed": 20_000}  # of a circuit whose states are explored
 
 
@@ -21,7 +22,7 @@ class Claim(NamedTuple):
     """What a pass says of the state that it leaves, so that it can be proved by induction.
 
     As any reachable instant begins, if `when` holds of the old state, then `old` over the old state equals `new` over
-    the new one. A register that is in both graphs and in no claim is the same in both.
+    the new one. Without a word from the pass, a register that is in both graphs is the same in both while it is live.
     """
 
     when: Term
@@ -34,19 +35,22 @@ def is_hardware(flow: Dataflow) -> bool:
 
 
 class PassContext:
-    def __init__(self, flow: Dataflow, builder: TermBuilder, level: str, claiming: bool = False) -> None:
+    def __init__(self, flow: Dataflow, builder: TermBuilder, level: str, proving: bool = False) -> None:
         self.flow = flow
         self.builder = builder
         self.level = level
-        self.claims: list[Claim] | None = [] if claiming else None  # of the pass that is running
+        self.proving = proving
+        self.claims: list[tuple[Bdd | None, Term, Term]] = []  # of the pass that is running
         self._analysed: tuple[list[object], Liveness] | None = None
 
     @cached_property
     def space(self) -> ControlSpace | None:
         """None if the control is too large to explore, or the data are not for hardware."""
-        if len(self.flow.circuit.nodes) <= MOST_NODES[self.level] and is_hardware(self.flow):
+        if len(self.flow.circuit.nodes) <= MOST_NODES[
+            "area" if self.proving and self.level == "0" else self.level
+        ] and is_hardware(self.flow):
             with suppress(OutOfBudget):
-                return ControlSpace(self.flow, WORK[self.level])
+                return ControlSpace(self.flow, WORK[self.level] or WORK["area"])
         return None
 
     def liveness(self) -> Liveness:
@@ -73,10 +77,10 @@ class PassContext:
         self.flow.replace_terms(images)
         self.flow.states |= states
 
-    def claim_while_live(self, meanings: Mapping[Term, tuple[Term, Term]] = {}) -> None:
-        """Claims that, while it is live, each register is unchanged or the two terms of its meaning are equal."""
-        if self.claims is not None:
-            liveness, true = self.liveness(), self.builder.true
-            self.claims.append(Claim(true, liveness.term_of(liveness.reachable), true))
-            for held, live in liveness.live.items():
-                self.claims.append(Claim(liveness.term_of(liveness.concise(live)), *meanings.get(held, (held, held))))
+    def claim(self, when: Bdd | None, old: Term, new: Term) -> None:
+        """In these control states, or with None in all."""
+        self.claims.append((when, old, new))
+
+    def recodes(self, held: Term, old: Term, new: Term) -> None:
+        """Claims what a register has become, in the states where it is live."""
+        self.claim(self.liveness().live[held], old, new)

@@ -48,7 +48,10 @@ def _counters(context: PassContext) -> Iterator[_Counter]:
             tests = [term for term in readers if term.op is Op.EQ and is_literal(term.operands[1])]
             if len(steps) == 1 and len(readers) == 1 + len(tests) and _only_loads(liveness, held, steps[0]):
                 initial, following, _ = context.flow.states[held]
-                yield _Counter(held, steps[0], liveness.arms(following, liveness.loaded[held], None), tests, initial)
+                arms, lowest = liveness.arms(following, liveness.loaded[held], None), held.type.low
+                at_end = liveness.function(context.builder.equal(held, context.builder.number(lowest)))
+                if steps[0] not in arms or liveness.exclude(arms[steps[0]], at_end):
+                    yield _Counter(held, steps[0], arms, tests, initial)
 
 
 def _only_loads(liveness: Liveness, held: Term, step: Term) -> bool:
@@ -67,7 +70,7 @@ def follow_indices(context: PassContext) -> None:
 
     i := 0; repeat 14 times ...; i := i + 1 end    ends when i = 13
     """
-    builder, replacements, meanings = context.builder, {}, {}
+    builder, replacements = context.builder, {}
     for counter in _counters(context):
         held, first = counter.held, counter.first
         if first is not None and not counter.initial and (found := _index_beside(context, counter)):
@@ -79,10 +82,8 @@ def follow_indices(context: PassContext) -> None:
             steps = builder.apply(
                 bits, Op.MUL, builder.apply(bits, Op.SUB, builder.number(first), held), builder.number(stride)
             )
-            meanings[held] = builder.apply(bits, Op.ADD, steps, builder.number(start)), index
-    if replacements:
-        context.claim_while_live(meanings)
-        builder.rewrite(context.flow, replacements)
+            context.recodes(held, builder.wrap(builder.apply(bits, Op.ADD, steps, builder.number(start)), bits), index)
+    builder.rewrite(context.flow, replacements)
 
 
 def _index_beside(context: PassContext, counter: _Counter) -> tuple[Term, int, int] | None:
@@ -152,7 +153,6 @@ class _Recoding:
     def __init__(self, context: PassContext) -> None:
         self._context, self._builder = context, context.builder
         self.tests: dict[Term, Term] = {}  # the new form of each
-        self._meanings: dict[Term, tuple[Term, Term]] = {}
         self._plans: list[tuple[Term, Term, list[_Counter], dict[Term, Term]]] = []  # register, step, members, loads
 
     def _register(self, counter: _Counter, high: int) -> Term:
@@ -173,8 +173,8 @@ class _Recoding:
                 )
             loads[counter.loads[0]] = builder.number(0)
             steps = builder.apply(sized(0, len(own) - 1), Op.SUB, builder.number(first), counter.held)
-            if self._context.claims is not None:
-                self._meanings[counter.held] = builder.lookup([*map(builder.number, own)], steps), register
+            if self._context.proving:
+                self._context.recodes(counter.held, builder.lookup([*map(builder.number, own)], steps), register)
         feedback = builder.true
         for tap in taps:
             feedback = builder.equal(feedback, builder.negation(builder.bit(register, tap)))
@@ -188,7 +188,7 @@ class _Recoding:
         for test in counter.tests:
             self.tests[test] = builder.equal(register, builder.number(test.operands[1].integer - low))
         loads = {t: builder.number(t.integer - low) if is_literal(t) else t.operands[0] for t in counter.loads}
-        self._meanings[held] = builder.apply(register.type, Op.SUB, held, builder.number(low)), register
+        self._context.recodes(held, builder.apply(register.type, Op.SUB, held, builder.number(low)), register)
         self._plans.append(
             (register, builder.apply(register.type, Op.SUB, register, builder.number(1)), [counter], loads)
         )
@@ -209,7 +209,6 @@ class _Recoding:
                 arms += [(new[term], condition) for term, condition in counter.arms.items()]
             following = maker.for_register(register, maker.joined(arms))
             states[register] = StateElement(initial, following, context.flow.states[group[0].held].domain)
-        context.claim_while_live(self._meanings)
         context.install(images, states)
 
 

@@ -15,7 +15,7 @@ from esterel.ir.dataflow.terms import Dataflow, Form, StateElement, Term, within
 from esterel.ir.grc.actions import Cell
 from esterel.ir.operators import Op
 from esterel.ir.types import BOOLEAN, array, sized
-from esterel.passes.datapath.context import Claim, PassContext
+from esterel.passes.datapath.context import PassContext
 from esterel.passes.datapath.costs import possible_ones
 from esterel.passes.datapath.liveness import Arms
 from esterel.passes.datapath.multiplexers import MultiplexerMaker
@@ -41,12 +41,16 @@ def split_arrays(context: PassContext) -> None:
     copied = {source for held in arrays for source in cone([flow.states[held].next], _arrays) if source is not held}
     gaining = [held for held in arrays if held not in copied and _gains(held, flow.states[held])]
     parts = {held: _split(builder, held, flow.states) for held in gaining}
-    reads = {}
-    for term in live:
-        if term.op is Op.INDEX and term.operands[0] in parts:
-            (words, flags, filler), index = parts[term.operands[0]], term.operands[1]
-            reads[term] = builder.choose(builder.element(flags, index), builder.element(words, index), filler)
-    builder.rewrite(flow, reads)
+
+    def element(held: Term, index: Term) -> Term:
+        words, flags, filler = parts[held]
+        return builder.choose(builder.element(flags, index), builder.element(words, index), filler)
+
+    for held in parts:
+        lane = builder.distinct(sized(0, held.type.length - 1), Form.LANE)
+        context.claim(None, held, builder.make(held.type, Form.EACH, (lane, element(held, lane))))
+    reads = [term for term in live if term.op is Op.INDEX and term.operands[0] in parts]
+    builder.rewrite(flow, {read: element(*read.operands) for read in reads})
 
 
 def spread_arrays(context: PassContext) -> None:
@@ -150,7 +154,6 @@ def share_write_ports(context: PassContext) -> None:
     if arrays := [held for held in arrays_and_reads(flow) if len(changes_of(flow.states[held].next)) > 2]:
         maker = MultiplexerMaker(context)
         states = {held: flow.states[held]._replace(next=_with_shared_writes(context, maker, held)) for held in arrays}
-        context.claim_while_live()
         flow.states |= states
 
 
@@ -173,7 +176,6 @@ def share_read_ports(context: PassContext) -> None:
                 group[0].type, Op.INDEX, (held, maker.multiplexer(addresses, group[0].number))
             )
             replacements |= dict.fromkeys(group, port)
-    context.claim_while_live()
     context.builder.rewrite(flow, replacements)
 
 
@@ -261,9 +263,8 @@ def register_reads(context: PassContext) -> None:
                 register: StateElement(None, term) for register, term in zip(registers, nexts.values(), strict=True)
             }
             replacements[read] = builder.choose(*registers)
+            context.claim(None, read, replacements[read])
         flow.collision_free += (held,) * (late == reads)
-    if context.claims is not None:
-        context.claims += [Claim(builder.true, read, replacement) for read, replacement in replacements.items()]
     builder.rewrite(flow, replacements)
 
 

@@ -13,7 +13,7 @@ from esterel.ir.dataflow.terms import Form, StateElement, Term, within_instant
 from esterel.ir.grc.actions import Cell
 from esterel.ir.operators import Op
 from esterel.logic.bdd import Bdd
-from esterel.passes.datapath.context import Claim, PassContext
+from esterel.passes.datapath.context import PassContext
 from esterel.passes.datapath.costs import TABLE_INPUTS, Arrivals
 from esterel.passes.datapath.liveness import Arms
 
@@ -249,7 +249,6 @@ def rebuild_multiplexers(
         arms = liveness.register_arms(held) if liveness.can_hold(liveness.loaded[held]) else {}
         following = maker.for_register(held, arms_of(maker, arms, ANYWHERE))
         states[held] = state._replace(initial=state.initial if needs_reset else None, next=following)
-    context.claim_while_live()
     context.install(images, states)
 
 
@@ -299,9 +298,8 @@ def preload_constants(context: PassContext) -> None:
             chosen, fill = preloaded[read.operands[0]]
             if fill.operands == (constant,) and liveness.exclude(liveness.function(select), ~chosen):
                 replacements[term] = read
-    if context.claims is not None:
-        context.claim_while_live()
-        context.claims += [Claim(liveness.term_of(when), value, held) for held, (when, value) in preloaded.items()]
+    for held, (when, value) in preloaded.items():
+        context.claim(when, value, held)
     flow.states |= states
     builder.rewrite(flow, replacements)
 

@@ -33,6 +33,7 @@ def register_outputs(context: PassContext) -> None:
                 held = known[term.type, *state] = builder.register(name, term.type, signal.place)
                 flow.states[held] = StateElement(*state)
             terms[signal] = known[term.type, *state]
+            context.claim(None, term, terms[signal])
             if not reads_inputs:
                 replacements[term] = terms[signal]
     driving = {terms[signal] for terms, signal in ports} | set(replacements)

@@ -8,7 +8,7 @@ from esterel.ir.dataflow.terms import Form, StateElement, Term, within_instant
 from esterel.ir.operators import Op
 from esterel.ir.types import BOOLEAN
 from esterel.logic.bdd import Bdd
-from esterel.passes.datapath.context import Claim, PassContext
+from esterel.passes.datapath.context import PassContext
 from esterel.passes.datapath.costs import Arrivals, area, delay, is_wiring, path_ends
 from esterel.passes.datapath.liveness import GATES
 from esterel.passes.datapath.multiplexers import MultiplexerMaker
@@ -47,9 +47,8 @@ def register_decodes(context: PassContext) -> None:
                     states[held] = StateElement(initial, maker.select(coming, ~coming))
                     meanings[function], meanings[others] = held, builder.negation(held)
                 replacements[term] = meanings[function]
-    if context.claims is not None:
-        context.claim_while_live()
-        context.claims += [Claim(builder.true, term, held) for term, held in replacements.items()]
+    for term, held in replacements.items():
+        context.claim(None, term, held)
     space.add_registers({held: function for function, held in meanings.items() if held in states})
     flow.states |= states
     builder.rewrite(flow, replacements)
@@ -84,10 +83,8 @@ def precompute(context: PassContext) -> None:
             cases = [
                 (search.value(early.term, loads, images) if loads else early.held, when) for loads, when in early.cases
             ]
+            context.claim(early.states, early.term, early.held)
             states[early.held] = StateElement(early.initial, maker.for_register(early.held, maker.joined(cases)))
-        if context.claims is not None:
-            context.claim_while_live()
-            context.claims += [Claim(context.liveness().term_of(e.states), e.term, e.held) for e in chosen.values()]
         context.install(images, states)
 
 

@@ -153,7 +153,8 @@ def fix_flags(context: PassContext) -> None:
                 kept = [manager.and_(change, ~liveness.live[held]) for change in changes]  # from when it was dead
                 fixed |= {} if any(map(liveness.can_hold, kept)) else {held: value}
     if fixed:
-        context.claim_while_live({held: (held, value) for held, value in fixed.items()})
+        for held, value in fixed.items():
+            context.recodes(held, held, value)
         builder.rewrite(flow, fixed)
 
 
@@ -180,7 +181,9 @@ def narrow_registers(context: PassContext) -> None:
         for held, new in narrow.items():
             initial, following, domain = flow.states[held]
             states |= {} if is_literal(new) else {new: StateElement(initial, images[following], domain)}
-        context.claim_while_live({held: (held, new) for held, new in narrow.items()})
+        for held, type_ in ranges.items():
+            context.recodes(held, builder.outside(held, type_), builder.false)
+            context.recodes(held, held, narrow.get(held, held))
         context.install(images, states)
 
 

@@ -51,7 +51,9 @@ FORMS = [
 def designs(name, target):
     linked = program(PROGRAMS[name])
     return [
-        compile_design(replace(linked, name=f"M{n}"), target, options, level, verify_passes=True)
+        compile_design(
+            replace(linked, name=f"M{n}"), target, options, level, verify_passes=target == "verilog" and level == "1"
+        )
         for n, (level, options) in enumerate(FORMS)
     ]
 

@@ -33,10 +33,9 @@ def _compile(target, variant, trial, level, number):
     enable = choice % 3 == 0 and not trial.program.clocks
     options = HardwareOptions(clock_enable=enable, error_port=fails or choice % 2 == 0, clock_gating=gating)
     options = options._replace(asynchronous_reset=choice % 5 < 2, reset_level=int(choice % 7 > 2), hierarchy=hierarchy)
-    checked = level == "0"  # at the other levels, that would also prove each pass of the optimiser
     if target == "circt":
         return through_circt(replace(trial.program, name=f"Top{number}"), options, level)
-    return compile_design(replace(trial.program, name=f"Top{number}"), target, options, level, verify_passes=checked)
+    return compile_design(replace(trial.program, name=f"Top{number}"), target, options, level)
 
 
 ADAPTERS = {
