@@ -67,8 +67,11 @@ class Domain:
         rules = {net: port for port, net in self.ports.items() if net.is_input}
         exclusions = [tuple(rules[each] for each in rule.signals if each in rules) for rule in whole.exclusions]
         implications = [(rules.get(rule.premise), rules.get(rule.conclusion)) for rule in whole.implications]
+        own = {net: port for port, net in self.ports.items()}
+        externs = [each for each in whole.externs if any(pin in own for pin in each.pins.values())]
         return replace(
             whole,
+            externs=tuple(each._replace(pins={port: own[pin] for port, pin in each.pins.items()}) for each in externs),
             interface=interface,
             body=main.body,
             exclusions=tuple(k.Exclusion(signals) for signals in exclusions if len(signals) > 1),

@@ -19,9 +19,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from esterel.diagnostics import Diagnostic
+from esterel.diagnostics import Diagnostic, ProgramError
 from esterel.ir.kernel import terms as k
-from esterel.ir.kernel.conditions import Holds, Present
+from esterel.ir.kernel.conditions import Holds, Not, Present, atoms
 from esterel.ir.kernel.data import Function, HostCall, Procedure, Role, Signal, Value, Variable
 from esterel.ir.types import BOOLEAN
 from esterel.source import Instance, Place
@@ -47,6 +47,7 @@ class _Block(NamedTuple):
     place: Place
     extern: k.Extern
     pins: list[Signal]  # one for each formal of the model
+    clock: Signal | None = None  # in a multiclock unit
 
 
 def lift_externs(program: k.Program, use: ExternUse) -> k.Program:
@@ -55,20 +56,22 @@ def lift_externs(program: k.Program, use: ExternUse) -> k.Program:
         return program
     below: dict[k.Module, list[_Block]] = {}
     for module in program.modules:
+        for inner in below[module.extern.model] if module.extern else ():
+            raise ProgramError(Diagnostic("module", "the model of an extern module cannot run another", inner.place))
         below[module] = _join_pins(module, module.extern) if module.extern else _pass_pins_on(module, below)
         module.formals += tuple(_formal(pin) for block in below[module] for pin in block.pins)
     main, names = program.modules[-1], Names([signal.name for signal in program.interface])
     place, declared, companions, outside = main.body.place, list[Signal](), list[k.Statement](), []
     interface, calls = list(program.interface), list[Function | Procedure]()
-    for number, (path, run_place, extern, pins) in enumerate(below[main]):
+    for number, (path, run_place, extern, pins, clock) in enumerate(below[main]):
         model, label = extern.model, "_".join(path)
         instance = Instance(model.name, path[-1], run_place._replace(instance=None), f"{label}_model")
         ports = {formal.signal: pin for formal, pin in zip(model.formals, pins, strict=True)}
         if model.name in use.in_python:
-            companions.append(_python_model(ModelCalls(number), extern, ports, instance.place, calls))
+            companions.append(_clocked(_python_model(ModelCalls(number), extern, ports, instance.place, calls), clock))
             outside.append(k.ExternInstance(instance, extern, ports, number))
         elif use.models and extern.has_model:
-            companions.append(k.Run(instance.place, instance, model, tuple(pins)))
+            companions.append(_clocked(k.Run(instance.place, instance, model, tuple(pins)), clock))
         else:
             for port, pin in ports.items():
                 pin.name, pin.hidden = names.fresh(f"{label}_{port.name}"), use.hides_pins
@@ -76,7 +79,9 @@ def lift_externs(program: k.Program, use: ExternUse) -> k.Program:
             instance.name = label
             outside.append(k.ExternInstance(instance, extern, ports, None))
         (declared if pins and pins[0].role is Role.LOCAL else interface).extend(pins)
-    if companions:  # they end with the program
+    if companions and program.clocks:  # nothing in such a unit ends
+        main.body = k.DeclareSignals(place, tuple(declared), k.Parallel(place, (main.body, *companions)))
+    elif companions:  # they end with the program
         over = k.Label("over")
         both = k.Parallel(place, (k.sequence(place, [main.body, k.Exit(place, over)]), *companions))
         main.body = k.DeclareSignals(place, tuple(declared), k.Trap(place, over, both, k.Nothing(place)))
@@ -93,6 +98,12 @@ def lift_externs(program: k.Program, use: ExternUse) -> k.Program:
     )
 
 
+def _clocked(model: k.Statement, clock: Signal | None) -> k.Statement:
+    """As the elaborator writes `run M [clock C]`."""
+    place = model.place
+    return k.WeakSuspend(place, k.then_halt(place, model), Not(Present(clock, place)), True) if clock else model
+
+
 def _formal(pin: Signal) -> k.FormalSignal:
     return k.FormalSignal(pin.name, Role.INPUTOUTPUT if pin.role is Role.LOCAL else pin.role, pin)
 
@@ -102,13 +113,22 @@ def _pin(like: Signal, place: Place, name: str) -> Signal:
 
 
 def _pass_pins_on(module: k.Module, below: dict[k.Module, list[_Block]]) -> list[_Block]:
+    clocks = {
+        inner: edge.signal
+        for each in k.statements(module.body)
+        if isinstance(each, k.WeakSuspend)
+        for edge in atoms(each.condition)
+        if isinstance(edge, Present) and edge.signal.clock
+        for inner in k.statements(each)
+    }
     blocks = []
-    for run in k.statements(module.body):
-        if isinstance(run, k.Run):
-            for path, place, extern, inner in below[run.module]:
-                pins = [_pin(pin, run.place, f"{run.instance.name}_{pin.name}") for pin in inner]
-                run.actuals += tuple(pins)
-                blocks.append(_Block((run.instance.name, *path), place if path else run.place, extern, pins))
+    for run in [each for each in k.statements(module.body) if isinstance(each, k.Run)]:
+        actuals = {formal.signal: actual for formal, actual in zip(run.module.formals, run.actuals, strict=False)}
+        for path, place, extern, inner, inner_clock in below[run.module]:
+            pins = [_pin(pin, run.place, f"{run.instance.name}_{pin.name}") for pin in inner]
+            run.actuals += tuple(pins)
+            clock = actuals[inner_clock] if inner_clock else clocks.get(run)
+            blocks.append(_Block((run.instance.name, *path), place if path else run.place, extern, pins, clock))
     return blocks
 
 
@@ -195,7 +215,11 @@ def _undeclared_dependencies(program: k.Program) -> list[Diagnostic]:
 
     warnings = {}
     for extern in [module.extern for module in program.modules if module.extern and module.extern.has_model]:
-        modules = program.modules[: program.modules.index(extern.model) + 1]
+        needed = {extern.model}
+        for module in reversed(program.modules):
+            if module in needed:
+                needed.update(each.module for each in k.statements(module.body) if isinstance(each, k.Run))
+        modules = tuple(module for module in program.modules if module in needed)
         summary, found = (
             summarise(replace(program, modules=modules))[extern.model],
             defaultdict[Signal, list[str]](list),

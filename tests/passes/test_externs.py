@@ -199,6 +199,7 @@ def test_a_model_that_breaks_its_declaration_gets_a_warning():
         ("module M: input A; output Q; relation Q depends on A; halt end module", "only an `extern module`"),
         ("extern module E: input A; output Q; relation A depends on Q; end module", "this is not an output"),
         ("extern module E: inputoutput A; end module module M: inputoutput A; run E end module", "plain input"),
+        ("extern module E: end module extern module F: run E end module module M: run F end module", "run another"),
         ("extern module E: input A; end module module M: run E [tick / A] end module", "a plain signal"),
         ("extern module E: output Q; end module module M: output Q : reg; run E end module", "`reg`"),
     ],
