@@ -175,6 +175,7 @@ class Instantiation(NamedTuple):
     name: str
     connections: tuple[Net, ...]  # inputs, then outputs
     comment: str
+    by_name: bool = False  # not for a host function, whose ports the user names
 
 
 class ModuleBody:

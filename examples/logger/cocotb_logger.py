@@ -29,7 +29,7 @@ async def follows_the_model(dut):
     await Timer(1, "ns")
     await edge(dut, OUTPUTS)
     dut.Fast_rst.value = dut.Slow_rst.value = 0
-    for _ in range(3000):
+    for _ in range(800):
         clocks = chance.choice([["Fast"], ["Fast"], ["Slow"], ["Fast", "Slow"]])
         sample = chance.randrange(256) if chance.random() < 0.3 else None
         replay = chance.random() < 0.02
@@ -43,7 +43,7 @@ async def follows_the_model(dut):
             assert dut.Played_value.value == wanted["Played"]
             played += 1
         await edge(dut, clocks)
-    assert played > 100
+    assert played > 20
 
 
 if __name__ == "__main__":

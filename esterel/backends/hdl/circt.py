@@ -113,7 +113,7 @@ class _CirctPrinter:
         for net, driver in body.wires.items():
             if driver:
                 self._define(self._value(net), f"hw.wire {self._driver(driver)} : i{net.type.width}", net.comment)
-        for (module, inputs, outputs), name, connections, comment in body.instances:
+        for (module, inputs, outputs), name, connections, comment, _ in body.instances:
             given = zip(inputs, map(self._value, connections), strict=False)
             arguments = _listed([f"{port.name}: {value}: i{value.width}" for port, value in given])
             results = _listed([self._value(net).name for net in connections[len(inputs) :]])

@@ -155,9 +155,12 @@ class _VerilogPrinter:
             wires += _line(f"wire {vector(net.type)}{net.name}{self._driven(value) if value else ''};", net.comment)
         for net, driver, comment in body.outputs:
             drivers += _line(f"assign {net.name}{self._driven(driver)};", comment)
-        for component, name, connections, comment in body.instances:
+        for component, name, connections, comment, by_name in body.instances:
             inputs = len(component.inputs)
             names = [*map(self._expression, connections[:inputs]), *[net.name for net in connections[inputs:]]]
+            if by_name:
+                ports = component.inputs + component.outputs
+                names = [f".{port.name}({actual})" for port, actual in zip(ports, names, strict=True)]
             instances += _line(f"{component.name} {name} ({', '.join(names)});", comment)
         return [wires, instances, drivers, *map(self._process, body.processes)]
 

@@ -135,7 +135,7 @@ class _VhdlPrinter:
             wires += _line(f"{net.name}{self._driven(value)};", net.comment) if value else []
         for net, driver, comment in body.outputs:
             drivers += _line(f"{net.name}{self._driven(driver)};", comment)
-        for component, name, connections, comment in body.instances:
+        for component, name, connections, comment, _ in body.instances:
             actuals = ", ".join(net.name for net in connections)
             instances += _line(f"{name} : {component.name} port map ({actuals});", comment)
         return [wires, instances, drivers, *map(self._process, body.processes)]

@@ -112,7 +112,7 @@ class _ModuleMaker:
         connections = tuple([net for port in inner.ports if (net := nets[port])])
         component = rtl.Component(inner.name, inputs, outputs)
         logic.top.instances.append(
-            rtl.Instantiation(component, pinout.names.fresh(label), connections, origin(instance.place))
+            rtl.Instantiation(component, pinout.names.fresh(label), connections, origin(instance.place), True)
         )
         return error
 
