@@ -28,8 +28,8 @@ class Strategy(NamedTuple):
     """Which techniques to use. A level is one such choice; tests force others."""
 
     simplify: bool = True
-    tables: bool = True  # automata for groups of threads
-    prune: bool = False  # explore the other groups too, to drop what no reachable state does
+    tables: bool = True  # one automaton for the whole program, if it is small enough
+    prune: bool = False  # explore the program or groups of its threads, to drop what no reachable state does
     guards: bool = True  # one test that skips idle threads
     masks: bool = True  # small regions without jumps
     look_ups: bool = True  # tables for regions without data
@@ -145,7 +145,7 @@ def _one_automaton(flow: Flow, strategy: Strategy, profile: Profile | None) -> N
         work, entries = ONE_AUTOMATON
         notes = (
             f"note: the limits are {work:,} steps to find it, then {entries:,} table entries or {MAX_DIAGRAM:,} nodes",
-            "help: without -A, the parts that are small still become automata",
+            "help: without -A, the compiler chooses a form that fits",
         )
         message = "the automaton of this module is too large for -A"
         raise ProgramError(Diagnostic("limit", message, flow.builder.end.place, notes=notes))
@@ -160,12 +160,14 @@ def _automata(flow: Flow, strategy: Strategy, profile: Profile | None) -> Profil
     if not strategy.tables and not strategy.prune:
         return profile
     groups = ThreadGroups(flow, strategy.limits)
-    if strategy.tables and not (profile and groups.make_one_automaton_if_faster(profile)):
-        groups.tabulate_parts(profile)
+    if strategy.tables and profile:
+        groups.make_one_automaton_if_faster(profile)
+    elif strategy.tables:
+        groups.make_one_automaton()
     if strategy.prune:
         groups.explore_the_rest()
     images = groups.apply()
-    if groups.is_written_out:
+    if groups.is_written_out and profile:
         return Profile(flow)
     if profile:
         profile.follow(images)

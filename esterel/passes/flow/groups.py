@@ -1,4 +1,4 @@
-"""Chooses the groups of threads that become automata, and prunes what their reachable states never do.
+"""Explores the whole program, to make it one automaton, or groups of its threads, to prune what they never do.
 
 At its top level the flow is a sequence of segments, roughly one for each slice of a top-level thread. A group is a
 run of segments that shares only signals with the rest.
@@ -6,13 +6,12 @@ run of segments that shares only signals with the rest.
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
-from esterel.ir.flow.steps import Branch, Do, Flow, FlowStep, Images, Switch, in_order, post_dominators, reads, writes
+from esterel.ir.flow.steps import Branch, Flow, FlowStep, Images, Switch, in_order, post_dominators, reads, writes
 from esterel.ir.flow.words import Var
 from esterel.passes.flow.automata import TransitionTable, diagram_steps, table_steps
 from esterel.passes.flow.explore import Automaton, explore, minimised
@@ -23,14 +22,10 @@ WORK_PER_STEP = 40  # budgets grow with the program, so that a long sequence is 
 ENTRIES_PER_STEP = 8
 SHARE_FOR_PART = 8  # one group of several gets this fraction of the work
 CAUTION = 1.9  # the cost model flatters tables, whose rare blocks it never meets
-# Next to plain code, a look-up also hides from the predictor what later jumps depend on.
-CAUTION_FOR_PART = 3
 GREAT_PROMISE = 4  # if one automaton would be this many times faster, the search for it gets more work
 PERSISTENCE = 4  # this many times as much
 DIAGRAM_GROWTH = 8  # an automaton in code may have this many times the steps of the flow
 MAX_DIAGRAM = 5_000  # nodes, past which it would be too large for one function
-MAX_MERGED = 12  # of the smallest groups, in one automaton that is not the whole program
-SMALL_GROUP_BITS = 11  # of state, asked signals and data tests: such a group is certain to be small
 
 
 class AutomatonLimits(NamedTuple):
@@ -64,7 +59,7 @@ class ThreadGroups:
                 self._spans[var] = range(self._spans[var].start if var in self._spans else number, number + 1)
             for var in written:
                 self._first_write.setdefault(var, number)
-        self._automata: dict[FlowStep, tuple[FlowStep, Callable[[FlowStep], FlowStep]]] = {}  # by the first step
+        self._replacement: Callable[[FlowStep], FlowStep] | None = None  # of the whole flow, given its end
         self.is_written_out = False
         self._taken: dict[FlowStep, set[FlowStep]] = {}
 
@@ -98,32 +93,32 @@ class ThreadGroups:
             self._taken.setdefault(step, set()).add(target)
         return automaton
 
-    def _automaton(self, group: range) -> Automaton | None:
-        automaton = self._explored(group)
+    def _automaton(self) -> Automaton | None:
+        automaton = self._explored(self.whole)
         return automaton and minimised(automaton)
 
-    def _tabulated(self, group: range, automaton: Automaton | None) -> bool:
-        """Makes the group an automaton in tables, if it is small enough."""
+    def _tabulated(self, automaton: Automaton | None) -> bool:
+        """Makes the whole program an automaton in tables, if it is small enough."""
         if not automaton:
             return False
         try:
-            table = TransitionTable(automaton, self._limits.entries + ENTRIES_PER_STEP * len(self._steps(group)))
+            table = TransitionTable(automaton, self._limits.entries + ENTRIES_PER_STEP * (len(self._order) - 1))
         except OutOfBudget:
             return False
-        self._automata[self._bounds[group.start]] = self._bounds[group.stop], partial(table_steps, self._flow, table)
+        self._replacement = partial(table_steps, self._flow, table)
         return True
 
     def _written_out(self, automaton: Automaton | None, most_steps: int) -> bool:
         """Makes the whole program an automaton in code, if it is small enough."""
         if not automaton or len(automaton.nodes) > most_steps:
             return False
-        self._automata[self._bounds[0]] = self._bounds[-1], partial(diagram_steps, self._flow.builder, automaton)
+        self._replacement = partial(diagram_steps, self._flow.builder, automaton)
         self.is_written_out = True
         return True
 
     def make_one_automaton(self) -> bool:
-        automaton = self._automaton(self.whole)
-        return self._tabulated(self.whole, automaton) or self._written_out(automaton, MAX_DIAGRAM)
+        automaton = self._automaton()
+        return self._tabulated(automaton) or self._written_out(automaton, MAX_DIAGRAM)
 
     def make_one_automaton_if_faster(self, profile: Profile) -> bool:
         promise = profile.cost_as_code(self._order) / profile.cost_as_tables(self._order)
@@ -132,56 +127,25 @@ class ThreadGroups:
         if promise > GREAT_PROMISE:
             self._budget.remaining += (PERSISTENCE - 1) * self._limits.work
             self._work_for_whole *= PERSISTENCE
-        automaton = self._automaton(self.whole)
-        if promise > CAUTION and self._tabulated(self.whole, automaton):
+        automaton = self._automaton()
+        if promise > CAUTION and self._tabulated(automaton):
             return True
         return self._written_out(automaton, min(MAX_DIAGRAM, DIAGRAM_GROWTH * len(self._order)))
 
-    def tabulate_parts(self, profile: Profile | None) -> None:
-        """Without a profile, wherever it can be done."""
-
-        def gain(group: range) -> float:
-            steps = self._steps(group)
-            # Data rules out a look-up, and a split reaction has no copies for paths: the rival is then plain code.
-            is_plain = self._flow.split and any(isinstance(step, Do) and not step.action.test for step in steps)
-            caution = CAUTION if is_plain else CAUTION_FOR_PART
-            return profile.cost_as_code(steps) - caution * profile.cost_as_tables(steps) if profile else 1
-
-        smallest = self._smallest_groups()
-        position = 0
-        while position < len(smallest) and self._budget.left:
-            start, end = smallest[position].start, position + 1
-            best = gain(smallest[position]), end
-            last = min(len(smallest), position + MAX_MERGED)
-            while end < last and self._bits(larger := range(start, smallest[end].stop)) <= SMALL_GROUP_BITS:
-                end += 1
-                best = max(best, (gain(larger), end))
-            group = range(start, smallest[best[1] - 1].stop)
-            made = best[0] > 0 and self._tabulated(group, self._automaton(group))
-            position = best[1] if made else position + 1
-
-    def _bits(self, group: range) -> float:
-        private, given = self._variables(group)
-        tests = sum(isinstance(step, Do) and bool(step.action.test) for step in self._steps(group))
-        return sum(math.log2(var.size) for var in private if var.kept) + len(given) + tests
-
     def explore_the_rest(self) -> None:
         """Only to learn which branches are never taken."""
-        if not self._automata and self._explored(self.whole):
-            return
-        covered = {step for start, (stop, _) in self._automata.items() for step in in_order(start, stop)}
-        for group in self._smallest_groups():
-            if self._budget.left and self._bounds[group.start] not in covered:
-                self._explored(group)
+        if not self._replacement and not self._explored(self.whole):
+            for group in self._smallest_groups():
+                if self._budget.left:
+                    self._explored(group)
 
     def apply(self) -> Images:
         return self._flow.rewrite(self._order, self._image)
 
     def _image(self, step: FlowStep, images: Images) -> FlowStep:
         targets = step.targets
-        if step in self._automata and targets:  # an empty flow is an automaton already
-            stop, build = self._automata[step]
-            return build(images[stop])
+        if self._replacement and step is self._order[0] and targets:  # an empty flow is an automaton already
+            return self._replacement(self._order[-1])
         if isinstance(step, (Branch, Switch)) and (taken := self._taken.get(step)):
             # A side that is never taken joins its neighbour.
             neighbour = next(target for target in targets if target in taken)

@@ -15,14 +15,13 @@ SMALL = ("tiny", "tiny-data", "tiny-v7", "tiny-cyclic")  # whose one automaton i
 
 NARROW = Strategy(waking=False, loops=False, vectors=False, weighed=False)
 SHAPES = {
-    "groups": PLAIN._replace(tables=True),
     "pruned": PLAIN._replace(prune=True),
     "guards": PLAIN._replace(guards=True),
     "masks": PLAIN._replace(masks=True),
     "look-ups": PLAIN._replace(look_ups=True),
     "paths": PLAIN._replace(paths=True),
     "guarded-paths": PLAIN._replace(guards=True, paths=True),
-    "everything": NARROW,
+    "everything": NARROW._replace(tables=False),
     "split": NARROW._replace(split=True),
     "waking": PLAIN._replace(waking=True),
     "loops": PLAIN._replace(waking=True, loops=True),

@@ -92,13 +92,16 @@ class Families:
         self._outline_of = outline_of
         self.batches: list[Batch] = []
         self.batch_of: dict[Segment, Batch] = {}
-        self._heights: dict[Batch, int] = {}  # 1 for one whose members run none
+        self._inner: dict[Segment, list[Batch]] = {}
         self._find_batches(root)
         self.held = {batch: self._bits_to_hold(batch) for batch in self.batches}
         self._kinds: dict[Segment, int] = {}
         numbers: dict[object, int] = {}
         alike: dict[int, list[_Member]] = defaultdict(list)
-        for slices in self._strands():
+        strands = self._strands()
+        self._slices_of = {segment: slices for slices in strands for segment in slices}
+        self._heights: dict[Batch, int] = {}
+        for slices in strands:
             member, key = self._described(slices)
             number = self._kinds[slices[0]] = numbers.setdefault(key, len(numbers))
             alike[number].append(member)
@@ -106,15 +109,20 @@ class Families:
         self.all = [Family(members, self.batch_of[members[0].slices[0]].stepping) for members in ordered]
         self.main = Family([self._member([root])[0]], None)
 
-    def _find_batches(self, segment: Segment) -> list[Batch]:
-        batches = [part for part in own_parts(segment) if isinstance(part, Batch)]
-        for batch in batches:
-            self.batch_of.update(dict.fromkeys(batch.members, batch))
-            self._heights[batch] = 1 + max([self._height(self._find_batches(member)) for member in batch.members])
+    def _find_batches(self, segment: Segment) -> None:
+        self._inner[segment] = [part for part in own_parts(segment) if isinstance(part, Batch)]
+        for batch in self._inner[segment]:
+            for member in batch.members:
+                self.batch_of[member] = batch
+                self._find_batches(member)
             self.batches.append(batch)
-        return batches
 
     def _height(self, batches: list[Batch]) -> int:
+        """How deep they are nested at most. The slices of a strand count as one, since they are given bodies together."""
+        for batch in batches:
+            if batch not in self._heights:
+                slices = [each for member in batch.members for each in self._slices_of[member]]
+                self._heights[batch] = 1 + self._height([inner for each in slices for inner in self._inner[each]])
         return max([self._heights[batch] for batch in batches], default=0)
 
     def _bits_to_hold(self, batch: Batch) -> dict[Var, None]:
@@ -148,7 +156,7 @@ class Families:
 
     def _member(self, slices: list[Segment]) -> tuple[_Member, object]:
         """With a key for the way in which its steps and batches are linked."""
-        batches = [part for segment in slices for part in own_parts(segment) if isinstance(part, Batch)]
+        batches = [batch for segment in slices for batch in self._inner[segment]]
         links: list[object] = []
         if batches or slices[0] not in self._outlines:
             root: FlowStep = self._builder.end
@@ -186,7 +194,7 @@ class Families:
             if each.stepping is Stepping.LOOP:
                 inner.append((self._kinds[each.members[0]], len(each.members)))
             else:
-                inner.append((self._heights[each], bitmap_levels(len(each.members)), numbers(self.held[each])))
+                inner.append((self._height([each]), bitmap_levels(len(each.members)), numbers(self.held[each])))
         held = [numbers(self.held[self.batch_of[segment]]) for segment in slices]
         return member, (batch.stepping, member.outline.key, links, numbers(member.simulated), *held, *inner)
 
