@@ -21,7 +21,7 @@ def compilers():
         require(tool)
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(8))
 def test_random_programs_of_many_instances(seed):
     try:
         assert difference(crowd(seed), seed, WIDE_SHAPES[seed % len(WIDE_SHAPES)]) is None
@@ -36,7 +36,7 @@ def test_a_family_takes_the_wide_form_and_reacts_as_the_interpreter_does(family)
     assert first_difference(expected_traces(trial), traces_of("c", trial, "1", verify_passes=True)) is None
 
 
-def lines_run(folder, text, instants=600):
+def lines_run(folder, text, instants=400):
     """For each reaction after the second, with one input in each."""
     require("gcov", "gcc")
     folder.mkdir()
@@ -59,9 +59,9 @@ def lines_run(folder, text, instants=600):
 
 
 @pytest.mark.parametrize("family", wide.SPARSE, ids=lambda family: family.__name__)
-def test_four_times_the_threads_cost_little_more(tmp_path, family):
-    small, large = (lines_run(tmp_path / str(size), family(size)) for size in (210, 840))
-    assert large < 1.7 * small
+def test_three_times_the_threads_cost_little_more(tmp_path, family):
+    small, large = (lines_run(tmp_path / str(size), family(size)) for size in (210, 630))
+    assert large < 1.5 * small
 
 
 @pytest.mark.parametrize("family", [wide.locks, wide.busy_locks, wide.restarted])

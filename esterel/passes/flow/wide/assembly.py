@@ -65,7 +65,7 @@ class Assembly:
         self._builder = flow.builder
         self._pinned = pinned
         self._root = planner.root
-        families = Families(self._builder, planner.root, whole, planner.outlines, planner.outline)
+        families = Families(self._builder, planner.root, whole, planner.outlines, planner.footprints, planner.outline)
         self._families, self._main, self._batch_of, self._held = (
             families.all,
             families.main,

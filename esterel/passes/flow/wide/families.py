@@ -76,7 +76,7 @@ class _Part(FlowStep):
 
 
 class Families:
-    """`batches` and `all` have each after those that it runs. The `outlines` are of whole segments."""
+    """`batches` and `all` have each after those that it runs. The `outlines` and `footprints` are of whole segments."""
 
     def __init__(
         self,
@@ -84,11 +84,13 @@ class Families:
         root: Segment,
         whole: Footprint,
         outlines: dict[Segment, Outline],
+        footprints: dict[Segment, Footprint],
         outline_of: Callable[[list[FlowStep]], Outline],
     ) -> None:
         self._builder = builder
         self._whole = whole
         self._outlines = outlines
+        self._footprints = footprints
         self._outline_of = outline_of
         self.batches: list[Batch] = []
         self.batch_of: dict[Segment, Batch] = {}
@@ -118,7 +120,7 @@ class Families:
             self.batches.append(batch)
 
     def _height(self, batches: list[Batch]) -> int:
-        """How deep they are nested at most. The slices of a strand count as one, since they are given bodies together."""
+        """How deep they are nested at most. The slices of a strand count as one, since they get bodies together."""
         for batch in batches:
             if batch not in self._heights:
                 slices = [each for member in batch.members for each in self._slices_of[member]]
@@ -127,7 +129,7 @@ class Families:
 
     def _bits_to_hold(self, batch: Batch) -> dict[Var, None]:
         """Those that several sleepers raise to steer control after their batch."""
-        footprints = [self._outlines[member].footprint for member in batch.members if batch.stepping is Stepping.WAKING]
+        footprints = [self._footprints[member] for member in batch.members if batch.stepping is Stepping.WAKING]
         raised = Counter([item for footprint in footprints for item in footprint.writes])
         read = {item for footprint in footprints for item in footprint.reads}
         shared = [item for item, count in raised.items() if count > 1 and item not in read]
@@ -171,10 +173,10 @@ class Families:
             outline = self._outline_of([part for part in parts if isinstance(part, FlowStep)])
         else:
             outline = self._outlines[slices[0]] if len(slices) == 1 else self._outline_of(all_steps(slices))
-        inside = Footprint(all_steps(slices)) if batches else outline.footprint
+        inside = Footprint((), [self._footprints[each] for each in slices if each in self._footprints])
         variables = [item for item in outline.objects if isinstance(item, Var) and not item.kept]
         own = [var for var in variables if not outline.footprint.others_read(self._whole, var)]
-        simulated = [var for var in own if not inside.others_write(self._whole, var)]
+        simulated = [var for var in own if var not in inside.reads or not inside.others_write(self._whole, var)]
         return _Member(slices, outline, batches, simulated), tuple(links)
 
     def _described(self, slices: list[Segment]) -> tuple[_Member, object]:

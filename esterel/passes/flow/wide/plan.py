@@ -139,7 +139,8 @@ class Planner:
         self._forms = forms
         order = f.in_order(flow.root)
         self.root = segments_of(order)
-        self.outlines: dict[Segment, Outline] = {}
+        self.outlines: dict[Segment, Outline] = {}  # of segments that could leave their chain, and have no batch
+        self.footprints: dict[Segment, Footprint] = {}  # of all that could, with their batches
         self._activity = _Activity(flow, order)
         self._estimates: dict[Segment, _Estimate] = {}
         self._in_vectors: set[Var | Cell] = set()  # what is laid out for the lanes of some batch
@@ -198,11 +199,31 @@ class Planner:
             self._form_batches(chain, segments, total)
         return total
 
+    def _described(self, segment: Segment) -> object:
+        """Notes what it uses, and gives a key that is the same for those that are alike."""
+        if not self._estimates[segment].has_batches and self._estimates[segment].steps <= MAX_SUBROUTINE:
+            outline = self.outlines[segment] = self.outline(all_steps([segment]))
+            self.footprints[segment] = outline.footprint
+            return outline.key
+        steps, inner = [], []
+        pending: list[FlowStep | Chain | Segment | Batch] = [segment]
+        for item in pending:
+            if isinstance(item, FlowStep):
+                steps.append(item)
+            elif isinstance(item, Segment) and item in self.footprints:
+                inner.append(self.footprints[item])
+            else:
+                pending += (
+                    item.body if isinstance(item, Segment) else item.parts if isinstance(item, Chain) else item.members
+                )
+        self.footprints[segment] = Footprint(steps, inner)
+        self.footprints[segment].forget_private(self._whole)
+        return segment
+
     def _form_batches(self, chain: Chain, segments: list[Segment], total: _Estimate) -> None:
         kinds: dict[object, list[Segment]] = defaultdict(list)
         for segment in segments:
-            self.outlines[segment] = outline = self.outline(all_steps([segment]))
-            kinds[segment if self._estimates[segment].has_batches else outline.key].append(segment)
+            kinds[self._described(segment)].append(segment)
         ran = self._ran(chain.entry)
         rates = [self._rate(members, ran) for members in kinds.values()]
         rare = {
@@ -214,7 +235,7 @@ class Planner:
             choices |= dict.fromkeys(
                 members, self._choice(number, members, pooled if number in rare else rates[number], ran)
             )
-        outputs = [segment for segment in segments if _delivers(self.outlines[segment])]
+        outputs = [segment for segment in segments if _delivers(segment)]
         if len(outputs) < LEAST_LOOP and self._forms.weighed:  # a few tests cost less than one visit
             choices |= {segment: choices[segment]._replace(stepping=None) for segment in outputs}
         deciding = [segment for segment in segments if self._estimates[segment].plain]
@@ -284,7 +305,7 @@ class Planner:
         """What its branches tell a join, such as that they have paused, they tell in every instant."""
         if isinstance(segment.entry, f.Boundary):
             return False
-        footprint = self.outlines[segment].footprint
+        footprint = self.footprints[segment]
         steering = [var for var in footprint.reads if isinstance(var, Var) and not var.kept and not var.is_signal]
         return any(footprint.others_write(self._whole, var) for var in steering if var is not self._flow.first)
 
@@ -317,7 +338,7 @@ class Planner:
         writers: dict[Resource, tuple[int, int, int]] = {}
         ranks = {}
         for segment in segments:
-            footprint, choice = self.outlines[segment].footprint, choices[segment]
+            footprint, choice = self.footprints[segment], choices[segment]
             earlier = [writers[item] for item in footprint.reads if item in writers]
             for item in footprint.writes:
                 earlier += [readers[item]] if item in readers else []
@@ -348,8 +369,8 @@ def _halves(members: list[Segment], choices: dict[Segment, _Choice]) -> list[lis
     return [members[: cuts[-1]], members[cuts[-1] :]] if cuts and len(members) > WORD * WORD else [members]
 
 
-def _delivers(outline: Outline) -> bool:
-    actions = [step.action for step in outline.steps[:2] if isinstance(step, f.Do)]
+def _delivers(segment: Segment) -> bool:
+    actions = [step.action for step in segment.entry.targets if isinstance(step, f.Do)]
     return any(isinstance(effect, Delivery) for action in actions for effect in action.effects)
 
 

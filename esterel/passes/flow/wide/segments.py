@@ -103,7 +103,7 @@ def all_steps(segments: Iterable[Segment]) -> list[FlowStep]:
 class Footprint:
     """How many of some steps read and write each resource. A data action reads all its cells."""
 
-    def __init__(self, steps: Iterable[FlowStep]) -> None:
+    def __init__(self, steps: Iterable[FlowStep], inner: Iterable[Footprint] = ()) -> None:
         read: list[Resource] = []
         written: list[Resource] = []
         for step in steps:
@@ -115,6 +115,15 @@ class Footprint:
                 read += f.reads(step)
                 written += f.writes(step)
         self.reads, self.writes = Counter(read), Counter(written)
+        for other in inner:
+            self.reads.update(other.reads)
+            self.writes.update(other.writes)
+
+    def forget_private(self, whole: Footprint) -> None:
+        """What nothing else uses does not matter further out, and deep nesting would copy it for each level."""
+        for item in {*self.reads, *self.writes}:
+            if item and not self.others_read(whole, item) and not self.others_write(whole, item):
+                del self.reads[item], self.writes[item]
 
     def others_read(self, whole: Footprint, item: Resource) -> bool:
         return whole.reads.get(item, 0) > self.reads.get(item, 0)
