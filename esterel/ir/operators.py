@@ -5,9 +5,9 @@ So `integer` wraps, and sized arithmetic is exact because its result type is wid
 `trunc`. Whole operands may differ in type; those of a division or of a comparison of numbers fit one 64-bit type
 together with the result.
 
-A new operator needs a row here, and a translation to C, to the HDLs and to gates. The front end, the checkers, the
-printers, the interpreters and the range analysis read the table. With Notation.CALL it is a predefined function;
-an infix one also needs its precedence in `syntax/grammar.py`.
+A new operator needs a row here, and a translation to C, to LLVM IR, to the HDLs and to gates. The grammar, the
+checks, the printers, the interpreters and the range analysis read the table. With Notation.CALL it is a predefined
+function. An infix one also joins a level below, and then `python -m esterel.syntax.generate` remakes the parser.
 """
 
 from __future__ import annotations
@@ -224,6 +224,19 @@ OPERATORS = {
     Op.FIT: OperatorRow(Notation.CALL, 1, Typing.TEXT, fault=Fault.STRING_LENGTH),
 }
 # fmt: on
+
+# How the infix spellings group, loosest first. `not` binds between the connectives and the comparisons, and the signs
+# and `**` tighter than all of these. The grammar and the lexer are made from this.
+CONNECTIVE_LEVELS = (("right", "=>", "<=>"), ("left", "#"), ("left", "or", "xor"), ("left", "and"))
+COMPARISON_LEVEL = ("left", "=", "<>", "<", "<=", ">", ">=")
+ARITHMETIC_LEVELS = (
+    ("left", "@"),
+    ("left", "|", "^"),
+    ("left", "&"),
+    ("left", "<<", ">>"),
+    ("left", "+", "-"),
+    ("left", "*", "/", "mod"),
+)
 
 COMPARISONS = tuple(op for op, row in OPERATORS.items() if row.typing in (Typing.EQUALITY, Typing.ORDER))
 SPELLED = {  # the operator that the source means by a spelling, with this many operands of this kind

@@ -6,9 +6,11 @@ values of the symbols marked with `$`. A rule without an action gives its one ma
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from esterel.ir.operators import ARITHMETIC_LEVELS, COMPARISON_LEVEL, CONNECTIVE_LEVELS
 from esterel.support.record import replace
 from esterel.syntax import tree as s
 
@@ -24,19 +26,23 @@ RESERVED = frozenset(
     watching weak when with""".split()  # noqa: SIM905
 )
 
+_INFIX = [word for _, *words in (*CONNECTIVE_LEVELS, COMPARISON_LEVEL, *ARITHMETIC_LEVELS) for word in words]
+_LONG_SIGNS = sorted([word for word in _INFIX if word[1:] and not word.isalpha()], key=len, reverse=True)
+
 # The words of v7 are keywords only where a name would be a syntax error.
 CONTEXTUAL = frozenset(
     """always assert assume clock data default depends dodown dopar doup enum eventually extends extern finalize
     for generic host init inout interface main mem mirror multiclock next on out port refine reg struct switch
-    temp unless value whenever within xor""".split()  # noqa: SIM905
-)
+    temp unless value whenever within""".split()  # noqa: SIM905
+) | {word for word in _INFIX if word.isalpha() and word not in RESERVED}
 
 RESIZERS = frozenset({"sat", "trunc", "assert"})
 
 # No two rules match at the same place, so their order does not matter.
 LEXER_RULES = {
     "WORD": r"[A-Za-z][A-Za-z0-9_]*",
-    "SYMBOL": r"<=>|!=|\+:(?!=)|:=|\|\||\?\?|<[>=<]|>[=>]|=>|\*\*|\.\.|/(?![/*])|[-;,:()\[\]{}?+*=<>\#.@&|^~]",
+    "SYMBOL": "|".join(map(re.escape, _LONG_SIGNS))
+    + r"|!=|\+:(?!=)|:=|\|\||\?\?|\*\*|\.\.|/(?![/*])|[-;,:()\[\]{}?+*=<>\#.@&|^~]",
     "NUMBER": (
         r"0(?:[xX][0-9A-Fa-f][0-9A-Fa-f_]*|[bB][01][01_]*|o[0-7][0-7_]*)(?![A-Za-z0-9_])"
         # `1..3` is a range, but in `x := 1..` the second dot ends a module.
@@ -54,26 +60,15 @@ BLANKS = " \t\r\n\f"
 
 START = "Units"
 
-# The infix operators, loosest first. `not` binds between the first two groups, and the signs just before `**`.
-_CONNECTIVES = (("right", "=>", "<=>"), ("left", "#"), ("left", "or", "xor"), ("left", "and"))
-_COMPARISONS = ("left", "=", "<>", "<", "<=", ">", ">=")
-_ARITHMETIC = (
-    ("left", "@"),
-    ("left", "|", "^"),
-    ("left", "&"),
-    ("left", "<<", ">>"),
-    ("left", "+", "-"),
-    ("left", "*", "/", "mod"),
-)
-TEST_OPERATORS = " ".join(word for _, *words in (*_CONNECTIVES, _COMPARISONS) for word in words)
-TERM_OPERATORS = " ".join(word for _, *words in _ARITHMETIC for word in words) + " **"
+TEST_OPERATORS = " ".join(word for _, *words in (*CONNECTIVE_LEVELS, COMPARISON_LEVEL) for word in words)
+TERM_OPERATORS = " ".join(word for _, *words in ARITHMETIC_LEVELS for word in words) + " **"
 PRECEDENCE = (
     ("nonassoc", "SHIFT"),  # marks a rule that gives way to a longer one
     ("left", ";"),
-    *_CONNECTIVES,
+    *CONNECTIVE_LEVELS,
     ("right", "not"),
-    _COMPARISONS,
-    *_ARITHMETIC,
+    COMPARISON_LEVEL,
+    *ARITHMETIC_LEVELS,
     ("right", "~"),
     ("right", "**"),
 )
