@@ -21,15 +21,25 @@ from esterel.backends.c.host import (
 )
 from esterel.backends.c.layout import function
 from esterel.files import runtime_text
-from esterel.ir.kernel.data import Literal
+from esterel.ir.kernel.data import Apply, Literal
 from esterel.ir.operators import Op
 from esterel.ir.types import BOOLEAN, MAX_WIDTH, StructField, Type, bits
 from esterel.ir.values import field_values, first_value
 
 _WORDWISE = {Op.BIT_AND: "and", Op.BIT_OR: "or", Op.BIT_XOR: "xor"}
 _SHIFTS = {Op.SHIFT_LEFT: "left", Op.SHIFT_RIGHT: "right"}
-ON_WORDS = (*_WORDWISE, *_SHIFTS, Op.BIT_NOT, Op.WRAP, Op.EQ, Op.NE)  # all that a wide vector can take part in
+_ON_WORDS = (*_WORDWISE, *_SHIFTS, Op.BIT_NOT, Op.WRAP, Op.EQ, Op.NE)  # all that a wide vector can take part in
 _WORD = (1 << MAX_WIDTH) - 1
+
+
+def field_of(e: Apply) -> StructField:
+    """That which a FIELD reads or a WITH_FIELD writes."""
+    return e.operands[0].type.field_at(e.operands[1].type.low)
+
+
+def is_on_words(e: Apply) -> bool:
+    """Is this an operation on a wide vector?"""
+    return e.op in _ON_WORDS and any(each.type.is_aggregate and not each.type.fields for each in (e, *e.operands))
 
 
 def needs_admission(type_: Type) -> bool:
@@ -132,7 +142,8 @@ class AggregatePrinter:
             wrong = " || ".join(
                 [*[f"{place} < {whole_literal(type_.low)}"] * type_.signed, f"{place} > {whole_literal(type_.high)}"]
             )
-        yield f"if ({wrong}) {{ {self._frame.call('fail', reporting)}; {place} = {harmless}; }}"
+        error, code = reporting.split(", ")
+        yield f"if ({wrong}) {{\nif (!*{error}) *{error} = {code};\n{place} = {harmless};\n}}"
 
     # Wide vectors
 

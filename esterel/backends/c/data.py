@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import assert_never
 
-from esterel.backends.c.aggregates import ON_WORDS, AggregatePrinter, needs_admission
+from esterel.backends.c.aggregates import AggregatePrinter, field_of, is_on_words, needs_admission
 from esterel.backends.c.frame import Frame
 from esterel.backends.c.host import (
     HostDeclarations,
@@ -192,7 +192,7 @@ class DataPrinter:
 
     def _apply(self, e: Apply) -> str:
         op, first, last, frame = e.op, e.operands[0], e.operands[-1], self._frame
-        if op in ON_WORDS and any(each.type.is_aggregate and not each.type.fields for each in (e, *e.operands)):
+        if is_on_words(e):
             text = self._aggregates.bitwise(op, e.type, [(each.type, self._text(each)) for each in e.operands])
             return self._modulo_width(e, text) if e.type.is_word else text
         match op:
@@ -246,8 +246,8 @@ class DataPrinter:
             case Op.FIELD:
                 return self._field(e)
             case Op.WITH_FIELD:
-                index, value = self._text(e.operands[2]), self._as_field(_field_of(e), last)
-                return self._aggregates.with_field(e.type, _field_of(e), self._text(first), index, value)
+                index, value = self._text(e.operands[2]), self._as_field(field_of(e), last)
+                return self._aggregates.with_field(e.type, field_of(e), self._text(first), index, value)
             case Op.FILL | Op.REINTERPRET:
                 raise AssertionError("a filled array is only ever stored, and only the dataflow reinterprets")
             case _:
@@ -255,7 +255,7 @@ class DataPrinter:
 
     def _field(self, e: Apply) -> str:
         """Of a variable that the host shares, only this field is checked."""
-        whole, member = e.operands[0], self._aggregates.member(_field_of(e), self._text(e.operands[2]))
+        whole, member = e.operands[0], self._aggregates.member(field_of(e), self._text(e.operands[2]))
         if isinstance(whole, Read) and (cell := cell_of(whole)) in self._frame.shared and cell not in self._saved:
             return self._admitted(whole, self._frame.cell(cell) + member, e.type)
         return self._text(whole) + member
@@ -468,7 +468,7 @@ class DataPrinter:
             case Literal() if type_ == STRING:
                 return self._frame.call("copy_literal", target, self._constant_string(value), "STRLEN") + ";"
             case Apply(_, Op.WITH_FIELD, (whole, _, index, part)) if self._text(whole) == target:  # `p.x = e`
-                field = _field_of(value)
+                field = field_of(value)
                 target += self._aggregates.member(field, self._text(index))
                 if field.type.fields:
                     return self._assignment(field.type, target, part)
@@ -483,11 +483,6 @@ class DataPrinter:
             return f"{self._host.assignment(type_)}(&{target}, {source});"
         needs_cast = type_.kind in (Kind.SIZED, Kind.BITS, Kind.ENUM) and type_.is_word and not source.isdigit()
         return f"{target} = {f'({value_type(type_)})' * needs_cast}{source};"
-
-
-def _field_of(e: Apply) -> StructField:
-    """That which a FIELD reads or a WITH_FIELD writes."""
-    return e.operands[0].type.field_at(e.operands[1].type.low)
 
 
 def _declared_as(type_: Type, text: str) -> str:

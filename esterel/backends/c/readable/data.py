@@ -15,7 +15,16 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, assert_never
 
-from esterel.backends.c.host import TEXT, HostDeclarations, is_narrower_than_c, literal, quoted, stored_type, value_type
+from esterel.backends.c.aggregates import AggregatePrinter, field_of, is_on_words, needs_admission
+from esterel.backends.c.host import (
+    TEXT,
+    HostDeclarations,
+    literal,
+    passed_range,
+    quoted,
+    stored_type,
+    value_type,
+)
 from esterel.backends.c.readable.code import Code, conditional, when
 from esterel.backends.c.readable.layout import CVariable, Layout, Span, declared
 from esterel.ir.grc.actions import Cell, Effect, Invoke, Lifetime, Require, Store, cell_of
@@ -95,6 +104,8 @@ class DataContext:
     support: set[str]  # the sections of runtime/readable/support.c that are used
     cells: dict[Cell, CVariable]
     fallback: Callable[[Apply, list[str]], str]  # prints an operator that is not known here
+    aggregates: AggregatePrinter
+    enumerations: dict[str, Type]  # by name
 
 
 class ReadableData:
@@ -105,6 +116,7 @@ class ReadableData:
         self._layout = context.layout
         self._port = port
         self._ranges = _RANGES | {"integer": context.integer}
+        self._ranges |= {name: passed_range(type_) for name, type_ in context.enumerations.items()}
         self._out: Code = []
 
     def variable(self, cell: Cell) -> CVariable:
@@ -115,7 +127,7 @@ class ReadableData:
             type_ = "bool" if type_ == "boolean" and cell not in self._context.shared else type_
             made = cells[cell] = self._layout.variable(name, type_, cell.place.instance, _SPANS[cell.lifetime])
             made.dimensions, made.signal = dimensions, cell.signal
-            made.is_small = not dimensions and cell.type.kind is not Kind.ABSTRACT
+            made.is_small = not dimensions and cell.type.kind is not Kind.ABSTRACT and not cell.type.is_aggregate
             if made.is_small and type_ != "bool":
                 made.zero = literal(Literal(cell.type, 0.0))[1:-1] if cell.type.is_real else self._number(0, type_).text
         return cells[cell]
@@ -207,7 +219,13 @@ class ReadableData:
         """The host may give anything that its C type holds, whereas indices rely on the declared range."""
         if type_ == BOOLEAN:
             return self._converted(value, "bool")
-        if not is_narrower_than_c(type_):
+        if not needs_admission(type_):
+            return value
+        if type_.enumerators or type_.is_aggregate:
+            wrong = self._temporary("wrong", CText("0", "int"), constant=False)
+            admitted = self._context.aggregates.admitted(type_, value.text, f"&{wrong.text}, 1")
+            value = self._temporary("admitted", CText(admitted, value_type(type_)))
+            self._check(CText(f"{wrong.text} != 0", "bool", "!="), Fault.RANGE)
             return value
         source = _RANGES.get(value.type, _RANGES["esterel_int32"])
         return self._restricted(self._converted(value, value_type(source)), source, type_, checked=True)
@@ -251,7 +269,9 @@ class ReadableData:
                 assert_never(e)
 
     def _literal(self, e: Literal) -> CText:
-        return self._number(int(e.value), value_type(e.type))
+        if e.type.is_aggregate:
+            return CText(self._context.aggregates.literal(e.type, int(e.value)), value_type(e.type))
+        return CText(literal(e), e.type.name) if e.type.enumerators else self._number(int(e.value), value_type(e.type))
 
     def _values(self, operands: Sequence[Expression]) -> list[CText]:
         """A string from the host is copied if another call comes before its use, since that may reuse the buffer."""
@@ -300,6 +320,8 @@ class ReadableData:
         values = self._values(e.operands)
         if op is Op.NOT:
             return negation(values[0])
+        if op in (Op.FIELD, Op.WITH_FIELD) or is_on_words(e) or first.type.fields and op in COMPARISONS:
+            return self._on_aggregates(e, values)
         if op in COMPARISONS:
             return self._comparison(op, first.type, last.type, *values)
         if op is Op.INDEX:
@@ -327,6 +349,27 @@ class ReadableData:
             CText(f"({value_type(e.type)}){self._context.fallback(e, texts)}", value_type(e.type)), e.type
         )
 
+    def _on_aggregates(self, e: Apply, values: list[CText]) -> CText:
+        printer, type_, texts = self._context.aggregates, value_type(e.type), [value.operand for value in values]
+        if e.op is Op.FIELD:
+            member = texts[0] + printer.member(field_of(e), texts[2]).replace("[+", "[")
+            return CText(f"{member} != 0u", "bool", "!=") if e.type == BOOLEAN else CText(member, type_)
+        if e.op is Op.WITH_FIELD:
+            stored = self._as_field(field_of(e).type, values[3])
+            return CText(printer.with_field(e.type, field_of(e), texts[0], texts[2], stored), type_)
+        if e.operands[0].type.fields:
+            same = CText(f"{printer.equal(e.operands[0].type, *texts)} != 0", "bool", "!=")
+            return same if e.op is Op.EQ else negation(same)
+        text = printer.bitwise(
+            e.op, e.type, [(operand.type, text) for operand, text in zip(e.operands, texts, strict=True)]
+        )
+        if e.type == BOOLEAN:
+            return CText(f"{text} != 0", "bool", "!=")
+        return self._wrapped(CText(text, _LONG_WORD), e.type) if e.type.is_word else CText(text, type_)
+
+    def _as_field(self, type_: Type, value: CText) -> str:
+        return f"(unsigned char){value.operand}" if type_ == BOOLEAN else self._converted(value, value_type(type_)).text
+
     def _connective(self, sign: str, first: Expression, second: Expression) -> CText:
         left = self._value(first)
         before, right = self._apart(second)
@@ -340,7 +383,7 @@ class ReadableData:
 
     def _choice(self, e: Apply) -> CText:
         type_ = "bool" if e.type == BOOLEAN else value_type(e.type)
-        if found := as_table(e):
+        if not e.type.is_aggregate and (found := as_table(e)):
             index, entries = found
             table = self._layout.variable("constants", type_, None, Span.TEMPORARY).read
             listed = ", ".join([self._converted(self._value(entry), type_).text for entry in entries])
@@ -512,9 +555,13 @@ class ReadableData:
 
     # Effects
 
-    def _store(self, store: Store) -> None:
+    def _store(self, store: Store, from_host: bool = False) -> None:
         variable, type_, value = self.variable(store.cell), store.cell.type, store.value
-        if not type_.element:
+        if isinstance(value, Apply) and value.op is Op.WITH_FIELD and _is_read_of(value.operands[0], store.cell):
+            field, (position, part) = field_of(value), self._values(value.operands[2:])
+            member = self._context.aggregates.member(field, position.text).replace("[+", "[")
+            self._out.append(f"{variable.written}{member} = {self._as_field(field.type, part)};")
+        elif not type_.element:
             self._assign(type_, CText(variable.written, variable.type), self._value(value), variable.address)
         elif store.index:
             target = f"{variable.written}[{self._value(store.index).text}]"
@@ -527,6 +574,7 @@ class ReadableData:
                 source = self._value(value)
                 element = CText(f"{source.text}[{index}]", source.type)
             before, self._out = self._out, []
+            element = self._from_host(element, type_.element) if from_host else element
             self._assign(type_.element, CText(f"{variable.written}[{index}]", variable.type), element)
             self._out = [
                 *before,
@@ -555,16 +603,21 @@ class ReadableData:
             if argument.type == STRING and any(cell in invoke.references for cell in reads):
                 arguments[number] = self._copy_of(CText(arguments[number], TEXT)).text
         passed = [self.variable(cell).address for cell in invoke.references]
-        self._out.append(f"{self._context.host.procedure(invoke.procedure)}({', '.join(passed + arguments)});")
+        passed = invoke.procedure.as_declared(passed + arguments)
+        self._out.append(f"{self._context.host.procedure(invoke.procedure)}({', '.join(passed)});")
         for cell in invoke.references:
-            if is_narrower_than_c(cell.type):
-                self._store(Store(cell, Read(cell.type, cell, cell.place)))
+            if needs_admission(cell.type.element or cell.type):
+                self._store(Store(cell, Read(cell.type, cell, cell.place)), from_host=True)
 
 
 def _string(text: str) -> str:
     """MISRA wants each octal escape to end at the next one, or at the end of a literal."""
     spelled = re.sub(r"\\(134|042|077)", lambda escape: "\\" + chr(int(escape[1], 8)), quoted(text))
     return re.sub(r'(\\[^0-7])|(\\[0-7]{3})(?!\\|"$)', lambda escape: escape[1] or escape[2] + '" "', spelled)
+
+
+def _is_read_of(e: Expression, cell: Cell) -> bool:
+    return isinstance(e, Read) and e.variable is cell
 
 
 def _calls_host(root: Expression) -> bool:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 
 from esterel.backends.c import names as c_names
+from esterel.backends.c.aggregates import AggregatePrinter
 from esterel.backends.c.frame import support_sections
 from esterel.backends.c.host import TEXT, HostDeclarations, value_type
 from esterel.backends.c.interfaces import ClassicUnit
@@ -57,9 +58,21 @@ class ReadableUnit(ClassicUnit):
         acts = [node for node in g.in_control_order(graph.root) if isinstance(node, g.Act)]
         shared = {cell for act in acts for e in act.action.effects if isinstance(e, Invoke) for cell in e.references}
         shared.update(cell for site in graph.tasks for cell in site.references)
-        self._context = DataContext(self._layout, self.host, program.integer, checks, shared, set(), {}, self._borrowed)
+        enumerations = {type_.name: type_ for type_ in program.named_types if type_.enumerators}
+        self._context = DataContext(
+            self._layout,
+            self.host,
+            program.integer,
+            checks,
+            shared,
+            set(),
+            {},
+            self._borrowed,
+            AggregatePrinter(self.frame),
+            enumerations,
+        )
         self._readable = ReadableData(self._context, self._port_value)
-        self._is_borrowing = False
+        self._is_borrowing = bool(program.named_types or program.widest_vector)
         members = self._local_names()
         self._presence = {signal: members.fresh(signal.name) for signal in program.inputs}
         self._bank_names = self._local_names()
@@ -244,7 +257,13 @@ class ReadableUnit(ClassicUnit):
         faults, bits = ",\n  ".join(f"ESTEREL_{fault.name}" for fault in Fault), "esterel_int32" if is_long else "short"
         sections = [text.replace("@BITS", bits).replace("@FAULTS", faults) for text in sections]
         lines = [banner(self.program), *borrowed, runtime_text("readable/begin.h"), types, *tasks, *sections]
-        return [*lines, *support_sections(self.frame.support), *self.host.inclusion(), ""]
+        return [
+            *lines,
+            *support_sections(self.frame.support),
+            *self.frame.table_definitions(),
+            *self.host.inclusion(),
+            "",
+        ]
 
     def _input_types(self) -> list[str]:
         if not self.inputs:
@@ -280,7 +299,7 @@ def _sections(wanted: set[str]) -> list[str]:
 
 
 def _identifier(name: str) -> str:
-    return name.replace("]", "").replace("[", "_").replace("-", "minus_")
+    return name.replace("]", "").replace("[", "_").replace(".", "_").replace("-", "minus_")
 
 
 def _lines(texts: list[str]) -> list[CLine]:
