@@ -456,7 +456,8 @@ class Scope:
         if not selectors or not isinstance(name, s.Name) or name is root and name.text in self.names[DATA]:
             return root, selectors
         while isinstance(port := self.names[SIGNAL].get(name.text), PortEntry):
-            field = next(iter(selectors[len(port.dimensions) :]), None)
+            is_whole = selectors and isinstance(selectors[0], s.Field)  # `P.S` is then the array of each `P[i].S`
+            field = next(iter(selectors[0 if is_whole else len(port.dimensions) :]), None)
             if not isinstance(field, s.Field):
                 break
             self.note_use(name, port.place)
