@@ -54,7 +54,7 @@ def outputs_formatter(signals: Iterable[Signal]) -> Callable[[Mapping[str, Any]]
     """Settles once how each output is spelled, since a run may print millions."""
 
     def speller(name: str, type_: Type | None) -> Callable[[Any], str]:
-        if type_ is None or type_.is_whole or type_.is_real:
+        if type_ is None or type_.is_whole and not (type_.enumerators or type_.fields) or type_.is_real:
             return (name + ("" if type_ is None else "({})" if type_.is_whole else "({:f})") + " ").format
         return lambda value: format_output(name, type_, value) + " "
 

@@ -57,7 +57,7 @@ def draw_wiring(part: InstanceNode, unit: s.Unit) -> Markup:
 
 
 def _stem(name: str) -> str:
-    return name.partition("[")[0]
+    return re.sub(r"\[\d+\]", "", name)
 
 
 def _rows(part: InstanceNode) -> list[Row]:
@@ -77,10 +77,10 @@ def _instances(part: InstanceNode, rows: list[Row]) -> list[Column]:
         merged = copies[child.place] > MAX_COPIES
         title = f"{child.label.split()[0]} × {copies[child.place]}" if merged else child.label
         junctions = columns.setdefault(child.place if merged else child, Column(title, child.module, {})).junctions
-        for name, role, signal in child.ports:
+        for name, role, signal in [port for port in child.ports if port.signal in homes]:  # the rest are unconnected
             row, old = rows[homes[signal]], junctions.get(homes[signal], Connection())
             names_element = not merged and "[" not in name and len(row.signals) > 1
-            element = signal.name.removeprefix(_stem(signal.name)) if names_element else ""
+            element = "".join(re.findall(r"\[\d+\]", signal.name)) if names_element else ""
             own_name = "" if _stem(name) == row.name else _stem(name)
             label = f"{element} {own_name}".strip()
             labels = old.labels if not label or label in old.labels else (*old.labels, label)
