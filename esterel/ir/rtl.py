@@ -63,6 +63,7 @@ class Net:
 class SizedNumber(NamedTuple):
     type: NetType
     value: int
+    name: str = ""  # of a value of an enumeration, which the printer then declares as a constant
 
 
 class PartSelect(NamedTuple):

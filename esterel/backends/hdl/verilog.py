@@ -63,6 +63,7 @@ class _VerilogPrinter:
     def __init__(self, module: rtl.RtlModule) -> None:
         self._module = module
         self._read: dict[Net, int] = defaultdict(int)  # which of its bits
+        self._constants: dict[str, str] = {}  # the declarations of those that are used
 
     def text(self) -> str:
         module = self._module
@@ -76,6 +77,7 @@ class _VerilogPrinter:
             *map(self._loop, module.loops),
             *map(self._assertions, module.assertions),
         ]
+        blocks.insert(0, sorted(self._constants.values()))
         blocks.append(self._unused([*inputs, *module.registers, *module.body.wires]))
         gate = runtime_text("hdl/clock_gate.v").replace("CELL", module.clock_gate.name) if module.clock_gate else ""
         waivers = [*LINT_WAIVERS]
@@ -239,8 +241,10 @@ class _VerilogPrinter:
             case Net():
                 self._read[e] = _all_bits(e)
                 return e.name
-            case SizedNumber(type_, value):
-                return number(type_, value)
+            case SizedNumber(type_, value, name):
+                if name:
+                    self._constants[name] = f"localparam {vector(type_)}{name} = {number(type_, value)};"
+                return name or number(type_, value)
             case PartSelect(type_, net, low):
                 self._read[net] |= ((1 << type_.width) - 1) << low
                 bits = f"{net.name}[{low}]" if type_ == BIT else f"{net.name}[{low + type_.width - 1}:{low}]"

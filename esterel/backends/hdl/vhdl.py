@@ -84,6 +84,7 @@ class _VhdlPrinter:
     def __init__(self, module: rtl.RtlModule) -> None:
         self._module = module
         self._needs_to_logic = False
+        self._constants: dict[str, str] = {}  # the declarations of those that are used
 
     def text(self) -> str:
         module = self._module
@@ -94,6 +95,7 @@ class _VhdlPrinter:
         declarations = [
             runtime_text("hdl/to_logic.vhd").splitlines() if self._needs_to_logic else [],
             *map(_component, components.values()),
+            sorted(self._constants.values()),
             *[self._signals([table]) for table in module.tables],
             self._signals(module.registers, module.powers_up),
             _synchronisers([net.name for net in module.registers if net.synchronises]),
@@ -230,8 +232,10 @@ class _VhdlPrinter:
         match e:
             case Net():
                 return e.name
-            case SizedNumber(type_, value):
-                return number(type_, value)
+            case SizedNumber(type_, value, name):
+                if name:
+                    self._constants[name] = f"constant {name} : {subtype(type_)} := {number(type_, value)};"
+                return name or number(type_, value)
             case rtl.PartSelect(type_, net, low):
                 if type_ == BIT:
                     return f"{net.name}({low})"
@@ -248,8 +252,9 @@ class _VhdlPrinter:
 
     def _operation(self, e: WordOperation) -> str:
         spelled, last = spelling_of(e.op, e.type.signed), e.operands[-1]
+        is_named = isinstance(last, SizedNumber) and last.name
         is_natural = isinstance(last, SizedNumber) and last.type != BIT and 0 <= last.value <= LARGEST_INTEGER
-        if OPERATORS[e.op].typing is Typing.SHIFT or spelled.vhdl_takes_integer and is_natural:
+        if OPERATORS[e.op].typing is Typing.SHIFT or spelled.vhdl_takes_integer and is_natural and not is_named:
             operands = [self._operand(e.operands[0]), self._integer(last)]
         else:
             operands = [self._operand(operand, among_gates=e.op in (Op.AND, Op.OR)) for operand in e.operands]

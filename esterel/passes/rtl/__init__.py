@@ -17,6 +17,7 @@ from esterel.ir.grc.selection import Region, stable_name
 from esterel.ir.kernel.data import Signal
 from esterel.ir.operators import Fault, Op
 from esterel.ir.rtl import BIT, Assignment, Expression, IfChain, Net, SizedNumber, Statement
+from esterel.ir.types import Type
 from esterel.passes.datapath.memories import changes_of, fills_of, is_large, registered_reads
 from esterel.passes.rtl.logic import WireMaker, negated
 from esterel.passes.rtl.ports import Pinout, file_name, origin
@@ -46,6 +47,7 @@ class _ModuleMaker:
         terms = flow.live()
         self._memory_outputs = {held for read, held in registered_reads(flow).items() if is_large(read.operands[0])}
         self._registers = {term: self._register(term) for term in terms if term in flow.states}
+        self._types = {net: term.type for term, net in self._registers.items()}
         nets = {term: net for term in terms if (net := self._outside(term))}
         self._tables = {
             term: Net(pinout.net_type(term.type), pinout.names.fresh("lookup"), length=len(_padded(term)))
@@ -64,7 +66,7 @@ class _ModuleMaker:
         logic.top.wires = dict.fromkeys(pinout.inner) | logic.top.wires
         for signal, (presence, value) in pinout.outputs.items():
             self._drive(presence, flow.outputs[signal])
-            self._drive(value, flow.values.get(signal))
+            self._drive(value, flow.values.get(signal), signal.type)
         errors = [error for error in map(self._instantiate, submodules) if error]
         if pinout.error and flow.error and errors:
             logic.top.outputs.append((pinout.error, logic.gate(Op.OR, [logic.value(flow.error), *errors]), ""))
@@ -141,11 +143,13 @@ class _ModuleMaker:
             add("implication", implication.premise.place, True, logic.gate(Op.AND, [premise, negated(conclusion)]))
         return found
 
-    def _drive(self, port: Net | None, term: Term | None) -> None:
+    def _drive(self, port: Net | None, term: Term | None, type_: Type | None = None) -> None:
         logic = self._logic
         if port and term:
             logic.body, logic.label = logic.top, self._flow.labels.get(term)
-            logic.top.outputs.append((port, logic.driver(term, port.type), logic.comment(term)))
+            logic.top.outputs.append(
+                (port, logic.named_arms(logic.driver(term, port.type), type_), logic.comment(term))
+            )
 
     def _outside(self, term: Term) -> Net | None:
         pinout = self._pinout
@@ -211,7 +215,7 @@ class _ModuleMaker:
             logic.body, index = logic.loops[lane].body, logic.loops[lane].counter
 
         def assign(term: Term, *causes: Term) -> list[Statement]:
-            new = self._sampled(logic.value(term, register.type))
+            new = self._sampled(logic.named(logic.value(term, register.type), self._types.get(register)))
             return [Assignment(register, new, index, logic.comment(term, *causes))]
 
         arms: list[tuple[Expression | None, list[Statement]]] = []

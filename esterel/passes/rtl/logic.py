@@ -12,6 +12,8 @@ from esterel.ir.grc.selection import stable_name
 from esterel.ir.operators import COMPARISONS, OPERATORS, Fault, Op, Typing
 from esterel.ir.ranges import hull
 from esterel.ir.rtl import BIT, Driver, Expression, Net, NetKind, NetType, PartSelect, SizedNumber, WordOperation
+from esterel.ir.types import Type
+from esterel.ir.values import exported
 from esterel.passes.rtl.ports import Pinout, origin
 
 LONGEST_EXPRESSION = 16  # operators and operands, or arms of a multiplexer, that a reader can take in
@@ -31,6 +33,7 @@ class WireMaker:
         self._nets = nets
         self._results: dict[Term, tuple[Net, ...]] = {}  # of each CALL
         self._labels = dict(flow.labels)
+        self._enumerators: dict[tuple[Type, SizedNumber], SizedNumber] = {}
         self._lanes: dict[Term, Term] = {}  # the lane that a term depends on
         self.top = self.body = rtl.ModuleBody()  # new wires go to `body`
         self.label: Origin | None = None  # and their comments point to this
@@ -164,6 +167,21 @@ class WireMaker:
             result = self._converted(result, self._type(term))
         return self._converted(result, wanted)
 
+    def named(self, value: Expression, type_: Type | None) -> Expression:
+        """A number that goes to or is compared with a value of an enumeration gets its name."""
+        if not isinstance(value, SizedNumber) or not type_ or not isinstance(name := exported(type_, value.value), str):
+            return value
+        if (type_, value) not in self._enumerators:
+            fresh = self._pinout.names.fresh(f"{type_}_{name}")
+            self._enumerators[type_, value] = value._replace(name=fresh)
+        return self._enumerators[type_, value]
+
+    def named_arms(self, driver: Driver, type_: Type | None) -> Driver:
+        if not isinstance(driver, rtl.Multiplexer):
+            return self.named(driver, type_)
+        arms = [(test, self.named(value, type_)) for test, value in driver.arms]
+        return rtl.Multiplexer(driver.type, arms, self.named(driver.otherwise, type_))
+
     def _converted(self, value: Expression, wanted: NetType) -> Expression:
         own = value.type
         if own == wanted:
@@ -203,7 +221,7 @@ class WireMaker:
         left, right = self.value(a, own), self.value(b, own)
         if op is Op.EQ and isinstance(left, PartSelect) and isinstance(right, SizedNumber) and own.width == 1:
             return left._replace(type=BIT) if right.value else negated(left._replace(type=BIT))
-        return WordOperation(BIT, op, (left, right))
+        return WordOperation(BIT, op, (left, self.named(right, a.type)))
 
     def _distance(self, term: Term, shifted: NetType) -> Expression:
         """One that is longer than the shifted word may be cut down to its width."""
