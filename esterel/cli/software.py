@@ -164,17 +164,21 @@ def _worst_reaction(
     return worst, not options.host and bool(Uses(program).host_objects or program.types)
 
 
+def _calls(cost: dict[str, int]) -> str:
+    return f"{cost['host_calls']} call{'s' * (cost['host_calls'] != 1)} of the host"
+
+
 def _described(report: dict[str, Any], output: str | None) -> str:
     memory, bound, worst = report["memory"], report["bound"], report["worst"]
     lines = [f"{report['module']} at -O {report['level']}", "", f"{'bytes':<16}" + "".join(f"{c:>12}" for c in memory)]
     for label, key in (("state", "state_bytes"), ("tables", "table_bytes"), ("stack, at most", "stack_bytes")):
         lines.append(f"{label:<16}" + "".join(f"{figures[key]:>12}" for figures in memory.values()))
     lines += [f"the state also holds {count} of type {name}" for name, count in report["abstract_values"].items()]
-    lines += ["", f"no reaction takes more than {bound['steps']} steps or {bound['host_calls']} calls of the host"]
+    lines += ["", f"no reaction takes more than {bound['steps']} steps or {_calls(bound)}"]
     if not worst:
         return "\n".join([*lines, "no reaction was found that is free of run-time errors"])
     lines.append(
-        f"the most expensive one found takes {worst['steps']} steps and {worst['host_calls']} calls of the host, "
+        f"the most expensive one found takes {worst['steps']} steps and {_calls(worst)}, "
         f"in instant {worst['instant']}: roughly {worst['estimated_cycles']} cycles on {worst['cpu']}"
     )
     if worst["assumes_host"]:

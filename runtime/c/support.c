@@ -2,10 +2,10 @@
    otherwise change them. A section's first line has its name, then the earlier sections that it needs. */
 
 /* --- frugal */
-/* Flash is short, so an error sets one byte instead of its number. And gcc for the AVR must not know that a variable
-   starts as zero, or it would load that zero again on every path that leaves the variable alone. */
+/* Flash is short, so an error sets one byte instead of its number. And gcc must not know that a variable starts as
+   zero, or it would load that zero again, or copy the code that follows, for every path that leaves it alone. */
 #define ESTEREL_FRUGAL
-#if defined __AVR__ && defined __GNUC__
+#if defined __GNUC__ && !defined __clang__
 #define ESTEREL_OPAQUE(variable) __asm__("" : "+r"(variable))
 #else
 #define ESTEREL_OPAQUE(variable) ((void)0)

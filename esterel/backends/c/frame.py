@@ -165,7 +165,7 @@ class Frame:
         self._declared += variables
         opaque = variables if are_words and "frugal" in self.support else []
         lines = [f"{variable.type} {variable.name} = 0;" for variable in variables]
-        return lines + [f"ESTEREL_OPAQUE({variable.name});" for variable in opaque if variable.type == "unsigned char"]
+        return lines + [f"ESTEREL_OPAQUE({variable.name});" for variable in opaque]
 
     def local_declarations(self) -> list[str]:
         unread = self.cells.keys() - self.read - self.shared
