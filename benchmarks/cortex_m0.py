@@ -22,6 +22,7 @@ from tests.random.stimuli import stimuli
 
 INSTANTS = 1000
 CC = ["arm-none-eabi-gcc", "-mcpu=cortex-m0", "-mthumb", "-Os", "-w", "-fno-common", "-I."]
+WITHIN_A_MINUTE = ["sh", "-c", 'ulimit -t 60; exec "$@"', "sh"]  # of CPU time
 OURS = {
     "default": [],
     "-O area": ["--cpu", "cortex-m0", "-O", "area"],
@@ -118,11 +119,11 @@ def _measured(command, work):
     """The bytes of flash, the worst cycles and the mean, or None if a step fails or takes over a minute."""
     Path(work, "prog.c").unlink(missing_ok=True)
     try:
-        run("timeout", "60", *command, cwd=work)
-        run("timeout", "60", *CC, "-c", "prog.c", cwd=work)
+        run(*WITHIN_A_MINUTE, *command, cwd=work)
+        run(*WITHIN_A_MINUTE, *CC, "-c", "prog.c", cwd=work)
         run(*CC, "-nostdlib", "-T", "layout.ld", "driver.o", "prog.o", "-lgcc", "-o", "prog.elf", cwd=work)
         run("arm-none-eabi-objcopy", "-O", "binary", "prog.elf", "prog.bin", cwd=work)
-        cycles = run("timeout", "60", "node", Path(__file__).with_suffix(".js"), "prog.bin", cwd=work).output.split()
+        cycles = run(*WITHIN_A_MINUTE, "node", Path(__file__).with_suffix(".js"), "prog.bin", cwd=work).output.split()
     except subprocess.CalledProcessError:
         return None
     flash = sum(map(int, run("arm-none-eabi-size", "prog.o", cwd=work).output.splitlines()[1].split()[:2]))
