@@ -11,7 +11,7 @@ from esterel.ir.dataflow.builder import is_literal
 from esterel.ir.dataflow.terms import Form, StateElement, Term
 from esterel.ir.operators import Op
 from esterel.ir.types import BOOLEAN
-from esterel.passes.datapath.context import Claim, PassContext
+from esterel.passes.datapath.context import PassContext
 from esterel.support.graphs import cone
 from esterel.support.record import replace
 
@@ -29,11 +29,13 @@ def share_control(context: PassContext) -> None:
     if len(set(modules)) == len(modules) or not context.space:
         return
     control = _Control(context)
-    result, meanings, invariants, graph = follow_with_meanings(AFTER_DATA[context.level], control.circuit)
+    result, meanings, invariants, graph = follow_with_meanings(
+        AFTER_DATA["area" if context.level == "area" else "1"], control.circuit
+    )
     if len(control.circuit.registers()) - len(result.registers()) < FEWEST_SAVED:
         return
     registers = control.install(result)
-    if context.claims is not None:
+    if context.proving:
         builder, terms = context.builder, dict(control.terms)
 
         def term_of(wire: Wire) -> Term:
@@ -41,8 +43,8 @@ def share_control(context: PassContext) -> None:
 
         for node in graph.gates_behind([*meanings, *invariants]):
             terms[node] = builder.all_of(map(term_of, graph.fanins[node]))
-        context.claims += [Claim(builder.true, term_of(wire), builder.true) for wire in invariants]
-        context.claims += [Claim(builder.true, term_of(w), held) for w, held in zip(meanings, registers, strict=True)]
+        context.claims += [(None, term_of(wire), builder.true) for wire in invariants]
+        context.claims += [(None, term_of(w), held) for w, held in zip(meanings, registers, strict=True)]
 
 
 class _Control:
