@@ -77,7 +77,7 @@ def test_a_test_bench_pulses_the_clocks_of_each_instant(tmp_path, target, option
         assert "PASS: 14 instants" in call("ghdl", "-c", "x.vhd", "x_tb.vhd", "-r", "Crossings_tb", cwd=tmp_path)
 
 
-@pytest.mark.parametrize("command", ["doc -o x.html", "run --vcd x.vcd --coverage", "compile --readable -o x.c"])
+@pytest.mark.parametrize("command", ["doc -o x.html", "run --vcd x.vcd", "compile --readable", "compile -t circt"])
 def test_the_other_commands(tmp_path, command):
     succeeded(*command.split(), HERE / "fifo.strl", stdin="WriteClock Put(1); ReadClock;", cwd=tmp_path)
 

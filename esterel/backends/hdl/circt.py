@@ -98,7 +98,7 @@ class _CirctPrinter:
         drivers = {net: self._driver(driver) for net, driver, _ in module.body.outputs}
         for net in [net for net in drivers if net not in module.ports]:  # these go to a submodule
             self._define(self._value(net), f"hw.wire {drivers[net]} : i{net.type.width}")
-        results = [drivers[net] for net, is_output in module.ports.items() if is_output]
+        results = [drivers.get(net, self._value(net)) for net, is_output in module.ports.items() if is_output]
         types = ", ".join([f"i{result.width}" for result in results])
         self._lines.append(f"hw.output {', '.join(map(str, results))} : {types}" if results else "hw.output")
         # A parameter that the user need not set serves only an initial value that nothing reads.

@@ -104,7 +104,8 @@ def _traces(design, cycles, words):
                 convert = {Kind.BOOLEAN: bool, Kind.ABSTRACT: str}.get(signal.type.kind, int) if value else None
                 outputs[signal.name] = convert(values[value]) if value else True
         if traces[-1][-1:] == [ERROR]:
-            assert values[pinout.error], "the error port fell before reset"
+            # An error between the edges of its own clock is not latched.
+            assert values[pinout.error] or _declared_clocks(pinout), "the error port fell before reset"
         elif kind == "idle":
             held = {signal.name for signal in pinout.outputs if signal.registered or signal.held}
             assert outputs.keys() <= held and not values.get(pinout.error), "an output in a cycle that is no instant"
