@@ -63,7 +63,7 @@ SECONDS_TO_TIDY_UP = 2.0
 SHALLOW_INSTANTS = 100  # up to here every depth is reported; past it, only now and then
 # The workers, in the order in which they start, each with its niceness. Those that most often win start first and get
 # most of the processors, so that the rest cannot starve them.
-WORKERS = {"counters": 0, "relations": 0, "abc": 0, "pdr": 4, "simulation": 4, "bdd": 4, "bmc": 8}
+WORKERS = {"counters": 0, "relations": 0, "abc": 0, "bdd": 0, "simulation": 3, "pdr": 3, "bmc": 6}
 SECONDS_BETWEEN_STARTS = 1.0  # once there are more workers than processors
 TIDY = ("abc", "simulation")  # these have temporary files and children of their own to see to
 
