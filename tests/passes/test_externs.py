@@ -160,6 +160,8 @@ def test_a_proof_leaves_the_block_free_but_for_its_assumptions(folder):
     promise = """module Fair: input Request, Arbiter_Grant; output Bad;
     sustain Bad if Arbiter_Grant and not Request end module"""
     assert esterel.loads(GRANTS % "" + "\n" + promise, main="Top").verify(never="Stray", assume="Fair")
+    contract = GRANTS.replace("%s", "%s assume Asked = Grant => Request;", 1)
+    assert esterel.loads(contract % "", main="Top").verify(never="Stray")
 
 
 LOOPED = """extern module E: input A %s; output Q %s; %s end module
