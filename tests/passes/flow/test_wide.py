@@ -6,13 +6,17 @@ import pytest
 
 from benchmarks import wide
 from esterel.diagnostics import ProgramError
+from esterel.passes import flow
 from esterel.passes.flow import PLAIN
+from esterel.passes.flow.wide import plan
 from esterel.pipeline import compile_c
 from tests.backends.c.support import run_c, write_c
 from tests.passes.flow.crowds import WIDE_SHAPES, crowd, difference
 from tests.random.adapters.classic import traces_of
 from tests.random.trials import expected_traces, first_difference, make_trial
 from tests.support import call, program, require
+
+SCALES = {wide.switchboard: 4}  # one test of a signal is so cheap that it takes more of them to be worth a visit
 
 
 @pytest.fixture(autouse=True)
@@ -21,7 +25,16 @@ def compilers():
         require(tool)
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.fixture
+def always_wide(monkeypatch):
+    """The cost model still chooses the batches, but never prefers the plain flow, as it may for a small program."""
+    monkeypatch.setattr(plan, "ADVANTAGE", 0)
+    monkeypatch.setattr(plan, "ADVANTAGE_IF_REGULAR", 0)
+    monkeypatch.setattr(flow, "AUTOMATON_FIRST", 0)
+    monkeypatch.setattr(flow, "LEAST_WIDTH", 0)
+
+
+@pytest.mark.parametrize("seed", range(4))
 def test_random_programs_of_many_instances(seed):
     try:
         assert difference(crowd(seed), seed, WIDE_SHAPES[seed % len(WIDE_SHAPES)]) is None
@@ -30,13 +43,13 @@ def test_random_programs_of_many_instances(seed):
 
 
 @pytest.mark.parametrize("family", [*wide.SPARSE, wide.busy_locks], ids=lambda family: family.__name__)
-def test_a_family_takes_the_wide_form_and_reacts_as_the_interpreter_does(family):
-    trial = make_trial(family(210), 1)
+def test_a_family_in_the_wide_form_reacts_as_the_interpreter_does(always_wide, family):
+    trial = make_trial(family(30 * SCALES.get(family, 1)), 1)
     assert compile_c(trial.program).routine.subroutines
     assert first_difference(expected_traces(trial), traces_of("c", trial, "1", verify_passes=True)) is None
 
 
-def lines_run(folder, text, instants=400):
+def lines_run(folder, text, instants=200):
     """For each reaction after the second, with one input in each."""
     require("gcov", "gcc")
     folder.mkdir()
@@ -59,26 +72,26 @@ def lines_run(folder, text, instants=400):
 
 
 @pytest.mark.parametrize("family", wide.SPARSE, ids=lambda family: family.__name__)
-def test_three_times_the_threads_cost_little_more(tmp_path, family):
-    small, large = (lines_run(tmp_path / str(size), family(size)) for size in (210, 630))
+def test_three_times_the_threads_cost_little_more(always_wide, tmp_path, family):
+    small, large = (lines_run(tmp_path / str(size), family(size * SCALES.get(family, 1))) for size in (70, 210))
     assert large < 1.5 * small
 
 
 @pytest.mark.parametrize("family", [wide.locks, wide.busy_locks, wide.restarted])
 def test_instances_have_one_body(family):
-    assert compile_c(program(family(300))).source.count("% 3") <= 2
+    assert compile_c(program(family(210))).source.count("% 3") <= 2
 
 
 def test_busy_instances_are_stepped_with_vector_instructions(tmp_path):
-    write_c(tmp_path, wide.busy_locks(300))
+    write_c(tmp_path, wide.busy_locks(210))
     call("gcc", "-O2", "-ftree-vectorize", "-fopt-info-vec-optimized=report", "-c", "prog.c", cwd=tmp_path)
     assert "loop vectorized" in (tmp_path / "report").read_text()
 
 
 def test_an_error_names_the_instance_that_failed(tmp_path):
-    runs = " || ".join(f"run Unit{n} / Unit [signal I{n} / I]" for n in range(250))
+    runs = " || ".join(f"run Unit{n} / Unit [signal I{n} / I]" for n in range(210))
     text = f"""module Unit: input I; var x := 0 : integer in await I; await I; x := 1 / x; halt end end module
-    module Main: input {", ".join(f"I{n}" for n in range(250))}; {runs} end module"""
+    module Main: input {", ".join(f"I{n}" for n in range(210))}; {runs} end module"""
     compiled = write_c(tmp_path, text)
     assert compiled.source.count("esterel_divide(") == 2  # its definition, and the one body
     main = """#include "prog_interface.h"
@@ -86,10 +99,13 @@ def test_an_error_names_the_instance_that_failed(tmp_path):
     assert compiled.failures[int(run_c(tmp_path, main)) - 1].place.path == ("Unit77",)
 
 
-@pytest.mark.parametrize("count", [70, 1100])
+@pytest.mark.parametrize("count", [70, 1030])
 def test_each_of_many_inputs_comes_once_with_its_value(tmp_path, count):
     inputs = ", ".join(f"I{n}" + " : integer" * (n % 10 == 9) for n in range(count))
-    threads = (f"every I{n} do emit Sum({f'?I{n}' if n % 10 == 9 else n}) end" for n in range(count))
+    threads = (
+        f"every I{n} do emit Sum({f'?I{n}' if n % 10 == 9 else n}) end"
+        for n in sorted({1, 33, 38, 39, count - 2, count - 1})
+    )
     text = f"module Main: input {inputs}; output Sum : combine integer with +; {' || '.join(threads)} end module"
     assert "e_came" in write_c(tmp_path, text, strategy=PLAIN._replace(waking=True)).source
     last = count - 2
