@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.backends.hdl.circt import exported_verilog
 from tests.support import EXAMPLES, call, esterel, missing, require
 
 SBY = str(Path(sys.executable).with_name("yowasp-sby"))
@@ -34,6 +35,14 @@ def test_the_vhdl_passes_its_test_bench():
     compiled("vhdl", "--testbench", "logger.esi")
     call("ghdl", "-a", "-Werror", "sram.vhd", "logger.vhd", "logger_tb.vhd")
     assert "PASS" in call("ghdl", "--elab-run", "Logger_tb")
+
+
+def test_circt_instantiates_the_memory():
+    require("iverilog")
+    compiled("circt")
+    assert "hw.module.extern @Sram" in (text := Path("logger.mlir").read_text())
+    Path("logger.v").write_text(exported_verilog(text))
+    call("iverilog", "-g2012", "-s", "Logger", "logger.v", "sram.v")
 
 
 def test_it_is_synthesised_and_placed():

@@ -31,7 +31,7 @@ SUFFIXES = {
 }
 SUFFIXES["llvm"] = ".ll"
 _C = ("c", "c-eq")
-_EXTERNS = {"verilog": INSTANTIATED, "vhdl": INSTANTIATED, "blif": OPEN, "aiger": OPEN}
+_EXTERNS = {"verilog": INSTANTIATED, "vhdl": INSTANTIATED, "circt": INSTANTIATED, "blif": OPEN, "aiger": OPEN}
 _RESTRICTED = {  # options, and the targets that they apply to
     "reentrant": ("--reentrant", _C),
     "header": ("--header", _C),
