@@ -14,7 +14,9 @@ MAX_QUOTED = 60  # characters of the source in a comment
 
 # A line may break between any two of these. A string literal stays whole, and so does a negative exponent.
 _PIECES = re.compile(r'(?:"(?:\\.|[^"])*"|[^ "(),]+)*[(),]* *')
-_UNSAFE_IN_COMMENT = re.compile(r"[^ -~]|\\|(?<=\*)/|(?<=/)\*|(?<=\?)\?")  # it could end, nest or continue the comment
+_UNSAFE_IN_COMMENT = re.compile(
+    r"[^ -~]|\\|(?<=\*)/|(?<=/)\*|(?<=\?)\?(?=[-=/'()!<>])"
+)  # it could end, nest or continue the comment
 
 
 def braced(head: str, body: Iterable[str]) -> str:

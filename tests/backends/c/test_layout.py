@@ -1,10 +1,12 @@
 """The generated C is tidy: narrow lines, nothing unused, and the source beside each block."""
 
 import re
+from pathlib import Path
 
 import pytest
 
-from esterel.pipeline import compile_c, link_files
+from esterel.elaborate.search import read_sources
+from esterel.pipeline import compile_c, link
 from tests.backends.c.support import COMPILERS, run_c, write_c
 from tests.support import EXAMPLES
 from tests.test_examples import NAMES, sources
@@ -13,8 +15,9 @@ from tests.test_examples import NAMES, sources
 @pytest.mark.parametrize("level", ["0", "1", "area"])
 @pytest.mark.parametrize("name", NAMES)
 def test_examples_are_tidy(name, level):
-    files = {file: (EXAMPLES / name / file).read_text().splitlines() for file in sources(name)}
-    compiled = compile_c(link_files([EXAMPLES / name / file for file in files]), level=level, base=name)
+    read = read_sources([EXAMPLES / name / file for file in sources(name)])
+    files = {Path(source.name).name: source.text.splitlines() for source in read}
+    compiled = compile_c(link(read), level=level, base=name)
     assert max(map(len, (compiled.source + compiled.header).splitlines())) < 120
     reaction = compiled.source[compiled.source.rindex("#endif\n{") :]
     assert not re.search(r"\(void\)e_\w+;", reaction)
