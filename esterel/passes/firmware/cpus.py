@@ -72,7 +72,7 @@ def _costs(*figures: float) -> dict[Work, float]:
 CPUS = {cpu.name: cpu for cpu in [
     #           load store   op  mul  div real text jump  table: jump load  call callback host
     Cpu("avr", 8, 1, 2, 2, 1, 21,
-        _costs(    2,    2,   1,  10, 130, 150, 100, 1.5,          26,   9,    9,      14, 100),
+        _costs(    2,    2,   1,  10, 130, 150, 100, 1.5,          26,   9,    9,      14, 400),
         _costs(    4,    4,   2,   4,   2,  12,  16,   2,          24,  10,    4,       0,   0)),
     Cpu("cortex-m0", 32, 4, 4, 4, 8, 40,
         _costs(    3,    3, 1.5,   1,  60,  80,  80,   2,          20,   4,    7,       8,  40),
