@@ -56,7 +56,7 @@ def test_the_library_keeps_its_promises(name, constants):
 
 
 def test_the_queue_keeps_the_order():
-    text = "module M: extends FifoPort [type integer / Item]; run Fifo [type integer / Item; constant 2 / Depth] end module"
+    text = module("extends FifoPort [type integer / Item]; run Fifo [type integer / Item; constant 2 / Depth]")
     machine = esterel.loads(text).machine("interpreter")
     steps = [{"Put": 1, "Get": True}, {"Put": 2}, {"Put": 3}, {"Put": 4, "Get": True}, {"Get": True}, {"Get": True}]
     wanted = [{"Empty": True}, {}, {"Full": True, "Lost": True}, {"Full": True, "Got": 1}, {"Full": True, "Got": 2}]

@@ -66,7 +66,8 @@ def test_scripts_and_a_c_host_see_names(engine, tmp_path):
 
 
 def test_a_proof_knows_the_values_of_each_field():
-    claims = "assert Known = not Go or ?Go.phase = Idle or enum2u(?Go.phase) >= 4; assert Wrong = not Go or ?Go.corners[1].x < 15;"
+    claims = "assert Known = not Go or ?Go.phase = Idle or enum2u(?Go.phase) >= 4;"
+    claims += "assert Wrong = not Go or ?Go.corners[1].x < 15;"
     report = esterel.loads(f"module M: {TYPES} input Go : Path; {claims} end module").verify()
     assert "proved: assert Known" in str(report) and "refuted: assert Wrong" in str(report)
     assert "{x: 15, ok: " in str(report)

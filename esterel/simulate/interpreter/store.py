@@ -139,6 +139,8 @@ class DataStore(Evaluator):
     def reference(self, variable: Variable) -> Any:
         """The value that a procedure or task receives. Passing an undefined variable is no error."""
         value = self.variables[variable]
+        if variable.type.element and value is not None:
+            return tuple([zero(variable.type.element) if element is None else element for element in value])
         return zero(variable.type) if value is None else value
 
     def update(self, references: Iterable[Variable], values: Iterable[Any], place: Place) -> None:
