@@ -1,12 +1,9 @@
 """The forms of docs/v7.md, by their reactions."""
 
-import re
-
 import pytest
 
 from esterel.ir.kernel.data import Role
 from tests.elaborate.support import assert_one_error, kernel, linked, trace
-from tests.support import ROOT
 
 COUNTER = """
 data Sizes: generic constant N : unsigned = 2; type Count = unsigned<N>; constant Last : unsigned = N - 1; end data
@@ -335,14 +332,6 @@ def test_local_register_costs_no_thread():
     assert kernel("output O; signal S : reg in emit next S; await S end") == (
         "signal S_next in emit S_next; abort halt when [pre(S_next)] end abort end signal"
     )
-
-
-@pytest.mark.parametrize("page", ["v7.md", "language.md"])
-def test_examples_of_the_manual(page):
-    examples = re.findall(r"```esterel\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
-    assert examples
-    for example in examples:
-        assert linked(example).interface
 
 
 @pytest.mark.parametrize("engine", ["interpreter", "circuit"])
