@@ -1,4 +1,16 @@
-"""The passes by name, and the recipe of each level."""
+"""The passes by name, and the recipe of each level.
+
+relations, structure, reachable-states    gather the care set; their gain shows in the passes that follow
+two-level                                 replaces an output or a next value by a minimal cover
+equivalent-states                         merges two pauses that react alike, or the start with the state after it
+redundant-registers, decode-registers     replace a register by a literal, or a small function, of the others
+simplify, anneal, shorten-paths           express gates anew: downhill, through larger logic, or for delay
+multiplex-parallels, share-instances      let exclusive statements share flip-flops behind new selectors
+binary-encoding                           numbers a run of exclusive registers, which can make a counter
+multiplex-registers, re-encode            store a register in one other, or as a code word of two
+abc                                       keeps ABC's restructuring if it is better
+other-encodings, fewest-luts              repeat those, and keep what maps to the fewest cells
+"""
 
 from __future__ import annotations
 

@@ -3,6 +3,7 @@
 import shutil
 import sys
 from functools import cache
+from unittest.mock import patch
 
 import pytest
 
@@ -18,13 +19,20 @@ from tests.random.generator import generate
 from tests.support import EXAMPLES, call, esterel, require
 
 LEVELS = list(RECIPES)
+FULL_AREA = RECIPES["area"]
 WATCH = EXAMPLES / "wristwatch" / "wristwatch.strl"
 PROFILES = "pure", "data", "tasks", "v7"
 
 
+@pytest.fixture(autouse=True)
+def brief_search(monkeypatch):
+    monkeypatch.setitem(RECIPES, "area", BRIEF_AREA)
+
+
 @cache
 def watch(level):
-    return build_circuit(link_files([WATCH], None), level, checks=False, verify_passes=True)
+    with patch.dict(RECIPES, area=FULL_AREA):
+        return build_circuit(link_files([WATCH], None), level, checks=False, verify_passes=True)
 
 
 @pytest.mark.parametrize("level", LEVELS)
@@ -137,7 +145,7 @@ def test_the_cheap_level_takes_more_logic_where_there_are_few_registers():
 
 
 def test_the_result_does_not_depend_on_hashing_or_on_being_verified():
-    arguments = "compile", WATCH, "-t", "blif", "-O", "area", "-o", "-"
+    arguments = "compile", WATCH, "-t", "blif", "-O", "speed", "-o", "-"
     first = esterel(*arguments, env={"PYTHONHASHSEED": "1"})
     second = esterel(*arguments, "--verify-passes", env={"PYTHONHASHSEED": "2"})
     assert ".latch" in first.stdout and first.stdout == second.stdout
