@@ -81,6 +81,8 @@ def build_data_path(circuit: Circuit, level: str, passes: Collection[str], verif
         level == "0" or not context.space
     ):  # only the syntax tells what is live
         context = translated(homes)
+        if level != "0":
+            context.space = None  # it would fail again
     for name in passes:
         context.claims = []
         if verify_passes:

@@ -14,7 +14,9 @@ from esterel.logic.bdd import Bdd
 from esterel.passes.datapath.liveness import ControlSpace, Liveness
 from esterel.support.budget import OutOfBudget
 
-WORK = {"0": 0, "1": 30_000_000, "area": 200_000_000, "speed": 200_000_000}  # on BDDs, for all the passes together
+# On BDDs, for all the passes together. A million takes up to 0.4 s, and the largest benchmark block needs 2.2 million.
+WORK = {"0": 0, "1": 5_000_000, "area": 60_000_000, "speed": 60_000_000}
+EXPLORING_SHARE = 5  # finding the reachable states may take one part in so many
 MOST_NODES = {"0": 0, "1": 2500, "area": 20_000, "speed": 20_000}  # of a circuit whose states are explored
 
 
@@ -50,7 +52,10 @@ class PassContext:
             "area" if self.proving and self.level == "0" else self.level
         ] and is_hardware(self.flow):
             with suppress(OutOfBudget):
-                return ControlSpace(self.flow, WORK[self.level] or WORK["area"])
+                work = WORK[self.level] or WORK["area"]
+                space = ControlSpace(self.flow, work // EXPLORING_SHARE)
+                space.manager.budget.remaining += work - work // EXPLORING_SHARE
+                return space
         return None
 
     def liveness(self) -> Liveness:

@@ -64,7 +64,7 @@ def test_the_yosys_netlist_gives_the_trace():
     assert wrong_seeds(SEEDS, "verilog", through_yosys=True) == []
 
 
-@pytest.mark.parametrize("work", [0, 30_000, 100_000, 200_000])
+@pytest.mark.parametrize("work", [1, 200_000, 400_000])
 def test_a_spent_budget_costs_only_quality(monkeypatch, work):
     require("iverilog")
     monkeypatch.setitem(datapath.context.WORK, "1", work)
