@@ -29,9 +29,7 @@ def share_control(context: PassContext) -> None:
     if len(set(modules)) == len(modules) or not context.space:
         return
     control = _Control(context)
-    result, meanings, invariants, graph = follow_with_meanings(
-        AFTER_DATA["area" if context.level == "area" else "1"], control.circuit
-    )
+    result, meanings, invariants, graph = follow_with_meanings(AFTER_DATA[context.level], control.circuit)
     if len(control.circuit.registers()) - len(result.registers()) < FEWEST_SAVED:
         return
     registers = control.install(result)
