@@ -247,8 +247,10 @@ design.testgen(), design.equiv(design), design.coverage("A(1);", host="host.c")
 deep = esterel.loads("module M: input A; output O;" + "abort " * 1500 + "sustain O" + " when A" * 1500 + " end module")
 assert deep.machine("interpreter").react() == deep.machine("circuit", level=0).react() == {"O": True}
 assert state() == before, [pair for pair in zip(before, state()) if pair[0] != pair[1]]
-import dd.bdd
-dd.bdd.to_nx(dd.bdd.BDD(), [])
+import importlib.util
+if importlib.util.find_spec("dd"):  # it is installed only where it has CUDD
+    import dd.bdd
+    dd.bdd.to_nx(dd.bdd.BDD(), [])
 """
 
 

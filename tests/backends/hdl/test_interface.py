@@ -216,7 +216,7 @@ def test_every_generated_file_can_be_generated_again(tmp_path, target):
 def test_a_reachable_error_gets_a_warning_unless_a_port_reports_it(tmp_path, target):
     warned = compile_text(tmp_path, DIVIDER, target=target)
     assert warned.returncode == 0 and re.match(r"m\.strl:2:\d+: warning\[runtime\]: division by zero", warned.stderr)
-    assert warned.stderr == esterel("check", "m.strl", cwd=tmp_path).stderr
+    assert warned.stderr == esterel("check", "m.strl", "--no-warning", "unused", cwd=tmp_path).stderr
     assert compile_text(tmp_path, DIVIDER, "--error-port", target=target).stderr == ""
     assert compile_text(tmp_path, DIVIDER.replace("60 / ?I", "?I / 60"), target=target).stderr == ""
 
