@@ -7,13 +7,13 @@ from tests.random.expressions import commas, expression, free_input, literal, si
 from tests.random.pieces import (
     Form,
     action,
+    emission,
     following,
     in_parallel,
     in_sequence,
     observed,
     one_of,
     pause,
-    probe,
     split,
     wrapped,
 )
@@ -201,7 +201,7 @@ def finalize(scope, size):
     if not scope.may_finalize:
         return None
     body = scope.rng.choice([observed, observed, loop])(scope, size - 1)
-    ending = probe(scope._replace(signals=()))
+    ending = emission(scope, scope.rng.choice([signal for signal in scope.probes if not signal.type]))
     return wrapped(body, "finalize", body.tree, "with", ending.tree, close(scope, "finalize"))
 
 
