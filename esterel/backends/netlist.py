@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Sequence
 
-from esterel.ir.circuit.netlist import FALSE, Circuit, Gate, Register, Wire
+from esterel.ir.circuit.netlist import FALSE, Circuit, Cube, Gate, Register, Wire
 from esterel.ir.grc.selection import stable_name
 from esterel.logic.aig import Aig, encode_aiger
 from esterel.support.names import Names
 from esterel.support.version import VERSION
+
+MOST_INPUTS = 12  # of a `.names` that Yosys reads
 
 _Nets = dict[int, tuple[str, Wire]]  # for each node, the name of its net, and which of its two wires that carries
 
@@ -65,7 +68,7 @@ def format_aiger(circuit: Circuit, binary: bool) -> bytes:
 
 
 def format_blif(circuit: Circuit) -> str:
-    """The Berkeley Logic Interchange Format, with one `.names` for each gate. Negations go into the covers."""
+    """The Berkeley Logic Interchange Format, with a `.names` for each gate. Negations go into the covers."""
     ports, registers = _ControlPorts(circuit), circuit.registers()
     nets, outputs = _nets(circuit, ports), ports.outputs
     carried = {wire: name for name, wire in nets.values()}
@@ -81,7 +84,7 @@ def format_blif(circuit: Circuit) -> str:
         lines.append(f".latch {carried[register.next]} {carried[wire]} {register.initial:d}")
     for index, node in enumerate(circuit.nodes):
         if isinstance(node, Gate):
-            lines += _cover(node, *nets[index], nets)
+            lines += _narrow_covers(node, *nets[index], nets, ports.names)
     for name, wire in copies:
         if wire >> 1:
             lines += _cover(Gate(None, ((wire,),)), name, FALSE, nets)
@@ -108,6 +111,34 @@ def _nets(circuit: Circuit, ports: _ControlPorts) -> _Nets:
             signal = node.label.name if node.label and node.label.role == "signal" else ""
             nets[index] = ports.names.fresh("not_" * (wire & 1) + signal if signal else f"n{index}"), wire
     return nets
+
+
+def _narrow_covers(gate: Gate, name: str, carried: Wire, nets: _Nets, names: Names) -> list[str]:
+    """A gate with too many inputs becomes a tree, whose inner nets get negative numbers."""
+    lines: list[str] = []
+
+    def inner(cubes: Sequence[Cube]) -> Wire:
+        if len(cubes) == len(cubes[0]) == 1:
+            return cubes[0][0]
+        index = -len(nets)
+        nets[index] = names.fresh(f"{name}_part"), 2 * index
+        lines.extend(_cover(Gate(None, tuple(cubes)), *nets[index], nets))
+        return 2 * index
+
+    def narrow(cube: Cube) -> Cube:
+        while len(cube) > MOST_INPUTS:
+            cube = tuple([inner([cube[n : n + MOST_INPUTS]]) for n in range(0, len(cube), MOST_INPUTS)])
+        return cube
+
+    cubes = list(map(narrow, gate.cubes))
+    while len({wire >> 1 for cube in cubes for wire in cube}) > MOST_INPUTS:
+        groups: list[list[Cube]] = [[]]
+        for cube in cubes:
+            if len({wire >> 1 for each in [*groups[-1], cube] for wire in each}) > MOST_INPUTS:
+                groups.append([])
+            groups[-1].append(cube)
+        cubes = [(inner(group),) for group in groups]
+    return lines + _cover(Gate(None, tuple(cubes)), name, carried, nets)
 
 
 def _cover(gate: Gate, name: str, carried: Wire, nets: _Nets) -> list[str]:

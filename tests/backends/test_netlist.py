@@ -70,3 +70,21 @@ def test_an_or_that_reads_a_wire_in_both_senses(tmp_path):
     (tmp_path / "m.blif").write_text(blif_of(text.format("A or not (B and not (C or not (D and A)))")))
     (tmp_path / "always.blif").write_text(blif_of(text.format("tick")))
     assert "Networks are equivalent" in call("berkeley-abc", "-q", "dsec m.blif always.blif", cwd=tmp_path)
+
+
+@pytest.mark.parametrize("level", ["0", "speed"])
+def test_no_gate_is_wider_than_yosys_reads(level, tmp_path):
+    require("yosys")
+    require("berkeley-abc")
+    names = [f"I{n}" for n in range(160)]
+    pairs = " or ".join(f"{first} and not {second}" for first, second in zip(names, names[1:30], strict=False))
+    tests = {"O": " and ".join(names), "P": " or ".join(names), "Q": pairs}
+    body = "; ".join(f"present [{test}] then emit {name} end" for name, test in tests.items())
+    text = f"module M: input {', '.join(names)}; output O, P, Q; loop {body}; pause end end module"
+    circuit = build_circuit(program(text), level)
+    (tmp_path / "m.blif").write_text(blif := format_blif(circuit))
+    (tmp_path / "m.aig").write_bytes(format_aiger(circuit, True))
+    assert max(len(line.split()) - 2 for line in blif.splitlines() if line.startswith(".names")) == 12
+    call("yosys", "-q", "-p", "read_blif m.blif", cwd=tmp_path)
+    command = f"{'dsec' if circuit.registers() else 'cec'} m.blif m.aig"
+    assert "Networks are equivalent" in call("berkeley-abc", "-s", "-q", command, cwd=tmp_path)

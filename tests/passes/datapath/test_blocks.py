@@ -30,10 +30,10 @@ def wrong_seeds(seeds, target, through_yosys=False):
     return [seed for seed, *traces in zip(seeds, expected, simulate(jobs), strict=True) if first_difference(*traces)]
 
 
-SEEDS = [15, 185, 310, 282, 341, 257]  # short ones that need all the passes between them
+SEEDS = [15, 185, 310, 282, 341, 257, 21]  # short ones that need all the passes between them
 # The general random programs and the tests of memories see to these.
 UNSEEN = {"share-units", "share-read-ports", "rule-out-collisions", "spread-arrays", "latch-errors"}
-UNSEEN |= {"share-control", "keep-assertions", "drop-checks"}
+UNSEEN |= {"keep-assertions", "drop-checks"}
 
 
 def test_each_pass_changes_some_block_and_verilog_gives_the_trace(monkeypatch):
