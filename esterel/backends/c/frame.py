@@ -188,10 +188,10 @@ def _table_definition(type_: str, name: str, entries: tuple[str, ...]) -> str:
     return f"static const {type_} {name}[] ESTEREL_FLASH = {{\n  " + ",\n  ".join(rows) + "\n};\n"
 
 
-def support_sections(wanted: Iterable[str]) -> list[str]:
-    """These sections of runtime/c/support.c and those that they need, in the order of that file."""
+def support_sections(wanted: Iterable[str], file: str = "c/support.c") -> list[str]:
+    """These sections of a file of `runtime/` and those that they need, in the order of that file."""
     needed, sections = set(wanted), []
-    for section in reversed(runtime_text("c/support.c").split("/* --- ")[1:]):
+    for section in reversed(runtime_text(file).split("/* --- ")[1:]):
         heading, _, text = section.partition(" */\n")
         name, *needs = heading.split()
         if name in needed:

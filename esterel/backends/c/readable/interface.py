@@ -253,7 +253,7 @@ class ReadableUnit(ClassicUnit):
         types = runtime_text("readable/types.h").replace("@INTEGER", "esterel_int32" if is_long else "int")
         borrowed = [runtime_text("c/tolerance.h"), *self.host.basic_types()] * self._is_borrowing
         tasks = [runtime_text("c/exec_status.h")] * bool(self.program.tasks)
-        sections = _sections(self._context.support)
+        sections = support_sections(self._context.support, "readable/support.c")
         faults, bits = ",\n  ".join(f"ESTEREL_{fault.name}" for fault in Fault), "esterel_int32" if is_long else "short"
         sections = [text.replace("@BITS", bits).replace("@FAULTS", faults) for text in sections]
         lines = [banner(self.program), *borrowed, runtime_text("readable/begin.h"), types, *tasks, *sections]
@@ -284,18 +284,6 @@ class ReadableUnit(ClassicUnit):
         return _indented(
             ["/* All zeros is the initial state. */", "static struct {", [*members], "} esterel_memory;", ""]
         )
-
-
-def _sections(wanted: set[str]) -> list[str]:
-    """These sections of runtime/readable/support.c and those that they need, in the order of that file."""
-    needed, sections = set(wanted), []
-    for section in reversed(runtime_text("readable/support.c").split("/* --- ")[1:]):
-        heading, _, text = section.partition(" */\n")
-        name, *needs = heading.split()
-        if name in needed:
-            sections.append(text.rstrip() + "\n")
-            needed.update(needs)
-    return sections[::-1]
 
 
 def _identifier(name: str) -> str:
