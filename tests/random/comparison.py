@@ -2,6 +2,7 @@
 
 import traceback
 from collections import Counter
+from itertools import product
 from typing import NamedTuple
 from unittest.mock import patch
 
@@ -35,31 +36,36 @@ def compare(adapter, levels, profiles, seeds, tally=None, every_level=False):
 
     `tally` counts the comparisons by their outcome, and the instants that were compared.
     """
-    tally = Counter() if tally is None else tally
+    tallies = {adapter: Counter() if tally is None else tally}
+    return (mismatch for _, mismatch in compare_all(tallies, levels, profiles, seeds, every_level))
+
+
+def compare_all(tallies, levels, profiles, seeds, every_level=False):
+    """Likewise for each adapter in `tallies`, which it yields too. A program is made and interpreted only once."""
     turns = [levels] if every_level else [[level] for level in levels]
     for turn, its_levels in enumerate(turns):
         mine = [seed for seed in seeds if seed // len(profiles) % len(turns) == turn]
         for start in range(0, len(mine), BATCH):
             batch = {seed: profiles[seed % len(profiles)] for seed in mine[start : start + BATCH]}
-            for seed, level, problem in _problems(adapter, its_levels, batch, tally):
-                tally["differ"] += 1
-                yield Mismatch(seed, batch[seed], level, *problem)
+            for adapter, seed, level, problem in _problems(tallies, its_levels, batch):
+                tallies[adapter]["differ"] += 1
+                yield adapter, Mismatch(seed, batch[seed], level, *problem)
 
 
-def _problems(adapter, levels, batch, tally):
-    trials, expected = {}, {}
+def _problems(tallies, levels, batch):
+    trials = {}
     for seed, profile in batch.items():
         try:
             trial = make_trial(generate(seed, profile), seed)
-            expected[seed], trials[seed] = expected_traces(trial), trial
+            trials[seed] = trial._replace(expected=expected_traces(trial))
         except Exception:
-            yield seed, levels[0], (NO_REFERENCE, traceback.format_exc(limit=-4))
-    for level in levels:
-        for seed, actual in zip(trials, _outcomes(adapter, list(trials.values()), level), strict=True):
-            if problem := _problem(adapter, batch[seed], trials[seed], expected[seed], actual):
-                yield seed, level, problem
+            yield next(iter(tallies)), seed, levels[0], (NO_REFERENCE, traceback.format_exc(limit=-4))
+    for (adapter, tally), level in product(tallies.items(), levels):
+        for (seed, trial), actual in zip(trials.items(), _outcomes(adapter, [*trials.values()], level), strict=True):
+            if problem := _problem(adapter, batch[seed], trial, trial.expected, actual):
+                yield adapter, seed, level, problem
             else:
-                _count(tally, expected[seed], actual)
+                _count(tally, trial.expected, actual)
 
 
 def _count(tally, expected, actual):

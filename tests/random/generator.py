@@ -55,7 +55,8 @@ def _whole(scope, lines, body):
 
 def _world(rng, profile):
     # Each program has its own taste in statements, so that some are dense in what is rare on average.
-    forms = FORMS + structures.FORMS * profile.structures
+    emphasis = 4 if profile.size < 15 else 1  # or a small program would seldom have any
+    forms = FORMS + [form._replace(weight=form.weight * emphasis) for form in structures.FORMS] * profile.structures
     forms = [form for form in forms if not form.needs or getattr(profile, form.needs)]
     forms += v7_statements.FORMS * profile.v7
     forms = [form._replace(weight=form.weight * rng.choice([0.3, 1, 1, 1, 2.5])) for form in forms]

@@ -59,6 +59,8 @@ PROFILES = {
     "v7-16": _V7._replace(integer_bits=16),
     "v7-software": _SOFTWARE._replace(size=30, v7=True),
     "clocks": _V7._replace(size=15, clocks=True, relations=False, faults=0.1),
+    "tiny-structures": _V7._replace(size=8, inputs=2, modules=False, structures=True),
+    "tiny-structures-inside": _V7._replace(size=8, inputs=2, modules=False, structures=True, abstract=False),
     "structures": _V7._replace(size=20, structures=True),
     "structures-16": _V7._replace(size=20, structures=True, integer_bits=16),
     "structures-software": _SOFTWARE._replace(size=20, v7=True, structures=True),

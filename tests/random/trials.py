@@ -27,6 +27,7 @@ class Trial(NamedTuple):
     text: str
     program: Program
     runs: list  # each a list of Instants, from reset
+    expected: list | None = None  # the interpreter's traces, where several engines share them
 
 
 class Step(NamedTuple):

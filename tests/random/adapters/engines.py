@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from functools import partial
+from functools import cache, partial
 from unittest.mock import patch
 
 from esterel.ir.circuit.checker import check_circuit
@@ -47,10 +47,16 @@ def traces_in_parts(trial, level):
         return verified_traces(trial, level)
 
 
+@cache
+def _cache_folder():
+    """One for the process, so that the host's worker is built once."""
+    return tempfile.TemporaryDirectory()
+
+
 def native_traces(engine, trial, level):
     """The C compiler does not optimise, to save time, and the user's cache is spared."""
     host = CHost(trial.program, [str(object_file())], str(object_file().with_name("random.h")))
-    with tempfile.TemporaryDirectory() as cache, patch.dict(os.environ, CFLAGS="-O0", XDG_CACHE_HOME=cache):
+    with patch.dict(os.environ, CFLAGS="-O0", XDG_CACHE_HOME=_cache_folder().name):
         return replay(create_engine(engine, trial.program, level, host), host, trial)
 
 

@@ -29,7 +29,7 @@ def _compile(target, variant, trial, level, number):
     """The program's text chooses the other options, but one that meets an error needs the port to show it."""
     gating, hierarchy = variant == "-gated", variant == "-hierarchy"
     choice = len(trial.text)
-    fails = any(trace[-1] == ERROR for trace in expected_traces(trial))
+    fails = any(trace[-1] == ERROR for trace in trial.expected or expected_traces(trial))
     enable = choice % 3 == 0 and not trial.program.clocks
     options = HardwareOptions(clock_enable=enable, error_port=fails or choice % 2 == 0, clock_gating=gating)
     options = options._replace(asynchronous_reset=choice % 5 < 2, reset_level=int(choice % 7 > 2), hierarchy=hierarchy)
