@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from esterel.backends.c.data import DataPrinter
+from esterel.backends.c.frame import CVariable
 from esterel.backends.c.host import TEXT, c_prototype, reference_type, stored_type, value_type
 from esterel.backends.c.layout import braced, function, indented
 from esterel.backends.c.unit import WORD, CProgram, CUnit, ReactionCode, is_zero
@@ -327,19 +328,24 @@ class ReentrantUnit(CUnit):
             restart = f"void {names.public('restart')}({self._state_type} *{state})"
             functions[restart] = self._restart()
         program, members = self.program, frame.members()
-        types = [
-            *self._ports("INPUT", "inputs", self.inputs, self.input_words, program.inputs + program.sensors),
-            *self._ports("OUTPUT", "outputs", program.outputs, self.output_words, program.outputs),
-            "/* All zeros is the initial state. */\ntypedef struct {",
-            *(f"  {member}" for member in members),
-            f"}} {self._state_type};\n",
-        ]
+        types = self.types(members)
         # The user's header may change the size of a boolean or a string, and so the layout of the structs.
         adjustable = any(signal.type in (BOOLEAN, STRING) for signal in program.interface)
         adjustable |= any(member.type == "boolean" or "STRLEN" in member.dimensions for member in members)
         code = [*reaction.definitions, *(function(*item) for item in functions.items())]
         prototypes = [f"{signature};" for signature in functions]
         return CProgram(self, types, prototypes, [], code, adjustable or bool(program.types), self._accessors())
+
+    def types(self, members: Sequence[CVariable]) -> list[str]:
+        """The structs of the inputs, of the outputs, and of a state with these members."""
+        program = self.program
+        return [
+            *self._ports("INPUT", "inputs", self.inputs, self.input_words, program.inputs + program.sensors),
+            *self._ports("OUTPUT", "outputs", program.outputs, self.output_words, program.outputs),
+            "/* All zeros is the initial state. */\ntypedef struct {",
+            *(f"  {member}" for member in members),
+            f"}} {self._state_type};\n",
+        ]
 
     def _restart(self) -> list[str]:
         """A reset that keeps the record of which tasks were running, for long enough to report them as killed."""
