@@ -124,11 +124,12 @@ def compile_hdl(
     """The design in the language of the pinout, and the warnings about it."""
     from esterel.backends.hdl.verilog import print_verilog
     from esterel.backends.hdl.vhdl import print_vhdl
+    from esterel.ir.kernel.summary import has_no_cycle
     from esterel.passes.rtl.hierarchy import build_design
     from esterel.passes.rtl.ports import CIRCT, VERILOG
 
     options = pinout.options
-    if options.hierarchy or options.kept:
+    if (options.hierarchy or options.kept) and not has_no_cycle(program):
         prove_constructive(build_graph(program, checks=False))
 
     def optimised(part: Program, chosen: str = level, skipped: Collection[str] = ()) -> Dataflow:

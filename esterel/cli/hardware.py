@@ -7,11 +7,12 @@ import re
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Mapping
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from esterel.cli.arguments import sources_of
 from esterel.diagnostics import UsageError
-from esterel.ir.kernel.terms import Program
+from esterel.ir.kernel.terms import Program, statements
 from esterel.ir.types import Kind, Type
 from esterel.pipeline import compile_hdl, link
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from esterel.passes.rtl.ports import Pinout
 
 MAX_ABSTRACT_WIDTH = 4096
+MAX_SEARCHED_STATEMENTS = 4000  # the search for run-time errors is flat, and would undo the gain of kept modules
 OPTIONS = """clock_enable error_port clock_gating width reset reset_active clock_name reset_name no_power_up assertions
     keep hierarchy testbench host"""
 
@@ -85,7 +87,9 @@ def generate(program: Program, options: Namespace) -> dict[str, str]:
     pinout = Pinout(program, LANGUAGES[options.target], chosen)
     design, warnings = compile_hdl(program, pinout, options.level, options.verify_passes)
     files = {options.output: design}
-    warnings += [] if options.error_port else runtime_warnings(program)  # nothing else would tell of them
+    keeps = options.keep or options.hierarchy
+    is_too_large = keeps and any(islice(statements(program.body), MAX_SEARCHED_STATEMENTS, None))
+    warnings += [] if options.error_port or is_too_large else runtime_warnings(program)  # no port would tell of them
     for warning in warnings:
         print(warning, file=sys.stderr)
     if options.testbench is not None:

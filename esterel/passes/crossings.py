@@ -30,8 +30,10 @@ def domains_of(program: k.Program, kept: Collection[str] = ()) -> ClockedDesign:
     """Instances of the `kept` modules stay `run` statements."""
     holders: dict[Instance, k.DeclareSignals] = {}
 
-    def enclose(place: Place, instance: Instance, body: k.Statement) -> k.Statement:
-        return holders.setdefault(instance, k.DeclareSignals(place, (), body)) if instance.module in kept else body
+    def enclose(run: k.Run, copy: Callable[[k.Run], k.Statement]) -> k.Statement:
+        if run.instance.module not in kept:
+            return copy(run)
+        return holders.setdefault(run.instance, k.DeclareSignals(run.place, (), copy(run)))
 
     return split(flattened(program, enclose), holders)
 

@@ -25,11 +25,11 @@ _STATEMENTS = frozenset({tuple, k.Case, *k.Statement.__subclasses__()})
 _LOCAL = _STATEMENTS | {Place, Signal, Variable, k.Label, k.Launch, Read, Value, Apply, HostCall, *get_args(Condition)}
 
 
-Enclosure = Callable[[Place, Instance, k.Statement], k.Statement]
+Enclosure = Callable[[k.Run, Callable[[k.Run], k.Statement]], k.Statement]
 
 
 def inline(program: k.Program, enclose: Enclosure | None = None) -> k.Program:
-    """`enclose` may put something around each copy, given the place of its `run` and its instance."""
+    """`enclose` gives what replaces each Run. It is given the function that makes the copy, and need not call it."""
     flat = flattened(program, enclose)
     if not program.clocks:
         return flat
@@ -67,14 +67,19 @@ class _Inliner:
     def expand(self, place: Place, first: Instance, module: k.Module, actuals: tuple[Signal, ...]) -> object:
         """The instance that the elaborator met first is kept, since the places of host objects name it."""
         instance = first if first.place == place else Instance(first.module, first.label, place, first.name)
+        run = k.Run(place, instance, module, actuals)
+        return self._enclose(run, self._copy) if self._enclose else self._copy(run)
+
+    def _copy(self, run: k.Run) -> k.Statement:
+        instance, module = run.instance, run.module
         if module not in self.templates:
             self.templates[module] = _Template(module, _LOCAL, self)
         template = self.templates[module]
         expansion = self.instances[instance] = k.Expansion(module, template.slots, [])
-        expansion.copies = template.fill(instance, actuals)
+        expansion.copies = template.fill(instance, run.actuals)
         body = expansion.copies[-1]
         assert isinstance(body, k.Statement)
-        return self._enclose(place, instance, body) if self._enclose else body
+        return body
 
 
 class _Template:

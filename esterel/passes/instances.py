@@ -8,6 +8,8 @@ Neither changes a reaction, or which reactions are constructive.
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from esterel.ir.kernel import terms as k
 from esterel.passes.inline import inline
 from esterel.source import Instance, Place
@@ -21,10 +23,10 @@ def thread_place(instance: Instance) -> Place:
 def with_instance_threads(program: k.Program) -> k.Program:
     threads: dict[k.Statement, k.Statement] = {}
 
-    def enclose(place: Place, instance: Instance, body: k.Statement) -> k.Statement:
+    def enclose(run: k.Run, copy: Callable[[k.Run], k.Statement]) -> k.Statement:
         """Declarations of nothing keep the inliner from flattening what they hold."""
-        thread = k.DeclareVariables(thread_place(instance), (), body)
-        enclosure = k.DeclareVariables(place, (), k.Parallel(place, (thread,)))
+        thread = k.DeclareVariables(thread_place(run.instance), (), copy(run))
+        enclosure = k.DeclareVariables(run.place, (), k.Parallel(run.place, (thread,)))
         threads[enclosure] = thread
         return enclosure
 

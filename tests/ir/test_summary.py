@@ -7,7 +7,9 @@ from itertools import islice
 import pytest
 
 from esterel.ir.kernel.codes import ENDED, PAUSED
-from esterel.ir.kernel.summary import summarise
+from esterel.ir.kernel.summary import has_no_cycle, summarise
+from esterel.passes.grc.build import build_graph
+from esterel.pipeline import prove_constructive
 from esterel.simulate.machine import create_engine
 from tests.elaborate.support import linked
 from tests.random.generator import generate
@@ -46,6 +48,15 @@ def test_summaries_are_precise(body, first, later):
     header = "input A, B, X : integer; output O, P, V : integer;"
     program = linked(f"module N: {header} {body} end module module M: {header} run N end module")
     assert [list(map(shown, summary[:2])) for summary in summarise(program).values()] == [[first, later]] * 2
+
+
+@pytest.mark.parametrize("profile", ["pure-cyclic", "data-cyclic", "v7-cyclic"])
+def test_a_program_whose_summaries_have_no_cycle_is_constructive(profile):
+    programs = [link(generate(seed, PROFILES[profile]._replace(cycles=0.5, size=15))) for seed in range(20)]
+    acyclic = list(filter(has_no_cycle, programs))
+    assert 0 < len(acyclic) < len(programs)
+    for program in acyclic:
+        prove_constructive(build_graph(program, checks=False))
 
 
 def variations(program, seed):

@@ -40,13 +40,37 @@ def summarise(program: k.Program) -> dict[k.Module, ModuleSummary]:
     codes = CodeTable(program.modules[-1].body)
     summaries: dict[k.Module, ModuleSummary] = {}
     for module in program.modules:
-        instants = [_DependencyGraph(codes, summaries).summary(module, resumed) for resumed in (False, True)]
-        finalizes = any(
-            isinstance(s, k.Finalize) or isinstance(s, k.Run) and summaries[s.module].finalizes
-            for s in k.statements(module.body)
-        )
-        summaries[module] = ModuleSummary(instants[0], instants[1], finalizes)
+        summaries[module] = _summary(module, _graphs(module, codes, summaries), summaries)
     return summaries
+
+
+def has_no_cycle(program: k.Program) -> bool:
+    """Do the summaries show that no signal can depend on itself? The work does not grow with the size of instances."""
+    if program.finalizes or program.clocks:  # their expansions add dependencies
+        return False
+    codes = CodeTable(program.modules[-1].body)
+    summaries: dict[k.Module, ModuleSummary] = {}
+    for module in [each for each in program.modules if each.body in codes.first]:  # a model may not be run
+        graphs = _graphs(module, codes, summaries)
+        if any(graph.is_cyclic() for graph in graphs):
+            return False
+        if module is not program.modules[-1]:
+            summaries[module] = _summary(module, graphs, summaries)
+    return True
+
+
+def _graphs(module: k.Module, codes: CodeTable, summaries: dict[k.Module, ModuleSummary]) -> list[_DependencyGraph]:
+    return [_DependencyGraph(module, resumed, codes, summaries) for resumed in (False, True)]
+
+
+def _summary(
+    module: k.Module, graphs: list[_DependencyGraph], summaries: dict[k.Module, ModuleSummary]
+) -> ModuleSummary:
+    finalizes = any(
+        isinstance(s, k.Finalize) or isinstance(s, k.Run) and summaries[s.module].finalizes
+        for s in k.statements(module.body)
+    )
+    return ModuleSummary(graphs[0].summary(), graphs[1].summary(), finalizes)
 
 
 class _DependencyGraph:
@@ -55,18 +79,28 @@ class _DependencyGraph:
     A statement's outcomes leave out what starts it, so one copy serves every way in and the graph stays linear.
     """
 
-    def __init__(self, codes: CodeTable, summaries: dict[k.Module, ModuleSummary]) -> None:
+    def __init__(
+        self, module: k.Module, resumed: bool, codes: CodeTable, summaries: dict[k.Module, ModuleSummary]
+    ) -> None:
         self.codes = codes
         self.summaries = summaries
         self.sources: list[list[int]] = [[]]
         self.signals: dict[Signal, int] = defaultdict(self._node)
         self.everything = self._node()  # depends on each formal
         self.reactions: dict[tuple[k.Statement, bool], tuple[int, Outcomes]] = {}
+        self.outcomes = self._enter(module.body, _FREE, _FREE, resumed)
+        self.formals = [formal.signal for formal in module.formals]
+        self.sources[self.everything] += [self.signals[signal] for signal in self.formals]
 
-    def summary(self, module: k.Module, resumed: bool) -> InstantSummary:
-        outcomes = self._enter(module.body, _FREE, _FREE, resumed)
-        formals = [formal.signal for formal in module.formals]
-        self.sources[self.everything] += [self.signals[signal] for signal in formals]
+    def is_cyclic(self) -> bool:
+        signals = set(self.signals.values())
+        return any(
+            not signals.isdisjoint(component) and (len(component) > 1 or component[0] in self.sources[component[0]])
+            for component in strong_components(signals, self.sources.__getitem__)
+        )
+
+    def summary(self) -> InstantSummary:
+        formals, outcomes = self.formals, self.outcomes
         emitted = {signal: self._node(*self.sources[self.signals[signal]]) for signal in formals}
         reached = defaultdict(int, {self.signals[signal]: 1 << bit for bit, signal in enumerate(formals)})
         for component in strong_components([*emitted.values(), *outcomes.values()], self.sources.__getitem__):

@@ -17,6 +17,7 @@ class Uses:
     def __init__(self, program: k.Program) -> None:
         self.interface = program.interface
         self.emitted: set[d.Signal] = set()
+        self.tested: set[d.Signal] = set()
         self.read: set[d.Signal] = set()
         self.read_previous: set[d.Signal] = set()  # by pre(?S)
         self.pre_tests: dict[tuple[d.Signal, bool], None] = {}  # each pre(S) and, with True, each pre(not S)
@@ -38,6 +39,9 @@ class Uses:
                 self._note_condition(condition)
         self.pre_tested = {signal for signal, _ in self.pre_tests}
 
+    def observes(self, signal: d.Signal) -> bool:
+        return signal in self.tested or signal in self.pre_tested or signal in self.read
+
     def _note_combination(self, signal: d.Signal) -> None:
         if isinstance(signal.combine, d.Function):
             self.host_objects[signal.combine] = None
@@ -46,6 +50,8 @@ class Uses:
         for atom in c.atoms(condition):
             if isinstance(atom, c.Holds):
                 self._note_expression(atom.expression)
+            elif isinstance(atom, c.Present):
+                self.tested.add(atom.signal)
             elif isinstance(atom, c.Pre):
                 self.pre_tests[atom.signal, atom.absent] = None
 

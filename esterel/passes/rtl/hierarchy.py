@@ -7,11 +7,14 @@ from typing import NamedTuple
 
 from esterel.diagnostics import Diagnostic, ProgramError, UsageError
 from esterel.ir import rtl
+from esterel.ir.dataflow.builder import TermBuilder
 from esterel.ir.dataflow.terms import Dataflow, Form, Term
 from esterel.ir.kernel import terms as k
-from esterel.ir.kernel.data import Signal
+from esterel.ir.kernel.data import Role, Signal
+from esterel.ir.types import BOOLEAN
 from esterel.passes.datapath.report import array_warnings
-from esterel.passes.hierarchy import CutProgram, InstanceKey, KeptInstance, KeptModule, cut_program
+from esterel.passes.hierarchy import CutProgram, InstanceKey, KeptInstance, cut_program
+from esterel.passes.hierarchy.callee import KeptModule
 from esterel.passes.rtl import Submodule, build_module
 from esterel.passes.rtl.ports import Pinout
 from esterel.source import Instance
@@ -63,7 +66,7 @@ def _without_loops(
         flows, paths, before = [], dict[k.Module, _Paths](), len(inlined)
         for cut in cuts:
             try:
-                flows.append((cut, flow := to_dataflow(cut.program)))
+                flows.append((cut, flow := _with_wires(cut, to_dataflow(cut.logic()))))
             except ProgramError as error:
                 if error.diagnostics[0].kind != "causality" or cut is cuts[-1] and not cut.instances:
                     raise
@@ -78,6 +81,16 @@ def _without_loops(
                 break
         if len(inlined) == before:
             return flows
+
+
+def _with_wires(cut: CutProgram, flow: Dataflow) -> Dataflow:
+    builder = TermBuilder()
+    for output, source in cut.wires.items():
+        is_sensor = source.role is Role.SENSOR
+        flow.outputs[output] = builder.true if is_sensor else builder.make(BOOLEAN, Form.PRESENT, (), source)
+        if output.type:
+            flow.values[output] = builder.make(output.type, Form.PORT, (), source)
+    return flow
 
 
 def _paths(
