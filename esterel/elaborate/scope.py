@@ -60,6 +60,8 @@ class ConstantEntry(Entry):
 class VariableEntry(Entry):
     variable: Variable
     declared: DeclaredType
+    is_written_in_parts: bool = False
+    is_read_by_host_index: bool = False  # a part of an element is
 
 
 @record

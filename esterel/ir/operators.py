@@ -64,7 +64,8 @@ class Op(Enum):
     SATURATE = "sat"  # the nearest value of the result's type
     NARROW = "narrow"  # the same value; one outside the result's type is a run-time error and gives `low`
     # (Read of an array, index); the index's type lies within the array's bounds. To check that the element is
-    # defined, the data layer adds a third operand, an array of flags.
+    # defined, the data layer adds a third operand, an array of flags. The kernel may have two more instead: the lowest
+    # of the bits that must be defined, and their number as a literal.
     INDEX = "index"
     FILL = "fill"  # an array with this value everywhere; only ever the whole value of an assignment
     FIELD = "field"  # (structure, the field's offset as a literal, an index that is 0 unless the field is an array)
@@ -277,7 +278,7 @@ def to_single(value: float) -> float:
 def is_well_typed(op: Op, result: Type, operands: Sequence[Type]) -> bool:
     """The rule for every representation that holds expressions."""
     row = OPERATORS[op]
-    if len(operands) != row.arity and not (op is Op.INDEX and len(operands) == 3):
+    if len(operands) != row.arity and not (op is Op.INDEX and len(operands) in (3, 4)):
         return False
     first, last, whole = operands[0], operands[-1], all(operand.is_whole for operand in operands)
     match row.typing:
@@ -297,6 +298,7 @@ def is_well_typed(op: Op, result: Type, operands: Sequence[Type]) -> bool:
             return first == BOOLEAN and result.holds(operands[1]) and result.holds(last)
         case Typing.ELEMENT:
             flags = all(each.element == BOOLEAN and each.length == first.length for each in operands[2:])
+            flags = flags or len(operands) == 4 and operands[2].high + operands[3].high <= result.width
             return first.element == result and sized(0, first.length - 1).holds(operands[1]) and flags
         case Typing.FILLING:
             return result.element is not None and result.element.holds(first)

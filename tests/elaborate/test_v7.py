@@ -146,7 +146,7 @@ REACTIONS = {
         "V=7 | !range",
     ),
     "array of vectors": (
-        "output V : bool[4]; var m : bool[3][4] in m[2][3] := true; emit V(m[2] or m[0]) end",
+        "output V : bool[4]; var m : bool[3][4] := 0 in m[2][3] := true; emit V(m[2] or m[0]) end",
         "",
         "V=8",
     ),

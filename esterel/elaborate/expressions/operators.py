@@ -423,9 +423,12 @@ def applied(scope: Scope, operator: str, operands: list[Expression], place: Plac
 TOKENS_PER_CHOICE = 4  # what a test on an index adds to the size of a program
 
 
+def calls_host(value: Expression) -> bool:
+    return any(isinstance(part, HostCall) for part in subexpressions(value))
+
+
 def duplicate(scope: Scope, value: Expression, copies: int, node: s.Node) -> None:
     """Accounts for an operand that the translation evaluates several times."""
-    parts = list(subexpressions(value))
-    if any(isinstance(part, HostCall) for part in parts):
+    if calls_host(value):
         scope.fail("type", "a host function cannot be called here", node, help="keep its result in a variable")
-    scope.spend(copies * (len(parts) + TOKENS_PER_CHOICE), node)
+    scope.spend(copies * (len(list(subexpressions(value))) + TOKENS_PER_CHOICE), node)

@@ -115,21 +115,55 @@ def field_step(scope: Scope, type_: Type, selectors: Selectors) -> tuple[StructF
     return field, position(scope, first.name, field.dimensions, rest), rest[len(field.dimensions) :]
 
 
-def _part_of(scope: Scope, value: d.Expression, selectors: Selectors) -> d.Expression:
+class Span:
+    """The bits of a value that its selectors pick, narrowed down as each is translated."""
+
+    def __init__(self) -> None:
+        self.low: d.Expression = _FIRST
+        self.width = 0
+
+    def enter_bits(self, low: d.Expression, width: int, place: Place) -> None:
+        self.low = low if literal_value(self.low) == 0 else operators.exact_result(Op.ADD, place, self.low, low)
+        self.width = width
+
+    def enter_field(self, field: StructField, index: d.Expression | None, place: Place) -> None:
+        """Without an index, all the elements of the field."""
+        each = field.type.storage_width
+        low = flattened(index or _FIRST, each, number(field.offset), place)
+        self.enter_bits(low, each if index else each * field.length, place)
+
+
+def _part_of(scope: Scope, value: d.Expression, selectors: Selectors, span: Span | None = None) -> d.Expression:
+    span = span or Span()
     if selectors:
         scope.reach(scope.linkage.nesting + len(selectors), selectors[-1])
     while selectors:
         selector, place = selectors[0], scope.place(selectors[0])
         if isinstance(selector, s.Field):
             field, index, selectors = field_step(scope, value.type, selectors)
+            span.enter_field(field, index, place)
             value = operators.field_of(value, field, index, place)
         else:
             (low, width), selectors = bit_range(scope, value.type, selector), selectors[1:]
+            span.enter_bits(low, width or 1, place)
             value = operators.field(value, low, width, place) if width else operators.bit(value, low, place)
     return value
 
 
-def with_part(scope: Scope, old: d.Expression, selectors: Selectors, node: s.Node) -> d.Expression:
+def _part_of_element(scope: Scope, entry: VariableEntry, element: d.Apply, selectors: Selectors) -> d.Expression:
+    """Only the bits that are read need be defined. To check them takes the indices again, which a host forbids."""
+    span, index = Span(), element.operands[1]
+    value = _part_of(scope, element, selectors, span)
+    if operators.calls_host(index) or operators.calls_host(span.low):
+        entry.is_read_by_host_index = True
+    else:
+        operators.duplicate(scope, index, 1, selectors[0])
+        operators.duplicate(scope, span.low, 1, selectors[0])
+        element.operands += (span.low, number(span.width))
+    return value
+
+
+def with_part(scope: Scope, old: d.Expression, selectors: Selectors, node: s.Node, span: Span) -> d.Expression:
     """The value `old`, with that of `node` in the part that the selectors pick.
 
     p.a[i] := e     p := with(p.a[i] := e)
@@ -140,16 +174,20 @@ def with_part(scope: Scope, old: d.Expression, selectors: Selectors, node: s.Nod
     selector, place = selectors[0], scope.place(selectors[0])
     if isinstance(selector, s.Field):
         if len(selectors) == 1:
-            return with_whole_field(scope, old, named_field(scope, old.type, selector.name), node)
+            field = named_field(scope, old.type, selector.name)
+            span.enter_field(field, None, place)
+            return with_whole_field(scope, old, field, node)
         field, index, rest = field_step(scope, old.type, selectors)
         operators.duplicate(scope, index, 2, selector)
-        value = with_part(scope, operators.field_of(old, field, index, place), rest, node)
+        span.enter_field(field, index, place)
+        value = with_part(scope, operators.field_of(old, field, index, place), rest, node, span)
         return operators.with_field(old, field, index, value, place)
     if old.type.kind is not Kind.BITS or len(selectors) > 1:
         help = "only the bits of a vector, such as `bool[8]`, can be assigned" if old.type.is_whole_number else ""
         scope.fail("type", f"`{old.type}` has no elements to assign in this way", selector, help=help)
     low, width = bit_range(scope, old.type, selector)
     operators.duplicate(scope, low, 2, selector)
+    span.enter_bits(low, width or 1, place)
     return operators.with_bits(old, low, typed(scope, node, bits(width) if width else BOOLEAN), place)
 
 
@@ -281,6 +319,8 @@ def reference(scope: Scope, node: s.Node, statuses_first: bool, destination: Typ
         index = position(scope, root, dimensions, selectors)
         value, known = d.Apply(element, Op.INDEX, (value, index), scope.place(node)), literal_value(index)
     scope.linkage.sharing.read(variable, place, known)
+    if isinstance(value, d.Apply) and len(selectors) > len(dimensions) and element.kind in (Kind.BITS, Kind.STRUCT):
+        return _part_of_element(scope, entry, value, selectors[len(dimensions) :])
     return _part_of(scope, value, selectors[len(dimensions) :])
 
 

@@ -270,8 +270,17 @@ def local_variables(scope: Scope, node: s.LocalVariables) -> k.Statement:
             pass
         scope.declare(DATA, item.name, entry, entries)
     body = scope.lower_with(DATA, entries, node.body, node)
-    variables = tuple(entry.variable for entry in entries.values() if isinstance(entry, VariableEntry))
+    variables = tuple(_cleared(entry) for entry in entries.values() if isinstance(entry, VariableEntry))
     return operands.before(k.DeclareVariables(place, variables, k.sequence(place, [*stores, body]) if stores else body))
+
+
+def _cleared(entry: VariableEntry) -> Variable:
+    """What is written in parts starts as zero, except for an array: to clear a memory would cost a flag a word."""
+    variable, (element, dimensions) = entry.variable, entry.declared
+    if entry.is_written_in_parts and not variable.initial and (not dimensions or entry.is_read_by_host_index):
+        zero = Literal(element, first_value(element))
+        variable.initial = Apply(variable.type, Op.FILL, (zero,), variable.place) if dimensions else zero
+    return variable
 
 
 def _array_variable(scope: Scope, node: s.Node) -> VariableEntry | None:
@@ -329,11 +338,13 @@ def assign(scope: Scope, node: s.Assign) -> k.Statement:
     assert isinstance(name, s.Name)
     entry, place, operands = _variable(scope, name), scope.place(node), Operands(scope)
     variable, declared = entry.variable, entry.declared
-    index = element = None
+    index = element = low = None
+    span = references.Span()
     if declared.dimensions and selectors:
         index = element = operands.take(references.position(scope, name, declared.dimensions, selectors), node.target)
     if rest := selectors[len(declared.dimensions) :]:
-        value = operands.take(_with_part(scope, entry, index, rest, node), node)
+        value = operands.take(_with_part(scope, entry, index, rest, node, span), node)
+        low = operands.take(span.low, node) if index else None
         if not index and isinstance(rest[0], s.Index):  # each bit counts as a variable of its own in a `dopar`
             element = references.bit_range(scope, declared.element, rest[0])[0]
     elif index:
@@ -345,22 +356,26 @@ def assign(scope: Scope, node: s.Assign) -> k.Statement:
     else:
         value = _whole_value(scope, entry, node.value, operands)
     scope.linkage.sharing.write(variable, scope.place(name), operators.literal_value(element) if element else None)
-    return operands.before(k.Assign(place, variable, value, index))
+    return operands.before(k.Assign(place, variable, value, index, low, span.width))
 
 
 def _with_part(
-    scope: Scope, entry: VariableEntry, index: Expression | None, selectors: list[s.Selector], node: s.Assign
+    scope: Scope,
+    entry: VariableEntry,
+    index: Expression | None,
+    selectors: list[s.Selector],
+    node: s.Assign,
+    span: references.Span,
 ) -> Expression:
-    """The new value of a vector or a structure. Since that reads the old one, the variable starts as zero."""
+    """The new value of a vector or a structure, made from the old one."""
     variable, type_, place = entry.variable, entry.declared.element, scope.place(node.target)
     old: Expression = Read(variable.type, variable, place)
-    cleared: Expression = Literal(type_, first_value(type_))
     if index:
         operators.duplicate(scope, index, 2 * len(selectors), node.target)
-        old, cleared = Apply(type_, Op.INDEX, (old, index), place), Apply(variable.type, Op.FILL, (cleared,), place)
-    value = references.with_part(scope, old, selectors, node.value)
-    variable.initial = variable.initial or cleared
-    return value
+        old = Apply(type_, Op.INDEX, (old, index, number(0), number(0)), place)
+        scope.linkage.widest_vector = max(scope.linkage.widest_vector, type_.width)  # for the mask of what is written
+    entry.is_written_in_parts = True
+    return references.with_part(scope, old, selectors, node.value, span)
 
 
 def _arguments(scope: Scope, node: s.Invocation, entry: ProcedureEntry) -> tuple[list[s.Node], list[s.Node]]:

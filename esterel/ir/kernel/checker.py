@@ -108,6 +108,9 @@ class _Checker:
                 self.value(s.value, self.element(s.variable.type, s.index) if s.index else s.variable.type)
                 if s.index:
                     self.expression(s.index)
+                if s.part:
+                    assert s.index and s.part.low.type.high + s.part.width <= s.value.type.width, "no such bits"
+                    self.expression(s.part.low)
             case k.Call():
                 self.invocation(s.procedure, s.references, s.arguments)
             case k.Exec():

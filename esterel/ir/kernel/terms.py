@@ -8,8 +8,8 @@ from typing import NamedTuple, TypeVar, cast
 
 from esterel.diagnostics import Diagnostic
 from esterel.ir.kernel.conditions import ALWAYS, Condition
-from esterel.ir.kernel.data import Constant, Expression, Function, Literal, Procedure, Role, Signal, Variable
-from esterel.ir.operators import Fault
+from esterel.ir.kernel.data import Apply, Constant, Expression, Function, Literal, Procedure, Role, Signal, Variable
+from esterel.ir.operators import Fault, Op
 from esterel.ir.types import INTEGER, STRING_CAPACITY, Type
 from esterel.source import Instance, Place
 from esterel.support.record import record, replace
@@ -45,15 +45,33 @@ class Emit(Statement):
 
 
 @record
+class BitRange:
+    low: Expression
+    width: int
+
+
+def checked_bits(e: Apply) -> BitRange | None:
+    """Those that must be defined, if this reads an element of an array for only some of its bits."""
+    return BitRange(e.operands[2], e.operands[3].type.low) if e.op is Op.INDEX and len(e.operands) == 4 else None
+
+
+@record
 class Assign(Statement):
     """With `index`, of one element of an array. The index's type lies within the bounds.
 
     A whole array takes a FILL, or the Read of an array of the same type, all of which must be defined.
+    With `low`, the value differs from the element's old one only in `width` bits from there, which become defined.
     """
 
     variable: Variable
     value: Expression
     index: Expression | None = None
+    low: Expression | None = None
+    width: int = 0
+
+    @property
+    def part(self) -> BitRange | None:
+        return BitRange(self.low, self.width) if self.low else None
 
 
 @record

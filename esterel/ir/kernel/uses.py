@@ -23,6 +23,8 @@ class Uses:
         self.pre_tests: dict[tuple[d.Signal, bool], None] = {}  # each pre(S) and, with True, each pre(not S)
         self.host_objects: dict[HostObject, None] = {}  # without the tasks, which no engine calls
         self.comparisons: dict[tuple[Type, Op], None] = {}  # of abstract types
+        self.written_parts: dict[d.Variable, list[k.BitRange]] = {}  # of the elements of arrays
+        self.read_parts: dict[d.Read, list[k.BitRange]] = {}  # likewise, by the read of the array
         for signal in program.interface:
             self._note_expression(signal.initial)
             if signal.is_input:
@@ -33,6 +35,8 @@ class Uses:
                 self._note_combination(statement.signal)
             elif isinstance(statement, k.Call):
                 self.host_objects[statement.procedure] = None
+            elif isinstance(statement, k.Assign) and statement.part:
+                self.written_parts.setdefault(statement.variable, []).append(statement.part)
             for expression in expressions_of(statement):
                 self._note_expression(expression)
             for condition in conditions_of(statement):
@@ -67,6 +71,8 @@ class Uses:
                 self.host_objects[e.constant] = None
             elif isinstance(e, d.Apply) and e.op in (Op.EQ, Op.NE) and e.operands[0].type.kind is Kind.ABSTRACT:
                 self.comparisons[e.operands[0].type, e.op] = None
+            elif isinstance(e, d.Apply) and isinstance(e.operands[0], d.Read) and (part := k.checked_bits(e)):
+                self.read_parts.setdefault(e.operands[0], []).append(part)
 
 
 def conditions_of(s: k.Statement) -> list[c.Condition]:

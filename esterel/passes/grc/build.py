@@ -154,7 +154,7 @@ class _Rules:
     def _assign(self, s: k.Assign, out: Followers, resuming: bool) -> g.Node:
         """x[i] := e    Act x[i] := e → ended"""
         if s.index:
-            effects = self._storage.assign_element(s.variable, s.index, s.value, s.place)
+            effects = self._storage.assign_element(s)
         else:
             effects = self._storage.assign(s.variable, self._storage.lower(s.value), s.place)
         return self._do(s, effects, [s.index, s.value], out.after[ENDED])

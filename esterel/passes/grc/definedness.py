@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.conditions import All, AnyOf, Condition, Holds, Not, Pre, Present, atoms
-from esterel.ir.kernel.data import Expression, Read, Role, Signal, Value, Variable, subexpressions
+from esterel.ir.kernel.data import Apply, Expression, Read, Role, Signal, Value, Variable, subexpressions
 
 _EVERYTHING = -1  # the mask with every bit set: what is defined where control never arrives
 
@@ -30,8 +30,11 @@ class _Definedness:
 
     def _read(self, defined: int, *expressions: Expression | None) -> None:
         for root in filter(None, expressions):
+            overwritten = set()
             for e in subexpressions(root):
-                if isinstance(e, (Read, Value)) and self._is_doubtful(e, defined):
+                if isinstance(e, Apply) and (part := k.checked_bits(e)) and not part.width:
+                    overwritten.add(e.operands[0])
+                elif isinstance(e, (Read, Value)) and e not in overwritten and self._is_doubtful(e, defined):
                     self.doubtful.add(e)
 
     def _is_doubtful(self, e: Read | Value, defined: int) -> bool:

@@ -16,6 +16,7 @@ from esterel.ir.kernel.uses import Uses
 from esterel.ir.operators import OPERATORS, Fault, Op
 from esterel.ir.types import BOOLEAN, STRING, Kind, Type, array, sized
 from esterel.passes.grc.definedness import doubtful_reads
+from esterel.passes.grc.lanes import Lanes
 from esterel.source import Place
 from esterel.support.record import record, replace
 
@@ -39,7 +40,10 @@ class Storage:
         self._counters: dict[object, CountCell] = {}
         self._lowered: dict[Expression, Expression] = {}
         self._doubtful = doubtful_reads(program) if checks and _may_be_undefined(tree, self.uses) else set()
-        self._flagged = {e.variable if isinstance(e, Read) else e.signal for e in self._doubtful}
+        self._lanes = self._lanes_to_check()
+        self._masks: dict[Signal | Variable, Cell] = {}  # of the lanes that are written
+        wholes = [e for e in self._doubtful if not self._is_checked_by_lanes(e)]
+        self._flagged = {e.variable if isinstance(e, Read) else e.signal for e in wholes}
         # Reset cannot report an error, so the first instant gives these their initial values.
         self.unsettled = [signal for signal in program.interface if signal.initial and self._must_fit(signal.initial)]
         for signal in program.interface:
@@ -50,6 +54,18 @@ class Storage:
             for item in s.signals if isinstance(s, k.DeclareSignals) else s.variables:
                 self._declare(item, lifetime, s, by_reset=s in tree.spine)
         self.tasks = {launch: self._task_site(launch, tree.executions.get(launch)) for launch in program.launches}
+
+    def _lanes_to_check(self) -> dict[Signal | Variable, Lanes]:
+        found: dict[Signal | Variable, Lanes] = {}
+        for variable, written in self.uses.written_parts.items():
+            reads = [e for e in self._doubtful if isinstance(e, Read) and e.variable is variable]
+            if reads and variable.type.element:
+                parts = [part for e in reads for part in self.uses.read_parts.get(e, ())]
+                found[variable] = Lanes(variable.type.element.width, written, parts)
+        return found
+
+    def _is_checked_by_lanes(self, e: Expression) -> bool:
+        return isinstance(e, Read) and e in self._doubtful and e in self.uses.read_parts and e.variable in self._lanes
 
     def cell(self, name: str, type_: Type, place: Place, lifetime: Lifetime, owner: k.Statement | None = None) -> Cell:
         """`owner` is the statement outside which the cell is not needed."""
@@ -82,6 +98,10 @@ class Storage:
             own.cell.initial = item.initial
             if own.defined:
                 own.defined.initial = _all(own.defined, FALSE)
+        if lanes := self._lanes.get(item):
+            masks = self.cell(f"{item.name}_written", array(lanes.type, type_.length), item.place, lifetime, owner)
+            masks.initial = _all(masks, lanes.none) if by_reset else None
+            self._masks[item] = masks
         if isinstance(item, Signal) and item in self.uses.read_previous:
             self.previous[item] = slot(f"{item.name}_pre", Lifetime.SCRATCH)
 
@@ -102,6 +122,7 @@ class Storage:
         """
         x, ?S      the cell, as require(x_defined, x) where it may be undefined
         pre(?S)    the cell S_pre, likewise
+        x[i][j]    require(x_written[i] has bit j, x[i]), if x is assigned in parts
         a / b      the same, with a failure to report unless b is a literal other than 0
         """
         if e not in self._lowered:
@@ -117,6 +138,8 @@ class Storage:
                 return self._read(e, (self.previous if e.previous else self.slots)[e.signal], subject)
             case d.HostCall():
                 return d.HostCall(e.type, e.function, tuple([self.lower(operand) for operand in e.operands]), e.place)
+            case Apply() if part := k.checked_bits(e):
+                return self._element_for(e, part)
             case Apply():
                 return self._apply(e.type, e.op, [self.lower(operand) for operand in e.operands], e.place)
         return e
@@ -127,6 +150,16 @@ class Storage:
             return value
         failure = Failure(Fault.UNDEFINED, e.place, subject)
         return Apply(e.type, Op.REQUIRE, (read(slot.defined), value), e.place, failure)
+
+    def _element_for(self, e: Apply, part: k.BitRange) -> Expression:
+        whole, index = e.operands[0], self.lower(e.operands[1])
+        if not (isinstance(whole, Read) and self._is_checked_by_lanes(whole)):
+            return self._apply(e.type, Op.INDEX, [self.lower(whole), index], e.place)
+        variable = whole.variable
+        written = _element(self._masks[variable], index)
+        is_defined = self._lanes[variable].covers(written, replace(part, low=self.lower(part.low)), e.place)
+        failure = Failure(Fault.UNDEFINED, whole.place, variable.name)
+        return Apply(e.type, Op.REQUIRE, (is_defined, _element(self.slots[variable].cell, index)), e.place, failure)
 
     def _apply(self, type_: Type, op: Op, operands: list[Expression], place: Place) -> Expression:
         first, last = operands[0], operands[-1]
@@ -161,17 +194,38 @@ class Storage:
 
     def _define(self, item: Signal | Variable, state: Literal = TRUE) -> list[Effect]:
         flag = self.slots[item].defined
-        return [Store(flag, _all(flag, state))] if flag else []
+        effects: list[Effect] = [Store(flag, _all(flag, state))] if flag else []
+        if lanes := self._lanes.get(item):
+            effects.append(Store(self._masks[item], _all(self._masks[item], lanes.all if state.value else lanes.none)))
+        return effects
 
-    def assign_element(self, variable: Variable, index: Expression, value: Expression, place: Place) -> list[Effect]:
-        """x[i] := e    index := i; x[index] := e; x_defined[index] := true"""
-        slot = self.slots[variable]
-        index, value = self.lower(index), self.lower(value)
-        if not slot.defined:
+    def assign_element(self, s: k.Assign) -> list[Effect]:
+        """
+        x[i] := e       index := i; x[index] := e; x_defined[index] := true
+        x[i][j] := e    index := i; mask := x_written[index] with bit j; x[index] := x[i] with e at j;
+                        x_written[index] := mask; x_defined[index] := mask is full
+        """
+        assert s.index
+        slot, lanes, place = self.slots[s.variable], self._lanes.get(s.variable), s.place
+        index, value = self.lower(s.index), self.lower(s.value)
+        if not slot.defined and not lanes:
             return [self.store(slot.cell, value, place, index)]
         position = self.cell("index", index.type, place, Lifetime.SCRATCH)
-        store = self.store(slot.cell, value, place, read(position))
-        return [Store(position, index), store, Store(slot.defined, TRUE, read(position))]
+        effects: list[Effect] = [Store(position, index)]
+        index = read(position)
+        is_full: Expression = TRUE
+        mask: Expression | None = lanes.all if lanes else None
+        if lanes and s.part:  # before the store, as the position may read the array
+            part, held = (
+                replace(s.part, low=self.lower(s.part.low)),
+                self.cell("mask", lanes.type, place, Lifetime.SCRATCH),
+            )
+            effects.append(Store(held, lanes.with_part(_element(self._masks[s.variable], index), part, place)))
+            mask, is_full = read(held), Apply(BOOLEAN, Op.EQ, (read(held), lanes.all), place)
+        effects.append(self.store(slot.cell, value, place, index))
+        if mask:
+            effects.append(Store(self._masks[s.variable], mask, index))
+        return [*effects, Store(slot.defined, is_full, index)] if slot.defined else effects
 
     def initialise(self, item: Signal | Variable) -> list[Effect]:
         """
@@ -292,6 +346,11 @@ def _may_be_undefined(tree: SelectionTree, uses: Uses) -> bool:
     """If nothing may, the analysis is spared."""
     variables = (variable for s in tree.declarations if isinstance(s, k.DeclareVariables) for variable in s.variables)
     return not all(variable.initial for variable in variables) or not all(signal.initial for signal in uses.read)
+
+
+def _element(cell: Cell, index: Expression) -> Expression:
+    assert cell.type.element
+    return Apply(cell.type.element, Op.INDEX, (read(cell), index), cell.place)
 
 
 def _all(flag: Cell, state: Literal) -> Expression:

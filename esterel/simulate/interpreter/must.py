@@ -104,6 +104,8 @@ class Must:
             return _CANNOT_START
         index = store.evaluate(s.index) if s.index else None
         value = store.storable(s.value.type, store.evaluate(s.value), s.place)
+        if s.part:
+            value = store.with_defined_bits(s.variable, index, value, s.part)
         if index is not None:
             value = with_element(store.variables[s.variable], index, value)
         store.variables[s.variable] = value

@@ -8,8 +8,11 @@ from typing import Any, Protocol
 from esterel.ir.kernel import conditions as c
 from esterel.ir.kernel import data as d
 from esterel.ir.kernel.data import Expression, Failure, Signal, Variable
+from esterel.ir.kernel.terms import BitRange, checked_bits
 from esterel.ir.operators import Fault, Op, compute
 from esterel.ir.stimulus import zero
+from esterel.ir.types import Type
+from esterel.ir.values import first_value
 from esterel.simulate.engine import ReactionError
 from esterel.simulate.host import Host
 from esterel.simulate.interpreter.evaluation import Evaluator
@@ -19,6 +22,20 @@ from esterel.support.record import record
 # A signal's status and value at the end of its previous instant. The status is None in its first instant.
 # Here and everywhere in the interpreter, None is the undefined value.
 Carried = tuple[bool | None, Any]
+
+
+class Partial(int):
+    """An element of an array of which only some bits have been written."""
+
+    missing: int  # the mask of the others
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Partial) and (int(self), self.missing) == (int(other), other.missing)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = int.__hash__
 
 
 class Waiter(Protocol):
@@ -140,7 +157,8 @@ class DataStore(Evaluator):
         """The value that a procedure or task receives. Passing an undefined variable is no error."""
         value = self.variables[variable]
         if variable.type.element and value is not None:
-            return tuple([zero(variable.type.element) if element is None else element for element in value])
+            blank = zero(variable.type.element)
+            return tuple([blank if each is None else int(each) if type(each) is Partial else each for each in value])
         return zero(variable.type) if value is None else value
 
     def update(self, references: Iterable[Variable], values: Iterable[Any], place: Place) -> None:
@@ -170,16 +188,34 @@ class DataStore(Evaluator):
     def read(self, e: d.Read | d.Value) -> Any:
         if isinstance(e, d.Read):
             value = self.variables[e.variable]
-            return _defined(None if e.type.element and None in value else value, e.place, e.variable.name)
+            has_gaps = e.type.element and any(each is None or type(each) is Partial for each in value)
+            return _defined(None if has_gaps else value, e.place, e.variable.name)
         signal = self.signals[e.signal]
         return _defined(signal.previous_value if e.previous else signal.value, e.place, f"?{e.signal.name}")
 
     def apply(self, e: d.Apply) -> Any:
         if e.op is not Op.INDEX:
             return super().apply(e)
-        array, index = e.operands
+        array, index = e.operands[:2]
         assert isinstance(array, d.Read)
-        return _defined(self.variables[array.variable][self.evaluate(index)], array.place, array.variable.name)
+        value = self.variables[array.variable][self.evaluate(index)]
+        if value is not None and type(value) is not Partial:
+            return value
+        part = checked_bits(e)
+        if not part or _missing_bits(e.type, value) & self._mask(part):
+            raise ReactionError(Failure(Fault.UNDEFINED, array.place, array.variable.name))
+        return first_value(e.type) if value is None else int(value)
+
+    def _mask(self, part: BitRange) -> int:
+        return (1 << part.width) - 1 << int(self.evaluate(part.low))
+
+    def with_defined_bits(self, array: Variable, index: Any, value: int, part: BitRange) -> int:
+        """The new value of an element, which tells what is still undefined once `part` is written."""
+        assert array.type.element
+        if missing := _missing_bits(array.type.element, self.variables[array][index]) & ~self._mask(part):
+            value = Partial(value)
+            value.missing = missing
+        return value
 
     def test(self, condition: c.Condition, answers: dict[c.Holds, bool]) -> bool | None:
         """None if the test must wait. `answers` keeps the data tests that are made, for the next attempt."""
@@ -217,3 +253,7 @@ def _defined(value: Any, place: Place, name: str) -> Any:
     if value is None:
         raise ReactionError(Failure(Fault.UNDEFINED, place, name))
     return value
+
+
+def _missing_bits(type_: Type, element: int | None) -> int:
+    return type_.high if element is None else element.missing if isinstance(element, Partial) else 0

@@ -19,7 +19,7 @@ from tests.random.pieces import (
 )
 from tests.random.ranges import NamedType
 from tests.random.scope import Variable
-from tests.random.tree import FIXED, STATEMENT, listing, node, optional
+from tests.random.tree import FIXED, STATEMENT, listing, node, optional, text
 from tests.random.v7 import numbers
 from tests.random.v7.statements import copies
 
@@ -182,6 +182,41 @@ def record(scope, size):
     return wrapped(body, f"var {variable.name} : {type_} := {literal(scope, type_)} in", body.tree, close(scope, "var"))
 
 
+def pieces(scope, size):
+    """An array that starts undefined, and whose elements are written and read in parts."""
+    name, rng = scope.world.name("m"), scope.rng
+    type_, length = rng.choice([_some(scope, "fields"), "bool[3]", "bool[16]", scope.types[0]]), rng.choice([1, 2, 5])
+    is_risky, is_computed = scope.risky() or scope.risky(), scope.chance(0.5)
+
+    def part(scope, reads):
+        """Its text cannot be shrunk, since the write and the read must stay alike."""
+        scope = scope._replace(functions=())
+        element = f"{name}[{text(numbers.index(scope, length, reads))}]"
+        if bits := ranges.vector_width(type_):
+            width = rng.choice([1, 1, 2, min(bits, 8)])
+            low = text(numbers.index(scope, bits - width + 1, reads)) if is_computed else rng.randint(0, bits - width)
+            return (
+                (f"{element}[{low}]", "boolean") if width == 1 else (f"{element}[{low} +: {width}]", f"bool[{width}]")
+            )
+        path, end = rng.choice(list(_paths(type_)))
+        return element + text(node(FIXED, *_selectors(scope, path, reads))), end
+
+    def busy(scope, size):
+        steps = [observed(scope, size)]
+        for _ in range(rng.randint(1, 3)):
+            after, reads = following(scope, in_sequence(*steps)), set()
+            target, end = part(after, reads)
+            value = expression(after, end, reads, 1)
+            steps.append(action(after.after(reads), f"{target} := ", value))
+            if is_risky and scope.chance(0.5):
+                target, end = (f"{name}[0]", type_) if scope.chance(0.2) else part(after, reads)
+            steps.append(show(after.after(reads), end, node(FIXED, target)))
+        return in_sequence(*steps)
+
+    body = loop(scope, size, busy)
+    return wrapped(body, f"var {name}[{length}] : {type_} in", body.tree, "end")
+
+
 def emitted_fields(scope, _):
     """Two threads that each give one field of a signal, and one that reads the whole."""
     name, reads = scope.world.name("F"), set()
@@ -296,6 +331,7 @@ def holding(scope, held):
 FORMS = [
     Form(8, switch),
     Form(10, record),
+    Form(5, pieces),
     Form(14, finalize),
     Form(1.5, ordered),
     Form(4, ports),
