@@ -169,6 +169,7 @@ class Component(NamedTuple):
     name: str
     inputs: tuple[Net, ...]
     outputs: tuple[Net, ...]
+    parameters: tuple[tuple[str, int], ...] = ()  # with the values for which it has these ports
 
 
 class Instantiation(NamedTuple):

@@ -10,6 +10,8 @@ its actuals while it is active. With `relation Q depends on A`:
                           pause
                         end
 
+A `value` port has no status, so it is joined in each of those instants; its pin starts as zero.
+
 Behind the pins stands a model in Esterel, or calls of one in Python. Otherwise they are left *open*, in the interface.
 """
 
@@ -22,8 +24,9 @@ from typing import NamedTuple
 from esterel.diagnostics import Diagnostic, ProgramError
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.conditions import Holds, Not, Present, atoms
-from esterel.ir.kernel.data import Function, HostCall, Procedure, Role, Signal, Value, Variable
-from esterel.ir.types import BOOLEAN
+from esterel.ir.kernel.data import Function, HostCall, Literal, Procedure, Role, Signal, Value, Variable
+from esterel.ir.types import BOOLEAN, KINDS
+from esterel.ir.values import first_value
 from esterel.source import Instance, Place
 from esterel.support.names import Names
 from esterel.support.record import replace
@@ -67,6 +70,11 @@ def lift_externs(program: k.Program, use: ExternUse) -> k.Program:
         model, label = extern.model, "_".join(path)
         instance = Instance(model.name, path[-1], run_place._replace(instance=None), f"{label}_model")
         ports = {formal.signal: pin for formal, pin in zip(model.formals, pins, strict=True)}
+        for port in [port for port in ports if port.role is Role.SENSOR]:  # the block sees a value in every instant
+            declared.append(given := ports[port])
+            ports[port] = _pin(given, given.place, given.name)
+            companions.append(_clocked(k.forever(given.place, _show(given.place, given, ports[port])), clock))
+        pins = list(ports.values())
         if model.name in use.in_python:
             companions.append(_clocked(_python_model(ModelCalls(number), extern, ports, instance.place, calls), clock))
             outside.append(k.ExternInstance(instance, extern, ports, number))
@@ -135,13 +143,18 @@ def _pass_pins_on(module: k.Module, below: dict[k.Module, list[_Block]]) -> list
 def _join_pins(module: k.Module, extern: k.Extern) -> list[_Block]:
     place, own = module.body.place, {formal.name: formal.signal for formal in module.formals}
     pins = [_pin(formal.signal, place, formal.name) for formal in extern.model.formals]
+    values = {formal.name for formal in extern.model.formals if formal.role is Role.SENSOR or formal.signal.held}
     threads = []
     for formal, pin in zip(extern.model.formals, pins, strict=True):
-        if formal.role is Role.INPUT:
-            threads.append(_copy(place, own[formal.name], pin))
+        join = _show if formal.name in values else _copy
+        if formal.name in values and pin.type and not pin.initial and KINDS[pin.type.kind].python:
+            pin.initial = Literal(pin.type, first_value(pin.type))
+        if formal.signal.is_output:
+            inputs = extern.dependencies.get(formal.name, ())
+            waits = [_wait_for(place, own[name], name in values) for name in inputs]
+            threads.append(k.sequence(place, [*waits, join(place, pin, own[formal.name])]))
         else:
-            waits = [_wait_for(place, own[name]) for name in extern.dependencies.get(formal.name, ())]
-            threads.append(k.sequence(place, [*waits, _copy(place, pin, own[formal.name])]))
+            threads.append(join(place, own[formal.name], pin))
     module.body = k.accompanied(place, module.body, threads)
     return [_Block((), place, extern, pins)]
 
@@ -151,15 +164,20 @@ def _if_present(place: Place, signal: Signal, then: k.Statement) -> k.Statement:
 
 
 def _copy(place: Place, source: Signal, target: Signal) -> k.Statement:
-    return _if_present(place, source, k.Emit(place, target, source.type and Value(source.type, source, place)))
+    return _if_present(place, source, _show(place, source, target))
 
 
-def _wait_for(place: Place, signal: Signal) -> k.Statement:
+def _show(place: Place, source: Signal, target: Signal) -> k.Statement:
+    return k.Emit(place, target, source.type and Value(source.type, source, place))
+
+
+def _wait_for(place: Place, signal: Signal, has_no_status: bool) -> k.Statement:
     """It does nothing, but the check of causality sees the path through the block."""
     if signal.type is None:
         return _if_present(place, signal, k.Nothing(place))
     reading = Variable("awaited", signal.type, place, Value(signal.type, signal, place), hidden=True)
-    return _if_present(place, signal, k.DeclareVariables(place, (reading,), k.Nothing(place)))
+    read = k.DeclareVariables(place, (reading,), k.Nothing(place))
+    return read if has_no_status else _if_present(place, signal, read)
 
 
 class ModelCalls(NamedTuple):
@@ -226,7 +244,7 @@ def _undeclared_dependencies(program: k.Program) -> list[Diagnostic]:
         )
         for instant in (summary.first, summary.later):
             for output, sources in instant.emissions.items():
-                found[output] += [s.name for s in sources if s.is_input]
+                found[output] += [s.name for s in sources if not s.is_output]
         for output, names in found.items():
             if name := next((name for name in names if name not in extern.dependencies.get(output.name, ())), None):
                 message = f"in the model, `{output.name}` may depend on `{name}` within an instant"

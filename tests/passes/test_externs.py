@@ -7,6 +7,7 @@ import pytest
 import esterel
 from esterel.simulate.engine import ENGINE_NAMES
 from tests import support
+from tests.backends.hdl.circt import exported_verilog
 from tests.support import call, require
 
 HEADER = """extern module Adder:
@@ -144,6 +145,102 @@ def test_vhdl_instantiates_the_block(folder):
     assert support.esterel("compile", "m.strl", "-t", "vhdl", "--testbench", "s.esi").returncode == 0
     call("ghdl", "-a", "adder.vhd", "m.vhd", "m_tb.vhd")
     assert "PASS" in call("ghdl", "--elab-run", "Top_tb")
+
+
+MACRO = """extern module Macro:
+generic constant Bits : unsigned = 2;
+input Write, At : value unsigned<[Bits]>, In : value unsigned<[8]>;
+output Out : value unsigned<[8]>;
+relation Out depends on At;
+var cells := 0 : unsigned<[8]>[2 ** Bits] in always emit ?Out <= cells[?At]; if Write then cells[?At] := ?In end end end
+end module
+main module Top: input Write, Hold, Near : value unsigned<[2]>, Far : unsigned<[3]> init 5, In : value unsigned<[8]>;
+output Small : unsigned<[8]>, Large : value unsigned<[8]>;
+suspend run Macro [Near / At, Small / Out] when Hold || run Wide / Macro [constant 3 / Bits; Far / At, Large / Out]
+end module
+"""
+MACRO_VERILOG = """module Macro #(parameter Bits = 1)(input clk, rst, Write, input [Bits-1:0] At_value,
+    input [7:0] In_value, output [7:0] Out_value);
+  reg [8*2**Bits-1:0] cells;
+  assign Out_value = cells[8*At_value +: 8];
+  always @(posedge clk) if (rst) cells <= 0; else if (Write) cells[8*At_value +: 8] <= In_value;
+endmodule
+"""
+MACRO_VHDL = """library ieee; use ieee.std_logic_1164.all; use ieee.numeric_std.all;
+entity Macro is generic (Bits : integer); port (Out_value : out unsigned(7 downto 0); clk, rst, Write : in std_logic;
+  At_value : in unsigned(Bits - 1 downto 0); In_value : in unsigned(7 downto 0)); end;
+architecture plain of Macro is
+  type words is array (0 to 2 ** Bits - 1) of unsigned(7 downto 0); signal cells : words; begin
+  Out_value <= cells(to_integer(At_value));
+  process (clk) begin if rising_edge(clk) then
+    if rst = '1' then cells <= (others => x"00");
+    elsif Write = '1' then cells(to_integer(At_value)) <= In_value; end if;
+  end if; end process;
+end;
+"""
+MACRO_SCRIPT = "Near(1) In(7) Write; Hold In(9) Write; Far(1); Far(5) Near(2) In(3) Write; Near(1); Near(2);"
+
+
+class Macro:
+    def __init__(self):
+        self.cells = {}
+
+    def outputs(self, inputs):
+        return {"Out": self.cells.get(inputs["At"], 0)}
+
+    def step(self, inputs):
+        if "Write" in inputs:
+            self.cells[inputs["At"]] = inputs["In"]
+
+
+@pytest.mark.parametrize("models", [{}, {"Macro": Macro}], ids=["esterel", "python"])
+def test_value_ports_have_no_status(models):
+    design = esterel.loads(MACRO)
+    machine = design.machine(models=models)
+    assert design.warnings == ()
+    assert machine.react(Near=1, In=7, Write=True) == {"Small": 0, "Large": 0}
+    assert machine.react(In=9, Write=True, Hold=True) == {"Large": 7}
+    assert machine.react(Far=1) == {"Small": 7, "Large": 0}
+    assert machine.react(Far=5) == {"Small": 7, "Large": 9}
+    assert not design.verify(never="?Large = 200")
+
+
+@pytest.mark.parametrize("target", ["verilog", "vhdl", "circt"])
+def test_generic_constants_become_parameters(folder, target):
+    require("ghdl" if target == "vhdl" else "iverilog")
+    for name, text in {"m.strl": MACRO, "s.esi": MACRO_SCRIPT, "ip.v": MACRO_VERILOG, "ip.vhd": MACRO_VHDL}.items():
+        (folder / name).write_text(text)
+    language = "vhdl" if target == "vhdl" else "verilog"
+    assert support.esterel("compile", "m.strl", "-t", language, "--testbench", "s.esi").returncode == 0
+    if target == "vhdl":
+        call("ghdl", "-a", "ip.vhd", "m.vhd", "m_tb.vhd")
+        assert "PASS" in call("ghdl", "--elab-run", "Top_tb")
+        return
+    if target == "circt":
+        (folder / "m.v").write_text(exported_verilog(support.esterel("compile", "m.strl", "-t", "circt", "-o-").stdout))
+    call("iverilog", "-g2012", "m.v", "m_tb.v", "ip.v")
+    assert "PASS" in call("vvp", "a.out")
+
+
+def test_value_ports_on_one_of_two_clocks(folder):
+    require("iverilog")
+    unit = """multiclock Both: input { Fast, Slow } : clock;
+    input Write, Hold, Near : value unsigned<[2]>, Far : unsigned<[3]> init 5, In : value unsigned<[8]>;
+    output Small : unsigned<[8]>, Other : unsigned<[8]>; signal Large : unsigned<[8]> in
+    run Top [clock Fast] || run Macro [clock Slow; Near / At, Other / Out] end end multiclock"""
+    (folder / "m.strl").write_text(MACRO.replace("main module", "module") + unit)
+    (folder / "s.esi").write_text("Fast Near(1) In(7) Write; Slow In(9) Write; Fast Slow; Slow Near(0);")
+    (folder / "ip.v").write_text(MACRO_VERILOG)
+    assert "Small(7) Other(9)" in support.esterel("run", "m.strl", "--script", "s.esi").stdout
+    assert support.esterel("compile", "m.strl", "-t", "verilog", "--testbench", "s.esi", "--hierarchy").returncode == 0
+    call("iverilog", "m.v", "m_tb.v", "ip.v")
+    assert "PASS" in call("vvp", "a.out")
+
+
+def test_a_parameter_must_fit_an_integer(folder):
+    (folder / "m.strl").write_text("""extern module E: generic constant K : unsigned = 2 ** 31; output Q; end module
+    main module M: output Q; run E end module""")
+    assert "`K` a known value that fits" in support.esterel("compile", "m.strl", "-t", "verilog").stderr
 
 
 GRANTS = """extern module Arbiter: input Request; output Grant; relation Grant depends on Request; %s

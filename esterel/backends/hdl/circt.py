@@ -47,15 +47,25 @@ class _Clocking(NamedTuple):
 def print_circt(modules: Sequence[rtl.RtlModule]) -> str:
     """A component that is none of the modules is declared external: the user's own, or the cell that gates a clock."""
     bodies = [body for module in modules for body in (module.body, *[loop.body for loop in module.loops])]
-    components = {instance.component.name: instance.component for body in bodies for instance in body.instances}
-    own = {module.name: module for module in modules}
-    externals = [
-        f"hw.module.extern @{name}({', '.join(_ports(dict.fromkeys(inputs, False) | dict.fromkeys(outputs, True)))})"
-        for name, inputs, outputs in components.values()
-        if name not in own
-    ]
+    components = {_symbol(instance.component): instance.component for body in bodies for instance in body.instances}
+    own = {module.name for module in modules}
+    externals = [_external(component) for component in components.values() if component.name not in own]
     texts = [_CirctPrinter(module).lines() for module in modules]
     return "\n".join(paragraphs([[f"{COMMENT} {modules[-1].heading}"], externals, *texts])) + "\n"
+
+
+def _symbol(component: rtl.Component) -> str:
+    """The widths of the ports may follow the parameters, so each set of their values has its own declaration."""
+    return ".".join([component.name, *[str(value).replace("-", "m") for _, value in component.parameters]])
+
+
+def _external(component: rtl.Component) -> str:
+    name, inputs, outputs, parameters = component
+    ports = _listed(_ports(dict.fromkeys(inputs, False) | dict.fromkeys(outputs, True)))
+    if not parameters:
+        return f"hw.module.extern @{name}({ports})"
+    declared = _listed([f"{parameter}: i32" for parameter, _ in parameters])
+    return f'hw.module.extern @{_symbol(component)}<{declared}>({ports}) attributes {{verilogName = "{name}"}}'
 
 
 def _ports(ports: dict[Net, bool]) -> list[str]:
@@ -113,7 +123,10 @@ class _CirctPrinter:
         for net, driver in body.wires.items():
             if driver:
                 self._define(self._value(net), f"hw.wire {self._driver(driver)} : i{net.type.width}", net.comment)
-        for (module, inputs, outputs), name, connections, comment, _ in body.instances:
+        for component, name, connections, comment, _ in body.instances:
+            _, inputs, outputs, parameters = component
+            values = _listed([f"{parameter}: i32 = {value}" for parameter, value in parameters])
+            module = _symbol(component) + (f"<{values}>" if values else "")
             given = zip(inputs, map(self._value, connections), strict=False)
             arguments = _listed([f"{port.name}: {value}: i{value.width}" for port, value in given])
             results = _listed([self._value(net).name for net in connections[len(inputs) :]])

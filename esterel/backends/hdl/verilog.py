@@ -163,7 +163,9 @@ class _VerilogPrinter:
             if by_name:
                 ports = component.inputs + component.outputs
                 names = [f".{port.name}({actual})" for port, actual in zip(ports, names, strict=True)]
-            instances += _line(f"{component.name} {name} ({', '.join(names)});", comment)
+            given = ", ".join(f".{parameter}({value})" for parameter, value in component.parameters)
+            module = f"{component.name} #({given})" if given else component.name
+            instances += _line(f"{module} {name} ({', '.join(names)});", comment)
         return [wires, instances, drivers, *map(self._process, body.processes)]
 
     def _process(self, process: rtl.ClockedProcess) -> list[str]:

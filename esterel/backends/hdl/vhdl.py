@@ -57,6 +57,16 @@ def _component(component: rtl.Component) -> list[str]:
     return [f"component {component.name} is", *_ports(ports), "end component;"]
 
 
+def _instantiated(instance: rtl.Instantiation) -> str:
+    """With generics the entity is named directly, as no one declaration of a component would have the ports' widths."""
+    name, inputs, outputs, parameters = instance.component
+    if not parameters:
+        return f"{name} port map ({', '.join(net.name for net in instance.connections)})"
+    generics = ", ".join(f"{generic} => {value}" for generic, value in parameters)
+    ports = [f"{port.name} => {net.name}" for port, net in zip(inputs + outputs, instance.connections, strict=True)]
+    return f"entity work.{name} generic map ({generics}) port map ({', '.join(ports)})"
+
+
 def _refusal_if_unset(module: rtl.RtlModule, generic: Net) -> list[str]:
     """Having no default is enough, except at the top of GHDL's simulator, which takes the first value of the type."""
     if generic.type.kind is NetKind.INTEGER:
@@ -94,7 +104,7 @@ class _VhdlPrinter:
         components = {instance.component.name: instance.component for instance in module.body.instances}
         declarations = [
             runtime_text("hdl/to_logic.vhd").splitlines() if self._needs_to_logic else [],
-            *map(_component, components.values()),
+            *[_component(component) for component in components.values() if not component.parameters],
             sorted(self._constants.values()),
             *[self._signals([table]) for table in module.tables],
             self._signals(module.registers, module.powers_up),
@@ -137,9 +147,8 @@ class _VhdlPrinter:
             wires += _line(f"{net.name}{self._driven(value)};", net.comment) if value else []
         for net, driver, comment in body.outputs:
             drivers += _line(f"{net.name}{self._driven(driver)};", comment)
-        for component, name, connections, comment, _ in body.instances:
-            actuals = ", ".join(net.name for net in connections)
-            instances += _line(f"{name} : {component.name} port map ({actuals});", comment)
+        for instance in body.instances:
+            instances += _line(f"{instance.name} : {_instantiated(instance)};", instance.comment)
         return [wires, instances, drivers, *map(self._process, body.processes)]
 
     def _process(self, process: rtl.ClockedProcess) -> list[str]:

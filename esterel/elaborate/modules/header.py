@@ -198,7 +198,7 @@ class Header:
             scope.fail("syntax", "only an `extern module` declares dependencies", node)
         for side in node.signals:
             entry, wanted = actual_signal(scope, side), d.Role.INPUT if names else d.Role.OUTPUT
-            if entry.role is not wanted:
+            if entry.role is not wanted and not (names and entry.role is d.Role.SENSOR):
                 scope.fail(
                     "type", f"this is not an {wanted.value}", side, "an output depends on inputs", see=[entry.place]
                 )

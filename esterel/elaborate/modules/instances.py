@@ -120,9 +120,9 @@ class ModuleTable:
         bound = {wire.signal.name: wire for _, wire in header.formals}
         for port in [formal.signal for formal in model.formals]:
             wire, problem = bound.get(port.name), ""
-            if port.role not in (Role.INPUT, Role.OUTPUT) or port.held:
-                problem = "it must be a plain input or output, with a status"
-            elif not wire or not wire.actual or wire.actual.signal.role is Role.SENSOR or wire.following:
+            if port.role not in (Role.INPUT, Role.OUTPUT, Role.SENSOR):
+                problem = "it must be a plain input or output"
+            elif not wire or not wire.actual or wire.following:
                 problem = "connect it to a plain signal, and keep `reg` signals out of the header's assertions"
             elif port.is_output and (wire.actual.registered or wire.total):
                 problem = "connect it to a signal that is neither `reg` nor a sum of sized numbers"

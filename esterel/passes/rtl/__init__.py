@@ -31,6 +31,7 @@ class Submodule(NamedTuple):
     instance: Instance
     pinout: Pinout
     signals: Mapping[Signal, Signal]  # for each of its ports, the hidden signal that it is joined to
+    parameters: tuple[tuple[str, int], ...] = ()
 
 
 def build_module(flow: Dataflow, pinout: Pinout, submodules: Sequence[Submodule] = ()) -> rtl.RtlModule:
@@ -103,16 +104,20 @@ class _ModuleMaker:
 
     def _instantiate(self, submodule: Submodule) -> Net | None:
         """Gives the wire of its error port."""
-        (instance, inner, signals), pinout, logic = submodule, self._pinout, self._logic
+        (instance, inner, signals, parameters), pinout, logic = submodule, self._pinout, self._logic
         logic.body, logic.label, label = logic.top, None, "_".join(instance.path)
         error = logic.declare(BIT, f"{label}_error") if inner.error else None
         nets = {inner.clock: pinout.clock, inner.reset: pinout.reset, inner.enable: pinout.enable, inner.error: error}
         for ports, facing in ((inner.inputs, pinout.outputs), (inner.outputs, pinout.inputs)):
             for signal in ports.keys() & signals.keys():
                 nets |= zip(ports[signal], facing[signals[signal]], strict=True)
+        for signal in [signal for signal in inner.outputs if signal.held]:  # it has a value in every cycle
+            always = pinout.inputs[signals[signal]].presence
+            assert always
+            logic.top.outputs.append((always, ALWAYS, ""))
         inputs, outputs = (tuple([net for net in inner.ports if inner.ports[net] == way]) for way in (False, True))
         connections = tuple([net for port in inner.ports if (net := nets[port])])
-        component = rtl.Component(inner.name, inputs, outputs)
+        component = rtl.Component(inner.name, inputs, outputs, parameters)
         logic.top.instances.append(
             rtl.Instantiation(component, pinout.names.fresh(label), connections, origin(instance.place), True)
         )

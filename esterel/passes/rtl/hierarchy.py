@@ -10,13 +10,13 @@ from esterel.ir import rtl
 from esterel.ir.dataflow.builder import TermBuilder
 from esterel.ir.dataflow.terms import Dataflow, Form, Term
 from esterel.ir.kernel import terms as k
-from esterel.ir.kernel.data import Role, Signal
-from esterel.ir.types import BOOLEAN
+from esterel.ir.kernel.data import Literal, Role, Signal
+from esterel.ir.types import BOOLEAN, INTEGER, Type
 from esterel.passes.datapath.report import array_warnings
 from esterel.passes.hierarchy import CutProgram, InstanceKey, KeptInstance, cut_program
 from esterel.passes.hierarchy.callee import KeptModule
 from esterel.passes.rtl import Submodule, build_module
-from esterel.passes.rtl.ports import Pinout
+from esterel.passes.rtl.ports import Language, Pinout
 from esterel.source import Instance
 from esterel.support.graphs import cone, strong_components
 from esterel.support.record import replace
@@ -142,17 +142,32 @@ def _externs(program: k.Program, top: Pinout) -> list[Submodule]:
     """The user's HDL supplies each, with the ports that its header would have as a main module."""
     found, claimed = [], set[str]()
     for instance, (model, _, _), pins, _ in program.externs:
-        problem = "give each size an extern module of its own" if model.generics else ""
         if model.name not in claimed and not top.claim_module(model.name):
-            problem = f"its name is reserved or taken in {top.language.title}"
-        if problem:
-            message = f"the extern module `{model.name}` cannot be instantiated"
-            raise ProgramError(Diagnostic("target", message, instance.place, notes=(f"help: {problem}",)))
+            raise _not_instantiated(instance, f"its name is reserved or taken in {top.language.title}")
         claimed.add(model.name)
         ports = replace(program, interface=tuple(pins), body=k.Nothing(instance.place), constants=())
         pinout = Pinout(ports, top.language, top.options._replace(error_port=False), model.name)
-        found.append(Submodule(instance, pinout, pins))
+        found.append(Submodule(instance, pinout, pins, _parameters(instance, model, top.language)))
     return found
+
+
+def _parameters(instance: Instance, model: k.Module, language: Language) -> tuple[tuple[str, int], ...]:
+    """The generic constants. A generic type shows only in the widths of the ports."""
+    names, parameters = language.names(), []
+    for name, value in model.generics.items():
+        if isinstance(value, Type):
+            continue
+        if not isinstance(value, Literal) or not isinstance(value.value, int) or abs(value.value) > INTEGER.high:
+            raise _not_instantiated(instance, f"give `{name}` a known value that fits an `integer`")
+        if not names.claim(name):
+            raise _not_instantiated(instance, f"the name `{name}` is reserved or taken in {language.title}")
+        parameters.append((name, int(value.value)))
+    return tuple(parameters)
+
+
+def _not_instantiated(instance: Instance, problem: str) -> ProgramError:
+    message = f"the extern module `{instance.module}` cannot be instantiated"
+    return ProgramError(Diagnostic("target", message, instance.place, notes=(f"help: {problem}",)))
 
 
 def _check_externs(flows: list[tuple[CutProgram, Dataflow]]) -> None:
