@@ -7,6 +7,7 @@ const [NAMES, VALUES, ROW, MARGIN, BEVEL, CHARACTER] = [130, 84, 19, 3, 3, 6.7];
 const LABELS = NAMES + VALUES;
 const [USUAL_COLUMN, WIDEST_COLUMN, NARROWEST_STRETCH] = [34, 400, 3];
 const ZOOM = 2;
+const SHORT_VALUE = 12; // characters. Until the user zooms, columns widen to show such values whole
 
 function fitted(text, width) {
   const room = Math.floor(width / CHARACTER);
@@ -33,16 +34,17 @@ export class Waveform {
   constructor(client) {
     this.client = client;
     this.frame = byId("waveform");
-    this.column = remember("column", () => this.column) ?? USUAL_COLUMN; // the width of one instant
+    this.chosen = remember("column", () => this.chosen);
+    this.column = this.needed = this.chosen ?? USUAL_COLUMN; // the width of one instant
     this.rowCount = Infinity;
     Object.assign(client.look, this.extent);
     client.listeners.push(() => this.draw());
     new ResizeObserver(() => this.extent.stretches !== client.look.stretches && this.zoomTo(this.column)).observe(
       this.frame,
     );
-    byId("zoom-in").onclick = () => this.zoomTo(this.column * ZOOM);
-    byId("zoom-out").onclick = () => this.zoomTo(this.column / ZOOM);
-    byId("fit").onclick = () => this.zoomTo(this.width / Math.max(1, client.state.waveform.recorded), 1);
+    byId("zoom-in").onclick = () => this.choose(this.column * ZOOM);
+    byId("zoom-out").onclick = () => this.choose(this.column / ZOOM);
+    byId("fit").onclick = () => this.choose(this.width / Math.max(1, client.state.waveform.recorded), 1);
     byId("radix").value = client.look.radix;
     byId("radix").onchange = ({ target }) => client.lookAt({ radix: target.value });
     this.frame.onpointerdown = this.frame.onpointermove = (event) => this.point(event);
@@ -76,6 +78,11 @@ export class Waveform {
     this.client.lookAt({ ...this.extent, first: Math.round(anchor - across * this.extent.columns) });
   }
 
+  choose(column, anchor) {
+    this.zoomTo(column, anchor);
+    this.chosen = this.column;
+  }
+
   /** A click or a drag moves the cursor. */
   point(event) {
     const time = event.buttons === 1 && event.target.closest("svg") && this.timeAt(event);
@@ -89,7 +96,7 @@ export class Waveform {
     event.preventDefault();
     if (this.client.waiting) return;
     if (event.ctrlKey)
-      return this.zoomTo(this.column * ZOOM ** -Math.sign(event.deltaY), this.timeAt(event) ?? undefined);
+      return this.choose(this.column * ZOOM ** -Math.sign(event.deltaY), this.timeAt(event) ?? undefined);
     const distance = Math.sign(sideways) * Math.ceil(Math.abs(sideways) / this.column);
     this.client.lookAt({ first: this.client.state.waveform.first + distance });
   }
@@ -118,6 +125,8 @@ export class Waveform {
       const side = width - 2 * bevel;
       const outline = `l${bevel} ${-half}h${side}l${bevel} ${half}l${-bevel} ${half}h${-side}z`;
       outlines.push(`M${x} ${y + ROW / 2}${value === null ? `h${width}` : outline}`);
+      if (value?.length <= SHORT_VALUE)
+        this.needed = Math.max(this.needed, ((value.length + 1) * CHARACTER + 2 * BEVEL) / (end - start));
       if (value !== null && side > CHARACTER) texts.push(label("centred", x + width / 2, y, value, side));
     }
     return [svg("path", { class: "bus", d: outlines.join("") }), ...texts];
@@ -155,5 +164,6 @@ export class Waveform {
     );
     if (rows.length > this.rowCount) this.frame.scrollTop = this.frame.scrollHeight; // a row has just been added
     this.rowCount = rows.length;
+    if (!this.chosen && this.needed > this.column) this.zoomTo(this.needed);
   }
 }

@@ -188,6 +188,18 @@ def test_a_long_script_can_be_seen_whole_and_in_detail(browser, tmp_path):
         assert browser.texts('#waveform [data-name="O"] .high') and not browser.texts("#waveform .busy")
 
 
+def test_the_times_of_the_wristwatch_can_be_read_without_zooming(browser):
+    stem = EXAMPLES / "wristwatch" / "wristwatch"
+    with debugging(f"{stem}.strl", "--host", stem.with_name("host.c"), "--script", f"{stem}.esi") as url:
+        browser.open(url)
+        browser.press(END)
+        drawn = "return [...document.querySelectorAll(arguments[0])].map(text => text.lastChild.textContent)"
+        times = browser.evaluate(drawn, '#waveform [data-name="DIGITS"] .centred')
+        assert len(times) > 5 and {len(time) for time in times} == {len("23:59:59")}
+        browser.press("-")
+        assert any("…" in time for time in browser.evaluate(drawn, '#waveform [data-name="DIGITS"] .centred'))
+
+
 def test_panels_are_resized_by_dragging(browser, meter):
     before = browser.box("#wave-panel")["height"], browser.box("#right")["width"]
     browser.drag("#wave-height", 0, -80)
