@@ -2,7 +2,7 @@
 
     run M    becomes    emit start; present done_at_once else weak abort loop pause; emit resume end when done end
 
-The handler of each preemption around it emits `kill`. Inside a `suspend`, it gets `suspend` whenever it is not resumed.
+Inside a `suspend`, it gets `suspend` whenever it is not resumed, and the handler of each preemption emits `kill`.
 
 Where each actual is declared, a companion copies the signal to the ports and back in every instant. A signal that only
 passes from one port to others is a *wire* instead, and stays out of the program, which keeps that small.
@@ -72,12 +72,19 @@ class Caller:
         if parallel:
             self._endless[parallel] = controls
         if "resume" in controls:
-            for killer in around.killers(holder):
-                self._kills[killer].append(k.Emit(place, controls["kill"]))
-            if around.can_suspend(holder):
-                resumed, holding = Present(controls["resume"], place), k.Emit(place, controls["suspend"])
-                self._companions[None].append(k.If(place, resumed, k.Nothing(place), holding))
+            self._preempt(holder, controls)
         return controls
+
+    def _preempt(self, holder: k.DeclareSignals, controls: dict[str, Signal]) -> None:
+        """An instance that is never suspended dies by not being resumed, which takes less logic than `kill`."""
+        place, own = holder.place, self._itself.controls if self._itself else {}
+        if self.surroundings.suspensions(holder) > ("suspend" in own):  # that port is the outermost of them
+            resumed, holding = Present(controls["resume"], place), k.Emit(place, controls["suspend"])
+            self._companions[None].append(k.If(place, resumed, k.Nothing(place), holding))
+            for killer in self.surroundings.killers(holder):
+                self._kills[killer].append(k.Emit(place, controls["kill"]))
+        elif "suspend" in own:
+            self.wires |= {controls[name]: own[name] for name in ("suspend", "kill")}
 
     def finish(self) -> k.Statement:
         """The body, once every instance is connected."""

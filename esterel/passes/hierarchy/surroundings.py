@@ -63,8 +63,8 @@ class Surroundings:
                 )
         return ""
 
-    def can_suspend(self, statement: k.Statement) -> bool:
-        return any(isinstance(around, k.Suspend) for around in self._ancestors(statement))
+    def suspensions(self, statement: k.Statement) -> int:
+        return sum(isinstance(around, k.Suspend) for around in self._ancestors(statement))
 
     def killers(self, statement: k.Statement) -> Iterator[k.Trap | k.Case]:
         """Whatever preempts it runs the handler of one of these in the same instant."""
