@@ -335,6 +335,7 @@ class Scope:
         self.static_reads = 0  # counts the uses of v7 constants: only they decide a test at compile time
         self.has_sizes = False  # then it is no v5 module, and every constant counts as one of v7
         self.siblings: dict[str, int] = {}  # the names of the instances that it runs, each with its last ordinal
+        self.labels: dict[str, s.Name] = {}  # of its pauses
         self.is_generic = False  # a caller may give it types or constants
         self.asserting = False  # inside the test of an assertion
         self.delayed = False  # inside `emit next`

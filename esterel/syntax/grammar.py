@@ -470,6 +470,7 @@ _STATEMENTS: Rules = {
     "Branch : $Sequence ;": None,
     **_list("Sequence", "Statement", ";"),
     **_each("Statement : $_", "nothing pause halt", s.Basic),
+    "Statement : $NAME / $Statement": s.Labelled,
     "Statement : [ $Block ]": None,
     "Statement : { $Block }": None,
     "Statement : $Target := $Expression": s.Assign,

@@ -296,6 +296,14 @@ class Next(Node):
 
 
 @record
+class Labelled(Node):
+    """`Idle / await Go`"""
+
+    label: Name
+    body: Node
+
+
+@record
 class Sustain(Node):
     body: Node
 

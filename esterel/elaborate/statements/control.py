@@ -576,7 +576,33 @@ def _sustain(scope: Scope, node: s.Sustain) -> k.Statement:
     return k.forever(scope.place(node), scope.lower(node.body, node))
 
 
+def _labelled(scope: Scope, node: s.Labelled) -> k.Statement:
+    """The label goes to the pauses that the statement itself brings, which have its place.
+
+    L / await S         abort L / halt when S
+    """
+    label, errors = node.label, len(scope.linkage.report.errors)
+    first = scope.labels.setdefault(label.text, label)
+    other = scope.names[SIGNAL].get(label.text) or scope.names[DATA].get(label.text)
+    scope.note_use(label, scope.place(label))
+    if first is not label:
+        scope.error("name", f"`{label.text}` labels two statements", label, f"the first is at {scope.place(first)}")
+    elif other:
+        scope.error("name", f"`{label.text}` is already in use, so it cannot be a label", label, see=[other.place])
+    term, place = scope.lower(node.body, node), scope.place(node.body)
+    own = [each for each in k.statements(term) if isinstance(each, k.Stop) and each.place == place]
+    if isinstance(node.body, s.Labelled):
+        scope.error("syntax", "a statement has at most one label", node.body.label)
+    elif not own and len(scope.linkage.report.errors) == errors:
+        help = "write `run Label / Module`" if isinstance(node.body, s.Run) else "label a statement that waits"
+        scope.error("type", "this statement has no pause of its own to label", label, help=help)
+    for stop in own:
+        stop.name = label.text
+    return term
+
+
 LOWERINGS: Lowerings = {
+    s.Labelled: _labelled,
     s.Block: _block,
     s.Basic: lambda scope, node: _BASIC[node.keyword](scope.place(node)),
     s.Emit: actions.emit,

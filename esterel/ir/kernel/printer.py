@@ -262,7 +262,8 @@ class _KernelPrinter:
                 return [f"var {_commas(map(self.declaration, s.variables))} in", s.body, "end var"]
             case k.Exec():
                 return [
-                    f"exec {each.task.name}{self.arguments(each.references, each.arguments)} return {name(each.signal)}"
+                    f"{_label(s)}exec {each.task.name}{self.arguments(each.references, each.arguments)}"
+                    f" return {name(each.signal)}"
                     for each in s.launches
                 ]
             case k.Collect():
@@ -271,7 +272,11 @@ class _KernelPrinter:
                 pairs = zip(s.actuals, s.module.formals, strict=True)
                 renamings = _commas(f"{name(actual)} / {formal.name}" for actual, formal in pairs)
                 return [f"run {s.instance.name} / {self.titles(s.module)} [{renamings}]"]
-        return [type(s).__name__.lower()]
+        return [_label(s) + type(s).__name__.lower()]
+
+
+def _label(s: k.Statement) -> str:
+    return f"{s.name} / " if isinstance(s, k.Stop) and s.name else ""
 
 
 def _commas(items: Iterable[object]) -> str:

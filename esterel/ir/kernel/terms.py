@@ -30,12 +30,12 @@ class Nothing(Statement):
 
 @record
 class Pause(Statement):
-    pass
+    name: str = ""  # the label that the source gives it, likewise for Halt and Exec
 
 
 @record
 class Halt(Statement):
-    pass
+    name: str = ""
 
 
 @record
@@ -253,6 +253,10 @@ class Exec(Statement):
     """
 
     launches: tuple[Launch, ...]
+    name: str = ""
+
+
+Stop = Pause | Halt | Exec  # where control can rest
 
 
 @record
