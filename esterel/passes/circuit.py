@@ -27,7 +27,9 @@ from esterel.ir.circuit.netlist import (
 from esterel.ir.grc import graph as g
 from esterel.ir.grc.selection import Region, Selection
 from esterel.ir.kernel.codes import PAUSED
+from esterel.ir.kernel.data import Role, Signal
 from esterel.source import Place
+from esterel.support.record import replace
 
 # Control on an edge is the `and` of two wires. The second is the selection that the edge resumes: a narrower one
 # simply replaces it, so resuming a statement costs no gate for each level around it.
@@ -36,6 +38,20 @@ _Edge = tuple[Wire, Wire]
 
 def translate(graph: g.Graph) -> Circuit:
     return _Wiring(graph).circuit()
+
+
+def with_probes(raw: Circuit) -> Circuit:
+    """Shows each labelled pause as a hidden `reg` output, so that no optimisation takes its register away."""
+    probes = {
+        Signal(stop.name, Role.OUTPUT, None, stop.place, hidden=True, registered=True): wire
+        for wire, register in raw.registers().items()
+        for stop in register.stops
+        if stop.is_labelled
+    }
+    if not probes:
+        return raw
+    program = replace(raw.program, interface=(*raw.program.interface, *probes))
+    return replace(raw, program=program, outputs=raw.outputs | probes)
 
 
 class _Wiring:

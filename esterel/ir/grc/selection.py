@@ -6,7 +6,7 @@ whose branches are threads of their own. The stops within a statement are theref
 The first instant is a resumption too, from a *start* stop. It is pushed into the parallels and declarations
 that open the program (the *spine*), so these need no separate code for their first instant.
 
-The compiler's own objects get their *names* here, for every back end. A name comes from the words of the source, such
+The compiler's own objects get their *names* here, for every back end. A name is a label, or comes from the source,
 as `await_Door` or `count_Second`, and is numbered within its instance in the order of the text. So neither a line
 number nor an edit in another module changes it. `stable_name` puts the instance's path in front.
 """
@@ -74,6 +74,7 @@ class Selection:
     region: Region | None = None
     is_start: bool = False
     name: str = ""  # of a stop
+    is_labelled: bool = False  # the source gives that name
 
 
 class SelectionTree:
@@ -91,6 +92,7 @@ class SelectionTree:
         self.branch_threads: dict[k.Statement, Thread] = {}
         self.region_around: dict[k.Statement, Region | None] = {}
         self.names: dict[object, str] = {}  # of each `halt` that awaits, and of the counter of each count
+        self._labels: dict[k.Statement, str] = {}
         self._taken: dict[Instance | None, Names] = defaultdict(Names)
         self.declarations: list[k.DeclareSignals | k.DeclareVariables] = []  # in the order of the text
         self.executions: dict[k.Launch, k.Exec] = {}
@@ -98,6 +100,8 @@ class SelectionTree:
         while pending:
             s, region = pending.pop()
             self.region_around[s] = region
+            if isinstance(s, k.Stop) and s.name:  # ahead of the names that threads and other stops will want
+                self._labels[s] = self._fresh(s.name, s)
             if isinstance(s, (k.DeclareSignals, k.DeclareVariables)):
                 self.declarations.append(s)
             elif isinstance(s, k.Exec):
@@ -126,9 +130,11 @@ class SelectionTree:
         if isinstance(s, k.Repeat):
             self.names[s] = self._fresh("repeat_count", s)
         delays = s.cases if isinstance(s, k.Abort) else [s] if isinstance(s, k.Suspend) else []
+        label = s.body.name if isinstance(s, k.Abort) and isinstance(s.body, k.Halt) else ""
         for delay in delays:
             if delay.count:
-                self.names[delay] = self._fresh(self._about("count", delay.condition, s), s)
+                wanted = f"{label}_count" if label else self._about("count", delay.condition, s)
+                self.names[delay] = self._fresh(wanted, s)
         if isinstance(s, k.Abort) and s.cases and isinstance(s.body, k.Halt):
             self.names[s.body] = self._about("await", s.cases[0].condition, s)
 
@@ -141,9 +147,10 @@ class SelectionTree:
             thread.over = self._stop(body, thread, "ended")
         return thread
 
-    def _stop(self, s: k.Statement, thread: Thread, name: str) -> Selection:
+    def _stop(self, s: k.Statement, thread: Thread, name: str, label: str = "") -> Selection:
         number, region = len(thread.stops), self.region_around[s]
-        stop = Selection(s.place, thread, number, number, (), (), region, name == "start", self._fresh(name, s))
+        own = label or self._fresh(name, s)
+        stop = Selection(s.place, thread, number, number, (), (), region, name == "start", own, bool(label))
         thread.stops.append(stop)
         return stop
 
@@ -157,7 +164,7 @@ class SelectionTree:
             return None
         parts: list[Selection | None] = []
         if isinstance(s, (k.Pause, k.Halt, k.Exec)):
-            parts = [self._stop(s, thread, self.names.get(s) or type(s).__name__.lower())]
+            parts = [self._stop(s, thread, self.names.get(s) or type(s).__name__.lower(), self._labels.get(s, ""))]
         elif isinstance(s, k.Parallel):
             stop = self._stop(s, thread, "parallel")
             resumed = [branch for branch in s.branches if opening or self._codes.resumes(branch)]

@@ -395,6 +395,8 @@ class ReadableData:
         for operand in e.operands[1:]:
             outer, self._out = self._out, []
             value = self._converted(self._value(operand), type_)
+            if e.type.enumerators and isinstance(operand, Literal):  # C++ warns of an enumerator beside a number
+                value = CText(f"({type_}){value.text}", type_)
             arms.append((self._out, value))
             self._out = outer
         (first, yes), (second, no) = arms
