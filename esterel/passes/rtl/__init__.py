@@ -47,6 +47,11 @@ class _ModuleMaker:
         self._pinout = pinout
         terms = flow.live()
         self._memory_outputs = {held for read, held in registered_reads(flow).items() if is_large(read.operands[0])}
+        # Labelled pauses come as outputs that have no port.
+        self._probes = {
+            s: pinout.names.fresh(stable_name(s.name, s.place)) for s in flow.outputs if s not in pinout.outputs
+        }
+        self._probed = {flow.outputs[signal]: signal for signal in reversed(self._probes)}
         self._registers = {term: self._register(term) for term in terms if term in flow.states}
         self._types = {net: term.type for term, net in self._registers.items()}
         nets = {term: net for term in terms if (net := self._outside(term))}
@@ -68,6 +73,10 @@ class _ModuleMaker:
         for signal, (presence, value) in pinout.outputs.items():
             self._drive(presence, flow.outputs[signal])
             self._drive(value, flow.values.get(signal), signal.type)
+        for signal, name in self._probes.items():
+            if (term := flow.outputs[signal]) not in self._registers or self._probed[term] is not signal:
+                logic.body, logic.label = logic.top, None
+                logic.top.wires[Net(BIT, name, origin(signal.place))] = logic.driver(term, BIT)
         errors = [error for error in map(self._instantiate, submodules) if error]
         if pinout.error and flow.error and errors:
             logic.top.outputs.append((pinout.error, logic.gate(Op.OR, [logic.value(flow.error), *errors]), ""))
@@ -167,6 +176,8 @@ class _ModuleMaker:
 
     def _register(self, held: Term) -> Net:
         """One that holds what the user named is `x_reg`, which leaves `x` to the port or wire."""
+        if probe := self._probed.get(held):
+            return Net(BIT, self._probes[probe], origin(probe.place))
         owner, state = held.owner, self._flow.states[held]
         named, suffix = (owner.label, "") if isinstance(owner, Register) else (owner, "" if owner.hidden else "_reg")
         name = self._pinout.names.fresh(

@@ -102,6 +102,8 @@ def _paths(
     owners = {signal: each for each in cut.instances for signal in each.signals.values()}
     for each in cut.instances:
         for (port, is_value), inputs in of_callees[each.callee.module].items():
+            if port not in each.signals:  # a labelled pause
+                continue
             pins = sorted(
                 [(each.signals[signal], kind) for signal, kind in inputs], key=lambda pin: (pin[0].name, pin[1])
             )
