@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from esterel.passes.rtl.ports import Pinout
 
 MAX_ABSTRACT_WIDTH = 4096
-MAX_SEARCHED_STATEMENTS = 4000  # the search for run-time errors is flat, and would undo the gain of kept modules
+MAX_COPIED_STATEMENTS = 1000
 OPTIONS = """clock_enable error_port clock_gating width reset reset_active clock_name reset_name no_power_up assertions
     keep hierarchy testbench host"""
 
@@ -87,15 +87,20 @@ def generate(program: Program, options: Namespace) -> dict[str, str]:
     pinout = Pinout(program, LANGUAGES[options.target], chosen)
     design, warnings = compile_hdl(program, pinout, options.level, options.verify_passes)
     files = {options.output: design}
-    keeps = options.keep or options.hierarchy
-    is_too_large = keeps and any(islice(statements(program.body), MAX_SEARCHED_STATEMENTS, None))
-    warnings += [] if options.error_port or is_too_large else runtime_warnings(program)  # no port would tell of them
+    if not options.error_port and not ((options.keep or options.hierarchy) and _is_mostly_copies(program)):
+        warnings += runtime_warnings(program)  # no port would tell of them
     for warning in warnings:
         print(warning, file=sys.stderr)
     if options.testbench is not None:
         stem, suffix = os.path.splitext(options.output)
         files[f"{stem}_tb{suffix or pinout.language.suffix}"] = _testbench(program, pinout, options)
     return files
+
+
+def _is_mostly_copies(program: Program) -> bool:
+    """Then the search for run-time errors, which is flat, would undo the gain of kept modules."""
+    written = sum(1 for module in program.modules for _ in statements(module.body))
+    return any(islice(statements(program.body), 2 * written + MAX_COPIED_STATEMENTS, None))
 
 
 def _testbench(program: Program, pinout: Pinout, options: Namespace) -> str:
