@@ -29,12 +29,16 @@ static int esterel_refuse(const char *format, ...) {
   return 0;
 }
 
+static unsigned long long esterel_bitwise(const esterel_signal *signal, unsigned long long a, unsigned long long b) {
+  return signal->combine == ESTEREL_AND ? a & b : signal->combine == ESTEREL_OR ? a | b : a ^ b;
+}
+
 static esterel_slot esterel_combine(const esterel_signal *signal, esterel_slot left, esterel_slot right) {
   const esterel_type *type = signal->type;
   unsigned long long a = (unsigned long long)left.whole, b = (unsigned long long)right.whole;
   esterel_slot slots[3];
   if (signal->combine >= 0) {
-    slots[0].pointer = type->kind == ESTEREL_ABSTRACT ? esterel_borrow_value(type) : NULL;
+    slots[0].pointer = type->kind == ESTEREL_ABSTRACT || type->bytes ? esterel_borrow_value(type) : NULL;
     slots[1] = left;
     slots[2] = right;
     esterel_host(signal->combine, slots);
@@ -42,12 +46,13 @@ static esterel_slot esterel_combine(const esterel_signal *signal, esterel_slot l
       const char *text = (const char *)slots[0].pointer;
       slots[0].pointer = strcpy((char *)esterel_borrow(strlen(text) + 1), text);
     }
-  } else if (signal->combine == ESTEREL_AND) {
-    slots[0].whole = left.whole & right.whole;
-  } else if (signal->combine == ESTEREL_OR) {
-    slots[0].whole = left.whole | right.whole;
-  } else if (signal->combine == ESTEREL_XOR) {
-    slots[0].whole = left.whole ^ right.whole;
+  } else if (type->kind == ESTEREL_WIDE) {
+    unsigned long long *words = (unsigned long long *)left.pointer, *others = (unsigned long long *)right.pointer;
+    size_t index;
+    for (index = 0; index < type->count; index++) words[index] = esterel_bitwise(signal, words[index], others[index]);
+    return left;
+  } else if (signal->combine == ESTEREL_AND || signal->combine == ESTEREL_OR || signal->combine == ESTEREL_XOR) {
+    slots[0].whole = (long long)esterel_bitwise(signal, a, b);
   } else if (signal->combine == ESTEREL_EQUAL) {
     slots[0].whole = left.whole == right.whole;
   } else if (type->kind == ESTEREL_WHOLE) {

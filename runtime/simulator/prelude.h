@@ -1,6 +1,7 @@
 /* A simulator that reads a script from its standard input. It comes before the program, and so before the
    user's header, whose macros might change it. */
 #include <stdarg.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>

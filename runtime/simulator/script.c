@@ -56,11 +56,26 @@ static size_t esterel_string_length(const char *at, size_t left) {
   return 0;
 }
 
+enum { ESTEREL_MAX_BRACES = 8 };
+
+/* The length of the structure or array that starts here, or 0. After a `*`, a brace opens a repetition. */
+static size_t esterel_members_length(const char *at) {
+  size_t column = esterel_script.column, length = 0, depth = 0;
+  if (*at != '{' || (column && at[-1] == '*') || (column > 1 && at[-1] == ' ' && at[-2] == '*')) return 0;
+  do {
+    if (at[length] == '{' ? ++depth > ESTEREL_MAX_BRACES : at[length] != '}' || at[length - 1] == '{') return 0;
+    depth -= at[length++] == '}';
+    if (depth) length += strspn(at + length, ESTEREL_WORD "-+.,: \t");
+  } while (depth);
+  return length;
+}
+
 /* Gives the kind of the token that starts here. */
 static char esterel_scan(const char *at, size_t left, size_t *length) {
   const char *digits = at + (*at == '-');
   if (*at == '"' && (*length = esterel_string_length(at, left)))
     return memchr(at, 0, *length) ? ESTEREL_STRAY : ESTEREL_LITERAL;
+  if ((*length = esterel_members_length(at))) return ESTEREL_LITERAL;
   if ((*length = esterel_based_length(digits)) || (*length = esterel_decimal_length(digits))) {
     *length += (size_t)(digits - at);
     return strspn(at + *length, ESTEREL_WORD ".") ? ESTEREL_STRAY : ESTEREL_LITERAL;
@@ -108,7 +123,7 @@ static int esterel_read_command(void) {
       continue;
     }
     if (*at == '.' && !esterel_script.count && !strspn(at + 1, ESTEREL_WORD ".")) return 0; /* but not `.5` */
-    if (!*at || !strchr(" \t\f\v", *at)) {
+    if (!*at || !strchr(ESTEREL_BLANKS, *at)) {
       kind = esterel_scan(at, left, &length);
       esterel_add_token(kind, at, length);
     }

@@ -1,7 +1,7 @@
 /* How a program is described to the script-driven simulator. Every list ends with an entry that has no name. */
 
 enum { ESTEREL_BOOLEAN, ESTEREL_WHOLE, ESTEREL_FLOAT, ESTEREL_DOUBLE, ESTEREL_STRING, ESTEREL_ABSTRACT,
-       ESTEREL_ENUM };
+       ESTEREL_ENUM, ESTEREL_WIDE, ESTEREL_STRUCT, ESTEREL_ARRAY }; /* a slot points to one of the last three */
 
 /* How the values given to one input are combined. Any number from 0 up is an operation of `esterel_host`. */
 enum { ESTEREL_SINGLE = -7, ESTEREL_ADD, ESTEREL_MUL, ESTEREL_AND, ESTEREL_OR, ESTEREL_XOR, ESTEREL_EQUAL };
@@ -11,13 +11,22 @@ typedef struct {
   long code;
 } esterel_enumerator;
 
+/* A field of a structure, or the first element of an array. */
 typedef struct {
+  const char *name;
+  const struct esterel_type *type;
+  size_t offset, bytes;
+} esterel_member;
+
+typedef struct esterel_type {
   const char *name;
   int kind;
   int width;
   unsigned long long below, above;     /* how far a whole type reaches on each side of zero */
   int size, to_text, check, from_text; /* the operations of `esterel_host` on an abstract type */
   const esterel_enumerator *enumerators;
+  const esterel_member *members;
+  size_t count, bytes; /* of its members or words, and of the whole */
 } esterel_type;
 
 typedef struct {

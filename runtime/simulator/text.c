@@ -53,6 +53,11 @@ static void esterel_add_quoted(esterel_text *text, const char *characters) {
   esterel_add(text, "\"");
 }
 
+static void esterel_add_wide(esterel_text *text, const esterel_type *type, const void *value);
+static void esterel_add_members(esterel_text *text, const esterel_type *type, char *value);
+static int esterel_parse_wide(const esterel_type *type, const char *text, void *value);
+static int esterel_parse_members(const esterel_type *type, const char **text, char *value);
+
 static void esterel_add_value(esterel_text *text, const esterel_type *type, esterel_slot value) {
   char digits[400] = ""; /* the largest double has 309 before its point */
   esterel_slot slots[2];
@@ -78,6 +83,13 @@ static void esterel_add_value(esterel_text *text, const esterel_type *type, este
     esterel_host(type->to_text, slots);
     esterel_add(text, slots[0].pointer ? (const char *)slots[0].pointer : "");
     break;
+  case ESTEREL_WIDE:
+    esterel_add_wide(text, type, value.pointer);
+    break;
+  case ESTEREL_STRUCT:
+  case ESTEREL_ARRAY:
+    esterel_add_members(text, type, (char *)value.pointer);
+    break;
   default:
     if (value.real == value.real)
       sprintf(digits, "%f", value.real);
@@ -88,6 +100,7 @@ static void esterel_add_value(esterel_text *text, const esterel_type *type, este
 }
 
 #define ESTEREL_DIGITS "0123456789"
+#define ESTEREL_BLANKS " \t\f\v"
 
 /* The length of the hexadecimal or binary number that starts here, or 0. */
 static size_t esterel_based_length(const char *at) {
@@ -106,19 +119,25 @@ static size_t esterel_decimal_length(const char *at) {
   return strspn(at + exponent, ESTEREL_DIGITS) ? exponent + strspn(at + exponent, ESTEREL_DIGITS) : length;
 }
 
+/* Steps past the sign and the prefix of a whole number, and gives its base, or 0 if the text is none. */
+static unsigned esterel_base(const char **text) {
+  const char *digits = *text + (**text == '-');
+  size_t length = esterel_based_length(digits);
+  *text = digits + (length ? 2 : 0);
+  if (length) return digits[length] ? 0 : digits[1] == 'x' || digits[1] == 'X' ? 16 : 2;
+  return *digits && !digits[strspn(digits, ESTEREL_DIGITS)] ? 10 : 0;
+}
+
+static unsigned esterel_digit(char digit) {
+  return (unsigned)(digit <= '9' ? digit - '0' : digit - (digit < 'a' ? 'A' : 'a') + 10);
+}
+
 static int esterel_parse_whole(const esterel_type *type, const char *text, esterel_slot *value) {
   int negative = *text == '-';
-  unsigned long long magnitude = 0, base = 10, limit = negative ? type->below : type->above;
-  text += negative;
-  if (esterel_based_length(text)) {
-    if (text[esterel_based_length(text)]) return 0;
-    base = text[1] == 'x' || text[1] == 'X' ? 16 : 2;
-    text += 2;
-  } else if (!*text || text[strspn(text, ESTEREL_DIGITS)]) {
-    return 0;
-  }
+  unsigned long long magnitude = 0, base = esterel_base(&text), limit = negative ? type->below : type->above;
+  if (!base) return 0;
   for (; *text; text++) {
-    unsigned digit = (unsigned)(*text <= '9' ? *text - '0' : *text - (*text < 'a' ? 'A' : 'a') + 10);
+    unsigned digit = esterel_digit(*text);
     if (digit > limit || magnitude > (limit - digit) / base) return 0;
     magnitude = magnitude * base + digit;
   }
@@ -135,9 +154,10 @@ static int esterel_parse_real(const esterel_type *type, const char *text, estere
   return is_word || value->real - value->real == 0;
 }
 
-/* Room for a value of an abstract type. */
+/* Room for a value that a slot points to. */
 static void *esterel_borrow_value(const esterel_type *type) {
   esterel_slot size;
+  if (type->bytes) return esterel_borrow(type->bytes);
   esterel_host(type->size, &size);
   return esterel_borrow((size_t)size.whole);
 }
@@ -145,7 +165,14 @@ static void *esterel_borrow_value(const esterel_type *type) {
 /* Is the text a value of this type? */
 static int esterel_parse_value(const esterel_type *type, char *text, esterel_slot *value) {
   esterel_slot slots[3];
+  const char *rest = text;
   switch (type->kind) {
+  case ESTEREL_WIDE:
+    return esterel_parse_wide(type, text, value->pointer = esterel_borrow_value(type));
+  case ESTEREL_STRUCT:
+  case ESTEREL_ARRAY:
+    value->pointer = esterel_borrow_value(type);
+    return esterel_parse_members(type, &rest, (char *)value->pointer) && !rest[strspn(rest, ESTEREL_BLANKS)];
   case ESTEREL_BOOLEAN:
     value->whole = !strcmp(text, "true");
     return value->whole || !strcmp(text, "false");
