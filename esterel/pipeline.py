@@ -20,6 +20,7 @@ from esterel.support.record import replace
 
 if TYPE_CHECKING:
     from esterel.backends.c.unit import CProgram, CUnit
+    from esterel.backends.llvm.files import LlvmProgram
     from esterel.ir.circuit.netlist import Circuit
     from esterel.ir.dataflow.terms import Dataflow
     from esterel.ir.flow.steps import Flow
@@ -265,18 +266,19 @@ def build_routine(
     level: str = "1",
     *,
     checks: bool = True,
-    for_engine: bool = False,
+    reentrant: bool = False,
+    latched_sensors: bool = False,
     unproved: Unproved = "refuse",
     strategy: Strategy | None = None,
 ) -> Routine:
-    """The flow of the fast C, lowered, for LLVM IR. An engine has latched sensors, and reads a mask of the outputs."""
+    """The flow of the fast C, lowered, for LLVM IR."""
     from esterel.passes.flow import LEVELS, build_flow, is_split
     from esterel.passes.flow.lower import lower
 
-    graph, strategy = build_graph(program, checks, for_engine), strategy or LEVELS[level]
+    graph, strategy = build_graph(program, checks, latched_sensors), strategy or LEVELS[level]
     constructive = _is_constructive(graph, unproved)
     split = is_split(graph, strategy)
-    return lower(build_flow(graph, strategy, split=split, callbacks=not for_engine, constructive=constructive))
+    return lower(build_flow(graph, strategy, split=split, callbacks=not reentrant, constructive=constructive))
 
 
 def _is_constructive(graph: Graph, unproved: Unproved) -> bool:
@@ -294,13 +296,15 @@ def compile_llvm(
     program: Program,
     level: str = "1",
     *,
+    base: str = "",
     checks: bool = True,
+    reentrant: bool = False,
+    with_bridge: bool = False,
     unproved: Unproved = "refuse",
     strategy: Strategy | None = None,
-) -> str:
-    """LLVM IR with the classic C interface."""
-    from esterel.backends.llvm.interfaces import ClassicLlvm, check_expressible
+) -> LlvmProgram:
+    """LLVM IR with an interface of the C, and the C that bridges it to the host if that is needed or asked for."""
+    from esterel.backends.llvm.files import print_llvm
 
-    check_expressible(program)
-    routine = build_routine(program, level, checks=checks, unproved=unproved, strategy=strategy)
-    return ClassicLlvm(program, routine, checks).source
+    routine = build_routine(program, level, checks=checks, reentrant=reentrant, unproved=unproved, strategy=strategy)
+    return print_llvm(program, routine, checks, base, reentrant, with_bridge)

@@ -10,7 +10,7 @@ This text follows the user's header, whose macros must not reach it, so `$` mark
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeVar, assert_never
 
 from esterel.backends.c.host import (
@@ -80,11 +80,11 @@ def _from_slot(type_: Type, slot: str) -> str:
 
 def _to_slot(type_: Type, slot: str, value: str) -> str:
     """A value that `is_pointed_to` must be a variable, to which the slot then points."""
-    value = f"&({value})" if is_pointed_to(type_) else _converted(type_, value)
+    value = f"&({value})" if is_pointed_to(type_) else converted(type_, value)
     return f"{_member(type_, slot)} = {value};"
 
 
-def _converted(type_: Type, value: str) -> str:
+def converted(type_: Type, value: str) -> str:
     """What the host gives may be a macro, which has any type."""
     if is_pointed_to(type_):
         return value
@@ -262,7 +262,7 @@ def _perform(host: HostDeclarations, item: HostObject, aliases: Sequence[int]) -
         passed.append("&" * (not is_passed_as_pointer(type_)) + variable)
         after.append(_to_slot(type_, slot, variable))
     passed += [_from_slot(type_, f"$slots[{index}]") for index, type_ in enumerate(parameters, len(references) + 1)]
-    call = _use(item, passed)
+    call = call_of(item, passed)
     if result is None:
         return " ".join([*before, f"{call};", *after])
     if is_pointed_to(result):
@@ -270,7 +270,7 @@ def _perform(host: HostDeclarations, item: HostObject, aliases: Sequence[int]) -
     return _to_slot(result, "$slots[0]", call)
 
 
-def _use(item: HostObject, arguments: Sequence[str]) -> str:
+def call_of(item: HostObject, arguments: Sequence[str]) -> str:
     return item.name if isinstance(item, Constant) else f"{item.name}({', '.join(as_declared(item, arguments))})"
 
 
@@ -304,9 +304,9 @@ def _recording_wrapper(item: HostObject, number: int, c_types: Sequence[str] | N
         before += [f"{theirs.removesuffix('*')} $copy{index} = *$argument{index};"] * needs_copy
         passed.append(f"&$copy{index}" if needs_copy else f"$argument{index}")
         after += [f"*$argument{index} = $copy{index};"] * needs_copy
-    call = _use(item, passed)
+    call = call_of(item, passed)
     if signature.result:
-        call = f"{own_types[0]} $result = {_converted(signature.result, call)}"
+        call = f"{own_types[0]} $result = {converted(signature.result, call)}"
         after.append("return $result;")
     return _wrapper(item, [*before, f"$mark({number});", f"{call};", f"$mark(-{number});", *after])
 
@@ -341,8 +341,19 @@ class SlotLayout:
         self.output_words = max(1, math.ceil(len(self.output_bits) / WORD))
         task_values = [len(launch.task.references + launch.task.parameters) for launch in program.launches]
         self.slots = max(1, len(self.input_bits), len(self.output_bits), *task_values)  # enough for any call
-        textual = any(s.type and (s.type == STRING or is_pointed_to(s.type)) for s in program.interface)
-        self.has_batch = not textual and not program.launches
+        types = {signal.type for signal in program.interface if signal.type}
+        self.has_batch = not program.launches and all(type_.kind not in (Kind.STRING, Kind.ABSTRACT) for type_ in types)
+        self.can_play = self.has_batch and not any(map(is_pointed_to, types))  # see ESTEREL_PLAY
+        self._exclusions = program.exclusions
+
+    def exclusion_masks(self) -> Iterator[dict[int, int]]:
+        """For each exclusion, its members in each word that has any."""
+        for exclusion in self._exclusions:
+            masks: dict[int, int] = {}
+            for signal in exclusion.signals:
+                word, bit = divmod(self.input_bits[signal], WORD)
+                masks[word] = masks.get(word, 0) | 1 << bit
+            yield masks
 
 
 class Binding(SlotLayout):
@@ -465,16 +476,12 @@ class Binding(SlotLayout):
         """Expressions without a branch, one of which is not zero if the inputs break a relation or a range."""
         present = self._is_present
         refusals = [f"{present(rule.premise)} > {present(rule.conclusion)}" for rule in self._program.implications]
-        for exclusion in self._program.exclusions:
-            masks: dict[int, int] = {}
-            for signal in exclusion.signals:
-                word, bit = divmod(self.input_bits[signal], WORD)
-                masks[word] = masks.get(word, 0) | 1 << bit
+        for masks in self.exclusion_masks():
             members = [f"($present[{word}] & {mask:#x}u)" for word, mask in masks.items()]
             refusals += [f"{member} & ({member} - 1)" for member in members]  # what is left without the lowest bit
             refusals += [" + ".join(f"!!{member}" for member in members) + " > 1"] * (len(members) > 1)
         for column, (signal, type_, _) in enumerate(self._valued(self.input_bits, "$in")):
-            if not type_.is_real:
+            if not type_.is_real and not type_.is_aggregate:
                 value = _element("inputs", column, type_)
                 outside = f"(({value} < {whole_literal(type_.low)}) | ({value} > {whole_literal(type_.high)}))"
                 if type_.enumerators:
@@ -489,5 +496,6 @@ def column_bits(type_: Type) -> int:
 
 
 def _element(columns: str, column: int, type_: Type) -> str:
-    c_type = type_.name if type_.is_real else f"{'' if type_.signed else 'u'}int{column_bits(type_)}_t"
+    is_whole = not type_.is_real and not type_.is_aggregate
+    c_type = f"{'' if type_.signed else 'u'}int{column_bits(type_)}_t" if is_whole else value_type(type_)
     return f"(({c_type} *)$given->{columns}[{column}])[$i]"

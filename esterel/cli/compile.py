@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import sys
 from argparse import ArgumentParser, Namespace
-from typing import TYPE_CHECKING
 
 from esterel import pipeline
 from esterel.cli import hardware
@@ -15,9 +14,6 @@ from esterel.diagnostics import UsageError
 from esterel.files import encode, write_files
 from esterel.ir.kernel.terms import Program
 from esterel.passes.externs import INSTANTIATED, MODELS, OPEN
-
-if TYPE_CHECKING:
-    from esterel.passes.causality.levelise import Unproved
 
 SUFFIXES = {
     "c": ".c",
@@ -33,8 +29,9 @@ SUFFIXES["llvm"] = ".ll"
 _C = ("c", "c-eq")
 _EXTERNS = {"verilog": INSTANTIATED, "vhdl": INSTANTIATED, "circt": INSTANTIATED, "blif": OPEN, "aiger": OPEN}
 _RESTRICTED = {  # options, and the targets that they apply to
-    "reentrant": ("--reentrant", _C),
-    "header": ("--header", _C),
+    "reentrant": ("--reentrant", (*_C, "llvm")),
+    "header": ("--header", (*_C, "llvm")),
+    "bridge": ("--bridge", ("llvm",)),
     "verify_passes": ("--verify-passes", ("c-eq", "verilog", "vhdl", "circt", "blif", "aiger")),
     "cpu": ("--cpu", ("c",)),
     "readable": ("--readable", ("c",)),
@@ -56,6 +53,9 @@ def configure(parser: ArgumentParser) -> None:
     c.add_argument("-I", dest="interpret", action="store_true", help="leave an unproved causality check to run time")
     c.add_argument("--readable", action="store_true", help="write C for review: by module, without goto, within MISRA")
     c.add_argument("--line-directives", action="store_true", help="with --readable, make debuggers show the Esterel")
+    c.add_argument(
+        "--bridge", action="store_true", help="with -t llvm, reach the host through OUT_bridge.c, for macros"
+    )
     hardware.configure(parser)
 
 
@@ -94,17 +94,35 @@ def generate(program: Program, options: Namespace) -> dict[str, str | bytes]:
     if options.target in ("blif", "aiger"):
         return {options.output: _control_circuit(program, options)}
     if options.target == "llvm":
-        from esterel.simulate.machine import with_header
-
-        program = with_header(program, options.files[0])  # for STRLEN, which only C can read by itself
-        unproved: Unproved = "monitor" if options.interpret else "refuse"
-        return {options.output: pipeline.compile_llvm(program, options.level, checks=options.checks, unproved=unproved)}
+        return {**_llvm_files(program, options)}
     if options.target == "systemc":
         from esterel.backends.c.systemc import format_systemc
 
         base = header_base([program], os.path.splitext(options.files[0])[0], options.files)
         return {options.output: format_systemc(compile_c(program, options, base, reentrant=True))}
     return {**(readable_files(program, options) if options.readable else c_files([program], options))}
+
+
+def _llvm_files(program: Program, options: Namespace) -> dict[str, str]:
+    from esterel.simulate.machine import with_header
+
+    program = with_header(program, options.files[0])  # for STRLEN, which only C can read by itself
+    stem = os.path.splitext(options.files[0] if options.output == "-" else options.output)[0]
+    base, checks, reentrant = header_base([program], stem, options.files), options.checks, options.reentrant
+    module = pipeline.compile_llvm(
+        program,
+        options.level,
+        base=base,
+        checks=checks,
+        reentrant=reentrant,
+        with_bridge=options.bridge,
+        unproved="monitor" if options.interpret else "refuse",
+    )
+    files = {options.output: module.source} | ({f"{stem}_bridge.c": module.bridge} if module.bridge else {})
+    if options.header or reentrant:
+        c = pipeline.compile_c(program, level="0", base=base, checks=checks, reentrant=reentrant, unproved="monitor")
+        files[f"{stem}_interface.h"] = module.header(c)
+    return files
 
 
 def _control_circuit(program: Program, options: Namespace) -> str | bytes:

@@ -69,7 +69,23 @@ class Host(Protocol):
         """What the user is shown for a value of an abstract type."""
 
 
-class PythonHost:
+class SharedObjects:
+    """The part of a Host for which a value of an abstract type is a Python object, as the user gives and sees it."""
+
+    def equal(self, type_: Type, left: Any, right: Any) -> bool:
+        return bool(left == right)
+
+    def differ(self, type_: Type, left: Any, right: Any) -> bool:
+        return bool(left != right)
+
+    def admit(self, type_: Type, given: Any) -> Any:
+        return given
+
+    def present(self, type_: Type, value: Any) -> Any:
+        return value
+
+
+class PythonHost(SharedObjects):
     """Finds definitions by name in a mapping, or among the attributes of an object such as a module.
 
     A value of an abstract type is any object but None. It is shared, not copied, so it must never be changed.
@@ -114,18 +130,6 @@ class PythonHost:
         elif not isinstance(given, (tuple, list)) or len(given) != len(types):
             raise HostError(f"{procedure.name} must return a tuple of {len(types)} values, not {given!r}")
         return tuple(_checked(procedure.name, type_, value) for type_, value in zip(types, given, strict=True))
-
-    def equal(self, type_: Type, left: Any, right: Any) -> bool:
-        return bool(left == right)
-
-    def differ(self, type_: Type, left: Any, right: Any) -> bool:
-        return bool(left != right)
-
-    def admit(self, type_: Type, given: Any) -> Any:
-        return given
-
-    def present(self, type_: Type, value: Any) -> Any:
-        return value
 
     def _get(self, wanted: HostObject) -> Any:
         self._require([wanted])

@@ -50,7 +50,7 @@ def choose_runner(machine: Machine, describe: Describe, is_observed: bool) -> Ru
     from esterel.simulate.native.engine import NativeEngine
 
     engine = machine.engine
-    return NativeRunner(engine, describe) if isinstance(engine, NativeEngine) and engine.layout.has_batch else None
+    return NativeRunner(engine, describe) if isinstance(engine, NativeEngine) and engine.layout.can_play else None
 
 
 class NativeRunner:

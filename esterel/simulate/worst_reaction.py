@@ -22,7 +22,7 @@ from esterel.ir.types import Kind, Type
 from esterel.ir.values import leaves, to_bits
 from esterel.passes.firmware.costs import CostModel, ReactionCost
 from esterel.simulate.engine import ReactionError
-from esterel.simulate.host import Host
+from esterel.simulate.host import Host, SharedObjects
 from esterel.simulate.routine import RoutineSimulator, RoutineState
 from esterel.support.budget import Budget, OutOfBudget
 from esterel.support.record import record
@@ -104,7 +104,7 @@ class _ValuePool:
                 assert_never(type_.kind)
 
 
-class ArbitraryHost:
+class ArbitraryHost(SharedObjects):
     """Stands in for a host that is not given. Each call has an arbitrary result, which depends on its arguments."""
 
     def __init__(self, numbers: Iterable[float]) -> None:
@@ -126,18 +126,6 @@ class ArbitraryHost:
 
     def procedure(self, call: Call, references: Sequence[Any], arguments: Sequence[Any]) -> tuple[Any, ...]:
         return self._drawn(call.procedure.references, call.procedure.name, references, arguments)
-
-    def equal(self, type_: Type, left: Any, right: Any) -> bool:
-        return bool(left == right)
-
-    def differ(self, type_: Type, left: Any, right: Any) -> bool:
-        return bool(left != right)
-
-    def admit(self, type_: Type, given: Any) -> Any:
-        return given
-
-    def present(self, type_: Type, value: Any) -> Any:
-        return value
 
 
 def find_worst_reaction(

@@ -1,6 +1,9 @@
-; What runtime/engine.c does, without batches, for a machine that has no C compiler. The context is that of
+; What runtime/engine.c does, for a machine that has no C compiler. The context is that of
 ; runtime/engine.h: machine, present, emitted, inputs, outputs, host, batch, played, answers, ends, python, status.
-%esterel.context = type { %esterel.state*, i32*, i32*, i64*, i64*, i64*, i8*, i64*, i64*, i32*, void (i32, i64*)*, i32 }
+%esterel.context = type { %esterel.state*, i32*, i32*, i64*, i64*, i64*, %esterel.batch*, i64*, i64*, i32*,
+                          void (i32, i64*)*, i32 }
+; Instants, present, forbidden, forced, inputs, emitted, outputs. A `size_t` is as large as a pointer.
+%esterel.batch = type { i8*, i32*, i32*, i32*, i8**, i32*, i8** }
 
 @esterel.callback = internal global void (i32, i64*)* null
 
@@ -33,17 +36,25 @@ define i64 @esterel_perform(%esterel.context* %address, i32 %command, i64 %numbe
   %callback = extractvalue %esterel.context %context, 10
   store void (i32, i64*)* %callback, void (i32, i64*)** @esterel.callback
   %index = trunc i64 %number to i32
+  %bytes = call i32 @esterel.state_size()
   switch i32 %command, label %size [ ; of the machine, which is all state
     i32 2, label %restart
     i32 3, label %step
     i32 4, label %task
     i32 5, label %set_results
+    i32 7, label %check_batch
+    i32 8, label %run_batch
     i32 9, label %play ]
+check_batch:
+  %accepted = call i64 @esterel.check_batch(%esterel.context* %address)
+  ret i64 %accepted
+run_batch:
+  %completed = call i64 @esterel.run_batch(%esterel.context* %address)
+  ret i64 %completed
 size:
-  %bytes = call i32 @esterel.state_size()
   br label %done
 restart:
-  call void @esterel.clear(%esterel.state* %state)
+  call void @esterel.clear(%esterel.state* %state, i32 %bytes)
   br label %done
 step:
   %status = call i32 @esterel.step(%esterel.state* %state, i32* %present, i64* %inputs, i32* %emitted, i64* %outputs)
@@ -62,6 +73,100 @@ done:
                     [ %played, %play ]
   %wide = sext i32 %result to i64
   ret i64 %wide
+}
+
+define internal i64 @esterel.check_batch(%esterel.context* %address) noinline nounwind {
+start:
+  %context = load %esterel.context, %esterel.context* %address
+  %described = extractvalue %esterel.context %context, 6
+  %batch = load %esterel.batch, %esterel.batch* %described
+  %count = extractvalue %esterel.batch %batch, 0
+  %instants = ptrtoint i8* %count to i64
+  %rows = extractvalue %esterel.batch %batch, 1
+  %forbidden = extractvalue %esterel.batch %batch, 2
+  %columns = extractvalue %esterel.batch %batch, 4
+  %words = load i32, i32* @esterel.input_words
+  br label %again
+again:
+  %instant = phi i64 [ 0, %start ], [ %next, %judge ]
+  %row = phi i32* [ %rows, %start ], [ %next_row, %judge ]
+  %is_left = icmp ult i64 %instant, %instants
+  br i1 %is_left, label %each_word, label %done
+each_word:
+  %number = phi i32 [ 0, %again ], [ %next_number, %each_word ]
+  %strays = phi i32 [ 0, %again ], [ %all_strays, %each_word ]
+  %word = getelementptr i32, i32* %row, i32 %number
+  %bits = load i32, i32* %word
+  %forbidden_word = getelementptr i32, i32* %forbidden, i32 %number
+  %mask = load i32, i32* %forbidden_word
+  %stray = and i32 %bits, %mask
+  %all_strays = or i32 %strays, %stray
+  %next_number = add i32 %number, 1
+  %more_words = icmp ult i32 %next_number, %words
+  br i1 %more_words, label %each_word, label %judge
+judge:
+  %has_stray = icmp ne i32 %all_strays, 0
+  %is_wrong = call i1 @esterel.refuses(i32* %row, i8** %columns, i64 %instant)
+  %is_refused = or i1 %has_stray, %is_wrong
+  %next = add i64 %instant, 1
+  %next_row = getelementptr i32, i32* %row, i32 %words
+  br i1 %is_refused, label %done, label %again
+done:
+  ret i64 %instant
+}
+
+define internal i64 @esterel.run_batch(%esterel.context* %address) noinline nounwind {
+start:
+  %context = load %esterel.context, %esterel.context* %address
+  %state = extractvalue %esterel.context %context, 0
+  %present = extractvalue %esterel.context %context, 1
+  %inputs = extractvalue %esterel.context %context, 3
+  %outputs = extractvalue %esterel.context %context, 4
+  %described = extractvalue %esterel.context %context, 6
+  %first_status = extractvalue %esterel.context %context, 11
+  %batch = load %esterel.batch, %esterel.batch* %described
+  %count = extractvalue %esterel.batch %batch, 0
+  %instants = ptrtoint i8* %count to i64
+  %rows = extractvalue %esterel.batch %batch, 1
+  %forced = extractvalue %esterel.batch %batch, 3
+  %given = extractvalue %esterel.batch %batch, 4
+  %emitted_rows = extractvalue %esterel.batch %batch, 5
+  %taken = extractvalue %esterel.batch %batch, 6
+  %words = load i32, i32* @esterel.input_words
+  %output_words = load i32, i32* @esterel.output_words
+  br label %again
+again:
+  %instant = phi i64 [ 0, %start ], [ %next, %step ]
+  %row = phi i32* [ %rows, %start ], [ %next_row, %step ]
+  %emitted = phi i32* [ %emitted_rows, %start ], [ %next_emitted, %step ]
+  %before = phi i32 [ %first_status, %start ], [ %status, %step ]
+  %is_left = icmp ult i64 %instant, %instants
+  br i1 %is_left, label %each_word, label %done
+each_word:
+  %number = phi i32 [ 0, %again ], [ %next_number, %each_word ]
+  %word = getelementptr i32, i32* %row, i32 %number
+  %bits = load i32, i32* %word
+  %forced_word = getelementptr i32, i32* %forced, i32 %number
+  %sensors = load i32, i32* %forced_word
+  %both = or i32 %bits, %sensors
+  %present_word = getelementptr i32, i32* %present, i32 %number
+  store i32 %both, i32* %present_word
+  %next_number = add i32 %number, 1
+  %more_words = icmp ult i32 %next_number, %words
+  br i1 %more_words, label %each_word, label %step
+step:
+  %status = call i32 @esterel.instant(%esterel.state* %state, i32* %present, i64* %inputs, i32* %emitted, i64* %outputs,
+                                      i8** %given, i8** %taken, i64 %instant)
+  %next = add i64 %instant, 1
+  %next_row = getelementptr i32, i32* %row, i32 %words
+  %next_emitted = getelementptr i32, i32* %emitted, i32 %output_words
+  %fails = icmp slt i32 %status, 0
+  br i1 %fails, label %done, label %again
+done:
+  %last = phi i32 [ %before, %again ], [ %status, %step ]
+  %last_status = getelementptr %esterel.context, %esterel.context* %address, i32 0, i32 11
+  store i32 %last, i32* %last_status
+  ret i64 %instant
 }
 
 ; See ESTEREL_PLAY.

@@ -1,4 +1,5 @@
 declare i32 @llvm.cttz.i32(i32, i1)
+declare i32 @llvm.ctpop.i32(i32)
 
 ; Records a run-time error unless the condition holds. The first error stays.
 define internal void @esterel.require(i1 %holds, i32* %error, i32 %code) alwaysinline nounwind {
@@ -19,10 +20,9 @@ define internal i32 @esterel.state_size() alwaysinline nounwind {
   ret i32 %size
 }
 
-define internal void @esterel.clear(%esterel.state* %state) nounwind {
+define internal void @esterel.clear(%esterel.state* %state, i32 %size) nounwind {
 start:
   %bytes = bitcast %esterel.state* %state to i8*
-  %size = call i32 @esterel.state_size()
   br label %again
 again:
   %index = phi i32 [ 0, %start ], [ %next, %again ]

@@ -1,7 +1,8 @@
-"""`compile -t llvm` behind the classic C interface, and the engine `llvm`. The random comparison covers reactions."""
+"""`compile -t llvm` behind the interfaces of the C, and the engine `llvm`. The random comparison covers reactions."""
 
 import random
 import re
+import subprocess
 
 import pytest
 
@@ -68,10 +69,86 @@ def test_a_recent_llvm_compiles_it_for_other_machines(meter, target):
     assert "Meter_O_Total" in llvm.Target.from_triple(target).create_target_machine().emit_assembly(module)
 
 
-def test_an_abstract_type_is_refused(tmp_path):
-    (tmp_path / "m.strl").write_text("module M: type T; input I : T; halt end module")
-    done = support.esterel("compile", "m.strl", "-t", "llvm", cwd=tmp_path)
-    assert done.returncode == 1 and "error[target]" in done.stderr and not (tmp_path / "m.ll").exists()
+TRAVEL = """module Trip: type Point = struct { x : signed<[8]>, far : double, seen : bool[70] };
+type Log; constant Empty : Log;
+function Moved(Point, integer) : Point, Size(Log) : integer, Count(integer[3]) : integer;
+procedure Note(Log)(Point); task Go(Point)(Point, Log); return Back : Point;
+input Start : Point; sensor Last : Log; output At : Point, Story : Log, N : integer;
+var logs : Log[2] := Empty, log := Empty : Log, p : Point, steps : integer[3] := 2 in
+  await immediate Start; p := Moved(?Start, 3); call Note(log)(p); logs[1] := log; emit At(p); emit Story(logs[1]);
+  exec Go(p)(Moved(p, 1), log) return Back;
+  emit At(?Back); emit N(p.x + Size(logs[0]) + Size(?Last) + Count(steps)); if log = ?Last then emit Story(log) end
+end end module"""
+TRAVEL_HEADER = """typedef struct { char text[21]; long double size; } Log;
+#define _Log(to, from) (*(to) = (from))
+#define _eq_Log(a, b) ((a).size == (b).size)
+#define Empty ((Log){"", 0})
+#define Size(log) ((int)(log).size)
+"""
+TRAVEL_HOST = r"""#include <stdio.h>
+#include "m_interface.h"
+Point Moved(Point p, int by) { p.x += by; p.far *= by; return p; }
+int Count(int *steps) { return steps[0] + steps[2]; }
+void Note(Log *log, Point p) { log->size = sprintf(log->text, "at %d", p.x); }
+void Trip_O_At(Point p) { printf("At(%d %g %llu) ", p.x, p.far, p.seen.word[1]); }
+void Trip_O_Story(Log log) { printf("Story(%s) ", log.text); }
+void Trip_O_N(int n) { printf("N(%d) ", n); }
+Log Trip_S_Last(void) { return (Log){"", 4}; }
+static void go(Point *p, Point to, Log log, void *status) { printf("Go(%d %s) ", to.x, log.text); p->x = 100; }
+static const Point start = {1, 0.5, {{0, 63}}}, wrong = {2, 0, {{0, 64}}};
+"""
+TRAVEL_MAINS = {
+    "--header": r"""int main(void) {
+  Trip_I_Start(start), Trip(), Trip_exec_status_Back.pStart(go), Trip_exec_status_Back.pRet(start), Trip();
+  printf("%d ", Trip_getError()), Trip_reset(), Trip_I_Start(wrong), Trip(), printf("%d", Trip_getError() != 0); }""",
+    "--reentrant": r"""static Trip_state state, other; static Trip_inputs in; static Trip_outputs out;
+static void react(void) {
+  Trip_set_Last(&in, Trip_S_Last()), Trip_react(&state, &in, &out), Trip_clearInputs(&in);
+  if (Trip_has_At(&out)) Trip_O_At(Trip_get_At(&out));
+  if (Trip_has_Story(&out)) Trip_O_Story(Trip_get_Story(&out));
+  if (Trip_has_N(&out)) Trip_O_N(Trip_get_N(&out));
+}
+int main(void) {
+  Trip_set_Start(&in, start), react(), go(&state.Back_reference0, state.Back_argument0, state.Back_argument1, 0);
+  other = state, Trip_restart(&state);
+  if (state.Back_status.kill) state = other;
+  Trip_set_Back(&in, start), react(), printf("%d ", Trip_getError(&state));
+  Trip_reset(&state), Trip_set_Start(&in, wrong), react(), printf("%d", Trip_getError(&state) != 0); }""",
+}
+
+
+@pytest.mark.parametrize("interface", TRAVEL_MAINS)
+def test_one_host_with_structures_abstract_types_and_macros_serves_both_targets(tmp_path, interface):
+    require("clang")
+    for name, text in {"m.strl": TRAVEL, "m.h": TRAVEL_HEADER, "main.c": TRAVEL_HOST + TRAVEL_MAINS[interface]}.items():
+        (tmp_path / name).write_text(text)
+    for target, files in {"c": ["m.c"], "llvm": ["m.ll", "m_bridge.c"]}.items():
+        done = support.esterel("compile", "m.strl", "-t", target, interface, cwd=tmp_path)
+        assert done.returncode == 0, done.stderr
+        call("clang", "-w", "-O2", *files, "main.c", cwd=tmp_path)
+        first = "At(4 1.5 63) Story(at 4) Go(5 at 4) At(1 0.5 63) Story(at 4) N(108) 0 "
+        assert call(tmp_path / "a.out") == first + "At(5 0 0) Story(at 5) 1"
+
+
+def test_a_header_that_changes_a_size_is_refused_by_the_c_compiler(meter):
+    (meter / "m.h").write_text("#define boolean char\n")
+    assert support.esterel("compile", "m.strl", "scale.strl", "-t", "llvm", "--bridge", cwd=meter).returncode == 0
+    done = subprocess.run(["cc", "-c", "m_bridge.c"], cwd=meter, capture_output=True, text=True)
+    assert done.returncode and "Meter_needs_the_sizes_of_its_LLVM_IR" in done.stderr
+
+
+def test_more_inputs_than_two_levels_of_flags_hold(tmp_path):
+    require("clang")
+    source = """module M: input I[1100], V : integer; output O : combine integer with +;
+    for i < 1100 dopar every I[i] do emit O(i) end end || every V do emit O(?V) end end module"""
+    (tmp_path / "m.strl").write_text(source)
+    (tmp_path / "main.c").write_text(r"""int printf(const char *, ...);
+    void M_O_O(int n) { printf("%d ", n); }
+    int main(void) { M(); M_I_I_3(), M_I_I_1099(), M(), M(); M_I_V(1), M_I_V(7), M_I_I_40(), M(); M_I_I_3(), M(); }""")
+    assert support.esterel("compile", "m.strl", "-t", "llvm", cwd=tmp_path).returncode == 0
+    assert (tmp_path / "m.ll").read_text().count("groups of inputs") == 2
+    call("clang", "-w", "-std=c89", "m.ll", "main.c", cwd=tmp_path)
+    assert call(tmp_path / "a.out") == "1102 47 3 "
 
 
 DIVIDES = """module M: function F(integer) : integer; input N : integer; output O : integer;

@@ -118,7 +118,7 @@ def machine(wide):
     return wide.machine("c")
 
 
-@pytest.mark.parametrize("engine, with_numpy", [("c", True), ("c", False), ("c-eq", False)])
+@pytest.mark.parametrize("engine, with_numpy", [("c", True), ("c", False), ("c-eq", False), ("llvm", True)])
 def test_a_batch_agrees_with_the_interpreter(wide, engine, with_numpy):
     chance, reference, machine = random.Random(1), wide.machine("interpreter"), wide.machine(engine)
     masks = [chance.getrandbits(43) & ~0b110 for _ in range(60)]
@@ -182,6 +182,37 @@ def test_a_batch_stops_at_a_run_time_error():
     completed = raised.value.completed
     assert (completed.instants, list(completed.present), completed.values["Q"][0]) == (2, [1, 0], 20)
     assert machine.stopped
+
+
+RECORDS = """module M: type Mode = enum { Off = 1, On = 5 };
+type Point = struct { mode : Mode, xy : signed<100>[2], far : double };
+input P : Point, W : bool[70], E : Mode; sensor Unused : Mode; output Q : Point, V : bool[70], F : Mode;
+sustain { ?Q <= ?P if P, ?V <= not ?W if W, ?F <= ?E if E } end module"""
+
+
+@pytest.mark.parametrize("engine", ["c", "llvm"])
+def test_a_batch_carries_structures_names_and_wide_vectors(engine):
+    machine, point = esterel.loads(RECORDS).machine(engine), {"mode": "On", "xy": (-3, 99), "far": 0.5}
+    batch = machine.batch([1, 6, 7], {"P": [point, None, point], "W": [None, 0, 2**69], "E": [None, "Off", 5]})
+    assert (list(batch.present), batch.values["Q"][0], batch.values["Q"][-1]) == ([1, 6, 7], point, point)
+    assert (batch.values["V"][1:], batch.values["F"][1:]) == ([2**70 - 1, 2**69 - 1], ["Off", "On"])
+    for name, wrong in {"P": point | {"xy": (0, 100)}, "W": 2**70, "E": "Half"}.items():
+        with pytest.raises(esterel.InputError, match=f"instant 0 of the batch: signal {name} should have a value"):
+            machine.batch([1 << "PWE".index(name)], {name: [wrong]})
+    with pytest.raises(esterel.InputError, match="signal E should have a value of type Mode, not 2"):
+        machine.batch([4], {"E": array("B", [2])})
+
+    numpy = pytest.importorskip("numpy")
+    points = numpy.array([(5, (1, 2), 3), (0, (0, 0), 0)], [("mode", int), ("xy", int, 2), ("far", float)])
+    words = numpy.array([((0, 64),), ((1, 2),)], [("word", "Q", 2)])
+    batch = machine.batch(numpy.array([1, 6]), {"P": points, "W": words, "E": numpy.array(["", "On"])})
+    assert (batch.values["Q"]["xy"][0].tolist(), batch.values["F"][1]) == ([1, 2], 5)
+    assert batch.values["V"]["word"][1].tolist() == [2**64 - 2, 61]
+    for present, message in [([0, 1], "P.mode is not of type Mode"), ([2, 0], r"W.word\[1\] is not")]:
+        with pytest.raises(esterel.InputError, match=message):
+            machine.batch(numpy.array(present), {"P": points, "W": words})
+    with pytest.raises(esterel.InputError, match="should be an array of type"):
+        machine.batch(numpy.array([1, 1]), {"P": words})
 
 
 def test_what_a_batch_cannot_do():

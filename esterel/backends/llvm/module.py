@@ -12,6 +12,7 @@ from esterel.source import Place, Source
 from esterel.support.version import VERSION
 
 STATE = "%esterel.state"
+POINTER = "i8*"
 
 
 class LlvmValue(NamedTuple):
@@ -39,7 +40,8 @@ class LlvmModule:
 
     def __init__(self, place: Place, with_lines: bool) -> None:
         self.globals: dict[str, str] = {}  # each definition or declaration, by its name
-        self._fields: list[tuple[str, str]] = []
+        self.types: dict[str, str] = {}  # the members of each named structure
+        self.fields: list[tuple[str, str]] = []  # the type of each member of the state, and a comment
         self._functions: list[LlvmFunction] = []
         self._tables: dict[str, LlvmValue] = {}
         self._metadata: dict[str, int] = {}
@@ -51,8 +53,8 @@ class LlvmModule:
 
     def field(self, type_: str, comment: str) -> tuple[str, int]:
         """A new member of the state, for `LlvmFunction.member`."""
-        self._fields.append((type_, comment))
-        return type_, len(self._fields) - 1
+        self.fields.append((type_, comment))
+        return type_, len(self.fields) - 1
 
     def table(self, type_: str, initialiser: str) -> LlvmValue:
         if (definition := f"private unnamed_addr constant {type_} {initialiser}") not in self._tables:
@@ -74,10 +76,11 @@ class LlvmModule:
         return self.node(f'!DIFile(filename: "{escaped(source.name.replace(os.sep, "/"))}", directory: "")')
 
     def text(self, name: str, support: Iterable[str]) -> str:
-        last = len(self._fields) - 1
-        members = [f"  {type_}{',' * (n < last)} ; {comment}" for n, (type_, comment) in enumerate(self._fields)]
+        last = len(self.fields) - 1
+        members = [f"  {type_}{',' * (n < last)} ; {comment}" for n, (type_, comment) in enumerate(self.fields)]
         lines = [
             f"; Module {name}, compiled by esterel {VERSION}. Do not edit.\n",
+            *(f"{name} = type {{ {members} }}" for name, members in self.types.items()),
             f"{STATE} = type {{",
             *members,
             "}\n",
@@ -149,6 +152,18 @@ class LlvmFunction:
         operator = "trunc" if int(value.type[1:]) > bits else "sext" if signed else "zext"
         return self.cast(operator, value, f"i{bits}")
 
+    def is_set(self, number: LlvmValue) -> LlvmValue:
+        return self.binary("icmp ne", number, LlvmValue(number.type, "0"))
+
+    def lowest_bit(self, word: LlvmValue) -> LlvmValue:
+        return self.call("i32", "@llvm.cttz.i32", word, "i1 true")
+
+    def flag_bits(self, flags: LlvmValue) -> LlvmValue:
+        """A word with a bit for each lane of a vector of bytes that are 0 or 255."""
+        lanes = int(flags.type[1:].split()[0])
+        signs = self.let(f"<{lanes} x i1>", f"icmp slt {flags}, zeroinitializer")
+        return self.resize(self.cast("bitcast", signs, f"i{lanes}"), 32)
+
     def call(self, result: str, name: str, *arguments: object) -> LlvmValue:
         instruction = f"call {result} {name}({', '.join(map(str, arguments))})"
         if result != "void":
@@ -160,12 +175,24 @@ class LlvmFunction:
 
     def variable(self, type_: str) -> LlvmValue:
         """Its address. It is zero at first."""
+        address = self.room(type_)
+        self._stack.append(f"  store {type_} zeroinitializer, {address}")
+        return address
+
+    def room(self, type_: str) -> LlvmValue:
         name = self.fresh("%local")
-        self._stack += [f"  {name} = alloca {type_}", f"  store {type_} zeroinitializer, {type_}* {name}"]
+        self._stack.append(f"  {name} = alloca {type_}")
         return LlvmValue(f"{type_}*", name)
 
+    def pointer(self, address: LlvmValue, type_: str = "i8") -> LlvmValue:
+        """The same address, as one of this type."""
+        return self.cast("bitcast", address, f"{type_}*")
+
     def member(self, field: tuple[str, int]) -> LlvmValue:
-        return self.let(f"{field[0]}*", f"getelementptr {STATE}, {self.state}, i32 0, i32 {field[1]}")
+        return self.part(self.state, *field)
+
+    def part(self, structure: LlvmValue, type_: str, index: int) -> LlvmValue:
+        return self.let(f"{type_}*", f"getelementptr {structure.type[:-1]}, {structure}, i32 0, i32 {index}")
 
     def element(self, array: LlvmValue, index: LlvmValue) -> LlvmValue:
         """`array` is the address of one such as `[4 x i8]`."""
@@ -173,11 +200,16 @@ class LlvmFunction:
             array.type[:-2].partition(" x ")[2] + "*", f"getelementptr {array.type[:-1]}, {array}, i32 0, {index}"
         )
 
-    def offset(self, address: LlvmValue, count: int) -> LlvmValue:
-        return self.let(address.type, f"getelementptr {address.type[:-1]}, {address}, i32 {count}")
+    def offset(self, address: LlvmValue, count: int | LlvmValue) -> LlvmValue:
+        count = constant(32, count) if isinstance(count, int) else count
+        return self.let(address.type, f"getelementptr {address.type[:-1]}, {address}, {count}")
 
     def load(self, address: LlvmValue, volatile: bool = False) -> LlvmValue:
         return self.let(address.type[:-1], f"load {'volatile ' * volatile}{address.type[:-1]}, {address}")
+
+    def load_bytes(self, first: LlvmValue, count: int, volatile: bool = False) -> LlvmValue:
+        lanes = f"<{count} x i8>"
+        return self.let(lanes, f"load {'volatile ' * volatile}{lanes}, {self.pointer(first, lanes)}, align 1")
 
     def store(self, value: LlvmValue, address: LlvmValue, volatile: bool = False) -> None:
         self.do(f"store {'volatile ' * volatile}{value}, {address}")
@@ -219,4 +251,18 @@ class LlvmFunction:
         yield (index := self.load(counter))
         self.store(following := self.binary("add", index, constant(32, 1)), counter)
         self.branch(self.binary("icmp ult", following, constant(32, times)), again, after)
+        self.begin(after)
+
+    @contextmanager
+    def each_bit(self, mask: LlvmValue, start: LlvmValue) -> Iterator[LlvmValue]:
+        """A loop over the numbers of the bits that are set in a word, counted from `start`."""
+        left, again, body, after = self.variable("i32"), *map(self.fresh, ("again", "bit", "after"))
+        self.store(mask, left)
+        self.go(again)
+        self.begin(again)
+        self.branch(self.is_set(bits := self.load(left)), body, after)
+        self.begin(body)
+        self.store(self.binary("and", bits, self.binary("sub", bits, constant(32, 1))), left)  # without the lowest
+        yield self.binary("add", start, self.lowest_bit(bits))
+        self.go(again)
         self.begin(after)

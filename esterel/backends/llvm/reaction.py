@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import re
+from abc import ABC, abstractmethod
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
-from typing import Protocol, assert_never
+from typing import assert_never
 
 from esterel.backends.c.unit import is_zero
-from esterel.backends.llvm.data import LlvmData, LlvmStorage
-from esterel.backends.llvm.module import STATE, LlvmValue, constant
+from esterel.backends.llvm.data import LlvmData
+from esterel.backends.llvm.module import STATE, LlvmFunction, LlvmValue, constant
+from esterel.backends.llvm.storage import LlvmStorage
 from esterel.ir.flow import words as w
 from esterel.ir.grc.actions import Cell, Lifetime, Store, read
 from esterel.ir.grc.graph import TaskSite
@@ -25,27 +29,47 @@ _INSTRUCTIONS = {
 _END = -1  # in place of the number of a block
 
 
-class LlvmInterface(Protocol):
+class LlvmInterface(ABC):
     """What the reaction asks of the code around it. Each method prints into the function of `data`."""
 
-    input_words: int
+    parameters = [LlvmValue(f"{STATE}*", "%state")]  # of every function that holds part of the reaction
 
+    def __init__(self, storage: LlvmStorage, inputs: list[Signal]) -> None:
+        self.storage, self.module, self.program, self.inputs = storage, storage.module, storage.program, inputs
+        self.input_words = max(1, -(-len(inputs) // w.WORD))
+
+    def function(self, heading: str, name: str, *parameters: object, traits: str = "") -> tuple[LlvmFunction, LlvmData]:
+        code = self.module.function(heading, name, list(map(str, parameters)), self.program.place, traits)
+        return code, LlvmData(self.storage, code, self.port)
+
+    @abstractmethod
     def port(self, data: LlvmData, signal: Signal) -> LlvmValue:
-        """The value of a sensor, or of an input that is present, as C would pass it."""
+        """The value of a sensor, or of an input that is present, as it is passed."""
 
-    def input_word(self, data: LlvmData, number: LlvmValue) -> LlvmValue: ...
+    @abstractmethod
+    def input_word(self, data: LlvmData, number: LlvmValue) -> LlvmValue:
+        """Takes these inputs. The reaction does so once in an instant."""
 
-    def export_word(self, data: LlvmData, number: int, mask: LlvmValue) -> None: ...
+    @contextmanager
+    def each_input_word(self, data: LlvmData) -> Iterator[LlvmValue]:
+        """A loop over the numbers of the words in which an input may be present."""
+        with data.code.counting(self.input_words) as number:
+            yield number
 
+    def export_word(self, data: LlvmData, number: int, mask: LlvmValue) -> None:  # noqa: B027
+        """Hands over one word of the mask of outputs."""
+
+    @abstractmethod
     def deliver(self, data: LlvmData, signal: Signal, value: Cell | None) -> None: ...
 
+    @abstractmethod
     def task_flags(self, data: LlvmData, site: TaskSite) -> LlvmValue:
         """The address of the word that holds the bit fields of `__ExecStatus`."""
 
 
-def print_reaction(routine: w.Routine, storage: LlvmStorage, interface: LlvmInterface) -> None:
-    """The function takes the state, and gives whether the program is alive."""
-    _ReactionPrinter(routine, storage, interface).print()
+def print_reaction(routine: w.Routine, interface: LlvmInterface) -> None:
+    """The function takes the interface's `parameters`, and gives whether the program is alive."""
+    _ReactionPrinter(routine, interface).print()
 
 
 def _word(number: int) -> LlvmValue:
@@ -53,14 +77,14 @@ def _word(number: int) -> LlvmValue:
 
 
 class _ReactionPrinter:
-    def __init__(self, routine: w.Routine, storage: LlvmStorage, interface: LlvmInterface) -> None:
-        self._routine, self._storage, self._interface = routine, storage, interface
+    def __init__(self, routine: w.Routine, interface: LlvmInterface) -> None:
+        self._routine, self._storage, self._interface = routine, interface.storage, interface
         self._fields: dict[w.Var | w.WordArray, tuple[str, int]] = {}
         self._names: dict[w.Subroutine, str] = {}
         self._entries: dict[int, dict[int, None]] = defaultdict(dict, {0: {0: None}})  # of each function of a split one
 
     def _open(self, result: str, name: str, place: Place, *parameters: str, traits: str = "") -> None:
-        parameters = f"{STATE}* %state", *parameters
+        parameters = *map(str, self._interface.parameters), *parameters
         self._code = self._storage.module.function(f"internal {result}", f"esterel.{name}", parameters, place, traits)
         self._data = LlvmData(self._storage, self._code, self._interface.port)
         self._locals: dict[w.Var, LlvmValue] = {}
@@ -75,8 +99,9 @@ class _ReactionPrinter:
         self._open("i1", "react", place)
         code, data = self._code, self._data
         for number, word in enumerate(routine.inputs):
+            present = self._interface.input_word(data, _word(number))
             if word:
-                self._assign(word, self._interface.input_word(data, _word(number)))
+                self._assign(word, present)
         for item in routine.stale:
             self._assign(item, _word(0))
         started = code.member(self._storage.module.field("i8", "has there been an instant?"))
@@ -84,7 +109,7 @@ class _ReactionPrinter:
             code.store(constant(8, 1), started)
             if routine.first:
                 self._command(routine.first)
-            code.call("void", "@esterel.initialise", code.state)
+            code.call("void", "@esterel.initialise", *self._interface.parameters)
         if routine.split:
             self._call_parts()
         else:
@@ -99,7 +124,7 @@ class _ReactionPrinter:
             code.call("void", "@esterel.report_task", status, self._test(active), *flags, self._test(returned))
         code.do(f"ret {code.binary('icmp eq', self._term(routine.ended), _word(0))}")
         self._open("void", "initialise", place)
-        for cell in [*self._storage.fields, *self._storage.homes]:
+        for cell in [*self._storage.fields, *self._storage.abstract_cells, *self._storage.homes]:
             if cell.lifetime is Lifetime.KEPT and cell.initial and not is_zero(cell.initial):
                 self._data.effect(Store(cell, cell.initial))
         self._code.do("ret void")
@@ -151,7 +176,7 @@ class _ReactionPrinter:
         code.switch(entry, [(n, f"part{function}") for function, own in self._entries.items() for n in own], "end")
         for function in self._entries:
             code.begin(f"part{function}")
-            code.store(code.call("i32", f"@esterel.part{function}", code.state, entry), at)
+            code.store(code.call("i32", f"@esterel.part{function}", *self._interface.parameters, entry), at)
             code.go("next")
 
     def _print_blocks(self, numbers: range | list[int]) -> None:
@@ -216,32 +241,20 @@ class _ReactionPrinter:
 
     def _call(self, call: w.SubroutineCall) -> None:
         code, names = self._code, [self._names[choice] for choice in call.choices]
-        callee, type_ = names[0], f"void ({STATE}*, i32)*"
+        parameters = self._interface.parameters
+        callee, type_ = names[0], f"void ({', '.join([each.type for each in parameters])}, i32)*"
         if len(names) > 1:
             listed = ", ".join([f"{type_} {name}" for name in names])
             table = self._storage.module.table(f"[{len(names)} x {type_}]", f"[{listed}]")
             callee = code.load(code.element(table, self._term(call.which))).text
-        code.call("void", callee, code.state, self._term(call.argument))
+        code.call("void", callee, *parameters, self._term(call.argument))
 
     def _take_inputs(self, receiver: str) -> None:
-        code, left = self._code, self._code.variable("i32")
-        with code.counting(self._interface.input_words) as number:
-            code.store(self._interface.input_word(self._data, number), left)
-            code.go(again := code.fresh("again"))
-            code.begin(again)
-            bits = code.load(left)
-            code.branch(
-                code.binary("icmp ne", bits, _word(0)), take := code.fresh("take"), after := code.fresh("after")
-            )
-            code.begin(take)
-            code.store(code.binary("and", bits, code.binary("sub", bits, _word(1))), left)  # without the lowest
-            first = code.binary("mul", number, _word(w.WORD))
-            code.call("void", receiver, code.state, code.binary("add", first, self._lowest_bit(bits)))
-            code.go(again)
-            code.begin(after)
-
-    def _lowest_bit(self, word: LlvmValue) -> LlvmValue:
-        return self._code.call("i32", "@llvm.cttz.i32", word, "i1 true")
+        code, interface = self._code, self._interface
+        with interface.each_input_word(self._data) as word:
+            present = interface.input_word(self._data, word)
+            with code.each_bit(present, code.binary("mul", word, _word(w.WORD))) as number:
+                code.call("void", receiver, *interface.parameters, number)
 
     def _variable(self, var: w.Var) -> LlvmValue:
         return self._code.variable("i8" if var.size == w.BYTE_VALUES else "i32")
@@ -249,6 +262,8 @@ class _ReactionPrinter:
     def _address(self, item: w.Var | Cell | w.WordArray | w.ArrayElement) -> LlvmValue:
         if isinstance(item, Cell):
             return self._data.address(item)
+        if isinstance(item, w.ArrayElement) and isinstance(item.array, Cell):
+            return self._data.element(item.array, self._term(item.index))
         if isinstance(item, w.ArrayElement):
             return self._code.element(self._address(item.array), self._term(item.index))
         if isinstance(item, w.WordArray):
@@ -267,7 +282,7 @@ class _ReactionPrinter:
         self._code.store(self._code.resize(value, int(address.type[1:-1]), is_signed), address)
 
     def _test(self, term: w.WordTerm) -> LlvmValue:
-        return self._code.binary("icmp ne", self._term(term), _word(0))
+        return self._code.is_set(self._term(term))
 
     def _term(self, term: w.WordTerm) -> LlvmValue:
         code = self._code
@@ -290,12 +305,9 @@ class _ReactionPrinter:
                 table = self._storage.module.table(f"[{len(entries)} x i{bits}]", f"[{listed}]")
                 return code.resize(code.load(code.element(table, self._term(index))), w.WORD, type_.signed)
             case w.LowestBit(word):
-                return self._lowest_bit(self._term(word))
+                return code.lowest_bit(self._term(word))
             case w.FlagBits(array, start):
-                lanes = f"<{w.WORD} x i8>"
-                address = code.cast("bitcast", self._address(w.ArrayElement(array, start)), f"{lanes}*")
-                flags = code.let(lanes, f"load {lanes}, {address}, align 1")
-                return code.cast("bitcast", code.let(f"<{w.WORD} x i1>", f"icmp slt {flags}, zeroinitializer"), "i32")
+                return code.flag_bits(code.load_bytes(self._address(w.ArrayElement(array, start)), w.WORD))
             case w.Packing() | w.Combine():
                 raise AssertionError("a routine has no packed variables, and no operator without operands")
         assert_never(term)

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import sys
-from array import array
 from collections.abc import Iterable, Mapping
+from functools import partial
 from struct import calcsize
 from typing import Any, NamedTuple
 
-from esterel.backends.ffi import column_bits
+from esterel.backends.ffi import SlotLayout
 from esterel.diagnostics import UsageError
 from esterel.ir.kernel.data import Role, Signal
-from esterel.ir.types import Kind, Type
+from esterel.ir.types import Type
+from esterel.ir.values import first_value, is_value
 from esterel.simulate.engine import Engine, ReactionError
 from esterel.simulate.interface import InputError, Interface
+from esterel.simulate.native.columns import DecodedColumn, element_code, number_column, numpy_type, value_column
 from esterel.simulate.native.engine import NativeEngine
+from esterel.simulate.native.layouts import size_in_c, to_bytes
 from esterel.simulate.native.library import CHECK_BATCH, RUN_BATCH, CData, foreign
 
 WORD = "I"
@@ -34,38 +37,41 @@ class BatchError(ReactionError):
     completed: Batch
 
 
-def element_code(type_: Type) -> str:
-    """How a column holds a value, in the letters of the `struct` module."""
-    if type_.is_real:
-        return "f" if type_.kind is Kind.FLOAT else "d"
-    if type_.kind is Kind.BOOLEAN:
-        return "?"
-    code = {8: "b", 16: "h", 32: "i", 64: "q"}[column_bits(type_)]
-    return code if type_.signed else code.upper()
-
-
 class PreparedBatch:
     """Making one checks all its inputs, so that a refusal leaves the machine as it was."""
 
     def __init__(self, engine: Engine, interface: Interface, present: Any, values: Mapping[str, Any]) -> None:
-        if not isinstance(engine, NativeEngine) or engine.code.target == "llvm":
-            raise UsageError("a batch needs the engine c or c-eq")
+        if not isinstance(engine, NativeEngine):
+            raise UsageError("a batch needs the engine c, c-eq or llvm")
         if not engine.layout.has_batch:
-            raise UsageError("a batch cannot carry tasks, strings, structures, wide vectors or abstract types")
+            raise UsageError("a batch cannot carry tasks, strings or abstract types")
         self._engine, layout = engine, engine.layout
         self._numpy = sys.modules["numpy"] if hasattr(present, "dtype") else None
-        rows, width = _column(present, WORD, "the presence words"), layout.input_words
+        rows, width = number_column(present, WORD, "the presence words"), layout.input_words
         instants, surplus = divmod(len(rows), width)
         if surplus or tuple(getattr(present, "shape", ())[1:]) not in ((), (width,)):
             raise InputError(f"each instant should have {width} presence word{'s' * (width > 1)}")
-        inputs = _input_columns(interface, values, instants)
+        inputs = _input_columns(interface, layout, rows, values)
         self._emitted = self._allocate(WORD, instants * layout.output_words)
-        self._outputs = {s.name: self._allocate(element_code(s.type), instants) for s in layout.output_bits if s.type}
+        self._outputs = {s: self._output_column(s.type, instants) for s in layout.output_bits if s.type}
         self._lend(instants, rows, inputs)
         if (index := engine.library.perform(CHECK_BATCH)) < instants:
-            given = {signal: column[index] for signal, column in inputs.items()}
+            given = {s: None if s.type and s.type.is_aggregate else column[index] for s, column in inputs.items()}
             refusal = _refusal(interface, layout.input_bits, rows[index * width : (index + 1) * width], given)
             raise InputError(f"instant {index} of the batch: {refusal}")
+
+    def _output_column(self, type_: Type, instants: int) -> Any:
+        """The bytes of values that are no single number."""
+        if _is_decoded(type_):
+            return self._allocate("B", instants * size_in_c(type_))
+        return self._allocate(element_code(type_), instants)
+
+    def _results_of(self, signal: Signal, instants: int) -> Any:
+        type_, column = signal.type, self._outputs[signal]
+        if not type_ or not _is_decoded(type_):
+            return column[:instants]
+        data = column[: instants * size_in_c(type_)]
+        return data.view(numpy_type(type_)) if self._numpy else DecodedColumn(type_, data)
 
     def _allocate(self, code: str, count: int) -> Any:
         """Not cleared, since every instant that is given back writes all its outputs."""
@@ -84,8 +90,15 @@ class PreparedBatch:
 
         given = [signal for signal in bits if signal.type is None or signal in inputs]
         allowed = _row([bits[signal] for signal in given if signal.role is not Role.SENSOR], width)
-        zeros = lend_new("double[]", instants if len(given) < len(bits) else 0)
-        columns = [library.lend(inputs[signal]) if signal in inputs else zeros for signal in bits if signal.type]
+        sizes = [size_in_c(signal.type) for signal in bits if signal.type and signal not in inputs]
+        zeros = lend_new("double[]", instants * -(-max(sizes, default=0) // 8))
+
+        def column(signal: Signal, type_: Type) -> CData:
+            if signal not in inputs and (first := first_value(type_)):  # a sensor is checked even if it is not given
+                return library.lend(to_bytes(type_, first) * instants)
+            return library.lend(inputs[signal]) if signal in inputs else zeros
+
+        columns = [column(signal, signal.type) for signal in bits if signal.type]
         self._results = [(buffer, library.lend(buffer)) for buffer in (self._emitted, *self._outputs.values())]
         emitted, *outputs = [pointer for _, pointer in self._results]
         members = {
@@ -109,13 +122,17 @@ class PreparedBatch:
         library.release()
         emitted = self._emitted[: done * width]
         emitted = emitted.reshape(done, width) if self._numpy and width > 1 else emitted
-        batch = Batch(done, emitted, {name: column[:done] for name, column in self._outputs.items()})
+        batch = Batch(done, emitted, {signal.name: self._results_of(signal, done) for signal in self._outputs})
         if status < 0:
             error = BatchError(self._engine.failure(status))
             error.add_note(f"in instant {done} of the batch")
             error.completed = batch
             raise error
         return batch, status > 0
+
+
+def _is_decoded(type_: Type) -> bool:
+    return type_.is_aggregate or bool(type_.enumerators)
 
 
 def _row(bits: Iterable[int], words: int) -> list[int]:
@@ -125,42 +142,20 @@ def _row(bits: Iterable[int], words: int) -> list[int]:
     return row
 
 
-def _input_columns(interface: Interface, values: Mapping[str, Any], instants: int) -> dict[Signal, memoryview]:
-    columns = {}
+def _input_columns(
+    interface: Interface, layout: SlotLayout, rows: memoryview, values: Mapping[str, Any]
+) -> dict[Signal, memoryview]:
+    def is_read(signal: Signal, instant: int) -> bool:
+        word, bit = divmod(layout.input_bits[signal], 32)
+        return signal.role is Role.SENSOR or bool(rows[instant * layout.input_words + word] >> bit & 1)
+
+    columns, instants = {}, len(rows) // layout.input_words
     for name, given in values.items():
         signal = interface.input(name)
         if signal.type is None:
             raise InputError(f"pure signal {name} should have no value")
-        columns[signal] = _column(given, element_code(signal.type), f"the values of {name}")
-        if len(columns[signal]) != instants:
-            raise InputError(f"there are {instants} instants, but {len(columns[signal])} values of {name}")
+        columns[signal] = value_column(given, name, signal.type, instants, partial(is_read, signal))
     return columns
-
-
-def _column(given: Any, code: str, subject: str) -> memoryview:
-    """The elements in one dimension; a copy only if they have another type, or are not side by side."""
-    stored = "B" if code == "?" else code
-    try:
-        if hasattr(given, "dtype"):
-            numpy = sys.modules["numpy"]
-            source = numpy.asarray(given)
-            if source.dtype.kind not in ("fiu" if code in "fd" else "biu"):
-                raise TypeError(f"the elements are {source.dtype}")
-            given = numpy.require(source, stored, "CA").reshape(-1)
-            if code not in "fd" and source.dtype != given.dtype and not (given == source.reshape(-1)).all():
-                raise OverflowError("one is out of range")
-        elif not isinstance(given, (array, memoryview)) or not _is_column(memoryview(given), code):
-            if isinstance(given, (bytes, bytearray)) and stored != "B":
-                raise TypeError(f"bytes have no type: give memoryview(...).cast({code!r})")
-            given = array(stored, iter(given))
-    except (TypeError, ValueError, OverflowError, NotImplementedError) as problem:
-        raise InputError(f"{subject} should be an array of type {code!r}", str(problem)) from None
-    view = memoryview(given)
-    return view.cast("B").cast(stored) if view.nbytes else memoryview(array(stored))  # type: ignore[call-overload]
-
-
-def _is_column(view: memoryview, code: str) -> bool:
-    return view.format == code and view.c_contiguous
 
 
 def _refusal(interface: Interface, bits: Mapping[Signal, int], words: memoryview, values: dict[Signal, Any]) -> str:
@@ -171,6 +166,6 @@ def _refusal(interface: Interface, bits: Mapping[Signal, int], words: memoryview
     for signal in present + [signal for signal in values if signal.role is Role.SENSOR]:
         if signal.type and signal not in values:
             return f"signal {signal.name} is present, but has no array of values"
-        if signal.type and not signal.type.is_real and not signal.type.low <= values[signal] <= signal.type.high:
+        if signal.type and isinstance(values[signal], int) and not is_value(signal.type, values[signal]):
             return f"signal {signal.name} should have a value of type {signal.type}, not {values[signal]}"
     return "a bit is set that belongs to no input"

@@ -51,10 +51,10 @@ def compile_native(program: Program, target: str, level: str, unproved: Unproved
 
     table = HostTable(program, whole=program.needs_host)
     if target == "llvm":
-        from esterel.backends.llvm.interfaces import EngineLlvm, check_expressible
+        from esterel.backends.llvm.engine import EngineLlvm
 
-        check_expressible(program)
-        module = EngineLlvm(program, build_routine(program, level, for_engine=True, unproved=unproved), table)
+        routine = build_routine(program, level, reentrant=True, latched_sensors=True, unproved=unproved)
+        module = EngineLlvm(program, routine, table)
         source, failures = module.source, list(module.storage.failures)
     else:
         c = compile_c(program, target, level, reentrant=True, latched_sensors=True, base=OWN_HEADER, unproved=unproved)

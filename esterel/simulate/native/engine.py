@@ -121,7 +121,7 @@ class NativeEngine:
         return self.library.attach("answers", "esterel_slot", native.ANSWER_SLOTS + 2 * len(self._outputs))
 
     def play(self, instants: Sequence[bytes]) -> list[bytes]:
-        """The answers to the instants before the first that fails. Only for a program that has batches and no host."""
+        """The answers to the instants before the first that fails. The layout `can_play`, and there is no host."""
         library, answers = self.library, list[bytes]()
         buffer, library.context.status = library.ffi.buffer(self._answers), 0
         while len(answers) < len(instants) and library.context.status >= 0:

@@ -79,7 +79,7 @@ def to_bytes(type_: Type, value: Any) -> bytearray:
     return data
 
 
-def from_bytes(type_: Type, data: bytes, start: int = 0) -> Any:
+def from_bytes(type_: Type, data: bytes | memoryview, start: int = 0) -> Any:
     if type_.element:
         return tuple([from_bytes(type_.element, data, at) for at in range(0, len(data), size_in_c(type_.element))])
     if not type_.is_aggregate:
