@@ -66,16 +66,17 @@ def build_circuit(
     checks: bool = True,
     software: bool = False,
     latched_sensors: bool = False,
+    probes: bool = False,
     unproved: Unproved = "refuse",
     verify_passes: bool = False,
 ) -> Circuit:
     """The levelised circuit. Only `software` needs to know whether the program and its tasks are alive."""
     from esterel.passes.causality.levelise import levelise
-    from esterel.passes.circuit import translate
+    from esterel.passes.circuit import translate, with_probes
     from esterel.passes.sequential import optimise
 
     graph = build_graph(program, checks, latched_sensors)
-    raw = translate(graph)
+    raw = with_probes(translate(graph)) if probes else translate(graph)
     raw = raw if software else replace(raw, alive=None, tasks={})
     circuit = levelise(raw, unproved)
     if verify_passes:
@@ -100,7 +101,7 @@ def hardware_dataflow(
     from esterel.passes.rtl.ports import HardwareOptions
 
     options = options or HardwareOptions()
-    circuit = build_circuit(program, level, checks=options.needs_checks, verify_passes=verify_passes)
+    circuit = build_circuit(program, level, checks=options.needs_checks, probes=True, verify_passes=verify_passes)
     passes = passes_for(level, options.clock_enable, options.error_port, options.assertions)
     return build_data_path(circuit, level, [name for name in passes if name not in skipped], verify_passes)
 

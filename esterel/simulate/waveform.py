@@ -41,7 +41,8 @@ Frame = tuple[str | None, ...]  # for each variable, the line that gives its val
 class Waveform:
     """A signal `S` is a wire, `z` outside its scope, and `S_value` if it has a value, `x` while that is undefined.
 
-    A structure has a variable for each field, and an enumeration shows its names.
+    A structure has a variable for each field, and an enumeration shows its names. A labelled pause is a wire that is
+    high, like its register, in the instants that begin with control there.
     """
 
     def __init__(self, interface: Interface, with_locals: bool) -> None:
@@ -58,6 +59,9 @@ class Waveform:
         printable = {signal.type for signal in program.outputs}  # the host may have no text for other abstract types
         self._signals = signals = [*program.interface, *(_local_signals(program) if with_locals else ())]
         self._statuses = {s: self._register(s, s.name, "wire", 1) for s in signals if _has_status(s)}
+        stops = [s for s in k.statements(program.body) if isinstance(s, k.Stop) and s.name] if with_locals else []
+        self._stops = stops
+        labels = {s: self._declare(self._scopes[s.place.instance], s.name, "wire", 1) for s in stops}
         self._values = {
             s: [
                 (leaf, self._register(s, s.name + "_value" * _has_status(s) + leaf.path, *_shape(leaf.type)))
@@ -67,7 +71,8 @@ class Waveform:
             if s.type and (s.type.kind is not Kind.ABSTRACT or s.type in printable)
         }
         self._wires = {
-            s: {v: var.format_value(v, False) for v in (True, False, "z", "x")} for s, var in self._statuses.items()
+            s: {v: var.format_value(v, False) for v in (True, False, "z", "x")}
+            for s, var in (*self._statuses.items(), *labels.items())
         }
         self._unknown = {
             signal: "\n".join(var.format_value(var.value, False) for _, var in parts)
@@ -85,7 +90,11 @@ class Waveform:
         return self._names[scope].fresh(re.sub(r"\[(\d+)\]", r"(\1)", wanted).replace(".", "_"))
 
     def _register(self, signal: Signal, name: str, kind: str, size: int | None) -> Any:
-        scope = self._scopes[signal.place.instance if signal.role is Role.LOCAL else None]
+        return self._declare(
+            self._scopes[signal.place.instance if signal.role is Role.LOCAL else None], name, kind, size
+        )
+
+    def _declare(self, scope: tuple[str, ...], name: str, kind: str, size: int | None) -> Any:
         return self._writer.register_var(scope, self._unique(scope, name), kind, size, _undefined(kind))
 
     def frame(self, inputs: Mapping[str, Any], outputs: Mapping[str, Any], inside: Observation | None) -> Frame:
@@ -111,7 +120,8 @@ class Waveform:
                 values.append(self._unknown[signal] if is_local else None)
             else:
                 values.append(self._line(signal, value if is_output else self._interface.present(signal.type, value)))
-        return (*statuses, *values)
+        resting = set(inside.start.pauses()) if self._stops and inside and inside.start else ()
+        return (*statuses, *[self._wires[stop][stop in resting] for stop in self._stops], *values)
 
     def _line(self, signal: Signal, value: Any) -> str:
         assert signal.type

@@ -65,7 +65,7 @@ class Interpreter:
     def react(self, inputs: Inputs, results: Results = NO_RESULTS) -> Reaction:
         before = self._state
         if self.observing:
-            self.observation = Observation()
+            self.observation = Observation(before)
         if before.control is None:  # all that is left is the echo of inputoutputs
             return Reaction({s.name: inputs[s.name] for s in self._outputs if s.name in inputs}, alive=False)
         main = RunningParallel([(self.program.body, before.control)], None, 0)

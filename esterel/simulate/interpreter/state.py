@@ -176,7 +176,8 @@ class Observation:
     Tables with None for values are ordered sets. An undefined value is None.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, start: InterpreterState | None = None) -> None:
+        self.start = start  # the state before the instant
         self.executed: dict[k.Statement, None] = {}  # the statements that started
         self.branches: dict[tuple[k.Statement, int], None] = {}  # (test, trap or abortion, index in its `children`)
         self.suspended: dict[k.Statement, None] = {}  # the suspensions that froze their body
