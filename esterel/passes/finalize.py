@@ -43,6 +43,8 @@ def _expand(s: k.Statement, frozen: Condition, killed: Condition) -> k.Statement
             return _expand(_handled(replace(s, cases=tuple(exits)), labels, s.cases), frozen, killed)
         case k.Suspend():
             return _suspend(s, frozen, killed)
+        case k.WeakSuspend():
+            return _weak_suspend(s, frozen, killed)
     return _with_children(s, lambda child: _expand(child, frozen, killed))
 
 
@@ -124,6 +126,18 @@ def _suspend(s: k.Suspend, frozen: Condition, killed: Condition) -> k.Statement:
     if any(isinstance(term, k.DeclareSignals) and _finalizes(term) for term in k.statements(s.body)):
         body = k.Suspend(place, body, conjunction([stopped, negation(killed)]))
     return _beside(k.If(place, stopped, k.Halt(place), body) if s.count else body, alive, timer)
+
+
+def _weak_suspend(s: k.WeakSuspend, frozen: Condition, killed: Condition) -> k.Statement:
+    """While frozen it makes no test. One that was held in its first instant starts again, which must then wait too.
+
+    weak suspend p when immediate E     weak suspend  present frozen then halt else p end  when immediate frozen or E
+    """
+    body = _expand(s.body, frozen, killed)
+    if frozen is NEVER:
+        return replace(s, body=body)
+    body = k.If(s.place, frozen, k.Halt(s.place), body) if s.immediate else body
+    return replace(s, body=body, condition=disjunction([frozen, s.condition]))
 
 
 def _beside(body: k.Statement, alive: Signal, timer: k.Statement) -> k.Statement:

@@ -71,7 +71,7 @@ def test_it_is_the_weak_suspension_of_each_instance():
     suspended = linked(
         f"""module Top: input Fast, Slow; {interface} weak suspend run Count when immediate not Fast
         || weak suspend run Echo when immediate not Slow end module
-        {modules.replace("finalize", "").replace("with emit P end", "; emit P")}"""
+        {modules}"""
     )
     for seed in range(5):
         engines = [create_engine("interpreter", program) for program in (clocked, suspended)]

@@ -4,7 +4,7 @@ import random
 
 from tests.random import calls, clocks, control, cycles, declarations, host, modules, ranges
 from tests.random.expressions import literal
-from tests.random.pieces import following, in_parallel, in_sequence, observed, probe, split, statement, wrapped
+from tests.random.pieces import Form, following, in_parallel, in_sequence, observed, probe, split, statement, wrapped
 from tests.random.profiles import PROFILES
 from tests.random.scope import Scope, World
 from tests.random.tree import FIXED, node, optional, text
@@ -58,7 +58,7 @@ def _world(rng, profile):
     emphasis = 4 if profile.size < 15 else 1  # or a small program would seldom have any
     forms = FORMS + [form._replace(weight=form.weight * emphasis) for form in structures.FORMS] * profile.structures
     forms = [form for form in forms if not form.needs or getattr(profile, form.needs)]
-    forms += v7_statements.FORMS * profile.v7
+    forms += v7_statements.FORMS * profile.v7 + [Form(8, structures.finalize)] * profile.clocks
     forms = [form._replace(weight=form.weight * rng.choice([0.3, 1, 1, 1, 2.5])) for form in forms]
     risk = rng.choice([0.05, 0.2, 0.4]) if rng.random() < profile.faults else 0
     cyclic = rng.random() < profile.cycles

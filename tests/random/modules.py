@@ -24,7 +24,6 @@ class Module(NamedTuple):
     outputs: list
     body: Piece
     tree: Node
-    finalizes: bool  # perhaps
 
 
 def _module(caller, size):
@@ -32,7 +31,6 @@ def _module(caller, size):
     scope = Scope(
         world, tuple(t for t in caller.types if t != "Token"), caller.extension, in_main=False, may_exec=False
     )
-    scope = scope._replace(may_finalize=caller.may_finalize)
     inputs = [scope.new_signal(f"I{n}", emittable=False, free=True) for n in range(scope.rng.randint(2, 3))]
     outputs = [scope.new_signal(f"O{n}", testable=False) for n in range(scope.rng.randint(1, 3))]
     declarations = [f"input {', '.join(s.name for s in inputs)}; output {', '.join(s.name for s in outputs)};"]
@@ -54,7 +52,7 @@ def _module(caller, size):
         body = observed(scope, size)
     end = "." if scope.chance(0.1) else "end module"
     tree = node(OPTIONAL, units, f"module {name}:\n", "\n".join(declarations), body.tree, end, "\n")
-    world.modules.append(Module(name, inputs, outputs, body, tree, scope.may_finalize and scope.profile.structures))
+    world.modules.append(Module(name, inputs, outputs, body, tree))
     return world.modules[-1]
 
 
@@ -65,7 +63,7 @@ def _generic_body(scope, size):
 
 
 def run(scope, size):
-    modules = [each for each in scope.world.modules if scope.may_finalize or not each.finalizes]
+    modules = scope.world.modules
     module = scope.rng.choice(modules) if modules and size < 8 and scope.chance(0.6) else _module(scope, size - 1)
     actuals = {}
     for formal in module.inputs:

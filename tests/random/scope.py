@@ -109,7 +109,6 @@ class Scope(NamedTuple):
     loops: int = 0
     in_main: bool = True
     may_exec: bool = True
-    may_finalize: bool = True
     weighty: bool = False  # much code hangs on the tests of this statement, so they must go both ways
 
     @property

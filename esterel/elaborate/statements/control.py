@@ -211,9 +211,6 @@ def suspend(scope: Scope, node: s.Suspend) -> k.Statement:
         if len(launches) > launched:
             label = f"the `exec` is at {next(reversed(launches.values()))[0].place}"
             scope.error("type", "a task cannot be weakly suspended", node.delay, label)
-        inside = k.statements(body, through_instances=True) if scope.linkage.finalizes else ()
-        if found := next((term for term in inside if isinstance(term, k.Finalize)), None):
-            scope.error("type", "a `finalize` cannot be weakly suspended", node.delay, f"it is at {found.place}")
         return k.WeakSuspend(place, body, case.condition, case.immediate)
     term = k.Suspend(place, body, case.condition, case.count)
     if not case.immediate:

@@ -138,8 +138,6 @@ class _Checker:
                     self.use(actual)
                     kinds = [(each.type, each.combine, each.role is d.Role.SENSOR) for each in (formal, actual)]
                     assert kinds[0] == kinds[1], f"{s.place}: {actual.name} is not of the kind of {name}"
-            case k.Finalize():
-                assert not self.weak_suspensions, f"{s.place}: finalize is weakly suspended"
             case k.DeclareSignals():
                 assert all(signal.role is d.Role.LOCAL for signal in s.signals), f"{s.place}: a signal is not local"
 

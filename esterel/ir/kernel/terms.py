@@ -211,7 +211,7 @@ class WeakSuspend(Statement):
 class Finalize(Statement):
     """Runs `ending`, which neither pauses nor exits, in the instant in which the body ends, exits or is killed.
 
-    `passes/finalize.py` expands it once the modules are inlined. It is never weakly suspended.
+    `passes/finalize.py` expands it once the modules are inlined.
     """
 
     body: Statement

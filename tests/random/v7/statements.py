@@ -38,7 +38,7 @@ from tests.random.v7.expressions import element, member
 def weak_suspend(scope, size):
     """Mostly around something with state: data, signals with their `pre`, or another weak suspension."""
     when = delay(scope._replace(weighty=False), immediate=0.4, counted=0)
-    inner = scope._replace(may_exec=False, may_finalize=False).after(scope.guards if when.immediate else frozenset())
+    inner = scope._replace(may_exec=False).after(scope.guards if when.immediate else frozenset())
     builders = [observed, _stateful, _stateful, local_signals, variables, array, loop] + [weak_suspend] * (size > 3)
     body = scope.rng.choice(builders)(inner, max(2, size - 1))
     waits = body.seen | when.reads | scope.guards

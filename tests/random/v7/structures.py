@@ -233,8 +233,6 @@ def emitted_fields(scope, _):
 
 
 def finalize(scope, size):
-    if not scope.may_finalize:
-        return None
     body = scope.rng.choice([observed, observed, loop])(scope, size - 1)
     ending = emission(scope, scope.rng.choice([signal for signal in scope.probes if not signal.type]))
     return wrapped(body, "finalize", body.tree, "with", ending.tree, close(scope, "finalize"))
