@@ -1,7 +1,8 @@
 """A problem whose counters are integers instead of bits.
 
 It is read off the and-inverter graph, with the help of the record of its words. A number becomes an integer if it is
-only added to, chosen and compared; one whose bits are needed stays as bits. So the result is exact, wrapping included.
+only added to, chosen, compared, and multiplied or reduced by constants; one whose bits are needed stays as bits.
+So the result is exact, wrapping included.
 """
 
 from __future__ import annotations
@@ -29,6 +30,7 @@ class NodeKind(Enum):
     NUMBER = auto()  # an input or a register
     SUM = auto()  # (constant, factor, integer, factor, integer...)
     CHOICE = auto()  # (literal, integer if it holds, integer if not)
+    REMAINDER = auto()  # (integer that is not negative, divisor)
 
 
 class IntegerNode(NamedTuple):
@@ -63,6 +65,9 @@ class IntegerSystem:
         self.origins = {node: [2 * bit] for bit, node in self._bits.items()}  # of the sources, by their nodes
         self.origins |= {node: source.bits for node, source in self._sources.values()}
         self.inputs = [node for node in self.origins if node not in self.nexts]
+        in_words = {bit >> 1 for word in original.problem.numbers if word[1:] for bit in word}
+        self.data = {node for bit, node in self._bits.items() if bit in in_words}  # latches that are parts of numbers
+        self._decisive = [one for one in self.nodes if one.kind in (NodeKind.NOT_NEGATIVE, NodeKind.REMAINDER)]
 
     def _read(self, original: Original, goals: list[int]) -> None:
         self.nodes = [IntegerNode(NodeKind.FALSE)]
@@ -143,10 +148,11 @@ class IntegerSystem:
             meaning = self._graph.meanings.get(word)
             if len(word) == 1 or max(word) <= TRUE or isinstance(meaning, SourceWord):
                 self._linear[word] = word not in self._as_bits
-            elif not meaning or meaning.op not in _FACTORS and meaning.op not in (Op.CHOOSE, Op.MUL):
+            elif not meaning or meaning.op not in _FACTORS and meaning.op not in (Op.CHOOSE, Op.MUL, Op.MOD):
                 self._linear[word] = False
             else:
-                has_a_factor = meaning.op is not Op.MUL or any(max(bits) <= TRUE for _, bits in meaning.operands)
+                fixed = [max(bits) <= TRUE for _, bits in meaning.operands]
+                has_a_factor = any(fixed) if meaning.op is Op.MUL else fixed[-1] or meaning.op is not Op.MOD
                 self._linear[word] = has_a_factor and all(map(self._is_linear, meaning.operands))
         return self._linear[word] and (operand.type.is_whole or len(word) == 1)
 
@@ -180,10 +186,32 @@ class IntegerSystem:
         if op is Op.MUL:
             factor, other = sorted(operands, key=lambda one: max(one.word))
             return self._sum(0, _number_of(factor.word, factor.type.signed), self._number(other))
+        if op is Op.MOD:
+            return self._remainder(
+                self._number(operands[0]), abs(_number_of(operands[1].word, operands[1].type.signed))
+            )
         terms = [
             part for pair in zip(_FACTORS[op], [self._number(one) for one in operands], strict=True) for part in pair
         ]
         return self._sum(0, *terms)
+
+    def _remainder(self, number: int, divisor: int) -> int:
+        """It has the number's sign. The step round a ring is kept apart, since that is linear."""
+        if not divisor:
+            return self._sum(0)
+        is_positive = self._not_negative(number)
+        magnitude = self._choice(is_positive, number, self._sum(0, -1, number))
+        once, twice = [self._not_negative(self._sum(-times * divisor, 1, magnitude)) for times in (1, 2)]
+        rest = self._choice(once, self._sum(-divisor, 1, magnitude), magnitude)
+        if twice != FALSE:
+            large = self._choice(twice, magnitude, self._sum(0))
+            rest = self._choice(
+                twice, self._add(IntegerNode(NodeKind.REMAINDER, (large, divisor), 0, divisor - 1)), rest
+            )
+        remainder = self._choice(is_positive, rest, self._sum(0, -1, rest))
+        _, _, low, high = node = self.nodes[remainder]
+        inside = max(low, 1 - divisor), min(high, divisor - 1)
+        return remainder if inside == (low, high) else self._add(node._replace(low=inside[0], high=inside[1]))
 
     def _wrapped(self, number: int, type_: Type) -> int:
         modulus = 1 << type_.width
@@ -228,10 +256,25 @@ class IntegerSystem:
                 value = values[parts[1] if holds(values, parts[0]) else parts[2]]
             elif kind is NodeKind.NOT_NEGATIVE:
                 value = int(values[parts[0]] >= 0)
+            elif kind is NodeKind.REMAINDER:
+                value = values[parts[0]] % parts[1]
             else:
                 value = sources.get(node, max(low, min(high, 0)))
             values.append(value)
         return values
+
+    def decisions(self, values: Sequence[int]) -> tuple[list[int], tuple[int, ...]]:
+        """Numbers and quotients. While the first keep their signs and the others their values, all is linear."""
+        numbers: list[int] = []
+        quotients = []
+        for _, (node, *divisor), _, _ in self._decisive:
+            if divisor:
+                quotient, rest = divmod(values[node], divisor[0])
+                quotients.append(quotient)
+                numbers += rest, rest - divisor[0]
+            else:
+                numbers.append(values[node])
+        return numbers, tuple(quotients)
 
     def following(self, values: Sequence[int]) -> dict[int, int]:
         return {node: holds(values, to) if self.is_boolean(node) else values[to] for node, to in self.nexts.items()}
@@ -253,7 +296,7 @@ class IntegerSystem:
         """Declares each node as `n0`, `n1`... in SMT-LIB, with the ranges of the sources."""
         lines = []
         for node, (kind, parts, low, high) in enumerate(self.nodes):
-            sort = "Int" if kind in (NodeKind.NUMBER, NodeKind.SUM, NodeKind.CHOICE) else "Bool"
+            sort = "Bool" if kind in (NodeKind.FALSE, NodeKind.BIT, NodeKind.AND, NodeKind.NOT_NEGATIVE) else "Int"
             if kind in (NodeKind.BIT, NodeKind.NUMBER):
                 lines.append(f"(declare-const n{node} {sort})")
                 lines += [f"(assert (<= {smt_number(low)} n{node} {smt_number(high)}))"] * (kind is NodeKind.NUMBER)
@@ -262,6 +305,8 @@ class IntegerSystem:
                 text = smt_sum(parts[0], [(factor, f"n{n}") for factor, n in pairs(parts[1:])])
             elif kind is NodeKind.CHOICE:
                 text = f"(ite {self.text(parts[0])} n{parts[1]} n{parts[2]})"
+            elif kind is NodeKind.REMAINDER:
+                text = f"(mod n{parts[0]} {parts[1]})"
             elif kind is NodeKind.AND:
                 text = f"(and {self.text(parts[0])} {self.text(parts[1])})"
             else:

@@ -38,7 +38,7 @@ DEFAULT_TIMEOUT = 45.0
 
 ENGINES = {  # each is a function of that name, in this module of `engines`
     "simulation": "simulation",
-    "counters": "counters",
+    "counters": "counters.search",
     "bdd": "bdd",
     "bmc": "induction",
     "induction": "induction",

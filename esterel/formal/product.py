@@ -16,7 +16,7 @@ from esterel.formal.abstraction import abstraction_of, reads_by_length, roots_of
 from esterel.formal.blasting import Operand, SourceWord
 from esterel.formal.dataflow import Blaster, Ports
 from esterel.formal.environment import Environment, is_exact
-from esterel.formal.system import Original, Problem, SourceBit, System
+from esterel.formal.system import Original, Problem, SourceBit, System, Wait
 from esterel.ir.circuit.netlist import (
     Circuit,
     Gate,
@@ -228,7 +228,7 @@ class Product:
     def bare_system(self, goal: Literal) -> System:
         return System(self.aig, Problem({0: goal}, self.permitted), self.environment.sources)
 
-    def system(self, goals: Mapping[int, Literal]) -> System:
+    def system(self, goals: Mapping[int, Literal], waits: Mapping[int, Wait | None] | None = None) -> System:
         """With all that may help a proof."""
         aig, permitted = self.aig, self.permitted
         cone = aig.influence([*goals.values(), permitted])
@@ -242,7 +242,7 @@ class Product:
             one for one in self.environment.graph.meanings.values() if isinstance(one, SourceWord) and one.next
         ]
         numbers = [register.bits for register in registers if register.next and register.next.type.is_whole]
-        problem = Problem(goals, permitted, facts, hints, numbers)
+        problem = Problem(goals, permitted, facts, hints, numbers, waits or {})
         system = System(aig, problem, self._ordered_sources())
         system.original = Original(self.environment.graph, problem)
         return system

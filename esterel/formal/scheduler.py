@@ -25,7 +25,7 @@ from esterel.formal.engines.invariants import merge_identical_latches, with_prov
 from esterel.formal.lockstep import follow, up_to_a_goal
 from esterel.formal.portfolio import SECOND_TURNS, Effort, run_in_parallel, take_turn
 from esterel.formal.product import Product
-from esterel.formal.system import Instant, System, Trace
+from esterel.formal.system import Instant, Lasso, System, Trace, Wait
 from esterel.formal.traces import Certainty, dependencies, shrink
 from esterel.ir.kernel.data import Failure
 from esterel.ir.stimulus import Stimulus
@@ -49,6 +49,16 @@ class Verdict(StrEnum):
     UNDECIDED = "undecided"
 
 
+class Liveness(NamedTuple):
+    """What else is known of a question whose event closes a loop in which something is `pending` all the way."""
+
+    pending: Literal
+    ends_a_round: Literal
+    too_long: Literal  # another goal, which is reachable if the event is, and may be easier to rule out
+    loop_start: Literal  # the instants from the last in which it holds can be repeated for ever
+    starts_loop: Literal  # an input that makes it hold
+
+
 @record
 class Question:
     """Can the `event` hold in some instant? The two other literals are built only if they are needed."""
@@ -58,8 +68,7 @@ class Question:
     rival: Callable[[], Literal] | None = None  # may hide the event from the interpreter
     minor: bool = False  # nobody asked: it matters little once something is refuted
     needs_trace: bool = True  # if not, reaching the event in any way refutes it
-    necessary: Literal | None = None  # another goal, which is reachable if the event is, and may be easier to rule out
-    loop_start: Literal | None = None  # the instants from the last in which it holds can be repeated for ever
+    liveness: Liveness | None = None
 
 
 class Answer(NamedTuple):
@@ -113,8 +122,10 @@ class Scheduler:
     def run(self) -> list[Answer]:
         for question, stages in self._stages.items():
             self._pose(next(stages))
-            if question.necessary is not None and self.answers[question].verdict is Verdict.UNDECIDED:
-                self._pose(_Goal(question, self.product.focused(question.necessary), proves=True, refutes=False))
+            if question.liveness and self.answers[question].verdict is Verdict.UNDECIDED:
+                self._pose(
+                    _Goal(question, self.product.focused(question.liveness.too_long), proves=True, refutes=False)
+                )
         system = None
         while self._open and time.monotonic() < self.deadline:
             fresh, self._fresh = list(filter(self.is_open, self._fresh)), []
@@ -142,7 +153,9 @@ class Scheduler:
         return [groups[key] for key in sorted(groups)]
 
     def _system(self, goals: list[int]) -> System:
-        system = self.product.system({goal: self._open[goal].literal for goal in filter(self.is_open, goals)})
+        posed = {goal: self._open[goal] for goal in filter(self.is_open, goals)}
+        waits = {number: self._wait_of(goal) for number, goal in posed.items() if goal.question.liveness}
+        system = self.product.system({number: goal.literal for number, goal in posed.items()}, waits)
         with suppress(OutOfBudget):
             budget = Budget(on_work=self._watch_the_clock)
             if self.effort.proves:
@@ -150,6 +163,13 @@ class Scheduler:
             if self.product.compares:
                 system = merge_identical_latches(system, budget)
         return system
+
+    def _wait_of(self, goal: _Goal) -> Wait | None:
+        product, liveness = self.product, goal.question.liveness
+        if not (liveness and goal.proves and goal.refutes):
+            return None
+        failing = FALSE if goal.literal == product.focused(goal.question.event) else product.failing
+        return Wait(liveness.pending, liveness.ends_a_round, product.aig.and_(product.permitted, failing ^ 1))
 
     def _watch_the_clock(self) -> None:
         if time.monotonic() > self.deadline:
@@ -258,6 +278,8 @@ class Scheduler:
         if not question.needs_trace:
             self.settle(question, Answer(Verdict.REFUTED, engine))
             return
+        if isinstance(trace, Lasso):
+            trace = self._as_bits_close_it(question, literal, trace)
         self._traces_left -= 1
         if self._traces_left < 0:
             self._open.clear()
@@ -272,23 +294,33 @@ class Scheduler:
                         self._pose(stricter)
                         return
 
+    def _as_bits_close_it(self, question: Question, goal: Literal, lasso: Lasso) -> Trace | Lasso:
+        """An ordinary trace, if it is short and reaches the goal. It may bring back only part of the state."""
+        assert question.liveness
+        if len(lasso) > MAX_REPLAYED_INSTANTS:
+            return lasso
+        trace = list(lasso)
+        trace[lasso.stem_length] |= {question.liveness.starts_loop}
+        return up_to_a_goal(self.product.bare_system(goal), trace) or lasso
+
     def _free_values_of(self, question: Question) -> list[str]:
         free = self.product.environment.free
         return sorted({free[origin] for origin in self.strict_system(question).origins if origin in free})
 
     def _stays_counted(self, question: Question, trace: Repeated[Instant]) -> bool:
-        needs_instants = question.loop_start is not None or self._free_values_of(question)
-        return len(trace) > (MAX_EXPANDED_INSTANTS if needs_instants else MAX_REPLAYED_INSTANTS)
+        most = MAX_EXPANDED_INSTANTS if self._free_values_of(question) else MAX_REPLAYED_INSTANTS
+        return isinstance(trace, Lasso) or len(trace) > most
 
     def _judge_unexpanded(self, question: Question, literal: Literal, trace: Repeated[Instant], engine: str) -> None:
         """The engine has run it on the bits of its goal. To learn that no error comes first, it must be asked again."""
         if literal == self.product.focused(question.event) != strictly(self.product, question):
             self._pose(next(self._stages[question]))
-        elif question.loop_start is None:
-            steps = self.product.environment.long_script(trace)
-            self._keep(
-                question, Answer(engine=engine, trace=trace, steps=steps, depends_on=self._free_values_of(question))
-            )
+            return
+        steps, depends_on = self.product.environment.long_script(trace), self._free_values_of(question)
+        loop = trace.stem_length if isinstance(trace, Lasso) else None
+        self._keep(question, Answer(engine=engine, trace=trace, steps=steps, loop=loop, depends_on=depends_on))
+        if depends_on and loop is not None:  # the bits may show a loop that needs no free value
+            self._pose(_Goal(question, self._certainty.surely(literal), False))
 
     def judge(self, question: Question, trace: Trace, engine: str) -> bool:
         """Does the trace end the search for this question? If not, it may still be kept as one worth showing."""
@@ -297,8 +329,8 @@ class Scheduler:
             return False
         depends_on = dependencies(system, trace, environment.free)
         steps, loop = environment.script(trace), None
-        if question.loop_start is not None:
-            run = follow(starts := self.product.bare_system(question.loop_start), trace)
+        if question.liveness:
+            run = follow(starts := self.product.bare_system(question.liveness.loop_start), trace)
             while run.run_until([starts.goals[0]]):
                 loop = run.instants - 1
             again = environment.script(trace + trace[loop:])[len(trace) :]

@@ -9,9 +9,26 @@ from typing import NamedTuple
 
 from esterel.formal.blasting import WordGraph
 from esterel.logic.aig import FALSE, TRUE, Aig, Literal
+from esterel.support.repeats import Repeated
 
 Instant = frozenset[Literal]  # the inputs that are true, by their origins
 Trace = list[Instant]
+
+
+class Lasso(Repeated[Instant]):
+    """A trace whose `loop` can be repeated for ever."""
+
+    def __init__(self, stem: Repeated[Instant], loop: Repeated[Instant]) -> None:
+        super().__init__([*stem.parts, loop])
+        self.stem_length = stem.length
+
+
+class Wait(NamedTuple):
+    """Can an endless run keep to the `constraint`, and from some instant on be `pending` through endless rounds?"""
+
+    pending: Literal
+    ends_a_round: Literal
+    constraint: Literal
 
 
 class SourceBit(NamedTuple):
@@ -26,6 +43,7 @@ class Problem(NamedTuple):
     """Can a goal be true in the last instant of a run, in every instant of which the `constraint` holds?
 
     `facts` hold in every state that matters, and `hints` might. Both read latches only. `numbers` are words of latches.
+    Some goals stand for `waits`. One that has None there only helps to prove another.
     """
 
     goals: Mapping[int, Literal]
@@ -33,6 +51,7 @@ class Problem(NamedTuple):
     facts: Sequence[Literal] = ()
     hints: Sequence[Literal] = ()
     numbers: Sequence[list[Literal]] = ()
+    waits: Mapping[int, Wait | None] = {}
 
 
 class Original(NamedTuple):

@@ -21,7 +21,7 @@ _TRUTH = {"false": "0", "true": "1"}
 
 
 class Smt:
-    def __init__(self, budget: Budget) -> None:
+    def __init__(self, budget: Budget, logic: str = "ALL") -> None:
         import z3
 
         self._evaluate = z3.Z3_eval_smtlib2_string
@@ -29,6 +29,7 @@ class Smt:
         self._budget = budget
         self._resources = 0
         self.tell("(set-option :ctrl_c false)(set-option :produce-models true)(set-option :produce-unsat-cores true)")
+        self.tell(f"(set-logic {logic})")
 
     def tell(self, commands: str) -> str:
         self._budget.charge(len(commands) // CHARACTERS_PER_WORK)

@@ -2,18 +2,21 @@
 
 import pytest
 
-from esterel.formal.engines import counters, invariants, pdr
+from esterel.formal.engines import invariants, pdr
+from esterel.formal.engines.counters import automaton, search
 from esterel.formal.portfolio import Effort
 from esterel.logic.aig import FALSE
 from esterel.source import Source
 from esterel.verify.project import Project
 from esterel.verify.properties import Request, verify
+from esterel.verify.requirements import Response
 
 LATE = "module M: input A; output O; await 300 A; emit O end module"
 
 
-def outcome(engine):
-    report = verify(Project([Source("m.strl", LATE)]), Request(never=["O"]), Effort(((engine, 2_000_000),), ()))
+def outcome(engine, **request):
+    effort = Effort(((engine, 2_000_000),), ())
+    report = verify(Project([Source("m.strl", LATE)]), Request(**request or {"never": ["O"]}), effort)
     return report.results[0].verdict, " ".join(warning.message for warning in report.warnings)
 
 
@@ -40,13 +43,30 @@ def test_latches_that_are_wrongly_taken_for_constant(monkeypatch):
     assert verdict == "undecided" and "has not passed the check" in warning
 
 
-def test_a_wrong_barrier(monkeypatch):
-    find = counters._BarrierSearch._find_barriers
-
-    def too_strong(self, distances):
-        barrier = {location: {0: 0} | dict.fromkeys(self._automaton.counters, 1) for location in distances}
-        return ([barrier], []) if self._automaton.counters else find(self, distances)
-
-    monkeypatch.setattr(counters._BarrierSearch, "_find_barriers", too_strong)
+@pytest.mark.parametrize(
+    ("barrier", "cause"),
+    [({0: 0}, "does not exclude the goal"), ({0: -1}, "does not hold at reset")],
+)
+def test_a_wrong_barrier(monkeypatch, barrier, cause):
+    monkeypatch.setattr(search.Walks, "plans", lambda self, tries: iter(()))
+    monkeypatch.setattr(search, "find_barriers", lambda _, distances, *rest: ([dict.fromkeys(distances, barrier)], []))
     verdict, warning = outcome("counters")
-    assert verdict == "undecided" and "has not passed the check" in warning
+    assert verdict == "undecided" and cause in warning
+
+
+def test_ranges_that_stop_growing_too_soon(monkeypatch):
+    def unchanged(self, location, form, new, edge):
+        return location.region.range_of(dict(form))
+
+    monkeypatch.setattr(automaton.CounterAutomaton, "_widened", unchanged)
+    verdict, warning = outcome("counters")
+    assert verdict == "undecided" and "not inductive" in warning
+
+
+def test_a_wrong_ranking(monkeypatch):
+    def by_counters(automaton, budget):
+        return {place: [{node: 1} for node in automaton.counters] or [{}] for place in automaton.locations.values()}, []
+
+    monkeypatch.setattr(search, "find_ranking", by_counters)
+    verdict, warning = outcome("counters", responses=[Response("A", "O")])
+    assert verdict == "undecided" and "the rank does not fall" in warning

@@ -42,6 +42,13 @@ THREADS = {
         "var c := 0 : unsigned<[3]> in every {s} do c := trunc<[3]>(c + {m}); emit L(c) end end",
         """var c := {n} : integer in loop
           if {i} and c > 0 then c := c - 1 elsif O then c := {n} end; emit L(c) each tick end""",
+        "var c := {m} - 2 : integer in every {s} do c := (c + {m}) mod ({n} + 1); emit L(c) end end",
+        """var c := {m} : integer, d := 0 : integer in loop
+          if {s} and c > 0 then c := c - 1; d := d + 1 elsif {i} and d > c then d := d - 1; c := c + 1 end;
+          emit L(d) each tick end""",
+        """var c := 0 : integer, top := {m} : integer in loop
+          if {i} and c = 0 then top := 4 - top end; if {s} then c := mux(c = top, 0, c + 1) end;
+          emit L(c) each tick end""",
         """var cells := 0 : integer[5], at := 0 : unsigned<5> in every {s} do
           emit L(cells[at]); if {i} then cells[at] := 1 end;
           at := mux(at = 4, 0, sat<5>(at + 1)) end end""",
@@ -187,7 +194,7 @@ def trials(first):
 
 
 @deep_recursion
-@patch("esterel.formal.engines.counters.LEAST_WIDTH", 2)
+@patch("esterel.formal.engines.counters.search.LEAST_WIDTH", 2)
 def campaign(count, first=0):
     tallies = {engine: Counter() for engine in TURNS}
     for number, (seed, trial) in enumerate(itertools.islice(trials(first), count), 1):

@@ -110,9 +110,11 @@ def script_lines(program: k.Program, steps: Steps, loop: int | None = None) -> l
                     f"{rest} * {{ {body} }}"
                 ] * bool(rest)
 
-    if loop is not None and isinstance(steps, list):
-        turn = [f"  {line}" for line in script_lines(program, steps[loop:])]
-        return [*script_lines(program, steps[:loop]), "2 * { % and so on, for ever", *turn, "}"]
+    if loop is not None:
+        stem: Steps = steps[:loop] if isinstance(steps, list) else Repeated(steps.parts[:-1])
+        turn: Steps = steps[loop:] if isinstance(steps, list) else Repeated(steps.parts[-1:])  # its last part
+        inner = [f"  {line}" for line in script_lines(program, turn)]
+        return [*script_lines(program, stem), "2 * { % and so on, for ever", *inner, "}"]
     if isinstance(steps, Repeated):
         parts = list(written(Repeated([steps.map(command).simplified()])))
     else:

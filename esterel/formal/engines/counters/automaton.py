@@ -1,0 +1,313 @@
+"""A counter automaton for a part of a system with integers.
+
+A *location* gives a value to each of the latches that are *visible*, and a region to the visible counters. An *edge*
+has linear conditions on the counters, and a linear function for the next value of each. Whatever is not visible may be
+anything that the control invariant allows, so the automaton can do all that the system can.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
+
+from esterel.formal.engines.counters.regions import (
+    Affine,
+    Bounds,
+    Form,
+    Range,
+    Region,
+    overlap,
+    range_over,
+    substituted,
+)
+from esterel.formal.engines.counters.skeleton import Skeleton
+from esterel.logic.aig import FALSE, Literal
+from esterel.logic.sat import Sat
+from esterel.support.budget import Budget
+from esterel.support.graphs import cone
+from esterel.support.record import record
+
+MAX_EDGES = 20_000
+# How often a range grows by just what is needed, by counting and by loading. Then it goes to a limit that is tested.
+EXACT_STEPS, EXACT_LOADS = 2, 12
+HIDDEN_LATCH_COST, HIDDEN_COUNTER_COST, HIDDEN_DATA_COST = 10, 15, 60  # against 1 for a condition on what is visible
+
+
+class TooManyEdges(Exception):
+    """The state is no matter of counters."""
+
+
+@record
+class Location:
+    latches: tuple[bool, ...]
+    region: Region
+    edges: list[Edge]  # that can be taken from the region
+    waiting: list[Edge]  # that cannot, so far
+    switch: Literal  # tells the solver to look for another
+    growths: Counter[Form]
+
+
+@record
+class Edge:
+    """Without `latches` to lead to, the goal holds."""
+
+    source: Location
+    latches: tuple[bool, ...] | None
+    guard: Bounds
+    updates: Mapping[int, Affine]
+    marks: tuple[bool, ...]
+    others: Mapping[int, Range]  # the integers that it reads, and that are not visible
+    effects: list[Literal]  # of the skeleton: together they say that it is taken, if the guard holds
+    reasons: list[Literal]  # inputs, latches and atoms that are enough for that
+    region: Region  # in which it can be taken
+    target: Location | None = None
+    is_explained: bool = False
+
+
+class CounterAutomaton:
+    """Each edge tells which of the `marks` hold. They and the `goal` are literals of the system."""
+
+    def __init__(
+        self, skeleton: Skeleton, goal: Literal, marks: Sequence[Literal], visible: Iterable[int], budget: Budget
+    ) -> None:
+        self.skeleton = skeleton
+        self.system = system = skeleton.system
+        self.visible = frozenset(visible)
+        self.latches = sorted(filter(system.is_boolean, self.visible))
+        self.counters = sorted(self.visible.difference(self.latches))
+        self.locations: dict[tuple[bool, ...], Location] = {}
+        self._aig = aig = skeleton.aig
+        self._budget = budget
+        self._goal = skeleton.literal(goal)
+        self._marks = list(map(skeleton.literal, marks))
+        self._nexts = [skeleton.literal(system.nexts[node]) for node in self.latches]
+        self._cases = {node: skeleton.cases[system.nexts[node]] for node in self.counters}
+        conditions = [when for cases in self._cases.values() for _, when in cases]
+        roots = [self._goal, skeleton.constraint, *self._marks, *self._nexts, *conditions]
+        self._cone = [2 * node for node in cone([root >> 1 for root in roots], aig.operands)]
+        self._costs = {source: self._cost(source) for source in self._cone if not aig.fanins[source >> 1]}
+        self._sat = Sat(aig, budget)
+        self._atoms: dict[Form, dict[int, Literal]] = defaultdict(dict)  # those that read a visible counter
+        self._limits: dict[Form, list[int]] = {}
+        self._take_in_atoms()
+        self._sat.encode(self._cone)
+        self._sat.require(skeleton.constraint)
+        self._sat.require(skeleton.control)
+        self._edge_count = 0
+        box = {node: (system.initial[node], system.initial[node]) for node in self.counters}
+        sums = {form: range_over(form, box) for form in self._limits if len(form) > 1}
+        self.start = self._add_location((False,) * len(self.latches), Region(box, sums, []))
+        self._pending = {self.start: None}
+
+    @property
+    def edges(self) -> list[Edge]:
+        return [edge for location in self.locations.values() for edge in location.edges]
+
+    def _take_in_atoms(self) -> None:
+        """The solver learns their order. Each counter, and each sum of them that is tested, gets its limits."""
+        skeleton = self.skeleton
+        by_form: dict[Form, dict[int, Literal]] = defaultdict(dict)
+        for atom in filter(skeleton.meanings.__contains__, self._cone):
+            form, limit = skeleton.meanings[atom]
+            by_form[form][limit] = atom
+        for form, atoms in by_form.items():
+            for lower, higher in pairwise(sorted(atoms)):
+                self._sat.require(atoms[lower], atoms[higher] ^ 1)
+            if not self.visible.isdisjoint(dict(form)):
+                self._atoms[form] = atoms
+        tested = [form for form in self._atoms if self.visible.issuperset(dict(form))]
+        for form in dict.fromkeys([*[((node, 1),) for node in self.counters], *tested]):
+            low, high = range_over(form, skeleton.ranges)
+            near = {limit + offset for limit in self._atoms.get(form, ()) for offset in (-1, 0)}
+            self._limits[form] = sorted({low, high, *[limit for limit in near | {0} if low < limit < high]})
+
+    def _add_location(self, latches: tuple[bool, ...], region: Region) -> Location:
+        self.locations[latches] = location = Location(latches, region, [], [], self._aig.input(), Counter())
+        return location
+
+    def explore(self) -> None:
+        """Finds every edge, and regions that they keep. It can go on after its budget has run out."""
+        while self._pending:
+            location = next(iter(self._pending))
+            self._find_edges(location)
+            edges, location.edges, location.waiting = location.edges + location.waiting, [], []
+            del self._pending[location]
+            for edge in edges:
+                region = location.region.within(edge.guard, edge.others)
+                (location.edges if region else location.waiting).append(edge)
+                if region and (region != edge.region or not edge.target):
+                    edge.region = region
+                    self._follow(edge)
+            if location in self._pending:  # it settles before the others hear of it
+                self._pending = {location: None} | self._pending
+            self._budget.spend(len(edges) * (20 + 6 * len(self._limits)))
+
+    # Edges
+
+    def _assumptions(self, location: Location) -> list[Literal]:
+        latches = zip(self.latches, location.latches, strict=True)
+        literals = [self.skeleton.literal(2 * node) ^ (not value) for node, value in latches]
+        region = location.region._replace(box=self.skeleton.ranges | location.region.box)
+        for form, atoms in self._atoms.items():
+            low, high = region.range_of(dict(form))
+            literals += [atom ^ (high < limit) for limit, atom in atoms.items() if not low < limit <= high]
+        return literals
+
+    def _find_edges(self, location: Location) -> None:
+        assumptions = [location.switch, *self._assumptions(location)]
+        for goal in self._goal, self._goal ^ 1:
+            while goal != FALSE and self._sat.solve([*assumptions, goal]):
+                edge = self._edge(location, goal == self._goal)
+                location.waiting.append(edge)
+                self._sat.require(location.switch ^ 1, *[literal ^ 1 for literal in (goal, *edge.effects)])
+                self._edge_count += 1
+                if self._edge_count > MAX_EDGES:
+                    raise TooManyEdges
+
+    def _solution(self) -> set[Literal]:
+        self._budget.charge(len(self._cone))
+        values = self._sat.values(self._cone)
+        return {literal ^ (not value) for literal, value in zip(self._cone, values, strict=True)}
+
+    def _edge(self, source: Location, is_goal: bool) -> Edge:
+        true, skeleton = self._solution(), self.skeleton
+        latches, updates, effects = None, {}, [self._goal]
+        marks: tuple[bool, ...] = ()
+        if not is_goal:
+            latches, marks = [tuple([one in true for one in literals]) for literals in (self._nexts, self._marks)]
+            effects = [literal ^ (literal not in true) for literal in (*self._nexts, *self._marks)]
+            for node, cases in self._cases.items():
+                # If no case holds, the atoms contradict each other, and any will do.
+                updates[node], when = next((case for case in cases if case[1] in true), cases[0])
+                effects.append(when ^ (when not in true))
+        _, reasons = self._reasons(true, effects, self._costs)
+        relevant = {node for update in updates.values() for node in update}.union(self.counters)
+        guard: dict[Form, Range] = {}
+        for literal in reasons:
+            form, limit = skeleton.meanings.get(literal & ~1, ((), 0))
+            if not relevant.isdisjoint(dict(form)):
+                low, high = guard.get(form) or range_over(form, skeleton.ranges)
+                guard[form] = overlap((low, high), (low, limit - 1) if literal & 1 else (limit, high))
+                effects.append(literal)
+        read = relevant.union(*map(dict, guard)).difference(self.counters, [0])
+        others = {node: skeleton.ranges[node] for node in sorted(read)}
+        return Edge(source, latches, guard, updates, marks, others, effects, reasons, source.region)
+
+    def _cost(self, source: Literal) -> int:
+        if source in self.skeleton.meanings:
+            return 1 + HIDDEN_COUNTER_COST * len(self._hidden_in(source))
+        return sum([HIDDEN_DATA_COST if n in self.system.data else HIDDEN_LATCH_COST for n in self._hidden_in(source)])
+
+    def _hidden_in(self, source: Literal) -> list[int]:
+        form, _ = self.skeleton.meanings.get(source & ~1, ((), 0))
+        nodes = [*dict(form), self.skeleton.bits.get(source & ~1, 0)]
+        return [node for node in nodes if node in self.system.nexts and node not in self.visible]
+
+    def _reasons(
+        self, true: set[Literal], effects: list[Literal], prices: Mapping[Literal, int]
+    ) -> tuple[int, list[Literal]]:
+        """And their cost. Where either operand of a gate would do, it takes the one that asks least of the state."""
+        fanins, costs = self._aig.fanins, {}
+        for own in self._cone:
+            if not fanins[own >> 1]:
+                costs[own >> 1] = prices[own]
+                continue
+            a, b = fanins[own >> 1]
+            if own in true:
+                costs[own >> 1] = costs[a >> 1] + costs[b >> 1]
+            else:
+                costs[own >> 1] = min(costs[b >> 1 if a in true else a >> 1], costs[a >> 1 if b in true else b >> 1])
+        reasons, done, stack = [], {0}, [self.skeleton.constraint, *effects]
+        while stack:
+            if (node := (literal := stack.pop()) >> 1) not in done:
+                done.add(node)
+                if not fanins[node]:
+                    reasons.append(literal)
+                elif not literal & 1:
+                    stack += fanins[node]
+                else:
+                    false = [part for part in fanins[node] if part not in true]
+                    stack.append(min(false, key=lambda part: (part >> 1 not in done) * (1 + costs[part >> 1])) ^ 1)
+        return sum([prices[literal & ~1] for literal in reasons]), reasons
+
+    def hidden_behind(self, edge: Edge) -> set[int]:
+        """The latches and counters that an edge needs, and that are not visible, once its inputs are well chosen."""
+        if not edge.is_explained and any(map(self._hidden_in, edge.reasons)):
+            self._explain(edge)
+        read = [node for node in edge.others if node in self.system.nexts]
+        return {node for literal in edge.reasons for node in self._hidden_in(literal)}.union(read)
+
+    def _explain(self, edge: Edge) -> None:
+        """Tries to turn each input round."""
+        given = [*self._assumptions(edge.source), *edge.effects]
+        least, chosen = sum([self._costs[literal & ~1] for literal in edge.reasons]), set()
+        inputs = [bit for bit in self._costs if bit in self.skeleton.bits and bit not in self._aig.nexts]
+        for literal in [bit ^ negated for bit in inputs for negated in (0, 1)]:
+            kept = [one for one in edge.reasons if one & ~1 in inputs and one != literal ^ 1]
+            if literal not in chosen and any(self._sat.solve([*given, literal, *more]) for more in (kept, ())):
+                cost, reasons = self._reasons(true := self._solution(), edge.effects, self._costs)
+                chosen |= true
+                if cost < least:
+                    least, edge.reasons = cost, reasons
+        edge.is_explained = True
+
+    # Regions
+
+    def _follow(self, edge: Edge) -> None:
+        """Makes the region of the edge's target hold all that the edge leads to."""
+        if edge.latches is None:
+            return
+        region, ranges = edge.region, {}
+        for form, limits in self._limits.items():
+            image = substituted(dict(form), edge.updates) if form[1:] else edge.updates[form[0][0]]
+            ranges[form] = low, high = overlap(region.range_of(image), (limits[0], limits[-1]))
+            if low > high:  # the atoms contradict each other, so no state is lost
+                ranges[form] = limits[0], limits[0]
+        candidates: list[Affine]
+        if not (target := self.locations.get(edge.latches)):
+            before = Region({}, {}, [])
+            after = _region_of(ranges)
+            target = self._add_location(edge.latches, after)
+            candidates = [{0: 1}, *[{node: 1} for node in self.counters if not after.is_fixed(node)]]
+        else:
+            before = target.region
+            after = _region_of({form: self._widened(target, form, new, edge) for form, new in ranges.items()})
+            freed = [node for node in self.counters if before.is_fixed(node) and not after.is_fixed(node)]
+            candidates = before.zeros + [{node: 1, 0: -before.box[node][0]} for node in freed]
+        zeros = [zero for zero in region.zeros_after(candidates, edge.updates) if len(zero) - (0 in zero) > 1]
+        edge.target, target.region = target, after._replace(zeros=zeros)
+        if after[:2] != before[:2] or len(zeros) != len(before.zeros) or not target.growths:
+            target.growths[()] = 1
+            self._pending[target] = None
+
+    def _widened(self, location: Location, form: Form, new: Range, edge: Edge) -> Range:
+        region, limits, (low, high) = location.region, self._limits[form], new
+        old_low, old_high = region.sums[form] if form[1:] else region.box[form[0][0]]
+        if low < old_low or high > old_high:
+            counts = any(node in edge.updates[node] and edge.updates[node] != {node: 1} for node, _ in form)
+            location.growths[form] += EXACT_LOADS // EXACT_STEPS if counts else 1
+            if location.growths[form] > EXACT_LOADS * (1 if counts else 2):
+                low = limits[bisect_right(limits, low) - 1] if low < old_low else low
+                high = limits[bisect_left(limits, high)] if high > old_high else high
+        return min(low, old_low), max(high, old_high)
+
+
+def _region_of(ranges: Bounds) -> Region:
+    box = {form[0][0]: ends for form, ends in ranges.items() if not form[1:]}
+    return Region(box, {form: ends for form, ends in ranges.items() if form[1:]}, [])
+
+
+def distances_to(ends: Iterable[Location], edges: Iterable[Edge]) -> dict[Location, int]:
+    """In edges, for the locations that have a way there. The nearest come first."""
+    sources: dict[Location | None, list[Location]] = defaultdict(list)
+    for edge in edges:
+        sources[edge.target].append(edge.source)
+    distances = dict.fromkeys(ends, 0)
+    for location in (queue := list(distances)):
+        for source in sources[location]:
+            if source not in distances:
+                distances[source] = distances[location] + 1
+                queue.append(source)
+    return distances

@@ -1,0 +1,147 @@
+"""The engine for counters: it makes more of the state visible until there is a proof or a trace."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import partial
+from itertools import count
+
+from esterel.formal.engines import EngineContext
+from esterel.formal.engines.counters.automaton import CounterAutomaton, Edge, TooManyEdges
+from esterel.formal.engines.counters.barriers import find_barriers
+from esterel.formal.engines.counters.ranking import find_ranking
+from esterel.formal.engines.counters.recheck import Recheck
+from esterel.formal.engines.counters.skeleton import Skeleton
+from esterel.formal.engines.counters.walks import Plan, Walks
+from esterel.formal.integers import IntegerSystem
+from esterel.formal.jumps import Run
+from esterel.formal.system import Lasso, Original, Problem, System
+from esterel.logic.aig import FALSE
+from esterel.support.budget import UNLIMITED
+
+LEAST_WIDTH = 4  # bits of the widest counter, below which the other engines do better
+FEW_PLANS, MANY_PLANS = 12, 400  # that are tried while more can become visible, and once nothing can
+MAX_FOLLOWED_PLANS = 8
+MAX_STEPS = 200_000  # of a run on the system
+FREE_BARRIER_WORK = 2_000_000
+
+Stage = Callable[[], bool | None]  # it is called until it gives no more True
+
+
+def counters(system: System, context: EngineContext) -> None:
+    if not any(len(word) >= LEAST_WIDTH for word in system.numbers):
+        return
+    assert system.original
+    searches: dict[int, _Search | None] = {}
+    for goal, work in context.each_goal(system):
+        with context.budget.at_most(work):
+            if goal not in searches:
+                searches[goal] = _search_for(system.original, goal, context)
+            if search := searches[goal]:
+                with suppress(TooManyEdges):
+                    search.run()
+            context.give_up(goal)
+
+
+def _search_for(original: Original, goal: int, context: EngineContext) -> _Search | None:
+    problem = original.problem
+    literals, constraint = [problem.goals[goal]], problem.constraint
+    if goal in problem.waits:
+        if not (wait := problem.waits[goal]):
+            return None
+        literals, constraint = [FALSE, wait.pending, wait.ends_a_round], wait.constraint
+    own = Problem(dict(enumerate(literals)), constraint, numbers=problem.numbers)
+    integers = IntegerSystem(original._replace(problem=own), own.goals, context.budget)
+    if not any(len(integers.origins[node]) >= LEAST_WIDTH for node in integers.nexts):
+        return None
+    return _Search(Skeleton(integers, context.budget), goal, context)
+
+
+class _Search:
+    """Each stage chooses the next, so it can go on after its budget has run out."""
+
+    def __init__(self, skeleton: Skeleton, goal: int, context: EngineContext) -> None:
+        self._skeleton = skeleton
+        self._goal = goal
+        self._literal, *self._marks = skeleton.system.goals.values()
+        self._context = context
+        self._budget = context.budget
+        self._stages: list[Stage] = []  # the first that makes progress replaces them all
+        self._obstacles: list[Edge] = []
+        self._show(())
+
+    def run(self) -> None:
+        while self._stages and self._context.open([self._goal]):
+            stages = self._stages
+            if not stages[0]():
+                del stages[0]
+            self._budget.spend(0)
+
+    def _show(self, visible: Iterable[int]) -> None:
+        self._automaton = CounterAutomaton(self._skeleton, self._literal, self._marks, visible, self._budget)
+        self._stages = [self._automaton.explore, self._plan_a_wait if self._marks else self._plan_a_goal]
+
+    def _plan_a_goal(self) -> None:
+        walks = Walks(self._automaton, self._budget)
+        self._stages = [
+            self._walking(walks, 1),  # if that reaches the goal, there is no barrier
+            partial(self._bar, walks, by_keys=True),
+            lambda: self._refine(walks.nearest_first(self._obstacles)),
+            self._walking(walks, FEW_PLANS),
+            partial(self._bar, walks, by_keys=False),
+            self._walking(walks, MANY_PLANS),
+            lambda: self._refine(walks.nearest_first(self._automaton.edges)),
+        ]
+
+    def _plan_a_wait(self) -> None:
+        automaton, (pending, ends_a_round) = self._automaton, self._marks
+        ranking, stuck = find_ranking(automaton, self._budget)
+        if not stuck:
+            Recheck(automaton, (), self._budget).ends(pending, ends_a_round, ranking)
+            self._context.checked([self._goal])
+            return
+        every = [Walks(automaton, self._budget, component) for component in sorted(stuck, key=len)]
+        self._stages = [
+            *[self._walking(walks, FEW_PLANS) for walks in every],
+            partial(self._refine, [edge for component in stuck for edge in component]),
+            *[self._walking(walks, MANY_PLANS) for walks in every],
+            partial(self._refine, automaton.edges),
+        ]
+
+    def _bar(self, walks: Walks, by_keys: bool) -> None:
+        with self._budget.at_most(UNLIMITED if by_keys else FREE_BARRIER_WORK):
+            barriers, self._obstacles = find_barriers(self._automaton, walks.distances, by_keys, self._budget)
+            if not self._obstacles:
+                Recheck(self._automaton, barriers, self._budget).excludes(self._literal)
+                self._context.checked([self._goal])
+
+    def _refine(self, edges: Iterable[Edge]) -> None:
+        """Shows what the first of the edges need that is hidden, if anything. Bits of data come last."""
+        hidden, data = set(), self._skeleton.system.data
+        for edge in edges:
+            hidden |= (more := self._automaton.hidden_behind(edge))
+            if more - data:
+                break
+        if hidden:
+            self._show(self._automaton.visible | (hidden - data or hidden))
+
+    def _walking(self, walks: Walks, tries: int) -> Stage:
+        plans, followed = walks.plans(tries), count(1)
+
+        def try_one() -> bool:
+            plan, run = next(plans, (None, None))
+            if plan and run and next(followed) <= MAX_FOLLOWED_PLANS:
+                self._stages.insert(0, partial(self._follow, walks, plan, run))
+            return bool(plan)
+
+        return try_one
+
+    def _follow(self, walks: Walks, plan: Plan, run: Run[Edge]) -> None:
+        edges = [*run.loop.items(), *run.stem.items()] if run.loop else walks.nearest_first(run.stem.items())
+        # A run that needs what is hidden works only by luck, so it gets no more time than the automaton has had.
+        steps = len(self._automaton.edges) if any(map(self._automaton.hidden_behind, edges)) else MAX_STEPS
+        if found := walks.follow(plan, self._literal, self._marks, steps):
+            self._context.reached(self._goal, Lasso(found.stem, found.loop) if found.loop else found.stem)
+        else:
+            self._refine(edges)

@@ -1,0 +1,101 @@
+"""A system with integers as Boolean logic over *atoms*, each of which says that a sum of its sources reaches a limit.
+
+Choices are moved out of the sums, so each integer is one of a few linear functions, with a condition for each. A SAT
+solver can then list what an instant may do, many times faster than one that knows arithmetic.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from itertools import product
+
+from esterel.formal.engines.counters.regions import Affine, Form, Range, combined, form_of, range_over
+from esterel.formal.engines.invariants import Candidates
+from esterel.formal.integers import IntegerSystem, NodeKind, pairs
+from esterel.formal.system import Problem, System
+from esterel.logic.aig import FALSE, TRUE, Aig, Literal
+from esterel.support.budget import Budget
+
+MAX_CASES = 64  # an integer that has more is taken for an input
+INVARIANTS_WORK = 1_000_000
+MAX_EXCLUSIVE_LATCHES = 300
+
+Cases = list[tuple[Affine, Literal]]
+
+
+class Skeleton:
+    def __init__(self, system: IntegerSystem, budget: Budget) -> None:
+        self.system = system
+        self.aig = aig = Aig()
+        self.ranges: dict[int, Range] = {}  # of the integers that the sums read
+        self.atoms: dict[Form, dict[int, Literal]] = defaultdict(dict)  # by the limit
+        self.meanings: dict[Literal, tuple[Form, int]] = {}  # of the atoms
+        self.bits: dict[Literal, int] = {}  # the node of each Boolean input and latch
+        self.cases: dict[int, Cases] = {}
+        self._images = {0: FALSE}
+        for node, (kind, parts, _, _) in enumerate(system.nodes):
+            if kind is NodeKind.BIT:
+                self._images[node] = aig.latch() if node in system.nexts else aig.input()
+                self.bits[self._images[node]] = node
+            elif kind is NodeKind.AND:
+                self._images[node] = aig.and_(*map(self.literal, parts))
+            elif kind is NodeKind.NOT_NEGATIVE:
+                cases = self.cases[parts[0]]
+                self._images[node] = aig.any_of([aig.and_(when, self._not_negative(value)) for value, when in cases])
+            elif kind is not NodeKind.FALSE:
+                self.cases[node] = self._cases_of(node)
+                budget.spend(10 * len(self.cases[node]))
+        for latch in list(aig.nexts):
+            aig.connect(latch, self.literal(system.nexts[self.bits[latch]]))
+        self.constraint = self.literal(system.constraint)
+        self.control = self._control_invariant(budget)
+
+    def literal(self, literal: Literal) -> Literal:
+        """From the system's."""
+        return self._images[literal >> 1] ^ literal & 1
+
+    def _cases_of(self, node: int) -> Cases:
+        aig, (kind, parts, low, high) = self.aig, self.system.nodes[node]
+        cases: Cases = []
+        if kind is NodeKind.CHOICE:
+            arms = (parts[1], self.literal(parts[0])), (parts[2], self.literal(parts[0]) ^ 1)
+            cases = [(value, aig.and_(taken, when)) for arm, taken in arms for value, when in self.cases[arm]]
+        elif kind is NodeKind.SUM:
+            factors = [factor for factor, _ in pairs(parts[1:])]
+            for chosen in product(*[self.cases[term] for _, term in pairs(parts[1:])]):
+                total = combined((parts[0], {0: 1}), *zip(factors, [value for value, _ in chosen], strict=True))
+                cases.append((total, aig.all_of([when for _, when in chosen])))
+        merged: dict[Form, Literal] = defaultdict(int)
+        for value, when in cases:
+            least, most = range_over(value.items(), self.ranges)
+            if when != FALSE and least <= high and most >= low:
+                key = tuple(sorted(value.items()))
+                merged[key] = aig.or_(merged[key], when)
+        if 0 < len(merged) <= MAX_CASES:
+            return [(dict(value), when) for value, when in merged.items()]
+        self.ranges[node] = low, high
+        return [({node: 1}, TRUE)]
+
+    def _not_negative(self, value: Affine) -> Literal:
+        low, high = range_over(value.items(), self.ranges)
+        if low >= 0 or high < 0:
+            return int(low >= 0)
+        (form, scale), constant = form_of(value), value.get(0, 0)
+        limit = -(constant // scale) if scale > 0 else constant // -scale + 1
+        if limit not in self.atoms[form]:
+            self.atoms[form][limit] = atom = self.aig.input()
+            self.meanings[atom] = form, limit
+        return self.atoms[form][limit] ^ (scale < 0)
+
+    def _control_invariant(self, budget: Budget) -> Literal:
+        """What holds of the latches even if every atom may come out either way."""
+        aig = self.aig
+        control = System(aig, Problem(dict(enumerate(aig.nexts)), self.constraint), {})
+        with budget.at_most(INVARIANTS_WORK):
+            control = Candidates(control, budget, control.latches[:MAX_EXCLUSIVE_LATCHES]).settle()
+        claims = []
+        for lemma in control.lemmas:
+            image = {0: FALSE} | {latch >> 1: origin for latch, origin in lemma.origins.items()}
+            claims.append(lemma.aig.copy_to(aig, lemma.literal, image))
+            claims += [aig.xor(latch, leader) ^ 1 for latch, leader in lemma.leaders.items()]
+        return aig.all_of(claims)
