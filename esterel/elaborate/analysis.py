@@ -56,23 +56,38 @@ class Analysis:
             for unit in self.units
             for definition in (unit.definition, *unit.header, *unit.locals)
         }
-        self._uses: dict[Source, list[tuple[Place, Definition]]] = {source: [] for source in sources}
+        self.files = files
+        self._declared, self._choices = declared, findings.choices
+        self.namesakes = [
+            (declared[a[:2]], declared[b[:2]]) for a, b in findings.namesakes if a[:2] in declared and b[:2] in declared
+        ]
+        self.uses: dict[Source, list[tuple[Place, Definition]]] = {source: [] for source in sources}
         named = {definition.place: definition for definition in declared.values()}
         named |= {
             use._replace(instance=None): declared[to[:2]] for use, to in findings.uses if to[:2] in declared and to.end
         }
         for place in sorted(named, key=lambda place: place.start):
-            self._uses[place.source].append((place, named[place]))
+            self.uses[place.source].append((place, named[place]))
 
     def name_at(self, source: Source, offset: int) -> tuple[Place, Definition] | None:
         """The name that covers or ends at an offset, and its definition."""
-        uses = self._uses[source]
+        uses = self.uses[source]
         index = bisect_right(uses, offset, key=lambda use: use[0].start) - 1
         return uses[index] if index >= 0 and offset <= uses[index][0].end else None
 
-    def references(self, definition: Definition) -> list[Place]:
-        """Where a definition is named, its own place included."""
-        return [place for uses in self._uses.values() for place, found in uses if found is definition]
+    def members(self, definition: Definition) -> list[Definition]:
+        """The declarations at the head of a unit, or of a port's interface."""
+        if definition.kind == "port":
+            source, start, end, _ = definition.extent
+            named = (found for place, found in self.uses[source] if start < place.start < end)
+            definition = next((found for found in named if found.kind in ("interface", "module")), definition)
+        return [each for unit in self.units if unit.definition is definition for each in unit.header]
+
+    def choices_at(self, source: Source, offset: int) -> list[Definition] | None:
+        """What would do in the place of the unknown name that starts there, if the walk has come to it."""
+        if (known := self._choices.get((source, offset))) is None:
+            return None
+        return [self._declared[place[:2]] for place in known.values() if place.end and place[:2] in self._declared]
 
 
 def mistakes_in(sources: list[Source]) -> list[Diagnostic]:
@@ -124,16 +139,21 @@ def _outline(member: Member) -> UnitOutline:
     return UnitOutline(
         Definition(unit.name.text, kind, member.place(unit.name), member.place(unit), f"{kind} {unit.name.text}"),
         [definition for keyword, item in items if (definition := _define(member, keyword, item))],
-        [definition for keyword, item in _local_items(unit) if (definition := _define(member, keyword, item))],
+        [
+            *(part for _, item in items for part in _parts_of_type(member, item)),
+            *(definition for keyword, item in _local_items(unit) if (definition := _define(member, keyword, item))),
+        ],
     )
 
 
+def _parts_of_type(member: Member, item: s.Node) -> Iterator[Definition]:
+    if isinstance(item, s.TypeItem) and isinstance(item.definition, s.TypeBody):
+        for part in item.definition.items:
+            if found := _define(member, "value" if item.definition.keyword == "enum" else "field", part):
+                yield found._replace(description=found.description.replace(" ", f" {item.name.text}.", 1))
+
+
 def _local_items(unit: s.Unit) -> Iterator[tuple[str, s.Node]]:
-    for item in [item for declaration in unit.declarations for item in declaration.items]:
-        if isinstance(item, s.TypeItem) and isinstance(item.definition, s.TypeBody):
-            yield from (
-                ("value" if item.definition.keyword == "enum" else "field", part) for part in item.definition.items
-            )
     pending = [unit.body] if unit.body else []
     while pending:
         node = pending.pop()
@@ -145,6 +165,8 @@ def _local_items(unit: s.Unit) -> Iterator[tuple[str, s.Node]]:
             yield from (("trap", item) for item in node.traps)
         elif isinstance(node, (s.For, s.Assert)):
             yield "for" if isinstance(node, s.For) else "assert", node
+        elif isinstance(node, s.Labelled):
+            yield "label", node
         pending += reversed(s.children(node))
 
 
@@ -152,6 +174,10 @@ def _define(member: Member, kind: str, item: s.Node) -> Definition | None:
     def text(start: int, end: int) -> str:
         return " ".join(member.file.source.text[start : min(end, start + MAX_DESCRIPTION)].split())
 
+    if isinstance(item, s.Labelled):
+        return Definition(
+            item.label.text, kind, member.place(item.label), member.place(item), f"{kind} {item.label.text}"
+        )
     if not isinstance(item, _DECLARING):
         return None
     name: s.Name | None = item.index if isinstance(item, s.For) else item.name
@@ -162,4 +188,7 @@ def _define(member: Member, kind: str, item: s.Node) -> Definition | None:
         said += f" : {text(item.type.start, item.value.end if item.value and not item.classic else item.type.end)}"
     elif isinstance(item, s.SignalItem) and item.channel and item.channel.start > item.end:  # `{A, B} : T`
         said += f" : {text(item.channel.start, item.channel.end)}"
-    return Definition(name.text, kind, member.place(name), member.place(item), f"{kind} {said}")
+    description = f"{kind} {said}"
+    if isinstance(item, s.TypeItem) and isinstance(item.definition, s.TypeBody):
+        kind = item.definition.keyword
+    return Definition(name.text, kind, member.place(name), member.place(item), description)

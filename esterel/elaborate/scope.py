@@ -256,6 +256,7 @@ class Actual:
     place: Place
     formal: Place
     used: bool = False
+    names: tuple[Place, ...] = ()  # in the formal: `P[1].S` has two
 
 
 class Findings:
@@ -263,6 +264,8 @@ class Findings:
 
     def __init__(self) -> None:
         self.uses: list[tuple[Place, Place]] = []  # each name with its declaration
+        self.namesakes: list[tuple[Place, Place]] = []  # declarations that are joined by having one name
+        self.choices: dict[Origin, dict[str, Place]] = defaultdict(dict)  # the names that would do for an unknown one
         self.wires: list[Wire] = []  # of the signals that are declared, as opposed to bound
         self.comparisons: dict[Place, set[str]] = defaultdict(set)  # why each is decided, or "" where it is not
         self.inputs_emitted: list[tuple[Place, str, str]] = []  # renamings of an output formal by an input
@@ -290,7 +293,7 @@ class Linkage:
         self.oversized: set[Expression] = set()  # those that are, or come from, a numeral too large for `integer`
         self.findings: Findings | None = None  # if an editor or the warnings want them
         self.named_types: dict[Type, Type] = {}  # enumerations and structures, each with a name that no other has
-        self.part_places: dict[tuple[Type, str], Place] = {}  # of their names and fields
+        self.part_places: dict[tuple[Type, str], Place] = {}  # of their values and fields, and with "" their own
         self.warnings: dict[Hashable, Diagnostic] = {}  # by place
         self.finalizes = False
         self.memories: dict[Origin, bool] = {}  # False for one that must be expanded
@@ -472,7 +475,22 @@ class Scope:
         if self.linkage.findings:
             self.linkage.findings.uses.append((self.place(name), declaration))
 
+    def note_namesakes(self, one: Place, other: Place) -> None:
+        if self.linkage.findings and one[:2] != other[:2]:
+            self.linkage.findings.namesakes.append((one, other))
+
+    def note_choices(self, name: Place, known: Iterable[tuple[str, Place]]) -> None:
+        if self.linkage.findings:
+            self.linkage.findings.choices[name.source, name.start].update(known)
+
+    def names_beside(self, space: str, name: str) -> Iterator[tuple[str, Place]]:
+        """The last parts of those that start as this one does, up to its last dot."""
+        for known, entry in self.names[space].items():
+            if known.rpartition(".")[0] == name.rpartition(".")[0]:
+                yield known.rpartition(".")[2], entry.place
+
     def unknown(self, space: str, name: s.Name, also: Iterable[str] = (), label: str = "") -> NoReturn:
+        self.note_choices(self.place(name), self.names_beside(space, name.text))
         report, cause = self.linkage.report, (self.unit, space, name.text)
         if not report.is_full and not self.incomplete and cause not in report.errors:
             other = next((other for other, names in self.names.items() if name.text in names), None)

@@ -42,7 +42,9 @@ def test_outline_comments_and_references():
     assert [TEXT[comment.start : comment.end] for comment in analysis.comments] == ["% Counts.", "// the result"]
     assert [definition.name for definition in port.header + counter.locals] == ["N", "Up", "n", "m", "Full"]
     assert (port.definition.kind, top.definition.kind) == ("interface", "module")
-    assert [place.line for place in analysis.references(counter.header[0])] == [4, 5, 8]
+    assert [
+        place.line for place, found in analysis.uses[top.definition.place.source] if found is counter.header[0]
+    ] == [4, 5, 8]
 
 
 def test_errors_leave_the_index():

@@ -26,6 +26,7 @@ await Go; emit O
 end module
 """
 PORTS = "interface Ports: input Go; output O; end interface"
+REFUSED = -32803
 
 
 class Editor:
@@ -44,7 +45,8 @@ class Editor:
     def ask(self, method, params):
         self._count += 1
         self.tell(method, params, id=self._count)
-        return next(reply for reply in iter(self._receive, None) if reply.get("id") == self._count)["result"]
+        reply = next(reply for reply in iter(self._receive, None) if reply.get("id") == self._count)
+        return reply["error"] if reply.get("error", {}).get("code") == REFUSED else reply["result"]
 
     def point(self, method, uri, line, column, **more):
         position = {"line": line, "character": column}

@@ -102,6 +102,7 @@ def named_field(scope: Scope, type_: Type, name: s.Name) -> StructField:
 
 def _note_part(scope: Scope, type_: Type, name: s.Name, known: list[str], noun: str) -> None:
     if name.text not in known:
+        scope.note_choices(scope.place(name), [(part, scope.linkage.part_places[type_, part]) for part in known])
         near = nearest(name.text, known)
         scope.fail("name", f"`{type_}` has no {noun} `{name.text}`", name, f"did you mean `{near}`?" if near else "")
     scope.note_use(name, scope.linkage.part_places[type_, name.text])
@@ -295,6 +296,17 @@ def _as_data(scope: Scope, condition: Condition, node: s.Node) -> d.Expression:
     return d.Read(BOOLEAN, variable, place)
 
 
+def _note_operands(scope: Scope, name: s.Name, destination: Type | None) -> None:
+    """What an editor may offer in the place of this name. An enumeration that is wanted offers its own values."""
+    place, parts = scope.place(name), scope.linkage.part_places
+    scope.note_choices(place, scope.names_beside(DATA, name.text))
+    if not (destination and destination.enumerators):
+        scope.note_choices(place, scope.names_beside(SIGNAL, name.text))
+        types = [entry.declared.element for entry in scope.names[TYPE].values() if isinstance(entry, TypeEntry)]
+        values = ((value, parts[type_, value]) for type_ in types for value, _ in type_.enumerators)
+        scope.note_choices(place, values if "." not in name.text else ())
+
+
 def reference(scope: Scope, node: s.Node, statuses_first: bool, destination: Type | None) -> d.Expression:
     root, selectors = scope.selectors(node)
     if isinstance(root, s.ValueOf):
@@ -302,6 +314,8 @@ def reference(scope: Scope, node: s.Node, statuses_first: bool, destination: Typ
     if not isinstance(root, s.Name):
         return _part_of(scope, expression(scope, root), selectors)
     is_signal, is_data = root.text in scope.names[SIGNAL], root.text in scope.names[DATA]
+    if scope.linkage.findings and not is_signal and not is_data:
+        _note_operands(scope, root, destination)
     if scope.linkage.named_types and not is_data and (named := _enumerator(scope, root, selectors, destination)):
         return named
     if is_signal and (statuses_first or not is_data) or statuses_first and not is_data:

@@ -124,7 +124,9 @@ def defined_type(scope: Scope, name: s.Name, body: s.TypeBody) -> Type:
         taken = {each.name for each in known.values()}
         names = (f"{name.text}_{number}" if number > 1 else name.text for number in range(1, len(taken) + 2))
         known[type_] = type_._replace(name=next(each for each in names if each not in taken))
-    scope.linkage.part_places |= {(known[type_], part): entry.place for part, entry in places.items()}
+    for part, entry in {"": Entry(scope.place(name)), **places}.items():
+        scope.note_namesakes(entry.place, scope.linkage.part_places.get((known[type_], part), entry.place))
+        scope.linkage.part_places[known[type_], part] = entry.place
     return known[type_]
 
 

@@ -15,7 +15,7 @@ from esterel.elaborate.expressions import memories
 from esterel.elaborate.library import Abandoned, Member
 from esterel.elaborate.modules.clocks import CLOCK, check_multiclock, on_its_clock
 from esterel.elaborate.modules.header import Header, local_signals
-from esterel.elaborate.modules.renamings import read_actuals, report_unmatched
+from esterel.elaborate.modules.renamings import note_implicit_signals, read_actuals, report_unmatched
 from esterel.elaborate.scope import (
     SIGNAL,
     Actual,
@@ -70,6 +70,8 @@ class ModuleTable:
         known = self._module(caller, scope, header, node)
         linkage.withdraw(renamed)
         report_unmatched(scope, name, renamed)
+        if linkage.findings:
+            note_implicit_signals(scope, caller)
         caller.passed_up |= {
             key for key in scope.asked | known.passed_up if key not in renamed and key not in caller.header
         }

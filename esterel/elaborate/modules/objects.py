@@ -40,11 +40,14 @@ def constant_value(scope: Scope, value: d.Expression, node: s.Node) -> d.Express
 def _binding(scope: Scope, space: str, name: s.Name, own: Entry) -> Actual | Entry:
     scope.asked.add((space, name.text))
     offers = scope.linkage.offers[space, name.text]
-    if not offers:
-        return scope.linkage.host.setdefault((space, name.text), own)
-    if isinstance(offers[-1], Actual):
-        offers[-1].used = True
-    return offers[-1]
+    binding = offers[-1] if offers else scope.linkage.host.setdefault((space, name.text), own)
+    if isinstance(binding, Entry):
+        scope.note_namesakes(own.place, binding.place)
+    else:
+        binding.used = True
+        if scope.linkage.findings:  # the renaming may be that of a module further up
+            scope.linkage.findings.uses.append((binding.formal, own.place))
+    return binding
 
 
 def _entry_of(binding: Actual | Entry) -> Entry | str:

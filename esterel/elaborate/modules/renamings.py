@@ -67,7 +67,9 @@ def read_actuals(scope: Scope, renamings: list[s.Renaming]) -> dict[Key, Actual]
             scope.statuses.clear()
         if key in actuals:
             scope.error("module", f"`{key[1]}` is renamed twice", formal)
-        actuals.setdefault(key, Actual(entry, place, scope.place(formal)))
+        root, selectors = s.split_selectors(formal)
+        names = [root, *(selector.name for selector in selectors if isinstance(selector, s.Field))]
+        actuals.setdefault(key, Actual(entry, place, scope.place(formal), names=tuple(map(scope.place, names))))
     return actuals
 
 
@@ -276,13 +278,33 @@ def _kind_of(signal: SignalDescription | SignalEntry) -> str:
     return f"an array of {' by '.join(map(str, signal.dimensions))} {kind.replace('signal', 'signals', 1)}"
 
 
+def _note_formal(scope: Scope, space: str, path: str, actual: Actual) -> None:
+    assert scope.linkage.findings
+    parts = re.sub(r"\[\d+\]", "", path).split(".")
+    for length, place in enumerate(actual.names, 1):
+        name = ".".join(parts[:length])
+        if declared := scope.names[space].get(name):
+            scope.linkage.findings.uses.append((place, declared.place))
+        elif actual.used and (interface := scope.linkage.library.members.get(name)):
+            scope.linkage.findings.uses.append((place, interface.place(interface.unit.name)))
+        else:
+            scope.note_choices(place, [each for each in scope.names_beside(space, name) if each[0] != "tick"])
+
+
+def note_implicit_signals(scope: Scope, caller: Scope) -> None:
+    renamed = {re.split(r"[.\[]", name)[0] for space, name in scope.renamed if space == SIGNAL}
+    for name, entry in scope.names[SIGNAL].items():
+        if name != "tick" and name.partition(".")[0] not in renamed and (actual := caller.names[SIGNAL].get(name)):
+            scope.note_namesakes(entry.place, actual.place)
+
+
 def report_unmatched(scope: Scope, unit: str, actuals: dict[Key, Actual]) -> None:
     """Reports renamings that matched no formal, then signals that got no actual, unless a slip explains both."""
     intended = set()
     for (space, name), actual in actuals.items():
         entry = scope.names[space].get(re.sub(r"\[\d+\]", "", name))
-        if entry and scope.linkage.findings:
-            scope.linkage.findings.uses.append((actual.formal, entry.place))
+        if scope.linkage.findings:
+            _note_formal(scope, space, name, actual)
         if not actual.used and type(entry) is not Entry and not scope.linkage.report.is_full:
             near = nearest(name, [known for known in scope.names[space] if known not in (name, "tick")])
             label = f"did you mean `{near}`?" if near else "a renaming reads `actual / formal`"

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import asyncio
+import logging
 import re
 import sys
 from bisect import bisect_right
+from collections import defaultdict
 from pathlib import Path
 
 from lsprotocol import types as lsp
+from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 from pygls.uris import to_fs_path
 
@@ -16,6 +19,7 @@ from esterel.diagnostics import Diagnostic
 from esterel.elaborate.analysis import Definition
 from esterel.source import Place, Source
 from esterel.support.version import VERSION
+from esterel.workbench.editors.names import CannotRename, completions, references, renamed_places
 from esterel.workbench.editors.workspace import AnalysedFile, Workspace
 from esterel.workbench.text import legible
 
@@ -53,19 +57,26 @@ class Positions:
 
 PAUSE = 0.15  # seconds without typing before files are checked
 
-_SYMBOLS = {
-    "module": lsp.SymbolKind.Module,
-    "interface": lsp.SymbolKind.Interface,
-    "data": lsp.SymbolKind.Package,
-    "type": lsp.SymbolKind.TypeParameter,
-    "trap": lsp.SymbolKind.Key,
-    "assert": lsp.SymbolKind.Boolean,
-    **dict.fromkeys(["constant", "for"], lsp.SymbolKind.Constant),
-    **dict.fromkeys(["var", "sensor"], lsp.SymbolKind.Variable),
-    **dict.fromkeys(["function", "procedure", "task"], lsp.SymbolKind.Function),
+# By the keyword that declares it: its kind in an outline, and in a list of completions. Anything else is a signal.
+_KINDS = {
+    "module": (lsp.SymbolKind.Module, lsp.CompletionItemKind.Module),
+    "interface": (lsp.SymbolKind.Interface, lsp.CompletionItemKind.Interface),
+    "port": (lsp.SymbolKind.Object, lsp.CompletionItemKind.Interface),
+    "data": (lsp.SymbolKind.Package, lsp.CompletionItemKind.Module),
+    "type": (lsp.SymbolKind.TypeParameter, lsp.CompletionItemKind.TypeParameter),
+    "enum": (lsp.SymbolKind.Enum, lsp.CompletionItemKind.Enum),
+    "value": (lsp.SymbolKind.EnumMember, lsp.CompletionItemKind.EnumMember),
+    "struct": (lsp.SymbolKind.Struct, lsp.CompletionItemKind.Struct),
+    "field": (lsp.SymbolKind.Field, lsp.CompletionItemKind.Field),
+    "assert": (lsp.SymbolKind.Boolean, lsp.CompletionItemKind.Reference),
+    **dict.fromkeys(["trap", "label"], (lsp.SymbolKind.Key, lsp.CompletionItemKind.Reference)),
+    **dict.fromkeys(["constant", "for"], (lsp.SymbolKind.Constant, lsp.CompletionItemKind.Constant)),
+    **dict.fromkeys(["var", "sensor"], (lsp.SymbolKind.Variable, lsp.CompletionItemKind.Variable)),
+    **dict.fromkeys(["function", "procedure", "task"], (lsp.SymbolKind.Function, lsp.CompletionItemKind.Function)),
 }
+_SIGNAL = lsp.SymbolKind.Event, lsp.CompletionItemKind.Event
 
-Pointer = lsp.DefinitionParams | lsp.HoverParams | lsp.ReferenceParams
+Pointer = lsp.DefinitionParams | lsp.HoverParams | lsp.ReferenceParams | lsp.RenameParams | lsp.CompletionParams
 
 
 def _path(uri: str) -> str:
@@ -124,11 +135,13 @@ class Reply:
             self._positions[source] = Positions(source.text, self._server.workspace.position_encoding or "utf-16")
         return self._positions[source]
 
+    def offset(self, source: Source, pointer: Pointer) -> int:
+        return self._positions_in(source).offset(pointer.position.line, pointer.position.character)
+
     def name_at(self, pointer: Pointer) -> tuple[AnalysedFile, Place, Definition] | None:
         if not (study := self._server.study(pointer.text_document)):
             return None
-        offset = self._positions_in(study.source).offset(pointer.position.line, pointer.position.character)
-        found = study.analysis.name_at(study.source, offset)
+        found = study.analysis.name_at(study.source, self.offset(study.source, pointer))
         return found and (study, *found)
 
     def range(self, place: Place) -> lsp.Range:
@@ -156,7 +169,7 @@ class Reply:
     def symbol(self, definition: Definition, members: list[Definition]) -> lsp.DocumentSymbol:
         return lsp.DocumentSymbol(
             definition.name,
-            _SYMBOLS.get(definition.kind, lsp.SymbolKind.Event),
+            _KINDS.get(definition.kind, _SIGNAL)[0],
             self.range(definition.extent),
             self.range(definition.place),
             detail=definition.description,
@@ -195,8 +208,30 @@ def _references(ls: EsterelServer, params: lsp.ReferenceParams) -> list[lsp.Loca
     if not (found := reply.name_at(params)):
         return None
     study, _, definition = found
-    places = study.analysis.references(definition)
-    return [reply.location(p) for p in places if params.context.include_declaration or p != definition.place]
+    places = [reply.location(place) for place in references(ls.files, study, definition)]
+    return [each for each in places if params.context.include_declaration or each != reply.location(definition.place)]
+
+
+def _rename(ls: EsterelServer, params: lsp.RenameParams) -> lsp.WorkspaceEdit | None:
+    reply, changes = Reply(ls), defaultdict(list)
+    if not (found := reply.name_at(params)):
+        return None
+    try:
+        for location in map(reply.location, renamed_places(ls.files, found[0], found[2], params.new_name)):
+            changes[location.uri].append(lsp.TextEdit(location.range, params.new_name))
+    except CannotRename as refusal:
+        raise JsonRpcException(legible(str(refusal)), lsp.LSPErrorCodes.RequestFailed) from None
+    return lsp.WorkspaceEdit(dict(changes))
+
+
+def _complete(ls: EsterelServer, params: lsp.CompletionParams) -> list[lsp.CompletionItem] | None:
+    if (path := _path(params.text_document.uri)) not in ls.uris:
+        return None
+    offset = Reply(ls).offset(Source(path, ls.files.texts[path]), params)
+    return [
+        lsp.CompletionItem(each.name, kind=_KINDS.get(each.kind, _SIGNAL)[1], detail=legible(each.description))
+        for each in completions(ls.files, path, offset)
+    ]
 
 
 def _hover(ls: EsterelServer, params: lsp.HoverParams) -> lsp.Hover | None:
@@ -204,8 +239,7 @@ def _hover(ls: EsterelServer, params: lsp.HoverParams) -> lsp.Hover | None:
     if not (found := reply.name_at(params)):
         return None
     study, name, definition = found
-    units = [unit for unit in study.analysis.units if unit.definition is definition]
-    summary = [definition.description, *[f"  {each.description}" for unit in units for each in unit.header]]
+    summary = [definition.description, *[f"  {each.description}" for each in study.analysis.members(definition)]]
     text = "\n\n".join(filter(None, ["\n".join(summary), study.comment_on(definition)]))
     return lsp.Hover(lsp.MarkupContent(lsp.MarkupKind.PlainText, legible(text)), reply.range(name))
 
@@ -221,15 +255,23 @@ def _shut_down(ls: EsterelServer, params: None) -> None:
     ls.is_shut_down = True
 
 
+def _is_no_refusal(record: logging.LogRecord) -> bool:
+    """pygls would print a traceback for an answer that is only "no"."""
+    return getattr(record.exc_info and record.exc_info[1], "code", None) != lsp.LSPErrorCodes.RequestFailed
+
+
 def serve() -> int:
     """The exit status, which the protocol makes 1 unless the editor asked for a shutdown first."""
     server = EsterelServer()
+    logging.getLogger("pygls.protocol.json_rpc").addFilter(_is_no_refusal)
     server.feature(lsp.TEXT_DOCUMENT_DID_OPEN)(_opened)
     server.feature(lsp.TEXT_DOCUMENT_DID_CHANGE)(_changed)
     server.feature(lsp.TEXT_DOCUMENT_DID_SAVE)(_saved)
     server.feature(lsp.TEXT_DOCUMENT_DID_CLOSE)(_closed)
     server.feature(lsp.TEXT_DOCUMENT_DEFINITION)(_definition)
     server.feature(lsp.TEXT_DOCUMENT_REFERENCES)(_references)
+    server.feature(lsp.TEXT_DOCUMENT_RENAME)(_rename)
+    server.feature(lsp.TEXT_DOCUMENT_COMPLETION, lsp.CompletionOptions(trigger_characters=[".", "?"]))(_complete)
     server.feature(lsp.TEXT_DOCUMENT_HOVER)(_hover)
     server.feature(lsp.TEXT_DOCUMENT_DOCUMENT_SYMBOL)(_outline)
     server.feature(lsp.SHUTDOWN)(_shut_down)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 from textwrap import dedent
 
@@ -87,11 +87,26 @@ class Workspace:
     def study(self, path: str) -> AnalysedFile:
         """The same one for as long as no file in it changes."""
         file = self._parse(path, self.texts[path])
-        reasons = find_units([file], (), cache(self._folder), lambda name, text: parse(LibrarySource(name, text)))
+        reasons = self._needs(file)
         old = self._studies.get(path)
         if not old or old.source is not file.source or _outline(old.reasons) != _outline(reasons):
             self._studies[path] = AnalysedFile(file.source, reasons)
         return self._studies[path]
+
+    def study_as(self, path: str, text: str) -> AnalysedFile:
+        """A file that need not be open, or a text that is only tried."""
+        file = parse(Source(path, text))
+        return AnalysedFile(file.source, self._needs(file))
+
+    def mentioning(self, word: str, paths: Iterable[str]) -> dict[str, str]:
+        """The texts that hold a word, among the open files and those beside the given ones."""
+        texts = dict(self.texts)
+        for folder in dict.fromkeys(map(os.path.dirname, paths)):
+            texts |= self._folder(folder)
+        return {path: text for path, text in texts.items() if word in text}
+
+    def _needs(self, file: s.File) -> dict[Source, Place]:
+        return find_units([file], (), cache(self._folder), lambda name, text: parse(LibrarySource(name, text)))
 
     def _parse(self, path: str, text: str) -> s.File:
         if path not in self._parsed or self._parsed[path].source.text != text:
