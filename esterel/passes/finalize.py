@@ -45,7 +45,7 @@ def _expand(s: k.Statement, frozen: Condition, killed: Condition) -> k.Statement
             return _suspend(s, frozen, killed)
         case k.WeakSuspend():
             return _weak_suspend(s, frozen, killed)
-    return _with_children(s, lambda child: _expand(child, frozen, killed))
+    return k.with_children(s, lambda child: _expand(child, frozen, killed))
 
 
 def _finalize(s: k.Finalize, frozen: Condition, killed: Condition) -> k.Statement:
@@ -176,18 +176,7 @@ def _announcing(s: k.Statement, labels: list[k.Label], signal: Signal) -> k.Stat
 
 
 def _with_exits(s: k.Statement, change: Callable[[k.Exit], k.Statement]) -> k.Statement:
-    return change(s) if isinstance(s, k.Exit) else _with_children(s, lambda child: _with_exits(child, change))
-
-
-def _with_children(s: k.Statement, change: Callable[[k.Statement], k.Statement]) -> k.Statement:
-    def changed(part: object) -> object:
-        if isinstance(part, k.Case):
-            return replace(part, handler=change(part.handler))
-        if type(part) is tuple:
-            return tuple([changed(each) for each in part])
-        return change(part) if isinstance(part, k.Statement) else part
-
-    return replace(s, **{name: changed(getattr(s, name)) for name in fields(s)}) if k.children(s) else s
+    return change(s) if isinstance(s, k.Exit) else k.with_children(s, lambda child: _with_exits(child, change))
 
 
 def _fresh_copy(s: k.Statement) -> k.Statement:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from enum import Enum
 from typing import NamedTuple, TypeVar, cast
 
@@ -12,7 +12,7 @@ from esterel.ir.kernel.data import Apply, Constant, Expression, Function, Litera
 from esterel.ir.operators import Fault, Op
 from esterel.ir.types import INTEGER, STRING_CAPACITY, Type
 from esterel.source import Instance, Place
-from esterel.support.record import record, replace
+from esterel.support.record import fields, record, replace
 
 T = TypeVar("T")
 MEMORY_CELLS = "MemoryCells"  # the one unit of the library that names its clocks: the HDL has a memory in its place
@@ -416,6 +416,19 @@ def children(statement: Statement) -> tuple[Statement, ...]:
         case Loop() | Repeat() | Suspend() | WeakSuspend() | DeclareSignals() | DeclareVariables():
             return (statement.body,)
     return ()
+
+
+def with_children(s: Statement, change: Callable[[Statement], Statement]) -> Statement:
+    """Each child is changed once, in the order of `children`."""
+
+    def changed(part: object) -> object:
+        if isinstance(part, Case):
+            return replace(part, handler=change(part.handler))
+        if type(part) is tuple:
+            return tuple([changed(each) for each in part])
+        return change(part) if isinstance(part, Statement) else part
+
+    return replace(s, **{name: changed(getattr(s, name)) for name in fields(s)}) if children(s) else s
 
 
 def statements(root: Statement, through_instances: bool = False) -> Iterator[Statement]:
