@@ -96,4 +96,60 @@ def switchboard(size):
     return _main(size, f"loop {tests}; pause end loop", [f"O{n}" for n in range(size)])
 
 
+def held(size):
+    """Under two weak suspensions, which undo what the locks have done in an instant."""
+    return _main(size, f"weak suspend weak suspend {_parallel(_locks(size))} when not I1 and I2 when I3")
+
+
+def clocked(size):
+    """Groups of five locks that each have a clock, as a multiclock unit runs them."""
+    locks = _locks(size)
+    groups = [_parallel(locks[start : start + 5]) for start in range(0, size, 5)]
+    domains = (f"weak suspend {group} when immediate not I{n}" for n, group in enumerate(groups))
+    return _main(size, _parallel(domains))
+
+
+def workers(size):
+    """Each runs a task, which one input suspends for all."""
+    returns = ", ".join(f"R{n}" for n in range(size))
+    worker = "loop await I{0}; abort exec Sleep()() return R{0}; emit O{1} when I{2} end loop"
+    body = _parallel(worker.format(n, n % 4, (3 * n + 1) % size) for n in range(size))
+    return _main(size, f"task Sleep()(); return {returns};\nsuspend {body} when I0")
+
+
+def mailboxes(size):
+    """Two threads may give each signal a value in the same instant."""
+    signals = ", ".join(f"S{n} : combine integer with +" for n in range(size // 2))
+    writer = "every I{0} do emit S{1}({0}); if ?S{1} mod 2 = 0 then emit O{2} end end every"
+    return _main(
+        size, f"signal {signals} in {_parallel(writer.format(n, n // 2, n % 4) for n in range(size // 2 * 2))} end"
+    )
+
+
+def dialogues(size):
+    """Each client asks a server six times within the instant."""
+    asking = "; ".join(f"emit Ask{n}; present Reply{n} then emit O{n % 4} end" for n in range(6))
+    clients = [f"loop await I{n}; {asking} end loop" for n in range(size)]
+    signals = ", ".join(f"Ask{n}, Reply{n}" for n in range(6))
+    chain = "; ".join(f"present Ask{n} then emit Reply{n} end" for n in range(6))
+    return _main(size, f"signal {signals} in {_parallel([*clients, f'every Ask0 do {chain} end every'])} end signal")
+
+
+def cycles(size):
+    """Pairs of threads that wait inside a causality cycle, which is harmless since they take turns."""
+    first = "loop abort every [A{0} or I{1}] do emit B{0} end when I{2}; await I{2} end loop"
+    second = "loop await I{2}; abort every [B{0} or I{1}] do emit A{0}; emit O{3} end when I{2} end loop"
+    pairs = [each.format(n, 2 * n, 2 * n + 1, n % 4) for n in range(size // 2) for each in (first, second)]
+    signals = ", ".join(f"A{n}, B{n}" for n in range(size // 2))
+    return _main(size, f"signal {signals} in {_parallel(pairs)} end signal")
+
+
+def gauges(size):
+    """Each reads a sensor of its own."""
+    sensors = ", ".join(f"G{n} : integer" for n in range(size))
+    readers = (f"every I{n} do if ?G{n} > {n} then emit O{n % 4} end end every" for n in range(size))
+    return _main(size, f"sensor {sensors};\n{_parallel(readers)}")
+
+
 SPARSE = (locks, restarted, rooms, tree, barrier, clients, conveyor, switchboard)
+SPARSE += (held, clocked, workers, mailboxes, dialogues, cycles, gauges)

@@ -138,7 +138,7 @@ class RoutineSimulator:
             self._functions[owner] = _Function(compiled, count, homes)
             count += len(blocks)
         self._first = [self._command(routine.first)] if routine.first else []
-        self._tasks = {site.launch.signal: self._term(active) for site, (active, _) in routine.tasks.items()}
+        self._tasks = {site.launch.signal: self._term(terms.active) for site, terms in routine.tasks.items()}
 
     def react(self, state: RoutineState, stimulus: Stimulus) -> CountedReaction:
         """Raises ReactionError at a run-time error."""

@@ -103,7 +103,10 @@ class _Equations:
         for lines in (equations, updates + self._outputs()):
             body += self._in_functions(lines, definitions) if self._frame.split else filter(None, lines)
         assert circuit.alive is not None
-        tasks = {site: (self._bit(wire), self._bit(self._returns[site])) for site, wire in circuit.tasks.items()}
+        tasks = {
+            site: [self._bit(wire), unit.value(site.started), unit.value(site.resumed), self._bit(self._returns[site])]
+            for site, wire in circuit.tasks.items()
+        }
         return ReactionCode(definitions, opening, "", body + rollbacks, f"(int){self._bit(circuit.alive)}", tasks)
 
     def _in_functions(self, lines: list[str], definitions: list[str]) -> list[str]:

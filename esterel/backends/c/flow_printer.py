@@ -10,7 +10,7 @@ from typing import assert_never
 from esterel.backends.c.frame import CVariable
 from esterel.backends.c.host import unsigned_type, value_type
 from esterel.backends.c.layout import braced, function, source_comment
-from esterel.backends.c.unit import CUnit, ReactionCode
+from esterel.backends.c.unit import CUnit, ListCode, ReactionCode
 from esterel.ir.flow import words as w
 from esterel.ir.grc.actions import Cell
 from esterel.ir.operators import Op
@@ -72,15 +72,20 @@ class _RoutinePrinter:
             taking = unit.input_word(number, routine.word)
             opening.append(f"{self._var(word)} = {taking};" if word else f"(void){taking};")
         body = self._code()
-        for number, mask in enumerate(routine.outputs or [0]):
-            body += unit.export_word(number, self._term(mask))
+        masks = [self._term(mask) for mask in routine.outputs or [0]]
+        exports = [line for number, mask in enumerate(masks) for line in unit.export_word(number, mask)]
+        body += unit.unless_listed(exports) if routine.emitted else exports
+        tasks = {site: list(map(self._int, terms)) for site, terms in routine.tasks.items()}
         used = [item for item in routine.stale if not isinstance(item, Cell) or item in self._frame.cells]
         opening += [f"{self._target(item)} = 0;" for item in used]
         first = self._command(routine.first) if routine.first else ""
-        tasks = {site: (self._int(active), self._int(returned)) for site, (active, returned) in routine.tasks.items()}
+        lists = self._list(routine.changed_tasks), self._list(routine.emitted)
         alive = f"!{self._operand(routine.ended)}" if routine.ended else "1"
         self._share_arrays(routine.homes)
-        return ReactionCode(self._definitions, [*self._declarations(), *opening], first, body, alive, tasks)
+        return ReactionCode(self._definitions, [*self._declarations(), *opening], first, body, alive, tasks, *lists)
+
+    def _list(self, numbers: w.NumberList | None) -> ListCode | None:
+        return ListCode(self._array(numbers.array), self._var(numbers.count)) if numbers else None
 
     def _subroutine(self, subroutine: w.Subroutine, blocks: list[w.BasicBlock]) -> None:
         unit, frame = self._unit, self._frame

@@ -7,9 +7,9 @@ from collections.abc import Callable, Sequence
 
 from esterel.backends.c.data import DataPrinter
 from esterel.backends.c.frame import CVariable
-from esterel.backends.c.host import TEXT, c_prototype, reference_type, stored_type, value_type
+from esterel.backends.c.host import TEXT, c_prototype, reference_type, stored_type, unsigned_type, value_type
 from esterel.backends.c.layout import braced, function, indented
-from esterel.backends.c.unit import WORD, CProgram, CUnit, ReactionCode, is_zero
+from esterel.backends.c.unit import WORD, CProgram, CUnit, ListCode, ReactionCode, is_zero
 from esterel.ir.grc.actions import Action, Cell, Store, read
 from esterel.ir.grc.graph import TaskSite
 from esterel.ir.kernel.data import Apply, Expression, Failure, Function, HostCall, Signal, Value
@@ -17,6 +17,8 @@ from esterel.ir.operators import Fault, Op
 from esterel.ir.types import BOOLEAN, STRING, Kind, Type, array
 
 MAX_RECEPTIONS = 64  # more come from instances, which can share a body only if their cells can lie in arrays
+FEW_SENSORS = 32  # whose values each reaction forgets one by one
+FEW_SIGNALS = 64  # with more inputs or outputs, the re-entrant interface also takes and gives lists
 
 
 class ClassicUnit(CUnit):
@@ -102,7 +104,7 @@ class ClassicUnit(CUnit):
     def deliver(self, signal: Signal, value: Cell | None) -> str:
         name = self._public("O", signal)
         self.host.declare("void", name, [value_type(value.type)] if value else [], "OUTPUT_FUNCTION")
-        return f"{name}({self._value(value) if value else ''});"
+        return f"{name}({self.value(value) if value else ''});"
 
     def task_status(self, site: TaskSite) -> str:
         name = self.names.signal(site.launch.signal)
@@ -158,19 +160,27 @@ class ClassicUnit(CUnit):
 
     def _sensor_functions(self) -> tuple[list[str], list[str]]:
         """Functions that read each sensor at most once, and the statements that allow it again."""
-        frame, functions, forgetting = self.frame, [], []
-        for signal, reader in self._sensor_readers.items():
+        frame, functions, count = self.frame, [], len(self._sensor_readers)
+        if count > FEW_SENSORS:
+            # A value is known if its stamp is `now`. Each instant clears one stamp, so all are before `now` recurs.
+            type_ = unsigned_type(count.bit_length())
+            stamps, now = frame.kept(type_, "known", f"[{count}]", count), frame.kept(type_, "now")
+            flags = [f"{stamps}[{number}]" for number in range(count)]
+            forgetting = [f"if ({now} == {count}) {{ {now} = 0; }}", f"{stamps}[{now}++] = 0;"]
+        else:
+            flags, now = [frame.kept("unsigned char", f"{s.name}_known") for s in self._sensor_readers], "1"
+            forgetting = [f"{known} = 0;" for known in flags]
+        for (signal, reader), known in zip(self._sensor_readers.items(), flags, strict=True):
             assert signal.type
             type_, dimensions = stored_type(signal.type)
             value = frame.kept(type_, signal.name, dimensions)
-            known = frame.kept("unsigned char", f"{signal.name}_known")
             reading = self.host.declare(value_type(signal.type), self._public("S", signal), []) + "()"
             if signal.type == STRING and frame.checks:
                 failure = Failure(Fault.STRING_LENGTH, signal.place, signal.name)
                 reading = frame.call("fit", reading, "STRLEN", frame.reporting(failure))
-            body = [f"if (!{known}) {{ {self.data.copy(signal.type, value, reading)} }}", f"{known} = 1;"]
+            is_unknown = f"{known} != {now}" if count > FEW_SENSORS else f"!{known}"
+            body = [f"if ({is_unknown}) {{ {self.data.copy(signal.type, value, reading)} }}", f"{known} = {now};"]
             functions.append(function(f"static {value_type(signal.type)} {reader}(void)", [*body, f"return {value};"]))
-            forgetting.append(f"{known} = 0;")
         return functions, forgetting
 
     def _input_function(self, signal: Signal) -> str:
@@ -235,7 +245,7 @@ class ClassicUnit(CUnit):
         task, signal, status = site.launch.task, site.launch.signal, self.task_status(site)
         start, callee, rest = [self.names.private(signal.name, hint) for hint in ("start", "task", "arguments")]
         types = task.as_declared([*map(reference_type, task.references), *map(value_type, task.parameters)])
-        arguments = task.as_declared([*map(self.data.address, site.references), *map(self._value, site.arguments)])
+        arguments = task.as_declared([*map(self.data.address, site.references), *map(self.value, site.arguments)])
         types, arguments = [*types, "__ExecStatus *"], [*arguments, f"&{status}"]
         starting = f"((void (*)({', '.join(types)})){callee})({', '.join(arguments)});"
         returning = self._public("I", signal)
@@ -290,6 +300,9 @@ class ReentrantUnit(CUnit):
             f"{names.public('outputs')} *{self._out}"
         )
         self.arguments = f"{self.frame.state}, {self._in}, {self._out}"
+        self.has_lists = max(len(self.inputs), len(program.outputs)) > FEW_SIGNALS
+        self._is_listed = ""  # does the reaction at hand take and give lists?
+        self._given: ListCode | None = None
 
     def _port(self, signal: Signal) -> str:
         return f"{'(char *)' * (signal.type == STRING)}{self._in}->{self.fields[signal]}"
@@ -303,10 +316,25 @@ class ReentrantUnit(CUnit):
         word, last = self.names.private("word"), self.input_words - 1
         mask = f"{word} < {last} ? {self._in}->present[{word}] : {self.input_word(last)}"
         inner = self._for_each_bit(mask, f"{word} * {WORD}", lambda number: [statement(number)])
-        return braced(f"for (unsigned {word} = 0; {word} <= {last}; {word}++)", [inner])
+        from_masks = braced(f"for (unsigned {word} = 0; {word} <= {last}; {word}++)", [inner])
+        if not self.has_lists:
+            return from_masks
+        count = len(self.inputs)
+        type_ = unsigned_type(count.bit_length())
+        given = self._given = ListCode(
+            self.frame.kept(type_, "given", f"[{count}]", count), self.frame.kept(type_, "count")
+        )
+        from_list = braced(f"while ({given.length})", [statement(f"{given.array}[--{given.length}]")])
+        return "\n".join([from_list, *self.unless_listed([from_masks])])
+
+    def unless_listed(self, statements: list[str]) -> list[str]:
+        if not self.has_lists:
+            return statements
+        self._is_listed = self._is_listed or self.frame.kept("unsigned char", "is_listed")
+        return [braced(f"if (!{self._is_listed})", statements)]
 
     def deliver(self, signal: Signal, value: Cell | None) -> str:
-        return self.data.copy(value.type, f"{self._out}->{self.fields[signal]}", self._value(value)) if value else ""
+        return self.data.copy(value.type, f"{self._out}->{self.fields[signal]}", self.value(value)) if value else ""
 
     def export_word(self, number: int, mask: str) -> list[str]:
         return [f"{self._out}->present[{number}] = {mask};"]
@@ -329,6 +357,17 @@ class ReentrantUnit(CUnit):
             functions[restart] = self._restart()
         program, members = self.program, frame.members()
         types = self.types(members)
+        if self.has_lists:
+            events, lists = names.public("events"), names.private("events")
+            sizes = {"input": len(self.inputs), "output": len(program.outputs)}
+            lines = [f"  unsigned {role}_count, {role}s[{max(1, size)}];" for role, size in sizes.items()]
+            types += [
+                "/* The numbers of the present signals, in any order. */\ntypedef struct {",
+                *lines,
+                f"}} {events};\n",
+            ]
+            parameters = f"{self.parameters.replace('const ', '', 1)}, {events} *{lists}"
+            functions[f"int {names.public('reactToList')}({parameters})"] = self._react_to_list(lists, reaction.emitted)
         # The user's header may change the size of a boolean or a string, and so the layout of the structs.
         adjustable = any(signal.type in (BOOLEAN, STRING) for signal in program.interface)
         adjustable |= any(member.type == "boolean" or "STRLEN" in member.dimensions for member in members)
@@ -346,6 +385,35 @@ class ReentrantUnit(CUnit):
             *(f"  {member}" for member in members),
             f"}} {self._state_type};\n",
         ]
+
+    def _react_to_list(self, events: str, emitted: ListCode | None) -> list[str]:
+        """Where the reaction has no list of its own, this goes through the mask."""
+        i, alive, given = self.names.prefix + "i", self.names.private("alive"), self._given
+        number, outputs, count = f"{events}->inputs[{i}]", f"{events}->outputs", f"{events}->output_count"
+
+        def loop(end: object, statement: str) -> str:
+            return braced(f"for (unsigned {i} = 0; {i} < {end}; {i}++)", [statement])
+
+        if given:
+            before, giving = [], f"{given.array}[{given.length}++] = {number};"
+        else:
+            before = [loop(self.input_words, f"{self._in}->present[{i}] = 0;")]
+            giving = f"{self._in}->present[{number} / {WORD}] |= (esterel_word)1 << {number} % {WORD};"
+        is_valid = f"{number} < {len(self.inputs)}"
+        before += [
+            loop(f"{events}->input_count && {i} < {len(self.inputs)}", braced(f"if ({is_valid})", [giving]))
+        ] * bool(self.inputs)
+        reaction = [f"const int {alive} = {self.names.public('react')}({self.arguments});"]
+        if self._is_listed:
+            reaction = [f"{self._is_listed} = 1;", *reaction, f"{self._is_listed} = 0;"]
+        if emitted:
+            taking = loop(emitted.length, f"{outputs}[{count}++] = {emitted.array}[{i}];")
+        else:
+            bits = self._for_each_bit(
+                f"{self._out}->present[{i}]", f"{i} * {WORD}", lambda n: [f"{outputs}[{count}++] = {n};"]
+            )
+            taking = loop(self.output_words, bits)
+        return [*before, *reaction, f"{count} = 0;", taking, f"return {alive};"]
 
     def _restart(self) -> list[str]:
         """A reset that keeps the record of which tasks were running, for long enough to report them as killed."""

@@ -26,6 +26,11 @@ from esterel.support.version import VERSION
 BYTES_PER_STATEMENT = 4
 
 
+class ListCode(NamedTuple):
+    array: str
+    length: str
+
+
 class ReactionCode(NamedTuple):
     """The code of one instant, and expressions that hold at its end."""
 
@@ -34,7 +39,9 @@ class ReactionCode(NamedTuple):
     first: str  # a statement to run between the opening and the body, in the first instant
     body: list[str]
     alive: str
-    tasks: dict[TaskSite, tuple[str, str]]  # is it active, and is its return signal present?
+    tasks: dict[TaskSite, list[str]]  # as in TaskTerms
+    changed_tasks: ListCode | None = None  # these two as in a Routine
+    emitted: ListCode | None = None
 
 
 class CProgram(NamedTuple):
@@ -134,6 +141,10 @@ class CUnit(ABC):
         """Statements that hand over one word of the mask of outputs."""
         return []
 
+    def unless_listed(self, statements: list[str]) -> list[str]:
+        """For those that export the masks, which a caller who takes the list of the outputs does not need."""
+        return statements
+
     @abstractmethod
     def task_status(self, site: TaskSite) -> str: ...
 
@@ -149,10 +160,15 @@ class CUnit(ABC):
         )
 
     def _reaction_body(self, reaction: ReactionCode) -> list[str]:
-        frame, reports = self.frame, []
-        for site, (active, returned) in reaction.tasks.items():
-            flags = [self._value(site.started), self._value(site.resumed)]
-            reports.append(frame.call("report_task", f"&{self.task_status(site)}", active, *flags, returned) + ";")
+        frame, i = self.frame, self.names.prefix + "i"
+        reports = [
+            frame.call("report_task", f"&{self.task_status(site)}", *facts) + ";"
+            for site, facts in reaction.tasks.items()
+        ]
+        if changed := reaction.changed_tasks:
+            cases = [f"case {number}: {report} break;" for number, report in enumerate(reports)]
+            choice = braced(f"switch ({changed.array}[{i}])", cases)
+            reports = [braced(f"for (unsigned {i} = 0; {i} < {changed.length}; {i}++)", [choice])]
         initial = self.data.effects(self.initialisations())
         opening = reaction.opening
         if initial or reaction.first:
@@ -165,7 +181,7 @@ class CUnit(ABC):
         kept = [cell for cell in self.frame.cells if cell.lifetime is Lifetime.KEPT]
         return [Store(cell, cell.initial) for cell in kept if cell.initial and not is_zero(cell.initial)]
 
-    def _value(self, cell: Cell) -> str:
+    def value(self, cell: Cell) -> str:
         return self.data.expression(read(cell))
 
 

@@ -15,7 +15,7 @@ from esterel.backends.llvm.data import LlvmData
 from esterel.backends.llvm.module import STATE, LlvmFunction, LlvmValue, constant
 from esterel.backends.llvm.storage import LlvmStorage
 from esterel.ir.flow import words as w
-from esterel.ir.grc.actions import Cell, Lifetime, Store, read
+from esterel.ir.grc.actions import Cell, Lifetime, Store
 from esterel.ir.grc.graph import TaskSite
 from esterel.ir.kernel.data import Signal
 from esterel.ir.operators import Op
@@ -118,10 +118,8 @@ class _ReactionPrinter:
         code.begin("end")
         for number, mask in enumerate(routine.outputs):
             self._interface.export_word(data, number, self._term(mask))
-        for site, (active, returned) in routine.tasks.items():
-            flags = [data.expression(read(cell)) for cell in (site.started, site.resumed)]
-            status = self._interface.task_flags(data, site)
-            code.call("void", "@esterel.report_task", status, self._test(active), *flags, self._test(returned))
+        for site, terms in routine.tasks.items():
+            code.call("void", "@esterel.report_task", self._interface.task_flags(data, site), *map(self._test, terms))
         code.do(f"ret {code.binary('icmp eq', self._term(routine.ended), _word(0))}")
         self._open("void", "initialise", place)
         for cell in [*self._storage.fields, *self._storage.abstract_cells, *self._storage.homes]:

@@ -4,10 +4,21 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 from operator import attrgetter
-from typing import assert_never
+from typing import NamedTuple, assert_never
 
-from esterel.ir.flow.words import ArrayElement, Command, ConstantTable, Delivery, Subroutine, Var, WordTerm
+from esterel.ir.flow.words import (
+    ArrayElement,
+    Command,
+    ConstantTable,
+    Delivery,
+    NumberList,
+    Subroutine,
+    TaskTerms,
+    Var,
+    WordTerm,
+)
 from esterel.ir.grc.actions import Cell, Effect, Invoke, Require, Store, cell_of, operands
 from esterel.ir.grc.graph import TaskSite
 from esterel.ir.kernel.data import Apply, Expression, Failure, HostCall, HostConstant, Literal, Read, Value
@@ -166,11 +177,11 @@ class Boundary(FlowStep):
     """Does nothing but keep threads apart while the flow of a wide program is analysed.
 
     One with two targets opens a stretch that stays in one piece, and its second target is the Boundary that closes it.
-    The slices of a strand that is cut have their `strand`, with the `number` of the slice among `count`.
+    The `count` stretches of one `unit` can only sleep together: they are the slices of a strand, or of the strands that
+    a cycle ties together. A stretch without a unit stays where it is.
     """
 
-    strand: object
-    number: int
+    unit: object
     count: int
     is_opaque: bool  # nothing in the stretch may be moved
 
@@ -312,6 +323,10 @@ class FlowBuilder:
 
     def if_set(self, var: Var, yes: FlowStep, no: FlowStep) -> FlowStep:
         return self.branch(((var, True),), yes, no)
+
+    def if_equal(self, var: Var, value: int, yes: FlowStep, no: FlowStep) -> FlowStep:
+        runs = [(0, no)] * (value > 0) + [(value, yes)] + [(value + 1, no)] * (value + 1 < var.size)
+        return self.switch(var, runs, var.size - 1)
 
     def switch(self, var: Var, runs: Iterable[tuple[int, FlowStep]], last: int) -> FlowStep:
         starts: list[int] = []
@@ -464,6 +479,18 @@ class SharedCode:
     bodies: dict[Subroutine, FlowStep]
     homes: dict[Cell, ArrayElement]
     outputs: list[WordTerm]  # the words of the mask, if that is read at the end
+    tasks: dict[TaskSite, TaskTerms]
+    changed_tasks: NumberList | None
+    emitted: NumberList | None
+
+
+class WatchedTask(NamedTuple):
+    """See `passes.flow.tasks`."""
+
+    phase: Var
+    started: Var
+    returned: Var
+    changed: Var
 
 
 Images = dict[FlowStep, FlowStep]  # what a pass has made of each step
@@ -486,11 +513,12 @@ class Flow:
     cleared: set[Var]  # those that the steps of a split flow clear themselves
     stale_flags: list[Cell]  # the cells that must be false at the start of an instant, and that they do not clear
     odds: dict[FlowStep, float]  # that a decision goes to its first target, where the cost model has seen it
+    watched: dict[TaskSite, WatchedTask]  # in place of `tasks`, in the flow for the wide passes
     shared: SharedCode | None = None
 
     @property
     def results(self) -> list[Var]:
-        return [self.ended, *(active for active, _ in self.tasks.values())]
+        return [self.ended, *(active for active, _ in self.tasks.values()), *chain(*self.watched.values())]
 
     def rewrite(self, order: list[FlowStep], image: Callable[[FlowStep, Images], FlowStep]) -> Images:
         """Replaces each step by its `image`, which is given those of all later steps."""

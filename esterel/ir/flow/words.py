@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from typing import NamedTuple
 
 from esterel.ir.grc.actions import Cell, Effect
 from esterel.ir.grc.graph import TaskSite
@@ -271,6 +272,23 @@ class BasicBlock:
     rounds: int = 1  # of the loop that it heads: the most times that it runs for one entry into the loop
 
 
+class TaskTerms(NamedTuple):
+    """What the report of a task needs at the end of an instant. `returned` is the status of its return signal."""
+
+    active: WordTerm
+    started: WordTerm
+    resumed: WordTerm
+    returned: WordTerm
+
+
+@record
+class NumberList:
+    """The first `count` elements of the array, which all differ, in no particular order."""
+
+    array: WordArray
+    count: Var
+
+
 @record
 class Routine:
     """A lowered flow, in which no variable is packed. An instant takes `inputs`, clears `stale`, and runs block 0.
@@ -288,7 +306,9 @@ class Routine:
     # These are read after the last block.
     outputs: list[WordTerm]
     ended: WordTerm
-    tasks: dict[TaskSite, tuple[WordTerm, WordTerm]]  # is it active, and is its return signal present?
+    tasks: dict[TaskSite, TaskTerms]
     # Only a wide program has these. All its cells must then outlive a call.
     subroutines: dict[Subroutine, list[BasicBlock]]  # each after those that it calls
     homes: dict[Cell, ArrayElement]  # of the cells that lie in arrays
+    changed_tasks: NumberList | None = None  # to report another task would leave its record as it is
+    emitted: NumberList | None = None  # the outputs that the masks have, if there are many

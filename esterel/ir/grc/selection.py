@@ -14,6 +14,7 @@ number nor an edit in another module changes it. `stable_name` puts the instance
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterator
 
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.codes import ENDED, PAUSED, CodeTable
@@ -48,6 +49,13 @@ class Region:
         while region and not region.weak:
             region = region.parent
         return region
+
+
+def regions_around(innermost: Region | None) -> Iterator[Region]:
+    """It and those that hold it, from the inside outwards."""
+    while innermost:
+        yield innermost
+        innermost = innermost.parent
 
 
 class Thread:

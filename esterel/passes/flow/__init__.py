@@ -68,9 +68,7 @@ AUTOMATON_FIRST = 200  # threads up to which a wide program may still be one aut
 
 
 def is_split(graph: Graph, strategy: Strategy) -> bool:
-    """The flags of a task are placed before the flow is known, and a wide flow reads them in several functions."""
-    shares_flags = bool(graph.tasks) and _may_be_wide(graph, strategy)
-    return strategy.split or shares_flags or len(in_control_order(graph.root)) > LARGEST_UNSPLIT
+    return strategy.split or len(in_control_order(graph.root)) > LARGEST_UNSPLIT
 
 
 def _may_be_wide(graph: Graph, strategy: Strategy) -> bool:
@@ -101,7 +99,7 @@ def build_flow(
     build = partial(
         sequential_flow, graph, schedule(graph.root, constructive), callbacks=callbacks, constructive=constructive
     )
-    if constructive and _may_be_wide(graph, strategy):
+    if _may_be_wide(graph, strategy):
         from esterel.passes.flow.wide import WideForms, widened
 
         flow = build(split=False, wide=True)

@@ -104,7 +104,10 @@ class IslandEvaluation:
                 self._writers[member.writes].append(member)
 
     def steps(self, constructive: bool, after: FlowStep) -> FlowStep:
-        """Unless the program is known to be `constructive`, a visit that gets stuck reports a causality error."""
+        """For an instant in which control enters the island.
+
+        Unless the program is known to be `constructive`, a visit that gets stuck reports a causality error.
+        """
         builder, island = self._builder, self._island
         order, early = _visiting_order(island.members)
         decided = {}
@@ -132,10 +135,7 @@ class IslandEvaluation:
             step = Head((step,), island.place, back.token, len(self._feedback) + 1)  # each round settles one
         else:
             step = _chained(self._loop, step)
-        step = self._nodes.clear(self._vars, _chained(self._opening, step))
-        return builder.branch(
-            _failing([(self._nodes.bit(entry), True) for entry in island.entries.values()]), after, step
-        )
+        return self._nodes.clear(self._vars, _chained(self._opening, step), always=self._nodes.wide)
 
     # Rails
 
@@ -201,7 +201,7 @@ class IslandEvaluation:
             return (self._all if formula.conjunctive else self._any)([self._formula(part) for part in formula.operands])
         if isinstance(formula, g.Memory):
             sample = self._var()
-            self._opening.append(partial(self._builder.copy, sample, self._nodes.bit(formula)))
+            self._opening.append(partial(self._set_if, sample, ((self._nodes.bit(formula), True),)))
             return _certain(sample)
         bit = self._nodes.bit(formula.incarnation)
         if formula.incarnation not in self._emitters:

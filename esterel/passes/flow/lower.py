@@ -26,7 +26,8 @@ def lower(flow: f.Flow, word: int = WORD) -> w.Routine:
     """Bits are packed into variables of `word` bits."""
     routine = _Lowering(flow, word).routine()
     if flow.shared:
-        routine.homes, routine.outputs = flow.shared.homes, flow.shared.outputs
+        routine.homes, routine.outputs, routine.tasks = flow.shared.homes, flow.shared.outputs, flow.shared.tasks
+        routine.changed_tasks, routine.emitted = flow.shared.changed_tasks, flow.shared.emitted
         for subroutine, root in flow.shared.bodies.items():
             routine.subroutines[subroutine] = _Lowering(replace(flow, root=root, inputs=[], split=False), word).blocks()
     _remove_dead_stores(routine)
@@ -47,7 +48,7 @@ def _remove_dead_stores(routine: w.Routine) -> None:
             kept.append(command)
         return tuple(reversed(kept))
 
-    results = [*routine.outputs, routine.ended, *(term for pair in routine.tasks.values() for term in pair)]
+    results = [*routine.outputs, routine.ended, *(term for terms in routine.tasks.values() for term in terms)]
     blocks = [block for body in (routine.blocks, *routine.subroutines.values()) for block in body]
     read = {var for item in (*results, *(block.jump for block in blocks)) for var in w.variables(item)}
     read.update(subroutine.parameter for subroutine in routine.subroutines)
@@ -198,12 +199,15 @@ class _Lowering:
             flow.split,
             layout.word,
             inputs=list(layout.masks(flow.inputs)),
-            stale=[*self._stale() * flow.split, *flow.stale_flags * bool(flow.split or flow.shared)],
+            stale=[*self._stale() * flow.split, *flow.stale_flags * flow.split],
             first=layout.assignment(flow.first, 1) if flow.first in layout.bits else None,
             blocks=blocks,
             outputs=[layout.gathered(enumerate(bits)) for bits in words if flow.exports],
             ended=self._result(flow.ended),
-            tasks={site: (self._result(active), self._result(back)) for site, (active, back) in flow.tasks.items()},
+            tasks={
+                site: w.TaskTerms(self._result(active), site.started, site.resumed, self._result(back))
+                for site, (active, back) in flow.tasks.items()
+            },
             subroutines={},
             homes={},
         )

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterable
 
 from esterel.ir.flow.steps import Do, FlowBuilder, FlowStep
 from esterel.ir.flow.words import Var
 from esterel.ir.grc import graph as g
-from esterel.ir.grc.actions import FALSE, Action, Cell, Lifetime, Store, cell_of, read
+from esterel.ir.grc.actions import FALSE, Action, Cell, Effect, Lifetime, Store, cell_of
 from esterel.ir.grc.selection import Region, Selection, Thread, stable_name
-from esterel.ir.kernel.data import Read
+from esterel.ir.kernel.data import Expression, Read
 from esterel.ir.types import Kind
+from esterel.passes.flow.held import HeldState
+from esterel.passes.flow.tasks import TaskWatch
 
 
 def is_copy(effect: object) -> bool:
@@ -37,17 +40,15 @@ class NodeTranslator:
         self._owners: dict[Thread, tuple[Var, int] | None] = {}
         for thread in graph.threads:
             self._declare(thread)
-        self._contents: dict[Region, list[Var | Cell]] = defaultdict(list)  # the state that a weak suspension holds
-        self._shadows: dict[tuple[Region, Var | Cell], Var | Cell] = {}
         state: list[tuple[Var | Cell, Region | None]] = [
             *((self._states[thread], thread.region) for thread in self._states),
             *((self.bit(memory), memory.region) for memory in graph.memories),
             *((cell, cell.domain) for cell in graph.cells if cell.lifetime is Lifetime.KEPT),
         ]
-        for item, region in state:
-            while region := region and region.domain:
-                self._contents[region].append(item)
-                region = region.parent
+        self.held = HeldState(self.builder, state, wide)
+        returns = {site: self.bit(graph.inputs[site.launch.signal]) for site in graph.tasks if wide}
+        self.watch = TaskWatch(self.builder, returns)
+        self._flags_in_use: dict[Cell, Var] = defaultdict(lambda: Var("written", packed=True, is_signal=True))
 
     def _declare(self, thread: Thread) -> None:
         """A thread with one stop needs no variable, and one with a start stop besides can do with `first`."""
@@ -119,17 +120,42 @@ class NodeTranslator:
         return yes
 
     def act(self, action: Action, targets: list[FlowStep]) -> FlowStep:
-        if self.wide and not action.test and all(map(is_copy, action.effects)):
-            for effect in reversed(action.effects):
-                targets = [self.builder.do([effect], targets[0])]
-            return targets[0]
-        if not action.test:
-            return self.builder.do(action.effects, targets[0])
-        return self.builder.step(Do, tuple(targets), self.builder.action(action.effects, action.test))
+        return self._wide_act(action, targets) if self.wide else self._do(action.effects, action.test, targets)
 
-    def clear(self, variables: list[Var], then: FlowStep) -> FlowStep:
+    def _do(self, effects: Iterable[Effect], test: Expression | None, targets: list[FlowStep]) -> FlowStep:
+        if not test:
+            return self.builder.do(effects, targets[0])
+        return self.builder.step(Do, tuple(targets), self.builder.action(effects, test))
+
+    def _wide_act(self, action: Action, targets: list[FlowStep]) -> FlowStep:
+        """No flag is cleared between instants. That of a signal is cleared by its first use in each:
+
+        S := 1; require not S_written; S_written := true         if not written: S_written := false; written := 1
+                                                                 S := 1; require not S_written; S_written := true
+        """
+        builder, effects = self.builder, []
+        for effect in action.effects:
+            if isinstance(effect, Store) and effect.cell in self.watch.flags:
+                targets = [self.watch.flagged(effect.cell, target) for target in targets]
+            else:
+                effects.append(effect)
+        written = dict.fromkeys(action.written())
+        for cell in written:
+            if cell.lifetime is Lifetime.KEPT:
+                targets = [self.held.noted(cell, cell.domain, target) for target in targets]
+        if not action.test and all(map(is_copy, effects)):
+            for effect in reversed(effects):
+                targets = [builder.do([effect], targets[0])]
+            return targets[0]
+        step = self._do(effects, action.test, targets)
+        for flag in [cell for cell in written if cell.lifetime is Lifetime.FLAG and cell not in self.watch.flags]:
+            in_use = self._flags_in_use[flag]
+            step = builder.if_set(in_use, step, builder.do([Store(flag, FALSE)], builder.put(in_use, 1, step)))
+        return step
+
+    def clear(self, variables: list[Var], then: FlowStep, always: bool = False) -> FlowStep:
         """Only a split flow needs it: the local variables of one function start as zero anyway."""
-        if self._split:
+        if self._split or always:
             self.cleared.update(variables)
             for var in variables:
                 then = self.builder.put(var, 0, then)
@@ -150,7 +176,7 @@ class NodeTranslator:
             case g.Emit():
                 return builder.put(self.bit(node.incarnation), 1, then)
             case g.Enter() if node.stop.thread in self._states and not node.again:
-                return builder.put(self._states[node.stop.thread], node.stop.low, then)
+                return self.held.put(self._states[node.stop.thread], node.stop.low, node.stop.region, then)
             case g.Open() if self._split:
                 flags = [incarnation.written for incarnation in node.incarnations if incarnation.written]
                 self.cleared_flags.update(flags)
@@ -160,35 +186,13 @@ class NodeTranslator:
                 memory, status = self.bit(node.memory), self.bit(node.incarnation)
                 if not node.memory.absent and not self.wide:
                     return builder.copy(memory, status, then)
-                present, absent = [builder.put(memory, value ^ node.memory.absent, then) for value in (1, 0)]
+                values = [int(not node.memory.absent), int(node.memory.absent)]
+                present, absent = [self.held.put(memory, value, node.memory.region, then) for value in values]
                 return builder.if_set(status, present, absent)
             case g.Checkpoint() | g.Hold() if node.region.weak:
-                return self._copy_state(node, then)
+                return self.held.copied(node, self._states.get(node.thread), then)
+            case g.Hold():
+                return self.watch.held(node.region, then)
             case g.Finish() if not node.alive:
                 return builder.put(self.ended, 1, then)
-        return then
-
-    def _copy_state(self, node: g.Checkpoint | g.Hold, then: FlowStep) -> FlowStep:
-        """A weak suspension saves what its body may change, and copies it back.
-
-        checkpoint r              t_saved := t; x_saved := x
-        hold r                    t := t_saved; x := x_saved
-        """
-        own = [self._states[node.thread]] if node.thread in self._states else []
-        for item in (*own, *self._contents[node.region]):
-            if (node.region, item) not in self._shadows:
-                name = f"{item.name}_saved"
-                self._shadows[node.region, item] = (
-                    Var(name, item.size)
-                    if isinstance(item, Var)
-                    else Cell(name, item.type, item.place, lifetime=Lifetime.SCRATCH)
-                )
-            shadow = self._shadows[node.region, item]
-            target, source = (shadow, item) if isinstance(node, g.Checkpoint) else (item, shadow)
-            if isinstance(target, Var) and isinstance(source, Var):
-                if isinstance(node, g.Checkpoint):
-                    self.cleared.add(target)
-                then = self.builder.copy(target, source, then)
-            elif isinstance(target, Cell) and isinstance(source, Cell):
-                then = self.builder.do([Store(target, read(source))], then)
         return then

@@ -13,6 +13,7 @@ from esterel.ir.kernel.data import Signal
 from esterel.ir.kernel.terms import Program
 from esterel.passes.flow.island import IslandEvaluation
 from esterel.passes.flow.nodes import NodeTranslator
+from esterel.passes.flow.units import Units
 from esterel.passes.grc.schedule import BranchSlices, Island, Schedule, StrandSlice
 from esterel.support.record import record
 
@@ -37,10 +38,11 @@ def sequential_flow(
             builder.place = signal.place
             step = builder.if_set(bit, builder.do([Delivery(signal, graph.values.get(signal))], step), step)
     inputs = {s: nodes.bit(graph.inputs[s]) for s in program.inputs + program.sensors if s in graph.inputs}
-    tasks = {site: (Var("active", packed=True), inputs[site.launch.signal]) for site in graph.tasks}
-    for site, (active, _) in tasks.items():
+    tasks = {site: (Var("active", packed=True), inputs[site.launch.signal]) for site in graph.tasks if not wide}
+    for site in graph.tasks:
         builder.place = site.launch.signal.place
-        step = nodes.if_selected(site.stop, builder.put(active, 1, step), step)
+        yes, no = nodes.watch.report(site, step) if wide else (builder.put(tasks[site][0], 1, step), step)
+        step = nodes.if_selected(site.stop, yes, no)
     return Flow(
         builder,
         _Sequencer(slices, nodes, constructive).slice(slices.main, step),
@@ -52,9 +54,10 @@ def sequential_flow(
         ended=nodes.ended,
         tasks=tasks,
         split=split,
-        cleared=nodes.cleared,
+        cleared=nodes.cleared | nodes.held.overwritten,
         stale_flags=[c for c in graph.cells if c.lifetime is Lifetime.FLAG and c not in nodes.cleared_flags],
         odds={},
+        watched=nodes.watch.tasks,
     )
 
 
@@ -96,7 +99,6 @@ class _Sequencer:
         self._nodes = nodes
         self._builder = nodes.builder
         self._constructive = constructive
-        self._slices = schedule.slices
         self._sizes: dict[StrandSlice, int] = {}
         self._codes: dict[g.Node, dict[int, Var]] = {}
         self._next: dict[Item, Item] = {}  # a Fork leads through its parts to its Join
@@ -105,6 +107,13 @@ class _Sequencer:
         for slices in schedule.slices.values():
             self._link_parts(slices)
             self._plan_resumptions(slices)
+        self._units = Units(schedule if nodes.wide else None)
+        self._entered: dict[g.Incarnation, Var] = {}  # for an entry of an island: has control come by any?
+        for island in self._units.islands:
+            self._entered |= dict.fromkeys(island.entries.values(), Var("entered", packed=True))
+        for island in self._units.tying:
+            for gate in (*island.entries.values(), *island.exits.values()):
+                nodes.bit(gate).is_signal = False
 
     def _link_parts(self, slices: list[StrandSlice]) -> None:
         last: dict[g.Fork, Item] = {}
@@ -167,6 +176,8 @@ class _Sequencer:
         if resumption.is_first or not position:
             return self._nodes.clear([position] if position else [], steps[resumption.entries[0]])
         runs = [(self._numbers[entry], steps[entry]) for entry in resumption.entries]
+        if self._nodes.wide and not position.packed:  # nothing clears it between instants
+            runs = [(number, builder.put(position, 0, step)) for number, step in runs]
         last = runs[-1][0]
         if resumption.optional:
             runs = [(0, after), *runs, *[(last + 1, after)] * (last + 1 < position.size)]
@@ -174,13 +185,17 @@ class _Sequencer:
         return builder.switch(position, runs, last)
 
     def _bounded(self, current: StrandSlice, after: FlowStep) -> FlowStep:
-        slices, step = self._slices[current.strand], self._builder.step
-        closing = step(Boundary, (after,), current, 0, 1, False)  # naming the slice keeps it from being shared
+        step = self._builder.step
+        closing = step(Boundary, (after,), current, 1, False)  # naming the slice keeps it from being shared
         body = self.slice(current, closing)
         has_codes = any(isinstance(item, g.Join) and len(item.codes) > 1 for item in current.items)
-        if len(slices) == 1 and not has_codes and self._size(current) > WHOLE_THREAD:
+        if (
+            self._units.of(current.strand) == (current.strand, 1)
+            and not has_codes
+            and self._size(current) > WHOLE_THREAD
+        ):
             return body
-        return step(Boundary, (body, closing), current.strand, slices.index(current), len(slices), False)
+        return step(Boundary, (body, closing), *self._units.of(current.strand), False)
 
     def _size(self, current: StrandSlice) -> int:
         if current not in self._sizes:
@@ -228,11 +243,15 @@ class _Sequencer:
                     step = builder.if_set(bit, target, step)
                 return step
             case Island() if nodes.wide:
-                closing = builder.step(Boundary, (targets[0],), node, 0, 1, False)
+                closing = builder.step(Boundary, (targets[0],), node, 1, False)
                 body = IslandEvaluation(node, nodes).steps(self._constructive, closing)
-                return builder.step(Boundary, (body, closing), None, 0, 1, True)
+                entered = self._entered[next(iter(node.entries.values()))]
+                return builder.step(Boundary, (builder.if_set(entered, body, closing), closing), None, 1, True)
             case Island():
-                return IslandEvaluation(node, nodes).steps(self._constructive, targets[0])
+                body = IslandEvaluation(node, nodes).steps(self._constructive, targets[0])
+                return builder.branch(tuple([(nodes.bit(e), False) for e in node.entries.values()]), targets[0], body)
+            case g.Emit() if node.incarnation in self._entered:
+                return nodes.effect(node, builder.put(self._entered[node.incarnation], 1, targets[0]))
         return nodes.effect(node, targets[0])
 
 

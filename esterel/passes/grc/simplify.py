@@ -8,7 +8,7 @@ from collections.abc import Collection
 
 from esterel.ir.grc import graph as g
 from esterel.ir.grc.actions import Action, Cell, Store, is_silent, operands
-from esterel.ir.grc.selection import Selection, Thread
+from esterel.ir.grc.selection import Selection, Thread, regions_around
 from esterel.ir.kernel.data import Literal
 
 ROUNDS = 3  # removing a test can leave an emission unreachable, which decides another test, and so on
@@ -49,6 +49,7 @@ class _Bypass:
         self.decided = False  # did a decision go? Then more may follow
         self._emitted: set[g.Incarnation] = set()
         self._observed: set[g.Incarnation | g.Memory] = set(graph.outputs.values())
+        self._around_tasks = {r for site in graph.tasks if site.stop for r in regions_around(site.stop.region)}
         entered: dict[Thread, set[int]] = defaultdict(set)
         for node in nodes:
             if isinstance(node, g.Emit):
@@ -96,7 +97,7 @@ class _Bypass:
             case g.Remember():
                 useless = node.memory not in self._observed
             case g.Hold():
-                useless = not node.region.weak
+                useless = not node.region.weak and node.region not in self._around_tasks
             case _:
                 useless = isinstance(node, g.Kill)
         return node.successors[0] if useless else None

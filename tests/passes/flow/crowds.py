@@ -7,15 +7,17 @@ import random
 import re
 import sys
 from collections import Counter
+from unittest.mock import patch
 
+from esterel import pipeline
 from esterel.diagnostics import ProgramError
 from esterel.support.recursion import deep_recursion
 from tests.random.adapters import shapes
 from tests.random.generator import generate
 from tests.random.profiles import PROFILES
-from tests.random.trials import expected_traces, first_difference, make_trial
+from tests.random.trials import DEADLOCK, ERROR, expected_traces, first_difference, make_trial
 
-WIDE_SHAPES = ("waking", "loops", "vectors", "wide-split")
+WIDE_SHAPES = ("waking", "loops", "vectors", "wide-split", "unproved")
 KINDS = ("bare", "bare-data", "tiny", "tiny-data", "tiny-v7", "software", "tiny-cyclic")
 INPUTS = [f"In{n}" for n in range(6)]
 CONTEXTS = [
@@ -25,6 +27,8 @@ CONTEXTS = [
     "loop weak abort {}; halt when [In3 and In4 and not In5]; pause end",
     "suspend {} when [In1 and In5]",
     "weak suspend {} when [In2 and In4]",
+    "weak suspend {} when immediate not In3",
+    "loop weak abort weak suspend weak suspend {} when [In0 and In5] when [In1 and In2]; halt when 9 In4 end",
     "await In0; loop trap Out in {} || await 7 In3; exit Out end; pause end",
 ]
 _PORT = re.compile(r"^(input|output|inputoutput|sensor) (\w+)(.*);$", re.MULTILINE)
@@ -33,6 +37,41 @@ _PORT = re.compile(r"^(input|output|inputoutput|sensor) (\w+)(.*);$", re.MULTILI
 def _module(rng, name):
     profile = PROFILES[rng.choice(KINDS)]._replace(size=rng.randint(3, 9), modules=False, relations=False, tasks=False)
     return generate(rng.randrange(1 << 30), profile).replace("main module", "module").replace("Main:", f"{name}:")
+
+
+def _companions(rng, lines):
+    """Threads that the modules seldom have: with tasks, with many slices, in cycles, and with signals in common."""
+    count, kind = rng.choice([2, 3, 9]), rng.randrange(4)
+    threads, signals = [], []
+    for n in range(count):
+        a, b, c = rng.sample(INPUTS, 3)
+        lines.append(f"output Seen{n};")
+        if kind == 0:
+            lines += ["task Sleep()();"] * (not n) + [f"return Back{n};"]
+            task = f"suspend exec Sleep()() return Back{n} when [{b} and {rng.choice(['', 'not '])}{c}]"
+            threads.append(f"loop await {a}; {rng.choice(['', 'weak '])}abort {task}; emit Seen{n} when 2 {c} end")
+        elif kind == 1:
+            turns = [f"emit Ask{t}; present Reply{t} then emit Seen{n} else await {c} end" for t in range(6)]
+            threads.append(f"loop await {a}; {'; '.join(turns)} end")
+            signals = [f"Ask{t}, Reply{t}" for t in range(6)]
+        elif kind == 2:
+            lines.append(f"output Sum{n} : combine integer with +;")
+            threads.append(f"every {a} do emit Sum{n}(1); emit Sum{rng.randrange(count)}(10) end")
+        else:
+            signals.append(f"To{n}, Fro{n}")
+            threads.append(f"loop abort every [To{n} or {a}] do emit Fro{n} end when {b}; await {b} end")
+            other = f"every [Fro{n} or {c}] do emit To{n}; emit Seen{n} end || await {a}; emit Seen{n}"
+            threads.append(f"loop await {rng.choice([b] * 9 + [c])}; abort [{other}] when {b} end")
+    if kind == 1:
+        replies = [f"present [Ask{t} and not {rng.choice(INPUTS)}] then emit Reply{t} end" for t in range(6)]
+        threads.append(f"loop {'; '.join(replies)}; pause end")
+    body = " || ".join(threads)
+    return f"signal {', '.join(signals)} in {body} end" if signals else f"[ {body} ]"
+
+
+def _context(rng, body):
+    contexts = [each for each in CONTEXTS if "weak suspend" not in each or "exec" not in body]
+    return rng.choice(contexts).format(body)
 
 
 def crowd(seed):
@@ -53,11 +92,12 @@ def crowd(seed):
             renamings.append(f"{actual} / {port}")
         emitted += rng.sample(own, min(1, len(own)))
         runs.append(f"run {name} [signal {', '.join(renamings)}]")
+    runs.insert(rng.randrange(len(runs)), _companions(rng, lines))
     while len(runs) > 3 and rng.random() < 0.5:
         start = rng.randrange(len(runs) - 1)
         group = slice(start, start + rng.randint(2, len(runs)))
-        runs[group] = ["[ " + rng.choice(CONTEXTS).format("[ " + "\n|| ".join(runs[group]) + " ]") + " ]"]
-    body = rng.choice(CONTEXTS).format("[ " + "\n|| ".join(runs) + " ]")
+        runs[group] = ["[ " + _context(rng, "[ " + "\n|| ".join(runs[group]) + " ]") + " ]"]
+    body = _context(rng, "[ " + "\n|| ".join(runs) + " ]")
     interface = "\n".join([f"input {', '.join(INPUTS)};", "output Done;", *lines])
     return "".join(modules.values()) + f"module Main:\n{interface}\n{body}\nend module\n"
 
@@ -65,7 +105,12 @@ def crowd(seed):
 def difference(text, seed, shape):
     """None if the shape reacts as the interpreter does. Raises ProgramError if the program is not constructive."""
     trial = make_trial(text, seed)
-    return first_difference(expected_traces(trial), shapes.traces_of_shape(shape, trial, "1"))
+    expected = expected_traces(trial)
+    if shape != "unproved":
+        return first_difference(expected, shapes.traces_of_shape(shape, trial, "1"))
+    expected = [[ERROR if step == DEADLOCK else step for step in trace] for trace in expected]
+    with patch.object(pipeline, "_is_constructive", return_value=False):
+        return first_difference(expected, shapes.traces_of_shape(("waking", "loops")[seed % 2], trial, "1"))
 
 
 def main(first, count):

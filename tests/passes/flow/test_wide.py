@@ -5,6 +5,7 @@ import re
 import pytest
 
 from benchmarks import wide
+from esterel import pipeline
 from esterel.diagnostics import ProgramError
 from esterel.passes import flow
 from esterel.passes.flow import PLAIN
@@ -34,7 +35,7 @@ def always_wide(monkeypatch):
     monkeypatch.setattr(flow, "LEAST_WIDTH", 0)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(len(WIDE_SHAPES)))
 def test_random_programs_of_many_instances(seed):
     try:
         assert difference(crowd(seed), seed, WIDE_SHAPES[seed % len(WIDE_SHAPES)]) is None
@@ -49,26 +50,33 @@ def test_a_family_in_the_wide_form_reacts_as_the_interpreter_does(always_wide, f
     assert first_difference(expected_traces(trial), traces_of("c", trial, "1", verify_passes=True)) is None
 
 
-def lines_run(folder, text, instants=200):
-    """For each reaction after the second, with one input in each."""
+def lines_run(folder, text, instants=200, **options):
+    """For each reaction with one input, once every input has come."""
     require("gcov", "gcc")
     folder.mkdir()
-    write_c(folder, text)
+    write_c(folder, text, **options)
     linked = program(text)
     outputs = "".join(f"void Main_O_{signal.name}() {{}}" for signal in linked.outputs)
-    inputs = [f"Main_I_{signal.name}" for signal in linked.inputs]
+    outputs += "".join(f"int Main_S_{signal.name}() {{ return rand() % 99; }}" for signal in linked.sensors)
+    inputs = [f"Main_I_{signal.name}" for signal in linked.inputs if signal.name.startswith("I")]
     (folder / "main.c").write_text(
         f"""int rand(), Main(); {outputs} void {"(), ".join(inputs)}(), __gcov_reset();
         void (*inputs[])() = {{{", ".join(inputs)}}};
         int main() {{
-          Main(); Main(); __gcov_reset();
+          Main();
+          for (int n = 0; n < {len(inputs)}; n++) {{ inputs[n](); Main(); }}
+          __gcov_reset();
           for (int n = 0; n < {instants}; n++) {{ inputs[rand() % {len(inputs)}](); Main(); }}
         }}"""
     )
+    return lines_of_main(folder) / instants
+
+
+def lines_of_main(folder):
     call("gcc", "-w", "--coverage", "-c", "prog.c", cwd=folder)
     call("gcc", "-w", "main.c", "prog.o", "-lgcov", cwd=folder)
     call(folder / "a.out", cwd=folder)
-    return sum(map(int, re.findall(r"^ *(\d+)\*?:", call("gcov", "-t", "prog.c", cwd=folder), re.M))) / instants
+    return sum(map(int, re.findall(r"^ *(\d+)\*?:", call("gcov", "-t", "prog.c", cwd=folder), re.M)))
 
 
 @pytest.mark.parametrize("family", wide.SPARSE, ids=lambda family: family.__name__)
@@ -77,7 +85,101 @@ def test_three_times_the_threads_cost_little_more(always_wide, tmp_path, family)
     assert large < 1.5 * small
 
 
-@pytest.mark.parametrize("family", [wide.locks, wide.busy_locks, wide.restarted])
+def test_a_program_that_is_not_proved_constructive_sleeps_too(always_wide, monkeypatch, tmp_path):
+    monkeypatch.setattr(pipeline, "_is_constructive", lambda *_: False)
+    small, large = (lines_run(tmp_path / str(size), wide.cycles(size)) for size in (70, 140))
+    assert large < 1.2 * small
+
+
+def test_a_reaction_to_a_list_does_not_look_at_absent_signals(always_wide, tmp_path):
+    def lines(size):
+        (folder := tmp_path / str(size)).mkdir()
+        write_c(folder, wide.switchboard(size), reentrant=True)
+        (folder / "main.c").write_text(
+            """#include "prog_interface.h"
+            Main_state state; Main_inputs in; Main_outputs out; Main_events events = {1, {77}}; void __gcov_reset();
+            int main() {
+              Main_reactToList(&state, &in, &out, &events); __gcov_reset();
+              for (int n = 0; n < 10; n++) Main_reactToList(&state, &in, &out, &events);
+            }"""
+        )
+        return lines_of_main(folder)
+
+    assert lines(1000) <= lines(200)
+
+
+@pytest.mark.parametrize("form", [{"strategy": PLAIN._replace(waking=True)}, {"strategy": PLAIN}, {"target": "c-eq"}])
+def test_lists_and_masks_may_take_turns(tmp_path, form):
+    write_c(tmp_path, wide.switchboard(101), reentrant=True, **form)
+    main = """#include <stdlib.h>
+    #include "prog_interface.h"
+    int main(void) {
+      Main_state state; Main_inputs in; Main_outputs out; Main_events events; unsigned n, wrong = 0, seen = 0;
+      Main_reset(&state);
+      for (int instant = 0; instant < 300; instant++) {
+        char wanted[101] = {0};
+        Main_clearInputs(&in);
+        events.input_count = rand() % 5;
+        for (n = 0; n < events.input_count; n++) wanted[(5 * (events.inputs[n] = rand() % 101) + 2) % 101] = 1;
+        if (rand() % 3) {
+          events.inputs[events.input_count++] = 101 + rand();
+          Main_set_I3(&in);
+          Main_reactToList(&state, &in, &out, &events);
+          for (n = 0; n < events.output_count; n++, seen++) wanted[events.outputs[n]]--;
+        } else {
+          for (n = 0; n < events.input_count; n++) in.present[events.inputs[n] / 32] |= 1u << events.inputs[n] % 32;
+          Main_react(&state, &in, &out);
+          for (n = 0; n < 101; n++) wanted[n] -= out.present[n / 32] >> n % 32 & 1;
+        }
+        for (n = 0; n < 101; n++) wrong += wanted[n] != 0;
+      }
+      printf("%u %d", wrong, seen > 200);
+    }"""
+    assert run_c(tmp_path, main) == "0 1"
+
+
+def test_each_of_many_sensors_is_read_once_in_each_instant_that_needs_it(tmp_path):
+    sensors = [f"G{n}" for n in range(40)]
+    readers = " || ".join(f"every I do emit Sum(?{name} + ?{name}) end" for name in sensors)
+    interface = f"input I; sensor {', '.join(f'{name} : integer' for name in sensors)};"
+    write_c(tmp_path, f"module Main: {interface} output Sum : combine integer with +; {readers} end module")
+    main = f"""#include "prog_interface.h"
+    int now, calls, wrong;
+    {"".join(f"integer Main_S_{name}(void) {{ calls++; return now; }}" for name in sensors)}
+    void Main_O_Sum(integer sum) {{ wrong += sum != 80 * now; }}
+    int main(void) {{
+      Main();
+      for (int gap = 0; gap < 90; gap++) {{ for (int n = 0; n < gap; n++) Main(); now++; Main_I_I(); Main(); }}
+      printf("%d %d", calls, wrong);
+    }}"""
+    assert run_c(tmp_path, main) == "3600 0"
+
+
+def test_a_sleeping_task_has_the_record_of_one_that_is_reported_in_every_instant(tmp_path):
+    main = """#include <stdlib.h>
+    #include "prog_interface.h"
+    void Main_O_O0(void) {} void Main_O_O1(void) {} void Main_O_O2(void) {} void Main_O_O3(void) {}
+    int main(void) {
+      void (*inputs[])(void) = {Main_I_I0, Main_I_I1, Main_I_I2, Main_I_I3, Main_I_I4};
+      for (int instant = 0; instant < 400; instant++) {
+        for (int n = 0; n < 5; n++) {
+          if (rand() % 5 == 0) inputs[n]();
+          if (Main_exec_status_array[n]->active && rand() % 6 == 0) Main_exec_status_array[n]->pRet();
+        }
+        if (instant % 50 == 49) Main_reset(); else Main();
+        for (__ExecStatus **t = Main_exec_status_array; *t; t++)
+          printf("%d%d%d%d%d%d ", (*t)->start, (*t)->kill, (*t)->active, (*t)->suspended, (*t)->prev_active,
+                 (*t)->prev_suspended);
+      }
+    }"""
+    records = []
+    for strategy in (PLAIN, PLAIN._replace(waking=True)):
+        assert bool(write_c(tmp_path, wide.workers(5), strategy=strategy).routine.changed_tasks) == strategy.waking
+        records.append(run_c(tmp_path, main).split())
+    assert records[0] == records[1] and len(set(records[0])) >= 10
+
+
+@pytest.mark.parametrize("family", [wide.locks, wide.busy_locks, wide.restarted, wide.held])
 def test_instances_have_one_body(family):
     assert compile_c(program(family(210))).source.count("% 3") <= 2
 

@@ -21,7 +21,7 @@ __all__ = ["WideForms", "widened"]
 
 def widened(flow: Flow, pinned: Collection[Cell], forms: WideForms, largest_unsplit: int) -> Flow | None:
     """None if the plain flow is better. The interface has its own place for the `pinned` cells."""
-    pinned = {*pinned, *(cell for site in flow.tasks for cell in site.cells())}
+    pinned = {*pinned, *(cell for site in flow.watched for cell in site.references + site.arguments)}
     whole = Footprint(in_order(flow.root))
     whole.writes.update([*flow.inputs, flow.first, *pinned])
     whole.reads.update([*flow.results, *flow.outputs * flow.exports, *pinned])

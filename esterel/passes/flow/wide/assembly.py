@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from itertools import accumulate
+from typing import NamedTuple
 
 from esterel.ir.flow import steps as f
 from esterel.ir.flow import words as w
@@ -21,13 +22,14 @@ from esterel.ir.flow.words import (
     combine,
     updated,
 )
-from esterel.ir.grc.actions import FALSE, Cell, Lifetime, Store
-from esterel.ir.kernel.data import Apply
+from esterel.ir.grc.actions import Cell
 from esterel.ir.operators import Op
 from esterel.passes.flow.profile import Profile
 from esterel.passes.flow.specialise import specialise
-from esterel.passes.flow.wide.binding import Binding, Storage, bit_of, column, counted_loop, each_bit, plus
+from esterel.passes.flow.tasks import task_terms
+from esterel.passes.flow.wide.binding import Binding, Storage, column, counted_loop, each_bit, plus
 from esterel.passes.flow.wide.families import Families, Family
+from esterel.passes.flow.wide.listing import Listing
 from esterel.passes.flow.wide.plan import Planner
 from esterel.passes.flow.wide.segments import (
     Batch,
@@ -35,7 +37,6 @@ from esterel.passes.flow.wide.segments import (
     Named,
     Segment,
     Stepping,
-    is_transient,
     translated,
 )
 from esterel.passes.flow.wide.sleep import HoldBit, IdlePaths, InnerBatches, Start, StayAwake, WaitFor
@@ -59,6 +60,11 @@ class _Sleep:
     holds: dict[tuple[int, Var], tuple[ArrayElement, WordTerm]]  # whether an instance holds the bit, and its counter
 
 
+class _Replay(NamedTuple):
+    subroutine: w.Subroutine  # runs the slices before that of the number in `woken`
+    woken: Var
+
+
 class Assembly:
     def __init__(self, flow: Flow, whole: Footprint, pinned: Collection[Cell], planner: Planner) -> None:
         self._flow = flow
@@ -77,16 +83,16 @@ class Assembly:
                 family.padding = -family.count % LANES
                 family.in_lanes = Lanes(family.outlines, pinned, ()).in_lanes
         self._storage = Storage([*self._families, self._main])
-        self._exported = dict.fromkeys(flow.outputs * flow.exports)
-        for signal in (*flow.inputs, *self._exported):
+        for signal in flow.inputs:
             self._storage.number(signal)
+        listing = partial(Listing, self._builder, self._storage)
+        self._outputs = listing("outputs", flow.outputs * flow.exports, always=False)
+        self._reports = listing("tasks", [task.changed for task in flow.watched.values()], always=True)
         self._storage.first_inputs = flow.inputs[:PORT_SIGNALS] if len(flow.inputs) <= FEW_INPUTS else []
         self._wake_ups = WakeUps(self._builder, self._storage, families.batches)
         # How many sleepers of a batch hold a bit, and how many of those have not been visited in this instant.
         self._holders, self._asleep = [WordArray(name, len(self._batch_of) + 1) for name in ("holders", "asleep")]
         self._counters: dict[tuple[Batch, Named], int] = {}
-        self._output_words = WordArray("outputs", WORD_VALUES, (len(self._exported) + WORD - 1) // WORD)
-        self._export = w.Subroutine("export", Var("signal"), {}, {})
         self._bodies: dict[w.Subroutine, FlowStep] = {}
         self._bodies_of: dict[Segment, tuple[w.Subroutine, int]] = {}  # with the number of the instance
         self._vectors: dict[Batch, w.Subroutine] = {}
@@ -116,9 +122,8 @@ class Assembly:
         return sleep
 
     def _forgetting(self, family: Family, binding: Binding) -> list[w.Command]:
-        """What the slices of a strand have told each other."""
+        """What the slices of a unit have told each other."""
         commands: list[w.Command] = [SetWord(binding.home(var), 0) for var in family.linking if isinstance(var, Var)]
-        commands += [Store(cell, FALSE) for cell in family.linking if _is_flag(cell) and isinstance(cell, Cell)]
         return commands + ([SetWord(binding.is_running, 0)] if len(family.members[0]) > 1 else [])
 
     def _counter(self, batch: Batch, var: Named) -> int:
@@ -163,8 +168,9 @@ class Assembly:
     ) -> list[w.Command]:
         """A sleeper need not wake itself."""
         commands: list[w.Command] = []
-        if any(item in self._exported for item in actuals):
-            commands.append(w.call(self._export, number()))
+        for listing in (self._outputs, self._reports):
+            if any(item in listing.signals for item in actuals):
+                commands.append(w.call(listing.note, number()))
         watchers = [self._wake_ups.watchers.get(item, set()) for item in actuals]
         if any(len(found) > (writer in found) for found, writer in zip(watchers, writers, strict=True)):
             commands.append(self._wake_ups.waking(number()))
@@ -207,13 +213,13 @@ class Assembly:
 
     def _define(self, family: Family, binding: Binding, sleep: _Sleep | None) -> None:
         builder, slices = self._builder, family.members[0]
-        flags = [Store(cell, FALSE) for cell in family.locals if _is_flag(cell) and isinstance(cell, Cell)]
+        replay = self._replay(binding, sleep) if sleep and len(slices) > 1 else None
         instance = slices[0].entry.place.instance
         for number, segment in enumerate(slices):
             builder.place = segment.entry.place
-            root = self._visit(binding, sleep, number) if sleep else self._busy_body(binding)
+            root = self._visit(binding, sleep, number, replay) if sleep else self._busy_body(binding)
             subroutine = binding.subroutine(instance.module if instance else "thread")
-            self._bodies[subroutine] = builder.compute(flags, self._bound(binding, root, sleep))
+            self._bodies[subroutine] = self._bound(binding, root, sleep)
             self._bodies_of.update((member[number], (subroutine, n)) for n, member in enumerate(family.members))
         if family.stepping is Stepping.VECTOR:
             lanes = Lanes(family.outlines, self._pinned, self._wake_ups.watchers)
@@ -230,13 +236,24 @@ class Assembly:
         is_closed = all(map(family.is_stamped, ports)) and any(var.has_start for var in variables)
         if not is_closed or family.batches or family.stepping is not Stepping.LOOP:
             return root
-        body = replace(self._flow, root=root, inputs=ports, implied={}, outputs=ports, exports=True, tasks={})
+        body = replace(self._flow, root=root, inputs=ports, implied={}, outputs=ports, exports=True, watched={})
         specialise(body, Profile(body))
         family.actuals.setdefault(first, [first] * family.count)  # the first instant now has steps of its own
         return body.root
 
-    def _visit(self, binding: Binding, sleep: _Sleep, number: int) -> FlowStep:
-        """A slice wakes the next, and the last one puts the whole strand to sleep."""
+    def _replay(self, binding: Binding, sleep: _Sleep) -> _Replay:
+        builder, last = self._builder, len(binding.family.members[0]) - 1
+        replay = _Replay(binding.subroutine("replay"), Var("woken", last + 1, kept=True))
+        raise_held = partial(self._raise_held, binding, self._holders)
+        step: FlowStep = builder.end
+        for number in reversed(range(last)):
+            step = builder.test(combine(Op.EQ, replay.woken, number + 1), builder.end, step)
+            step = sleep.paths.replay(number, raise_held, binding.action, step)
+        self._bodies[replay.subroutine] = self._bound(binding, step)
+        return replay
+
+    def _visit(self, binding: Binding, sleep: _Sleep, number: int, replay: _Replay | None) -> FlowStep:
+        """A slice wakes the next, and the last one puts the whole unit to sleep."""
         builder, slices = self._builder, binding.family.members[0]
         opening: list[w.Command] = []
         for (holder, _), (holds, counter) in sleep.holds.items():
@@ -247,9 +264,9 @@ class Assembly:
         else:
             for holds, counter in sleep.holds.values():
                 opening += [updated(ArrayElement(self._holders, counter), Op.SUB, holds), SetWord(holds, 0)]
-        step = self._copy(binding, slices[number], then)
-        raise_held = partial(self._raise_held, binding, self._holders)
-        whole = sleep.paths.replay(number, raise_held, binding.action, step)
+        whole = step = self._copy(binding, slices[number], then)
+        if replay and number:
+            whole = builder.compute([SetWord(replay.woken, number), w.call(replay.subroutine, binding.instance)], step)
         if sleep.start and sleep.start.state:
             late = whole
             for var, value in sleep.start.values.items():
@@ -313,24 +330,16 @@ class Assembly:
         sleeps = {family: self._sleep(family, bindings[family]) for family in sleepers}
         for family in self._families:
             self._define(family, bindings[family], sleeps.get(family))
-        results = {
-            var: Var(var.name, packed=True) for var in (old.ended, *(v for pair in old.tasks.values() for v in pair))
-        }
-        closing = [SetWord(copy, storage.is_present(storage.number(var))) for var, copy in results.items()]
+        ended, first = Var("ended", packed=True), Var("first", packed=True)
+        closing = [SetWord(ended, self._final_value(old.ended))]
+        tasks = {site: task_terms(task, self._final_value) for site, task in old.watched.items()}
         builder.place = builder.end.place
         main = bindings[self._main]
         root = self._bound(main, self._copy(main, self._root, builder.compute(closing, builder.end)))
         builder.place = builder.end.place
-        first = Var("first", packed=True)
         inputs = [Var(var.name, packed=True) for var in old.inputs] if len(old.inputs) <= FEW_INPUTS else []
-        root = self._opening(first, self._clearing(self._receiving(inputs, root)))
-        outputs: list[WordTerm] = [ArrayElement(self._output_words, n) for n in range(self._output_words.length)]
-        unbanked = {item for family in (*self._families, self._main) for item in self._instant_long(family)}
-        flags = [
-            cell
-            for cell in old.stale_flags
-            if cell in self._pinned or cell in self._main.locals or cell in unbanked and not storage.array_of(cell)
-        ]
+        root = self._opening(first, self._outputs.emptied(self._reports.emptied(self._receiving(inputs, root))))
+        outputs, reports = self._outputs, self._reports
         return Flow(
             builder,
             root,
@@ -339,37 +348,23 @@ class Assembly:
             first=first,
             outputs=[],
             exports=old.exports,
-            ended=results[old.ended],
-            tasks={site: (results[active], results[returned]) for site, (active, returned) in old.tasks.items()},
+            ended=ended,
+            tasks={},
             split=len(f.in_order(root)) > largest_unsplit,
-            cleared=set(),
-            stale_flags=flags,
+            cleared=old.cleared,
+            stale_flags=[],
             odds={},
-            shared=f.SharedCode(self._called_bodies(root), storage.homes, outputs),
+            watched={},
+            shared=f.SharedCode(
+                self._called_bodies(root), storage.homes, outputs.words, tasks, reports.list, outputs.list
+            ),
         )
 
-    def _instant_long(self, family: Family) -> list[Named]:
-        """What several bodies use, and must be zero at the start of an instant without being a signal."""
-        formals = [
-            i
-            for i in family.stored()
-            if i not in family.linking and (is_transient(i) if isinstance(i, Var) else _is_flag(i))
-        ]
-        return [item for formal in formals for item in family.actuals[formal]]
-
-    def _clearing(self, then: FlowStep) -> FlowStep:
-        builder, storage, index = self._builder, self._storage, Var("index", WORD_VALUES)
-        items = [item for family in (*self._families, self._main) for item in self._instant_long(family)]
-        for home in dict.fromkeys([storage.array_of(item) or item for item in items]):
-            if isinstance(home, WordArray):
-                clear = partial(builder.compute, [SetWord(ArrayElement(home, index), 0)])
-                then = counted_loop(builder, index, home.length, clear, then)
-            elif isinstance(home, Var):
-                then = builder.compute([SetWord(storage.single(home), 0)], then)
-            elif isinstance(home, Cell) and home.type.element:
-                then = builder.do([Store(home, Apply(home.type, Op.FILL, (FALSE,), home.place))], then)
-        words = self._output_words
-        return builder.compute([SetWord(ArrayElement(words, n), 0) for n in range(words.length)], then)
+    def _final_value(self, var: Var) -> WordTerm:
+        storage = self._storage
+        if not var.kept:
+            return storage.is_present(storage.number(var))
+        return storage.place([var], var) or storage.single(var)
 
     def _receiving(self, inputs: list[Var], then: FlowStep) -> FlowStep:
         builder, count = self._builder, len(self._flow.inputs)
@@ -405,11 +400,8 @@ class Assembly:
             copy = partial(builder.compute, [SetWord(ArrayElement(array, plus(index, low)), table)])
             starting = counted_loop(builder, index, high - low, copy, starting)
         last = len(storage.numbers)
-        now.size = stamps.size = stamps.length = self._export.parameter.size = last + 1
-        output = combine(Op.SUB, self._export.parameter, len(self._flow.inputs) + 1)
-        word, mask = bit_of(self._output_words, output)
-        exporting = builder.compute([updated(word, Op.BIT_OR, mask)], builder.end)
-        self._bodies[self._export] = builder.test(combine(Op.LT, output, len(self._exported)), exporting, builder.end)
+        now.size = stamps.size = stamps.length = last + 1
+        self._bodies |= {listing.note: listing.body() for listing in (self._outputs, self._reports)}
         ticking = [updated(now, Op.ADD, 1), SetWord(ArrayElement(stamps, now), 0)]
         step = builder.compute(ticking, builder.if_set(first, starting, then))
         return builder.test(combine(Op.EQ, now, last), builder.compute([SetWord(now, 0)], step), step)
@@ -424,7 +416,3 @@ class Assembly:
 
         ordered = strong_components(called(root), lambda subroutine: called(self._bodies[subroutine]))
         return {subroutine: self._bodies[subroutine] for (subroutine,) in ordered}
-
-
-def _is_flag(item: Named) -> bool:
-    return isinstance(item, Cell) and item.lifetime is Lifetime.FLAG

@@ -25,8 +25,6 @@ from esterel.passes.flow.wide.segments import (
 )
 from esterel.support.record import record
 
-MAX_SLICES = 4  # of a strand that sleeps as a whole: each replays those before it
-
 
 class _Member(NamedTuple):
     slices: list[Segment]
@@ -36,7 +34,7 @@ class _Member(NamedTuple):
 
 
 class Family:
-    """Instances with one outline. Each is one segment, or the slices of one strand.
+    """Instances with one outline. Each is one segment, or the slices of one unit.
 
     What the first instance names is a *formal*. It stands for one of the `actuals`, or `batches`, in each instance.
     """
@@ -58,7 +56,8 @@ class Family:
         # What one slice leaves for a later one has to outlive the call.
         footprints = [Footprint(p for p in own_parts(each) if isinstance(p, FlowStep)) for each in first.slices]
         transient = [item for item in self.outline.private if is_transient(item)]
-        self.linking = [i for i in transient if sum(i in each.reads or i in each.writes for each in footprints) > 1]
+        users = Counter([item for each in footprints for item in {*each.reads, *each.writes}])
+        self.linking = dict.fromkeys([item for item in transient if users[item] > 1])
         self.locals = dict.fromkeys([item for item in transient if item not in self.linking])
 
     def stored(self) -> list[Var | Cell]:
@@ -100,10 +99,10 @@ class Families:
         self._kinds: dict[Segment, int] = {}
         numbers: dict[object, int] = {}
         alike: dict[int, list[_Member]] = defaultdict(list)
-        strands = self._strands()
-        self._slices_of = {segment: slices for slices in strands for segment in slices}
+        units = self._units()
+        self._slices_of = {segment: slices for slices in units for segment in slices}
         self._heights: dict[Batch, int] = {}
-        for slices in strands:
+        for slices in units:
             member, key = self._described(slices)
             number = self._kinds[slices[0]] = numbers.setdefault(key, len(numbers))
             alike[number].append(member)
@@ -120,7 +119,7 @@ class Families:
             self.batches.append(batch)
 
     def _height(self, batches: list[Batch]) -> int:
-        """How deep they are nested at most. The slices of a strand count as one, since they get bodies together."""
+        """How deep they are nested at most. The slices of a unit count as one, since they get bodies together."""
         for batch in batches:
             if batch not in self._heights:
                 slices = [each for member in batch.members for each in self._slices_of[member]]
@@ -135,23 +134,21 @@ class Families:
         shared = [item for item, count in raised.items() if count > 1 and item not in read]
         return dict.fromkeys([v for v in shared if isinstance(v, Var) and v.packed and not v.kept and not v.is_signal])
 
-    def _strands(self) -> list[list[Segment]]:
-        """Each member alone, except that the slices of a strand go together if they all sleep."""
-        sleeping: dict[object, dict[int, Segment]] = defaultdict(dict)
-        for member, batch in self.batch_of.items():
-            if isinstance(member.entry, f.Boundary) and batch.stepping is Stepping.WAKING:
-                sleeping[member.entry.strand][member.entry.number] = member
-        strands = []
-        seen: Counter[object] = Counter()
-        for member in [member for batch in self.batches for member in batch.members]:
+    def _units(self) -> list[list[Segment]]:
+        """Each member alone, except that the slices of a unit go together, in the order of the flow, if all sleep."""
+        sleeping: dict[object, list[Segment]] = defaultdict(list)
+        members = [member for batch in self.batches for member in batch.members]
+        for member in members:
+            if isinstance(member.entry, f.Boundary) and self.batch_of[member].stepping is Stepping.WAKING:
+                sleeping[member.entry.unit].append(member)
+        units = []
+        for member in members:
             entry = member.entry
-            if isinstance(entry, f.Boundary) and 1 < len(sleeping[entry.strand]) == entry.count <= MAX_SLICES:
-                seen[entry.strand] += 1
-                if seen[entry.strand] == entry.count:
-                    strands.append([sleeping[entry.strand][number] for number in range(entry.count)])
-            else:
-                strands.append([member])
-        return strands
+            if not isinstance(entry, f.Boundary) or len(sleeping[entry.unit]) < entry.count:
+                units.append([member])
+            elif member is sleeping[entry.unit][-1]:
+                units.append(sleeping[entry.unit])
+        return units
 
     def _placeholder(self, part: FlowStep | Batch, targets: tuple[FlowStep, ...]) -> FlowStep:
         return _Part(targets, self._builder.place, part)

@@ -16,7 +16,6 @@ from esterel.ir.flow.words import WORD, Delivery, Var
 from esterel.ir.grc.actions import Cell
 from esterel.passes.flow.nodes import is_copy
 from esterel.passes.flow.profile import DECISION, MISPREDICTION, SWITCH, RandomEvents, guessed_odds
-from esterel.passes.flow.wide.families import MAX_SLICES
 from esterel.passes.flow.wide.segments import (
     Batch,
     Chain,
@@ -80,7 +79,7 @@ class _Activity:
         self._events = RandomEvents(flow.inputs, flow.implied, BUSY_INPUTS / max(1, len(flow.inputs)))
         self._heads = {step.token: step for step in order if isinstance(step, f.Head)}
         self._written: dict[Cell, int] = {}  # the bit of the last instant in which each was
-        values = {flow.first: 1}
+        values = dict.fromkeys([flow.first, *flow.inputs], 1)  # so that whatever has a clock has started
         self._run(flow.root, values, 0)
         work = 0
         while self.instants < MIN_INSTANTS or self.instants < MAX_INSTANTS and work < MAX_STEPS:
@@ -235,6 +234,8 @@ class Planner:
             choices |= dict.fromkeys(
                 members, self._choice(number, members, pooled if number in rare else rates[number], ran)
             )
+        if self._forms.weighed:
+            _agree_within_units(choices)
         outputs = [segment for segment in segments if _delivers(segment)]
         if len(outputs) < LEAST_LOOP and self._forms.weighed:  # a few tests cost less than one visit
             choices |= {segment: choices[segment]._replace(stepping=None) for segment in outputs}
@@ -276,16 +277,14 @@ class Planner:
     def _choice(self, kind: int, members: list[Segment], rate: float, ran: int) -> _Choice:
         """For segments that are alike, of a chain that `ran` in so many instants."""
         forms, estimate = self._forms, self._estimates[members[0]]
-        entry = members[0].entry
-        if isinstance(entry, f.Boundary) and entry.count > MAX_SLICES:  # its slices tell each other where it is
-            rate = 1.0
-        if estimate.steps > MAX_SUBROUTINE or self._is_a_join(members[0]):
-            return _Choice(None, kind, rate, 0)
+        if estimate.steps > MAX_SUBROUTINE or self._must_stay(members[0]):
+            return _Choice(None, kind, rate, 0, None)
         is_copy = isinstance(members[0].entry, f.Do) and is_lone_copy(members[0].entry.action)
         cost = estimate.planned + DECISION * is_copy
         savings: dict[Stepping | None, float] = {None: 0}
-        if forms.waking and (cost or not forms.weighed):
-            savings[Stepping.WAKING] = cost - rate * (cost + VISIT)
+        asleep = cost - rate * (cost + VISIT) if forms.waking else None
+        if asleep is not None and (cost or not forms.weighed):
+            savings[Stepping.WAKING] = asleep
         if len(members) >= (2 if not forms.weighed else SEVERAL if estimate.steps >= LARGE else LEAST_LOOP):
             if forms.loops:
                 del savings[None]
@@ -299,12 +298,12 @@ class Planner:
                     scalar = self._share_of_slow(members, lanes, ran) * (cost + VISIT + MISPREDICTION)
                     savings[Stepping.VECTOR] = cost + rate * MISPREDICTION - stepping - scalar
         best = max(savings, key=savings.__getitem__) if forms.weighed else list(savings)[-1]
-        return _Choice(best, kind, rate, savings[best])
+        return _Choice(best, kind, rate, savings[best], asleep)
 
-    def _is_a_join(self, segment: Segment) -> bool:
-        """What its branches tell a join, such as that they have paused, they tell in every instant."""
+    def _must_stay(self, segment: Segment) -> bool:
+        """A join does: what its branches tell it, such as that they have paused, they tell in every instant."""
         if isinstance(segment.entry, f.Boundary):
-            return False
+            return not segment.entry.unit
         footprint = self.footprints[segment]
         steering = [var for var in footprint.reads if isinstance(var, Var) and not var.kept and not var.is_signal]
         return any(footprint.others_write(self._whole, var) for var in steering if var is not self._flow.first)
@@ -356,10 +355,32 @@ class _Choice(NamedTuple):
     kind: int
     rate: float  # how often it does more than wait
     saving: float
+    asleep: float | None  # the saving if it slept, where it can
 
     def grouping(self) -> tuple[Stepping | None, int]:
         """Sleepers of all kinds can be in one batch."""
         return self.stepping, 0 if self.stepping is Stepping.WAKING else self.kind
+
+
+def _agree_within_units(choices: dict[Segment, _Choice]) -> None:
+    """The slices of a unit all sleep if that pays for them together. Otherwise none does, for it would stay awake."""
+    units: dict[object, list[Segment]] = defaultdict(list)
+    for segment in choices:
+        if isinstance(segment.entry, f.Boundary) and segment.entry.unit and segment.entry.count > 1:
+            units[segment.entry.unit].append(segment)
+    for slices in units.values():
+        savings = [choices[each].asleep for each in slices]
+        total = sum(filter(None, savings))
+        sleeps = None not in savings and total > max(
+            0, sum([choices[each].saving for each in slices if choices[each].stepping is not Stepping.WAKING])
+        )
+        for each in slices:
+            if sleeps:
+                choices[each] = choices[each]._replace(
+                    stepping=Stepping.WAKING, saving=max(total / len(slices), SWEEP + LEAST_SAVING)
+                )
+            elif choices[each].stepping is Stepping.WAKING:
+                choices[each] = choices[each]._replace(stepping=None, saving=0)
 
 
 def _halves(members: list[Segment], choices: dict[Segment, _Choice]) -> list[list[Segment]]:

@@ -182,6 +182,8 @@ def _details(step: FlowStep) -> tuple[object, Iterable[object]]:
             return None, [var for pair in step.pairs for var in pair]
         case f.Head() | f.Back():
             return None, (step.token,)
+        case f.Boundary():
+            return bool(step.unit), ()
     return None, ()
 
 

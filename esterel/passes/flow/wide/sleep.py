@@ -14,6 +14,7 @@ sleeps it *holds* that bit, and its batch raises the bit for as long as it count
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Container, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -25,7 +26,7 @@ from esterel.ir.grc.actions import Cell
 from esterel.passes.flow.wide.families import Family
 from esterel.passes.flow.wide.plan import is_lone_copy
 from esterel.passes.flow.wide.segments import Batch, Footprint, Stepping, translated
-from esterel.support.record import record
+from esterel.support.record import record, replace
 
 
 @record
@@ -97,6 +98,7 @@ class IdlePaths:
         return self._path(then)
 
     def _path(self, then: FlowStep) -> FlowStep:
+        self._tokens: dict[object, object] = defaultdict(object)  # each copy of a loop needs its own
         for number in reversed(range(len(self._slices))):
             then = translated(self._builder, self._slices[number], then, partial(self._idle, number))
         return then
@@ -115,6 +117,8 @@ class IdlePaths:
                 return builder.switch(copies.get(step.var, step.var), zip(step.starts, targets, strict=True), step.last)
             case f.Put():
                 return self._put(number, step.var, step.value, targets[0])
+            case f.Head() | f.Back():
+                return replace(step, targets=targets, token=self._tokens[step.token])
         return self._awake
 
     def _branch(self, number: int, step: f.Branch, targets: tuple[FlowStep, ...]) -> FlowStep:
@@ -144,8 +148,7 @@ class IdlePaths:
             return self._builder.put(self._copies[var], value, then)
         if not var.kept:
             return self._builder.step(HoldBit, (then,), number, var) if var in self._held[number] else self._awake
-        runs = [(0, self._awake)] * (value > 0) + [(value, then)] + [(value + 1, self._awake)] * (value + 1 < var.size)
-        return self._waiting(number, [var], self._builder.switch(var, runs, var.size - 1))
+        return self._waiting(number, [var], self._builder.if_equal(var, value, then, self._awake))
 
     def start(self, idle: FlowStep) -> Start | None:
         """None if the family has to be awake after reset."""
@@ -162,7 +165,7 @@ class IdlePaths:
             return None
         waits, step, running = [], idle, dict(values)
         while step.targets and not isinstance(step, f.Compute):
-            if isinstance(step, (StayAwake, f.TestWord)):
+            if isinstance(step, (StayAwake, f.TestWord, f.Head)):
                 return None
             waits += [step] * isinstance(step, (WaitFor, HoldBit))
             step = step.targets[f.run_step(step, running)]
@@ -194,14 +197,14 @@ class IdlePaths:
 
     def replay(
         self,
-        count: int,
+        number: int,
         inner: Callable[[Batch, FlowStep], FlowStep],
         action: Callable[[f.Do], f.DataAction],
         then: FlowStep,
     ) -> FlowStep:
-        """Runs the first slices of a strand that a later slice has woken, to learn where they would have left it.
+        """Runs a slice of a unit in which a later one has woken, to learn where it would have left the threads.
 
-        Their signals were absent, or they would have been visited. `inner` raises what the sleepers of a batch hold.
+        Its signals were absent, or it would have been visited. `inner` raises what the sleepers of a batch hold.
         """
         builder = self._builder
 
@@ -217,8 +220,7 @@ class IdlePaths:
             if isinstance(step, f.Do) and not step.action.is_visible:  # only the first instant has any
                 return builder.step(f.Do, targets, action(step))
             is_own = isinstance(step, f.Put) and (step.var in self._outline.private or step.var in self._copies)
-            return builder.retargeted(step, targets) if is_own or isinstance(step, f.Switch) else targets[-1]
+            steers = isinstance(step, (f.Switch, f.Head, f.Back))
+            return builder.retargeted(step, targets) if is_own or steers else targets[-1]
 
-        for segment in reversed(self._slices[:count]):
-            then = translated(builder, segment, then, image)
-        return then
+        return translated(builder, self._slices[number], then, image)
