@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
+from functools import partial
 from typing import TYPE_CHECKING
 
 from esterel.diagnostics import Diagnostic, ProgramError
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
     from esterel.ir.dataflow.terms import Dataflow
     from esterel.ir.flow.steps import Flow
     from esterel.ir.flow.words import Routine
+    from esterel.ir.grc.actions import Action
+    from esterel.ir.kernel.data import Signal
     from esterel.passes.causality.levelise import Unproved
     from esterel.passes.flow import Strategy
     from esterel.passes.rtl.ports import HardwareOptions, Pinout
@@ -192,32 +195,36 @@ def compile_c(
 
     from esterel.backends.c.flow_printer import print_routine
     from esterel.passes import firmware
-    from esterel.passes.flow import LEVELS, build_flow, is_split
+    from esterel.passes.flow import LEVELS, FlowSource, is_split
 
     graph = build_graph(program, checks, latched_sensors)
     constructive = _is_constructive(graph, unproved)
     strategy = strategy or LEVELS[level]
-    nodes, unused_graphs = len(in_control_order(graph.root)), [graph]
+    nodes = len(in_control_order(graph.root))
     units: dict[Flow, CUnit] = {}
+    receptions: dict[Graph, dict[Signal, Action]] = {}  # as they were before the graph was simplified
+    source: FlowSource | None = None
 
-    def build(chosen: Strategy) -> Flow:
-        """Building a flow changes its graph, so each has its own."""
-        own = unused_graphs.pop() if unused_graphs else build_graph(program, checks, latched_sensors)
-        split = is_split(own, chosen)
+    def build(chosen: Strategy, again: bool = False) -> Flow:
+        """Shaping a flow for a chip changes its cells, so only a flow that is printed can lend its graph `again`."""
+        nonlocal graph, source
+        if source and not again:
+            graph, source = build_graph(program, checks, latched_sensors), None
+        split = source.split if source else is_split(graph, chosen)
         unit = interface(program, base, split, checks, latched_sensors, prefix)
-        unit.share_tasks(own.tasks)
+        unit.share_tasks(graph.tasks)
         if chosen.simplify and constructive:
-            unit.take_receptions({signal: node.action for signal, node in own.receptions.items()})
-        flow = build_flow(
-            own,
-            chosen,
+            unit.take_receptions(receptions.setdefault(graph, {s: node.action for s, node in graph.receptions.items()}))
+        source = source or FlowSource(
+            graph,
+            chosen.simplify,
             split=split,
             callbacks=not reentrant,
-            received=[own.receptions[signal] for signal in unit.received],
+            received=[graph.receptions[signal] for signal in unit.received],
             constructive=constructive,
             verify_passes=verify_passes,
         )
-        units[flow] = unit
+        units[flow := source.flow(chosen)] = unit
         return flow
 
     def printed(flow: Flow, routine: Routine, small: bool) -> CProgram:
@@ -236,7 +243,7 @@ def compile_c(
         and not strategy.automaton
         and firmware.may_need_compact_body(compiled.size, nodes)
     ):
-        compact = printed(*firmware.compact_shape(build), small=True)
+        compact = printed(*firmware.compact_shape(partial(build, again=True)), small=True)
         if firmware.is_much_smaller(compact.size, compiled.size):
             return compiled._replace(for_small_chips=compact)
     return compiled

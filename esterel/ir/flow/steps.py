@@ -515,6 +515,7 @@ class Flow:
     odds: dict[FlowStep, float]  # that a decision goes to its first target, where the cost model has seen it
     watched: dict[TaskSite, WatchedTask]  # in place of `tasks`, in the flow for the wide passes
     shared: SharedCode | None = None
+    is_automaton: bool = False
 
     @property
     def results(self) -> list[Var]:

@@ -54,7 +54,7 @@ def shape_by_strategy(build: Callable[[Strategy], Flow], cpu: Cpu, strategy: Str
     """`nodes` is the size of the program, by which its tables are bounded."""
     flow = build(strategy)
     routine = lower(flow, cpu.word)
-    compress_tables(routine, nodes)
+    compress_tables(routine, cpu, nodes)
     return ShapedRoutine(flow, routine)
 
 

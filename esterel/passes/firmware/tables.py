@@ -13,22 +13,23 @@ from functools import cache
 from esterel.ir.flow.words import Combine, Command, ConstantTable, Load, Routine, SetWord, WordTerm, combine, shifted
 from esterel.ir.operators import Op
 from esterel.ir.types import sized
-from esterel.passes.firmware.cpus import CPUS
+from esterel.passes.firmware.cpus import CPUS, Cpu
 from esterel.support.record import replace
 
-FREE_BYTES = 8192  # tables of this size stay in the first cache, where the extra load would only cost time
+FREE_BYTES = 1 << 16  # the busy rows of such tables stay in the first cache, where the extra load only costs time
+FREE_FLASH = 8192  # the same on a small chip
 BYTES_PER_NODE = 8  # and each node of the program's graph allows this many more
 SHIFTS = range(2, 7)
 WORTHWHILE = 0.6  # the share of a table's bytes that may remain
 
 
-def compress_tables(routine: Routine, nodes: int) -> None:
+def compress_tables(routine: Routine, cpu: Cpu, nodes: int) -> None:
     """The largest first. `nodes` is the size of the program."""
     stores = {command: None for block in routine.blocks for command in block.commands if isinstance(command, SetWord)}
     tables = sorted(
         dict.fromkeys(table for store in stores for table in _tables(store.value)), key=_bytes, reverse=True
     )
-    excess = sum(map(_bytes, tables)) - FREE_BYTES - BYTES_PER_NODE * nodes
+    excess = sum(map(_bytes, tables)) - (FREE_FLASH if cpu.is_small else FREE_BYTES) - BYTES_PER_NODE * nodes
     factored: dict[ConstantTable, tuple[int, ConstantTable, ConstantTable]] = {}
     for table in tables:
         if excess <= 0:

@@ -7,13 +7,13 @@ obey the relations. None of them knows the language that will be printed.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from esterel.diagnostics import Diagnostic, ProgramError
 from esterel.ir.flow.checker import check_flow
-from esterel.ir.flow.steps import Flow
+from esterel.ir.flow.steps import Flow, Switch, in_order
 from esterel.ir.grc.graph import Act, Graph, in_control_order
 from esterel.passes.flow.groups import MAX_DIAGRAM, AutomatonLimits, ThreadGroups
 from esterel.passes.flow.profile import Profile
@@ -22,6 +22,7 @@ from esterel.passes.flow.sequence import sequential_flow
 from esterel.passes.flow.specialise import remove_dead_variables, specialise
 from esterel.passes.grc.schedule import schedule
 from esterel.passes.grc.simplify import simplify
+from esterel.support.record import replace
 
 
 class Strategy(NamedTuple):
@@ -77,62 +78,83 @@ def _may_be_wide(graph: Graph, strategy: Strategy) -> bool:
     return is_wanted and (width >= LEAST_WIDTH or not strategy.weighed)
 
 
-def build_flow(
-    graph: Graph,
-    strategy: Strategy,
-    *,
-    split: bool = False,
-    callbacks: bool = True,
-    received: Collection[Act] = (),
-    constructive: bool = True,
-    verify_passes: bool = False,
-) -> Flow:
-    """The flow after all the passes of the strategy, which may also simplify the graph.
+def build_flow(graph: Graph, strategy: Strategy, **options: Any) -> Flow:
+    """The flow after all the passes of the strategy. The options are those of FlowSource."""
+    return FlowSource(graph, strategy.simplify, **options).flow(strategy)
 
-    With `callbacks` each present output is delivered; otherwise only values are, and the host reads a mask. The host's
-    interface performs the `received` actions itself. If the program is not known to be `constructive`, the flow finds
-    out as it runs.
-    """
-    pinned = {cell for node in received for cell in node.action.written()}
-    if strategy.simplify and constructive:
-        simplify(graph, set(received))
-    build = partial(
-        sequential_flow, graph, schedule(graph.root, constructive), callbacks=callbacks, constructive=constructive
-    )
-    if _may_be_wide(graph, strategy):
+
+class FlowSource:
+    """A scheduled graph, of which several strategies can make their flows. Those share their cells."""
+
+    def __init__(
+        self,
+        graph: Graph,
+        simplified: bool,
+        *,
+        split: bool = False,
+        callbacks: bool = True,
+        received: Collection[Act] = (),
+        constructive: bool = True,
+        verify_passes: bool = False,
+    ) -> None:
+        """Being `simplified` changes the graph.
+
+        With `callbacks` each present output is delivered; otherwise only values are, and the host reads a mask. The
+        host's interface performs the `received` actions itself. If the program is not known to be `constructive`, the
+        flow finds out as it runs.
+        """
+        self._graph = graph
+        self._simplified = simplified
+        self.split = split
+        self._verify = verify_passes
+        self._pinned = {cell for node in received for cell in node.action.written()}
+        if simplified and constructive:
+            simplify(graph, set(received))
+        slices = schedule(graph.root, constructive)
+        self._sequenced = partial(sequential_flow, graph, slices, callbacks=callbacks, constructive=constructive)
+        self._plain: Flow | None = None
+
+    def flow(self, strategy: Strategy) -> Flow:
+        may_be_wide = _may_be_wide(self._graph, strategy)
+        is_automaton_first = strategy.weighed and len(self._graph.threads) <= AUTOMATON_FIRST
+        if may_be_wide and not is_automaton_first and (wide := self._wide(strategy)):
+            return wide
+        flow, profile = self._plain_flow(), None
+        if strategy.automaton:  # it leaves nothing for the other techniques to do
+            strategy = PLAIN._replace(automaton=True)
+        for rewrite in PASSES:
+            profile = rewrite(flow, strategy, profile)
+            self._checked(flow)
+            is_last_chance = rewrite is _automata and is_automaton_first and not flow.is_automaton
+            if may_be_wide and is_last_chance and (wide := self._wide(strategy)):
+                return wide
+        return flow
+
+    def _plain_flow(self) -> Flow:
+        """A pass leaves the steps as they are, and only gives its flow another root."""
+        if self._plain:
+            for step in in_order(self._plain.root):
+                if isinstance(step, Switch):
+                    step.var.counts = None
+        else:
+            self._plain = self._sequenced(split=self.split)
+            if self._simplified:
+                remove_dead_variables(self._plain)
+        return self._checked(replace(self._plain))
+
+    def _wide(self, strategy: Strategy) -> Flow | None:
         from esterel.passes.flow.wide import WideForms, widened
 
-        flow = build(split=False, wide=True)
+        flow = self._sequenced(split=False, wide=True)
         remove_dead_variables(flow)
         forms = WideForms(strategy.waking, strategy.loops, strategy.vectors, strategy.weighed)
-        if wide := widened(flow, pinned, forms, LARGEST_UNSPLIT * (not strategy.split)):
-            if verify_passes:
-                check_flow(wide)
-            if (
-                not strategy.weighed
-                or len(graph.threads) > AUTOMATON_FIRST
-                or not _is_automaton(build(split=split), strategy)
-            ):
-                return wide
-    flow = build(split=split)
-    if strategy.automaton:  # it leaves nothing for the other techniques to do
-        strategy = PLAIN._replace(simplify=strategy.simplify, automaton=True)
-    profile = None
-    for rewrite in PASSES.values():
-        profile = rewrite(flow, strategy, profile)
-        if verify_passes:
+        wide = widened(flow, self._pinned, forms, LARGEST_UNSPLIT * (not strategy.split))
+        return wide and self._checked(wide)
+
+    def _checked(self, flow: Flow) -> Flow:
+        if self._verify:
             check_flow(flow)
-    return flow
-
-
-def _is_automaton(flow: Flow, strategy: Strategy) -> bool:
-    remove_dead_variables(flow)
-    return strategy.tables and ThreadGroups(flow, strategy.limits).make_one_automaton_if_faster(Profile(flow))
-
-
-def _sweep(flow: Flow, strategy: Strategy, profile: Profile | None) -> None:
-    if strategy.simplify:
-        remove_dead_variables(flow)
+        return flow
 
 
 def _one_automaton(flow: Flow, strategy: Strategy, profile: Profile | None) -> None:
@@ -188,11 +210,4 @@ def _paths(flow: Flow, strategy: Strategy, profile: Profile | None) -> None:
 
 
 # In their order. Each takes the cost model's profile of the flow, if there is one, and returns that of the new flow.
-PASSES: dict[str, Callable[[Flow, Strategy, Profile | None], Profile | None]] = {
-    "sweep": _sweep,
-    "one-automaton": _one_automaton,
-    "profile": _measure,
-    "automata": _automata,
-    "regions": _regions,
-    "paths": _paths,
-}
+PASSES = (_one_automaton, _measure, _automata, _regions, _paths)

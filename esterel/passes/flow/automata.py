@@ -22,7 +22,6 @@ from esterel.passes.flow.profile import EPISODE, RandomEvents, guessed_odds
 from esterel.support.budget import OutOfBudget
 
 DIRECT_ENTRIES = 1 << 14  # up to here, every row has all the asked bits, which spares decoding them
-FLAT_ENTRIES = 1 << 14  # past this, equal entries are stored once, at the price of one more load
 CHUNK = 7  # bits that one row of offsets decodes
 MAX_OPERANDS = 4  # literals that a block may take from the tables
 SAMPLES_PER_BLOCK = 30  # look-ups that are run to see which blocks are frequent
@@ -171,11 +170,7 @@ class TransitionTable:
                 entries += row
         chunks = (width + CHUNK - 1) // CHUNK
         offsets = [self._offset(point, n * width // chunks, (n + 1) * width // chunks) for n in range(chunks)]
-        index = combine(Op.ADD, Load(tuple(starts), point), *offsets)
-        distinct = {entry: number for number, entry in enumerate(dict.fromkeys(entries))}
-        if len(entries) > max(FLAT_ENTRIES, 2 * len(distinct)):
-            return Load(tuple([distinct[entry] for entry in entries]), index), list(distinct)
-        return index, entries
+        return combine(Op.ADD, Load(tuple(starts), point), *offsets), entries
 
     def _offset(self, point: Cell, low: int, high: int) -> WordTerm:
         """What the asked bits from `low` to `high` add to the position in a row: those of its support, packed."""

@@ -15,7 +15,7 @@ from esterel.ir.flow.steps import Branch, Flow, FlowStep, Images, Switch, in_ord
 from esterel.ir.flow.words import Var
 from esterel.passes.flow.automata import TransitionTable, diagram_steps, table_steps
 from esterel.passes.flow.explore import Automaton, explore, minimised
-from esterel.passes.flow.profile import Profile
+from esterel.passes.flow.profile import WIDE, Profile
 from esterel.support.budget import Budget, OutOfBudget
 
 WORK_PER_STEP = 40  # budgets grow with the program, so that a long sequence is treated like a short one
@@ -25,6 +25,7 @@ CAUTION = 1.9  # the cost model flatters tables, whose rare blocks it never meet
 GREAT_PROMISE = 4  # if one automaton would be this many times faster, the search for it gets more work
 PERSISTENCE = 4  # this many times as much
 DIAGRAM_GROWTH = 8  # an automaton in code may have this many times the steps of the flow
+SMALL_DIAGRAM = 1_000  # nodes. A processor learns so few jumps well enough to beat the tables
 MAX_DIAGRAM = 5_000  # nodes, past which it would be too large for one function
 
 
@@ -128,9 +129,11 @@ class ThreadGroups:
             self._budget.remaining += (PERSISTENCE - 1) * self._limits.work
             self._work_for_whole *= PERSISTENCE
         automaton = self._automaton()
-        if promise > CAUTION and self._tabulated(automaton):
+        most_steps = min(MAX_DIAGRAM, DIAGRAM_GROWTH * len(self._order))
+        is_small = automaton and len(automaton.roots) <= WIDE and len(automaton.nodes) <= min(SMALL_DIAGRAM, most_steps)
+        if promise > CAUTION and not is_small and self._tabulated(automaton):
             return True
-        return self._written_out(automaton, min(MAX_DIAGRAM, DIAGRAM_GROWTH * len(self._order)))
+        return self._written_out(automaton, most_steps)
 
     def explore_the_rest(self) -> None:
         """Only to learn which branches are never taken."""
@@ -140,6 +143,7 @@ class ThreadGroups:
                     self._explored(group)
 
     def apply(self) -> Images:
+        self._flow.is_automaton = bool(self._replacement)
         return self._flow.rewrite(self._order, self._image)
 
     def _image(self, step: FlowStep, images: Images) -> FlowStep:

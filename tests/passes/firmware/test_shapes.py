@@ -44,8 +44,8 @@ def test_large_tables_are_compressed(monkeypatch):
     linked = program(f"module M: input I[6], R; output O; loop [{waits}]; emit O each R end module")
 
     def entries():
-        return compile_c(linked, strategy=PLAIN._replace(automaton=True)).unit.frame.table_entries
+        return compile_c(linked, cpu="avr", strategy=PLAIN._replace(automaton=True)).unit.frame.table_entries
 
     compressed = entries()
-    monkeypatch.setattr(tables, "FREE_BYTES", 1 << 30)
+    monkeypatch.setattr(tables, "FREE_FLASH", 1 << 30)
     assert compressed < 0.7 * entries()

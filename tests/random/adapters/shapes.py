@@ -41,7 +41,6 @@ def small_thresholds(name):
         patch.setattr(lower, "FAR_TARGETS", 2)
         if name in ("decoded-automaton", "split"):
             patch.setattr(automata, "DIRECT_ENTRIES", 0)
-            patch.setattr(automata, "FLAT_ENTRIES", 0)
             patch.setattr(automata, "CHUNK", 2)
         if name == "wide-split":
             patch.setattr(assembly, "FEW_INPUTS", 1)

@@ -75,17 +75,18 @@ def counted_loop(
     return builder.compute([SetWord(index, 0)], builder.loop(end, one_round, then))
 
 
+def while_loop(builder: FlowBuilder, term: WordTerm, most: int, commands: list[w.Command], then: FlowStep) -> FlowStep:
+    """Runs the commands until the term is 0, which takes at `most` so many times."""
+    return builder.loop(most + 1, lambda again: builder.test(term, builder.compute(commands, again), then), then)
+
+
 def each_bit(
     builder: FlowBuilder, word: WordTerm, commands: Callable[[WordTerm], list[w.Command]], then: FlowStep
 ) -> FlowStep:
     """Runs the commands with the number of each bit that is set."""
     rest = Var("rest", WORD_VALUES)
-    without_lowest = updated(rest, Op.BIT_AND, combine(Op.SUB, rest, 1))
-
-    def one_round(again: FlowStep) -> FlowStep:
-        return builder.test(rest, builder.compute([*commands(w.LowestBit(rest)), without_lowest], again), then)
-
-    return builder.compute([SetWord(rest, word)], builder.loop(WORD + 1, one_round, then))
+    body = [*commands(w.LowestBit(rest)), updated(rest, Op.BIT_AND, combine(Op.SUB, rest, 1))]
+    return builder.compute([SetWord(rest, word)], while_loop(builder, rest, WORD, body, then))
 
 
 class Storage:

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import partial
 
 from esterel.ir.flow import words as w
 from esterel.ir.flow.steps import FlowBuilder, FlowStep
 from esterel.ir.flow.words import WORD, WORD_VALUES, ArrayElement, SetWord, Var, WordArray, WordTerm, combine, updated
 from esterel.ir.operators import Op
-from esterel.passes.flow.wide.binding import Storage, bit_of
+from esterel.passes.flow.wide.binding import Storage, bit_of, while_loop
 
 FEW_WORDS = 2  # a mask of no more is as quick as a list
 
@@ -53,5 +52,4 @@ class Listing:
             return builder.compute([SetWord(ArrayElement(self._mask, n), 0) for n in range(self._mask.length)], then)
         count = self.list.count
         word, _ = bit_of(self._mask, ArrayElement(self.list.array, count))
-        dropping = partial(builder.compute, [updated(count, Op.SUB, 1), SetWord(word, 0)])
-        return builder.loop(count.size, lambda again: builder.test(count, dropping(again), then), then)
+        return while_loop(builder, count, count.size - 1, [updated(count, Op.SUB, 1), SetWord(word, 0)], then)
