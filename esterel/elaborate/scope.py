@@ -335,6 +335,7 @@ class Scope:
         self.unconnected: list[Wire] = []  # the actuals of those that are renamed by nothing
         self.incomplete = False  # it extends a missing unit, which may declare any name
         self.statuses: dict[Variable, Condition] = {}  # see `expressions/operands.py`
+        self.copies: dict[Variable, tuple[s.Node, list[Expression]]] = {}  # arrays for the host, still to be filled
         self.static_reads = 0  # counts the uses of v7 constants: only they decide a test at compile time
         self.has_sizes = False  # then it is no v5 module, and every constant counts as one of v7
         self.siblings: dict[str, int] = {}  # the names of the instances that it runs, each with its last ordinal
@@ -359,14 +360,25 @@ class Scope:
         if linkage.nesting > linkage.deepest:
             self.reach(linkage.nesting, node)
         try:
-            return linkage.lowerings[type(node)](self, node)
+            term = linkage.lowerings[type(node)](self, node)
+            if self.copies:
+                self.refuse_copies()
+            return term
         except Mistake as mistake:
             self.error(mistake.kind, mistake.message, node, help=mistake.help)
         except Abandoned:
             self.statuses.clear()
         finally:
             linkage.nesting -= 1
+        self.copies.clear()
         return k.Halt(self.place(node))
+
+    def refuse_copies(self) -> NoReturn:
+        """Nothing has taken them, so there is no place where they could be filled."""
+        (argument, _), *_ = self.copies.values()
+        self.copies.clear()
+        message = "in a test, or in a call that may not be made, an array must be a variable"
+        self.fail("type", message, argument, help="copy the array to a variable first")
 
     def note_launch(self, launch: k.Launch, named: Place) -> None:
         first, _ = self.launches.setdefault(launch.signal, (launch, named))

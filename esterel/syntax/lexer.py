@@ -197,7 +197,8 @@ class _Scanner:
         else:
             shown = f"character `{character}`" if "!" <= character <= "~" else f"character U+{ord(character):04X}"
         label = "" if character.isascii() else "only comments and strings may hold more than ASCII"
-        self._error(f"unexpected {shown}", start, end, "a name starts with a letter" if character == "_" else label)
+        label = {"_": "a name starts with a letter", "!": "negation is written `not`"}.get(character, label)
+        self._error(f"unexpected {shown}", start, end, label)
 
     def _error(self, message: str, start: int, end: int, label: str) -> None:
         self.tokens.errors.append(Diagnostic("syntax", message, Place(self.tokens.source, start, end), label))

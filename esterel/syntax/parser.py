@@ -226,6 +226,12 @@ _NO_END = {  # statements that users close by mistake
     "suspend": "note: `suspend` has no `end`",
     "weak": "note: `weak suspend` has no `end`, nor has a `weak abort` without `do` or `case`",
 }
+_OF_OTHER_LANGUAGES = {
+    "==": "equality is written `=`",
+    "&&": "write `and`",
+    "<<<": "`<<` shifts numbers and vectors",
+    ">>>": "`>>` shifts a signed number arithmetically, and a vector logically",
+}
 _LACKING = ("map", "open", "oracle", "reg1")  # words of v7
 _ARRAY_OPERATORS = frozenset({"not", *TERM_OPERATORS.split(), *TEST_OPERATORS.split()})
 _CLOSINGS: tuple[list[str], ...] = (
@@ -373,6 +379,13 @@ def _notes(parser: Parser, options: list[str]) -> tuple[str, ...]:
     kind, notes = tokens.kinds[position], _line_end_notes(tokens)
     if "immediate" in parser.values[-3:] and kind == "NAME":
         notes += ("note: a delay cannot be both immediate and counted",)
+    before = tokens.text(position - 1) if position else ""
+    if advice := _OF_OTHER_LANGUAGES.get(before + kind):
+        notes += (f"help: {advice}",)
+    elif kind == "=" and ":=" in options and "/" in options:
+        notes += ("help: an assignment is written `:=`",)
+    elif kind == "{" and before in ("enum", "struct"):
+        notes += (f"help: give this `{before}` a name of its own, with `type T = {before} {{ ... }};`",)
     if kind in ("input", "output", "inputoutput", "constant", "type") and "nothing" in options:
         notes += ("note: a module's declarations come before its first statement",)
     return notes
@@ -408,6 +421,8 @@ def _summary(options: list[str]) -> str:
     groups = [(name, {key, *others.split()}) for key, name, others in _GROUPS if key in options]
     hidden = {kind for _, kinds in groups for kind in kinds}
     hidden |= {"DOT", "SETTING", "+:"}
+    if ":=" in options:  # a name that opens a statement is seldom a label
+        hidden.add("/")
     if "||" in options:  # after a statement: leave out the rare ways to go on
         hidden |= {".", "(", "[", "<=", "if"}
     plain = [kind for kind in options if kind not in hidden and (kind not in CONTEXTUAL or kind == "dopar")]

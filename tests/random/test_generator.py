@@ -31,7 +31,8 @@ signal A\d+\[, pre\(\?[AVW]\d*\[, Table\["""
 STRUCTURE_FORMS = r"""
 enum \{ Mv0 =, struct, switch, emit \{ switch, default do, r\d+\.f\d\[.*:=, \?Y1\.f, Nest \{f, \?F\d+\.f0 <=, finalize,
 doup, dodown, port P\d+\[2\], run Echo, extends Link, refine, next\(\?Q, value integer, call stir, bool\[200\], \+:,
-gray2u, u2gray, onehot2u, u2onehot, bool2u, enum2u, countones, reverse, var m\d+\[, xor\("""
+gray2u, u2gray, onehot2u, u2onehot, bool2u, enum2u, u2enum, countones, reverse,
+var m\d+\[, xor\("""
 
 
 def last_steps(profile, count):

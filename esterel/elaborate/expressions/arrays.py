@@ -5,6 +5,7 @@ from __future__ import annotations
 from itertools import product
 from math import prod
 
+from esterel.elaborate.expressions.operands import static
 from esterel.elaborate.scope import DATA, SIGNAL, ConstantEntry, MemoryEntry, Scope, SignalEntry, VariableEntry
 from esterel.ir.types import BOOLEAN
 from esterel.support.record import replace
@@ -32,9 +33,27 @@ def open_dimensions(scope: Scope, node: s.Node) -> tuple[int, ...]:
     else:
         return ()
     for selector in selectors:
+        if isinstance(selector, s.Slice) and dimensions and selector is selectors[-1]:
+            return (slice_length(scope, selector), *dimensions[1:])
         named = [field for field in type_.fields if isinstance(selector, s.Field) and field.name == selector.name.text]
         type_, dimensions = (named[0].type, named[0].dimensions) if named else (type_, dimensions[1:])
     return dimensions
+
+
+def slice_length(scope: Scope, node: s.Slice) -> int:
+    """Where the text gives it apart from the position, that may be computed: `[i +: 4]` or `[i..i + 3]`."""
+
+    def words(part: s.Node) -> str:
+        return "".join(scope.file.source.text[part.start : part.end].split())
+
+    if node.counted:
+        return static(scope, node.high, 1)
+    if isinstance(node.high, s.Binary) and node.high.operator == "+" and words(node.high.left) == words(node.low):
+        return static(scope, node.high.right) + 1
+    low, high = static(scope, node.low), static(scope, node.high)
+    if low > high:
+        scope.fail("type", "a slice goes from its low index to its high one", node, f"write `[{high}..{low}]`")
+    return high - low + 1
 
 
 def dimensions_within(scope: Scope, node: s.Node) -> tuple[int, ...]:
@@ -55,7 +74,11 @@ def indexed(node: s.Node, dimensions: tuple[int, ...]) -> list[s.Node]:
     for indices in product(*map(range, dimensions)):
         element = node
         for index in indices:
-            element = s.Index(node.start, node.end, element, s.Number(node.start, node.end, str(index)))
+            position: s.Node = s.Number(node.start, node.end, str(index))
+            if isinstance(element, s.Slice):  # a[i..j][1] is a[i + 1]
+                position = s.Binary(node.start, node.end, element.low, "+", position) if index else element.low
+                element = element.base
+            element = s.Index(node.start, node.end, element, position)
         found.append(element)
     return found
 

@@ -52,6 +52,7 @@ SIGNATURES = {
     "onehot2u": ["vector"],
     "bool2u": ["test"],
     "enum2u": ["enumeration"],
+    "u2enum": ["number"],
     "reverse": ["vector"],
     "countones": ["vector"],
     "and": ["vector"],
@@ -90,6 +91,11 @@ def predefined(scope: Scope, node: s.Application, values: list[Expression], dest
         return number(max(1, (first.type.high - 1).bit_length()))
     if name == "enum2u":
         return retyped(first, sized(0, first.type.high), place)
+    if name == "u2enum":
+        if not destination or not destination.enumerators:
+            raise Mistake("nothing here tells `u2enum` its enumeration", "assign or emit the result")
+        duplicate(scope, first, len(destination.enumerators), node)
+        return _with_code(first, destination, place)
     if name == "bool2u":
         return chosen(scope, first, number(1), number(0), place)
     if SIGNATURES[name] == ["vector"]:
@@ -125,6 +131,24 @@ def _of_vector(scope: Scope, name: str, vector: Expression, node: s.Node) -> Exp
     if name == "reverse":
         return concatenated(each[::-1], place)
     return in_pairs(lambda a, b: exact_result(Op.ADD, place, a, b), [retyped(one, sized(0, 1), place) for one in each])
+
+
+def _with_code(code: Expression, type_: Type, place: Place) -> Expression:
+    """A number that is no code fails the range check of the last run of codes.
+
+    u2enum(x)       mux(x = 1, A, narrow<4..5>(x))        with enum { A = 1, B = 4, C }
+    """
+    codes = sorted(each for _, each in type_.enumerators)
+    if (known := literal_value(code)) is not None:
+        if known not in codes:
+            raise Mistake(f"{known} is no code of `{type_}`")
+        return Literal(type_, known)
+    run = [each for position, each in enumerate(codes, 1) if codes[-1] - each == len(codes) - position]
+    result: Expression = Apply(type_, Op.WRAP, (narrowed(code, sized(run[0], run[-1]), place),), place)
+    for each in codes[: -len(run)]:
+        test = exact_result(Op.EQ, place, code, number(each))
+        result = Apply(type_, Op.CHOOSE, (test, Literal(type_, each), result), place)
+    return result
 
 
 def _folded_down(vector: Expression, distance: int, place: Place) -> Expression:

@@ -9,10 +9,9 @@ condition that it stands for. `statuses.py` then turns the whole into a conditio
 from __future__ import annotations
 
 from esterel.elaborate.expressions import operators
-from esterel.elaborate.expressions.arrays import open_dimensions, pointwise
 from esterel.elaborate.expressions.operators import literal_value
 from esterel.elaborate.library import Abandoned, Mistake
-from esterel.elaborate.scope import DATA, Entry, Scope, VariableEntry
+from esterel.elaborate.scope import Scope
 from esterel.ir.kernel import data as d
 from esterel.ir.operators import Op
 from esterel.ir.types import BOOLEAN, MAX_WIDTH, Kind, Type, of_width
@@ -38,25 +37,6 @@ def expression(
         linkage.nesting -= 1
 
 
-def typed(scope: Scope, node: s.Node, type_: Type, statuses_first: bool = False) -> d.Expression:
-    if type_.element:
-        return array_argument(scope, node, type_)
-    if type_.kind is Kind.BITS and open_dimensions(scope, node) == (type_.width,):  # its elements are the bits
-        node = s.Table(node.start, node.end, pointwise(scope, node, (type_.width,)))
-    return fitted(scope, expression(scope, node, statuses_first, type_), type_, node)
-
-
-def array_argument(scope: Scope, node: s.Node, type_: Type) -> d.Read:
-    """An array goes to the host as a whole variable."""
-    entry = scope.find(DATA, node, Entry) if isinstance(node, s.Name) else None
-    if not isinstance(entry, VariableEntry):
-        scope.fail("type", f"expected a variable of `{type_}`", node, help="copy the array to a variable first")
-    if entry.variable.type != type_:
-        scope.fail("type", f"expected `{type_}`, found `{entry.declared}`", node, see=[entry.place])
-    scope.linkage.sharing.read(entry.variable, scope.place(node))
-    return d.Read(type_, entry.variable, scope.place(node))
-
-
 def fitted(scope: Scope, value: d.Expression, type_: Type, node: s.Node) -> d.Expression:
     if value.type == type_:
         return value
@@ -76,7 +56,8 @@ def fitted(scope: Scope, value: d.Expression, type_: Type, node: s.Node) -> d.Ex
 def whole(scope: Scope, node: s.Node, destination: Type | None = None) -> d.Expression:
     value = expression(scope, node, False, destination)
     if not value.type.is_whole_number:
-        scope.fail("type", f"expected a whole number, found `{value.type}`", node)
+        label = "`enum2u(...)` gives its code" if value.type.enumerators else ""
+        scope.fail("type", f"expected a whole number, found `{value.type}`", node, label)
     return operators.exactly(scope, value)
 
 
@@ -108,19 +89,3 @@ def bound(scope: Scope, node: s.Node, signed: bool) -> Type:
     if type_.width > MAX_WIDTH:
         scope.fail("limit", f"a number has at most {MAX_WIDTH} bits", node)
     return type_
-
-
-def arguments(
-    scope: Scope, nodes: list[s.Node], types: tuple[Type, ...], name: s.Name, entry: Entry
-) -> list[d.Expression]:
-    check_count(scope, "argument", len(nodes), len(types), name, entry)
-    values = []
-    for node, type_ in zip(nodes, types, strict=True):
-        values.append(typed(scope, node, type_))
-    return values
-
-
-def check_count(scope: Scope, noun: str, given: int, wanted: int, name: s.Name, entry: Entry) -> None:
-    if given != wanted:
-        message = f"`{name.text}` takes {wanted} {noun}{'s' * (wanted != 1)}, but is given {given}"
-        scope.fail("type", message, name, see=[entry.place])

@@ -220,6 +220,7 @@ def _compared_by_field(scope: Scope, op: Op, left: Expression, right: Expression
 
 _WIDTH_KEEPING = (Op.WRAP, Op.SATURATE, Op.NARROW, Op.INDEX, Op.FIELD, Op.BIT_NOT, Op.BIT_OR, Op.BIT_XOR)
 _CONVERSIONS = "`bin2u(v)` and `u2bin(x, width)` convert between vectors and numbers"
+_CODES = "`enum2u(e)` gives the code of a value, and `u2enum(n)` the value of a code"
 _ON_BITS_OF_NUMBERS = "compare it, as in `x <> 0`, or work on its bits with `&`, `|` and `^`"
 
 
@@ -269,6 +270,8 @@ def converted(scope: Scope, value: Expression, target: Type, place: Place) -> Ex
 
 
 def _advice(a: Type, b: Type) -> str:
+    if any(one.enumerators and other.is_whole_number for one, other in ((a, b), (b, a))):
+        return _CODES
     if (a.is_real or b.is_real) and all(each.is_real or each.is_whole for each in (a, b)):
         return "numbers are never converted: `1` is an integer, `1.0` a double and `1.0f` a float"
     return (
@@ -324,7 +327,7 @@ def binary(scope: Scope, operator: str, left: Expression, right: Expression, pla
     op = SPELLED.get((operator, 2, type_.kind))
     if op is None or OPERATORS[op].typing is Typing.SHIFT:
         help = _CONVERSIONS if type_.kind is Kind.BITS else _ON_BITS_OF_NUMBERS if type_.is_whole_number else ""
-        raise Mistake(f"`{operator}` does not apply to `{type_}`", help)
+        raise Mistake(f"`{operator}` does not apply to `{type_}`", _CODES if type_.enumerators else help)
     if Kind.SIZED in (type_.kind, right.type.kind):
         return exact_result(op, place, exactly(scope, left), exactly(scope, right))
     if type_.fields and any(leaf.type.is_real for leaf in leaves(type_)):

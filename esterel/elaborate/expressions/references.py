@@ -7,8 +7,9 @@ from typing import TypeVar
 
 from esterel.diagnostics import alternatives, nearest
 from esterel.elaborate.expressions import memories, operators
-from esterel.elaborate.expressions.arrays import pointwise
-from esterel.elaborate.expressions.operands import expression, static, typed, whole
+from esterel.elaborate.expressions.arguments import typed
+from esterel.elaborate.expressions.arrays import pointwise, slice_length
+from esterel.elaborate.expressions.operands import expression, whole
 from esterel.elaborate.expressions.operators import literal_value, number
 from esterel.elaborate.library import Mistake
 from esterel.elaborate.scope import (
@@ -50,7 +51,7 @@ def position(scope: Scope, name: s.Name, dimensions: tuple[int, ...], selectors:
         if isinstance(selector, s.Field):
             scope.fail("type", f"`{name.text}` is an array", selector, "pick an element before its field")
         if isinstance(selector, s.Slice):
-            scope.fail("type", "only a bit vector can be sliced", selector)
+            scope.fail("type", "a slice of an array is an array", selector, "pick an element")
         inner = _index(scope, selector.index, size)
         flat = inner if flat is _FIRST else flattened(flat, size, inner, scope.place(selector))
     return flat
@@ -69,28 +70,12 @@ def bit_range(scope: Scope, type_: Type, selector: s.Index | s.Slice) -> tuple[d
         scope.fail("type", f"`{type_}` has no elements", selector)
     if isinstance(selector, s.Index):
         return _index(scope, selector.index, type_.width), None
-    if count := _slice_length(scope, selector):
-        if count > type_.width:
-            scope.fail("type", f"`{type_}` has only {type_.width} bits", selector)
-        return _index(scope, selector.low, type_.width - count + 1), count
-    low, high = static(scope, selector.low), static(scope, selector.high)
-    if low > high:
-        scope.fail("type", "a slice goes from its low index to its high one", selector, f"write `[{high}..{low}]`")
-    _index(scope, selector.high, type_.width)
-    return number(low), high - low + 1
-
-
-def _slice_length(scope: Scope, node: s.Slice) -> int | None:
-    """Where the text gives it apart from the position, which may then be computed: `[i +: 4]` or `[i..i + 3]`."""
-    if node.counted:
-        return static(scope, node.high, 1)
-
-    def words(part: s.Node) -> str:
-        return "".join(scope.file.source.text[part.start : part.end].split())
-
-    if isinstance(node.high, s.Binary) and node.high.operator == "+" and words(node.high.left) == words(node.low):
-        return static(scope, node.high.right) + 1
-    return None
+    count = slice_length(scope, selector)
+    if count > type_.width:
+        scope.fail("type", f"`{type_}` has only {type_.width} bits", selector)
+    if not selector.counted and isinstance(whole(scope, selector.low), d.Literal):
+        _index(scope, selector.high, type_.width)
+    return _index(scope, selector.low, type_.width - count + 1), count
 
 
 def named_field(scope: Scope, type_: Type, name: s.Name) -> StructField:
@@ -249,6 +234,9 @@ def signal_element(scope: Scope, node: s.Node) -> tuple[s.Name, SignalEntry, d.E
         )
     if len(selectors) > len(entry.dimensions):
         message = "has fewer dimensions" if entry.dimensions else "is not an array of signals"
+        if isinstance(field := selectors[len(entry.dimensions)], s.Field):
+            label = f"a field of its value is `?{name.text}.{field.name.text}`" if entry.type else ""
+            scope.fail("type", f"`{name.text}` is not a port", node, label, see=[entry.place])
         help = f"a bit is read with `?{name.text}[i]`" if entry.type and entry.type.kind in BITWISE_KINDS else ""
         scope.fail("type", f"`{name.text}` {message}", node, help=help, see=[entry.place])
     return name, entry, position(scope, name, entry.dimensions, selectors)

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from esterel.elaborate.expressions import operators
-from esterel.elaborate.expressions.operands import expression, typed
+from esterel.elaborate.expressions.arguments import typed
+from esterel.elaborate.expressions.operands import expression
 from esterel.elaborate.expressions.references import status
 from esterel.elaborate.library import Abandoned
 from esterel.elaborate.scope import DATA, SIGNAL, Scope
 from esterel.ir.kernel import conditions as c
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.data import Apply, Expression, HostCall, Literal, Read, Variable, subexpressions
-from esterel.ir.operators import Op
+from esterel.ir.operators import OPERATORS, Op
 from esterel.ir.types import BOOLEAN, Type
 from esterel.source import MAX_COMPARED_STATUSES
 from esterel.support.record import replace
@@ -24,6 +25,8 @@ def condition(scope: Scope, node: s.Node, statuses_first: bool = True) -> c.Cond
         if statuses_first and type(node) is s.Name and node.text in scope.names[SIGNAL]:
             return status(scope, node)
         value = expression(scope, node, statuses_first)
+        if scope.copies:
+            scope.refuse_copies()
         if value.type != BOOLEAN:
             if statuses_first and isinstance(node, s.Name):
                 scope.unknown(SIGNAL, node, label=f"this is a {DATA} or variable of type `{value.type}`")
@@ -41,28 +44,41 @@ class Operands:
     """The expressions of one data action. Their statuses are read into hidden variables just before it.
 
     x := mux(A, 1, 2)     var h := false in present A then h := true end; x := mux(h, 1, 2) end
+    x := F(?T)            var copy in copy[0] := ?T[0]; copy[1] := ?T[1]; x := F(copy) end
     """
 
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
-        self.sampled: dict[Variable, c.Condition] = {}
+        self._settings: dict[Variable, c.Condition | list[Expression]] = {}
 
     def typed(self, node: s.Node, type_: Type) -> Expression:
         return self.take(typed(self.scope, node, type_), node)
 
     def take(self, value: Expression, node: s.Node) -> Expression:
-        return _Splitter(self.scope, value, node).sampled(value, self.sampled) if self.scope.statuses else value
+        scope = self.scope
+        pending = [value] if scope.copies else []
+        for part in pending:  # only those that are sure to be evaluated
+            if isinstance(part, Read) and part.variable in scope.copies:
+                self._settings[part.variable] = [self.take(each, node) for each in scope.copies.pop(part.variable)[1]]
+            elif isinstance(part, (Apply, HostCall)):
+                pending += part.operands[: 1 if isinstance(part, Apply) and OPERATORS[part.op].lazy else None]
+        if scope.statuses:
+            sampled: dict[Variable, c.Condition] = {}
+            value = _Splitter(scope, value, node).sampled(value, sampled)
+            self._settings |= sampled
+        return value
 
     def before(self, action: k.Statement) -> k.Statement:
         self.scope.statuses.clear()
-        if not self.sampled:
+        if not self._settings:
             return action
-        place = action.place
-        settings: list[k.Statement] = [
-            k.If(place, test, k.Assign(place, variable, Literal(BOOLEAN, True)), k.Nothing(place))
-            for variable, test in self.sampled.items()
-        ]
-        return k.DeclareVariables(place, tuple(self.sampled), k.sequence(place, [*settings, action]))
+        place, steps = action.place, list[k.Statement]()
+        for variable, setting in self._settings.items():
+            if isinstance(setting, list):
+                steps += [k.Assign(place, variable, each, operators.number(n)) for n, each in enumerate(setting)]
+            else:
+                steps.append(k.If(place, setting, k.Assign(place, variable, Literal(BOOLEAN, True)), k.Nothing(place)))
+        return k.DeclareVariables(place, tuple(self._settings), k.sequence(place, [*steps, action]))
 
 
 def without_statuses(scope: Scope, value: Expression, node: s.Node, role: str) -> Expression:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from esterel.diagnostics import alternatives
 from esterel.elaborate.expressions import functions, operators
+from esterel.elaborate.expressions.arguments import arguments, typed
 from esterel.elaborate.expressions.arrays import dimensions_within, is_structure, pointwise
-from esterel.elaborate.expressions.operands import arguments, bound, expression, fitted, typed, whole
+from esterel.elaborate.expressions.operands import bound, expression, fitted, whole
 from esterel.elaborate.expressions.operators import number
 from esterel.elaborate.expressions.references import (
     enumerations_with,
@@ -204,6 +205,9 @@ def _builtin(scope: Scope, node: s.Application, destination: Type | None) -> d.E
         scope.fail("syntax", f"the `{name}` of Esterel v7 is not supported", node.name)
     if name not in functions.SIGNATURES:
         scope.unknown(FUNCTION, node.name, functions.SIGNATURES)
+    takes_bits = functions.SIGNATURES[name] == ["vector"] and len(nodes) == 1
+    if takes_bits and (dimensions := dimensions_within(scope, nodes[0])):
+        nodes = [s.Table(node.start, node.end, pointwise(scope, nodes[0], dimensions))]  # its elements are the bits
     values = [expression(scope, argument, False, _operand_destination(name, destination)) for argument in nodes[:1]]
     if name == "mux" and len(nodes) == 3 and (truth := _decided(scope, values[0], static_reads)) is not None:
         return expression(scope, nodes[1] if truth else nodes[2], False, destination)

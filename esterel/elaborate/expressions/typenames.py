@@ -15,6 +15,7 @@ from esterel.ir.types import (
     INTEGER,
     KINDS,
     STRING,
+    Kind,
     Type,
     array,
     bits,
@@ -95,7 +96,7 @@ def result(scope: Scope, node: s.TypeName) -> Type:
 def parameter(scope: Scope, node: s.TypeName) -> Type:
     """An array goes to the host as it is stored, in one dimension."""
     element, dimensions = _passed(scope, node)
-    if dimensions and not (element.is_whole or element.is_real):
+    if dimensions and not (element.is_whole or element.is_real or element.kind is Kind.ABSTRACT):
         scope.fail("type", f"the host cannot take an array of `{element}`", node)
     return array(element, prod(dimensions)) if dimensions else element
 

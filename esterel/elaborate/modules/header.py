@@ -8,7 +8,7 @@ from math import prod
 from typing import NamedTuple
 
 from esterel.elaborate.expressions import memories, typenames
-from esterel.elaborate.expressions.operands import typed
+from esterel.elaborate.expressions.arguments import typed
 from esterel.elaborate.expressions.statuses import Operands
 from esterel.elaborate.library import Abandoned, Member
 from esterel.elaborate.modules.objects import (
@@ -325,7 +325,7 @@ class Port:
             described = described._replace(role=entry.role, qualifiers=described.qualifiers | entry.qualifiers)
             described, initial = (
                 described._replace(combine=first.combine or described.combine),
-                first.signal.initial or initial,
+                tuple(wire.signal.initial for wire in entry.wires if wire.signal.initial) or initial,
             )
         dimensions = typenames.checked_dimensions(
             self._scope, self._dimensions + described.dimensions, MAX_SIGNAL_ELEMENTS, self._node

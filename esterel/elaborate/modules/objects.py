@@ -7,8 +7,8 @@ name or the first caller that declares it. If there is neither, `--set` gives it
 from __future__ import annotations
 
 from esterel.elaborate.expressions import operators, typenames
+from esterel.elaborate.expressions.arguments import typed
 from esterel.elaborate.expressions.arrays import table_items
-from esterel.elaborate.expressions.operands import typed
 from esterel.elaborate.expressions.statuses import without_statuses
 from esterel.elaborate.library import Abandoned, Mistake
 from esterel.elaborate.scope import (
@@ -213,6 +213,9 @@ def declare_procedure(scope: Scope, space: str, item: s.ProcedureItem) -> Entry:
     written = item.references if item.parameters is not None else [node for node in nodes if node.mode.endswith("out")]
     read = [node for node in nodes if node not in written]
     references, parameters = [tuple(typenames.parameter(scope, node) for node in each) for each in (written, read)]
+    for node, type_ in zip(written + read, references + parameters, strict=True):
+        if space == "task" and type_.element and type_.element.kind is Kind.ABSTRACT:
+            scope.fail("type", f"a task cannot take an array of `{type_.element}`", node, help="a procedure can")
     order = () if written + read == nodes else tuple(map((written + read).index, nodes))
     own = d.Procedure(item.name.text, references, parameters, place, order)
     binding = _binding(scope, space, item.name, ProcedureEntry(place, own))

@@ -8,6 +8,7 @@ from math import prod
 
 from esterel.diagnostics import Diagnostic, nearest
 from esterel.elaborate.expressions import references, typenames
+from esterel.elaborate.expressions.arrays import indexed, slice_length
 from esterel.elaborate.expressions.operands import expression, static
 from esterel.elaborate.library import Abandoned
 from esterel.elaborate.modules.objects import constant_value
@@ -80,7 +81,7 @@ def _path(scope: Scope, node: s.Node) -> str:
     text = name.text
     for selector in selectors:
         if isinstance(selector, s.Slice):
-            scope.fail("type", "only a bit vector can be sliced", selector)
+            scope.fail("type", "a port or a formal cannot be sliced", selector, help="rename its elements one by one")
         text += f".{selector.name.text}" if isinstance(selector, s.Field) else f"[{static(scope, selector.index)}]"
     return text
 
@@ -131,11 +132,17 @@ def actual_signal(scope: Scope, node: s.Node) -> SignalEntry:
     if len(selectors) > len(entry.dimensions):
         scope.fail("type", f"`{name.text}` is not an array of that many dimensions", node, see=[entry.place])
     picked, rest = entry.dimensions[: len(selectors)], entry.dimensions[len(selectors) :]
+    shape = rest
+    if isinstance(last := selectors[-1], s.Slice):
+        shape = (slice_length(scope, last), *rest)
+        first_element, *_, last_element = indexed(last, shape[:1]) * 2
+        references.position(scope, name, picked, scope.selectors(last_element)[1])  # it must exist too
+        selectors = scope.selectors(first_element)[1]
     index = references.position(scope, name, picked, selectors)
     if not isinstance(index, d.Literal):
         scope.fail("type", "the index of a renamed signal must be known at compile time", node)
     first = int(index.value) * prod(rest)
-    return SignalEntry(entry.place, entry.role, entry.type, entry.wires[first : first + prod(rest)], rest)
+    return SignalEntry(entry.place, entry.role, entry.type, entry.wires[first : first + prod(shape)], shape)
 
 
 def bind_signal(scope: Scope, formal: DeclaredSignal, interfaces: Iterable[str]) -> SignalEntry:
@@ -201,7 +208,9 @@ def _renamed_part(scope: Scope, formal: DeclaredSignal, element: str, prefixes: 
                     entry.place, {rest: replace(entry, wires=[wires[rest]], dimensions=())} if rest in wires else {}
                 )
             if rest not in entry.elements:
-                scope.error_at(actual.place, f"this has no `{rest}` to stand for `{element}`", formal.place)
+                is_array = all(name.startswith("[") for name in entry.elements) and entry.elements
+                help = "it is an array: pick an element" if is_array and rest.startswith(".") else ""
+                scope.error_at(actual.place, f"this has no `{rest}` to stand for `{element}`", formal.place, help)
                 raise Abandoned
             return Actual(entry.elements[rest], actual.place, actual.formal)
     return None

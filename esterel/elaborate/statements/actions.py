@@ -10,8 +10,9 @@ from math import prod
 from typing import TypeVar
 
 from esterel.elaborate.expressions import memories, operators, references, typenames
+from esterel.elaborate.expressions.arguments import arguments, check_count
 from esterel.elaborate.expressions.arrays import indexed, is_structure, open_dimensions, pointwise
-from esterel.elaborate.expressions.operands import arguments, check_count
+from esterel.elaborate.expressions.operands import expression
 from esterel.elaborate.expressions.operators import number
 from esterel.elaborate.expressions.references import bit_range, signal_element
 from esterel.elaborate.expressions.statuses import Operands, condition
@@ -103,9 +104,29 @@ def _emit_array(scope: Scope, node: s.Emit, dimensions: tuple[int, ...]) -> k.St
     """emit ?O <= ?I       emit O[0](?I[0]) || emit O[1](?I[1])"""
     scope.spend(prod(dimensions) * scope.file.tokens_in(node.target), node)
     targets = indexed(node.target, dimensions)
-    values = pointwise(scope, node.value, dimensions) if node.value else [None] * len(targets)
+    values = _emitted_elements(scope, node, node.value, dimensions) if node.value else [None] * len(targets)
     each = [replace(node, target=target, value=value) for target, value in zip(targets, values, strict=True)]
     return k.parallel(scope.place(node), [emit(scope, element) for element in each])
+
+
+def _emitted_elements(scope: Scope, node: s.Emit, value: s.Node, dimensions: tuple[int, ...]) -> list[s.Node]:
+    """emit T <= v       emit T[0] <= v[0] || emit T[1] <= v[1]        if T is pure and v a vector"""
+    name = scope.selectors(node.target)[0]
+    assert isinstance(name, s.Name)
+    is_pure = not scope.find(SIGNAL, name, SignalEntry).type
+    if is_pure and not isinstance(value, s.Table) and not _holds_array(scope, value):
+        found = expression(scope, value)
+        scope.statuses.clear()
+        if found.type.kind is Kind.BITS and dimensions == (found.type.width,):
+            operators.duplicate(scope, found, found.type.width, value)
+            return indexed(s.Bracketed(value.start, value.end, value), dimensions)
+    return pointwise(scope, value, dimensions)
+
+
+def _holds_array(scope: Scope, node: s.Node) -> bool:
+    calls = [node.operand] if isinstance(node, s.Resize) else node.arguments if isinstance(node, s.Application) else []
+    parts = s.children(node) if isinstance(node, (s.Binary, s.Unary, s.Bracketed)) else calls
+    return bool(open_dimensions(scope, node)) or any(_holds_array(scope, part) for part in parts)
 
 
 def _emit_bits(scope: Scope, node: s.Emit, selector: s.Selector, vector: Type) -> k.Statement:
@@ -338,6 +359,9 @@ def assign(scope: Scope, node: s.Assign) -> k.Statement:
     assert isinstance(name, s.Name)
     entry, place, operands = _variable(scope, name), scope.place(node), Operands(scope)
     variable, declared = entry.variable, entry.declared
+    is_sliced = bool(selectors) and isinstance(selectors[-1], s.Slice)
+    if (is_sliced or 0 < len(selectors) < len(declared.dimensions)) and (shape := open_dimensions(scope, node.target)):
+        return _assign_elements(scope, node, entry, shape)
     index = element = low = None
     span = references.Span()
     if declared.dimensions and selectors:
@@ -357,6 +381,27 @@ def assign(scope: Scope, node: s.Assign) -> k.Statement:
         value = _whole_value(scope, entry, node.value, operands)
     scope.linkage.sharing.write(variable, scope.place(name), operators.literal_value(element) if element else None)
     return operands.before(k.Assign(place, variable, value, index, low, span.width))
+
+
+def _assign_elements(scope: Scope, node: s.Assign, entry: VariableEntry, shape: tuple[int, ...]) -> k.Statement:
+    """A row or a slice. Every element is read before any is written.
+
+    a[1..2] := a[0..1]      var copy := {a[0], a[1]} in a[1] := copy[0]; a[2] := copy[1] end
+    """
+    targets, place, operands = indexed(node.target, shape), scope.place(node), Operands(scope)
+    last = expression(scope, targets[-1])
+    operators.duplicate(scope, last, len(targets), node.target)
+    if len({part for part in subexpressions(last) if isinstance(part, Read) and part.variable is entry.variable}) > 1:
+        message = f"an index here reads `{entry.variable.name}` while its elements are being replaced"
+        scope.fail("type", message, node.target, help="keep the index in a variable")
+    variable = Variable("copy", array(last.type, len(targets)), place, None, True)
+    copy, name = VariableEntry(place, variable, DeclaredType(last.type, shape)), s.Name(node.end, node.end, "the copy")
+    loads = _store_elements(scope, copy, node.value, operands)
+    pairs = zip(targets, indexed(name, shape), strict=True)
+    stores: list[s.Node] = [replace(node, target=target, value=value) for target, value in pairs]
+    filled = operands.before(k.sequence(place, loads))
+    stored = scope.lower_with(DATA, {name.text: copy}, s.Block(node.start, node.end, [stores]), node)
+    return k.DeclareVariables(place, (variable,), k.sequence(place, [filled, stored]))
 
 
 def _with_part(
@@ -411,23 +456,31 @@ def _reference(scope: Scope, name: s.Node, type_: Type) -> Variable:
 
 
 def call(scope: Scope, node: s.Invocation) -> k.Statement:
-    """An element or a field is passed through a copy. For an `out` parameter, the copy starts undefined.
+    """A part of a variable is passed through a copy. For an `out` parameter, the copy starts undefined.
 
     call P(a[i])        var copy := a[i] in call P(copy); a[i] := copy end
     """
     entry, place, operands = scope.find("procedure", node.name, ProcedureEntry), scope.place(node), Operands(scope)
     targets, values = _arguments(scope, node, entry)
     names, copies, stores = list(targets), dict[str, Entry](), list[s.Node]()
+    loads: list[s.Node] = []
     for position, (target, type_) in enumerate(zip(targets, entry.procedure.references, strict=True)):
         root = s.split_selectors(target)[0]
-        if root is not target and isinstance(root, s.Name) and not type_.element:
-            initial = None if position in entry.outputs else operands.typed(target, type_)
+        if root is not target and isinstance(root, s.Name):
             name = names[position] = s.Name(target.start, target.start, f"copy {position}")
-            copies[name.text] = VariableEntry(place, Variable("copy", type_, place, initial, True), DeclaredType(type_))
+            shape = open_dimensions(scope, target) if type_.element else ()
+            if type_.element and prod(shape) != type_.length:
+                scope.fail("type", f"expected `{type_}`", target)
+            variable = Variable("copy", type_, place, None, True)
+            copies[name.text] = VariableEntry(place, variable, DeclaredType(type_.element or type_, shape))
+            if position not in entry.outputs and type_.element:
+                loads.append(s.Assign(target.start, target.end, name, target))
+            elif position not in entry.outputs:
+                variable.initial = operands.typed(target, type_)
             stores.append(s.Assign(target.start, target.end, target, name))
     if not copies:
         return operands.before(k.Call(place, *_invocation(scope, "procedure", node, operands)))
-    direct = s.Block(node.start, node.end, [[replace(node, references=names, arguments=values), *stores]])
+    direct = s.Block(node.start, node.end, [[*loads, replace(node, references=names, arguments=values), *stores]])
     variables = tuple(each.variable for each in copies.values() if isinstance(each, VariableEntry))
     return operands.before(k.DeclareVariables(place, variables, scope.lower_with(DATA, copies, direct, node)))
 

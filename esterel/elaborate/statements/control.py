@@ -9,7 +9,8 @@ from collections.abc import Collection
 from itertools import chain, islice
 
 from esterel.diagnostics import alternatives
-from esterel.elaborate.expressions.operands import expression, static, typed, whole
+from esterel.elaborate.expressions.arguments import typed
+from esterel.elaborate.expressions.operands import expression, static, whole
 from esterel.elaborate.expressions.operators import exactly, literal_value, number
 from esterel.elaborate.expressions.statuses import Operands, condition, without_statuses
 from esterel.elaborate.library import Abandoned, ErrorLog
@@ -496,6 +497,9 @@ def _switch(scope: Scope, node: s.Switch) -> k.Statement:
     switch e case 1, 2 do p default do q end        var x := e in if x = 1 or x = 2 then p else q end end
     """
     place, operands, static_reads = scope.place(node), Operands(scope), scope.static_reads
+    name = node.subject.text if isinstance(node.subject, s.Name) else ""
+    if name not in scope.names[DATA] and isinstance(entry := scope.names[SIGNAL].get(name), SignalEntry) and entry.type:
+        scope.fail("type", "this is the status of a signal", node.subject, f"its value is `?{name}`")
     subject = operands.take(exactly(scope, expression(scope, node.subject)), node.subject)
     if subject.type.kind not in (Kind.BOOLEAN, Kind.ENUM, *BITWISE_KINDS):
         scope.fail("type", f"`switch` does not apply to `{subject.type}`", node.subject)

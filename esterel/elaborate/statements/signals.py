@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from itertools import cycle
 from math import prod
 from typing import NamedTuple
 
 from esterel.elaborate.expressions import memories, operators, typenames
+from esterel.elaborate.expressions.arrays import is_structure, table_items
+from esterel.elaborate.expressions.operands import expression
 from esterel.elaborate.expressions.operators import number
 from esterel.elaborate.expressions.statuses import Operands
 from esterel.elaborate.library import Mistake
@@ -56,7 +59,7 @@ class DeclaredSignal(NamedTuple):
     place: Place
     elements: list[str]  # such as `P[0].S`
     described: SignalDescription
-    initial: Expression | None
+    initial: tuple[Expression, ...]  # none, one for all the elements, or one for each
 
     def entry(self, wires: list[Wire]) -> SignalEntry:
         role, type_, dimensions, _, _, has_one_status = self.described
@@ -65,11 +68,23 @@ class DeclaredSignal(NamedTuple):
 
 def declared_signal(scope: Scope, item: s.SignalItem, role: Role, initial_of: InitialValue) -> DeclaredSignal:
     described, node = _describe(scope, item, role), item.channel and item.channel.initial
-    initial = initial_of(node, described.type) if node and described.type else None
+    initial = _initial_values(scope, node, described.type, described.dimensions, initial_of)
     if described.dimensions:
-        scope.spend(prod(described.dimensions) * (1 if initial is None else scope.file.tokens_in(item)), item)
+        scope.spend(prod(described.dimensions) * (scope.file.tokens_in(item) if len(initial) == 1 else 1), item)
     names = element_names(item.name.text, described.dimensions)
     return DeclaredSignal(item.name.text, scope.place(item.name), names, described, initial)
+
+
+def _initial_values(
+    scope: Scope, node: s.Node | None, type_: Type | None, dimensions: tuple[int, ...], initial_of: InitialValue
+) -> tuple[Expression, ...]:
+    if not node or not type_:
+        return ()
+    is_list = dimensions and isinstance(node, s.Table) and not is_structure(node)
+    if is_list and isinstance(node, s.Table) and type_.kind is Kind.BITS and not isinstance(node.items[0], s.Table):
+        first = expression(scope, node.items[0]).type  # a narrower one begins a concatenation
+        is_list = first == type_ or first.is_whole_number
+    return tuple(initial_of(item, type_) for item in (table_items(scope, node, dimensions) if is_list else [node]))
 
 
 def _describe(scope: Scope, item: s.SignalItem, role: Role) -> SignalDescription:
@@ -77,6 +92,8 @@ def _describe(scope: Scope, item: s.SignalItem, role: Role) -> SignalDescription
     channel = item.channel
     if channel is None:
         described = SignalDescription(role, None, dimensions)
+    elif channel.type and channel.type.name.text == "reg1" and "reg1" not in scope.names[TYPE]:
+        scope.fail("syntax", "the `reg1` of Esterel v7 is not supported", channel.type)
     elif channel.type is None or _is_qualifier(scope, channel.type):
         qualifiers = channel.qualifiers | ({channel.type.name.text} if channel.type else set())
         described = SignalDescription(role, None, dimensions, None, qualifiers)
@@ -147,7 +164,7 @@ def qualified(
     entry: SignalEntry,
     qualifiers: frozenset[str],
     combine: Op | Function | None,
-    initial: Expression | None,
+    initials: tuple[Expression, ...],
 ) -> SignalEntry:
     """Adds what a declaration or a `refine` says beside the type.
 
@@ -156,7 +173,7 @@ def qualified(
     qualifiers = entry.qualifiers = entry.qualifiers | qualifiers
     entry.has_past |= "value" in qualifiers
     entry.has_status = not ("value" in qualifiers and entry.role is Role.OUTPUT and entry.type)
-    for wire in entry.wires:
+    for wire, initial in zip(entry.wires, cycle(initials or (None,)), strict=False):
         wire.observed |= scope.linkage.every_signal
         wire.signal.clock = "clock" in qualifiers
         if not wire.actual:
@@ -164,6 +181,8 @@ def qualified(
             continue
         wire.reg_formal = "reg" in qualifiers
         if isinstance(initial, Literal) and "temp" in qualifiers:
+            if any(not isinstance(each, Literal) or each.value != initial.value for each in initials):
+                raise Mistake("the elements of a `temp` formal have one initial value")
             entry.default = initial
         elif isinstance(initial, Literal) and "init" in qualifiers and entry.role is Role.OUTPUT:
             wire.signal.initial = initial
@@ -199,7 +218,7 @@ def refine(scope: Scope, node: s.Refinement, initial_of: InitialValue) -> None:
         scope.fail("type", f"`{name.text}` is refined after an assertion has used it", node.target)
     if not entry.type and (channel.initial or channel.combine):
         scope.fail("type", "a pure signal has no value to initialise or combine", channel)
-    initial = initial_of(channel.initial, entry.type) if channel.initial and entry.type else None
+    initial = _initial_values(scope, channel.initial, entry.type, entry.dimensions, initial_of)
     combine = _combiner(scope, channel.combine, entry.type) if channel.combine and entry.type else None
     if combine and any(wire.combine not in (combine, None if not wire.actual else combine) for wire in entry.wires):
         scope.fail("type", f"`{name.text}` is not combined in this way where it is declared", node, see=[entry.place])
@@ -234,7 +253,8 @@ def declare_local(scope: Scope, item: s.SignalItem, operands: Operands, space: s
 def _memory(scope: Scope, declared: DeclaredSignal) -> MemoryEntry | None:
     _, type_, dimensions, combine, qualifiers, has_one_status = declared.described
     linkage, origin = scope.linkage, (declared.place.source, declared.place.start)
-    is_plain = not combine and "temp" not in qualifiers and isinstance(declared.initial, Literal | None)
+    initial, *others = declared.initial or (None,)
+    is_plain = not combine and "temp" not in qualifiers and isinstance(initial, Literal | None) and not others
     if not (type_ and is_plain and linkage.expands and prod(dimensions) >= memories.MIN_ELEMENTS):
         return None
     if not linkage.memories.setdefault(origin, True):
@@ -242,7 +262,7 @@ def _memory(scope: Scope, declared: DeclaredSignal) -> MemoryEntry | None:
     if not linkage.serves_memories:
         linkage.serves_memories = True
         linkage.lowerings = {kind: memories.serving(lowering) for kind, lowering in linkage.lowerings.items()}
-    memory = Memory(declared.name, origin, type_, dimensions, declared.initial, [])
+    memory = Memory(declared.name, origin, type_, dimensions, initial, [])
     status = Signal(declared.name, Role.LOCAL, None, declared.place)
     wire = Wire(status, {}, registered="reg" in qualifiers, memory=memory, observed=linkage.every_signal)
     return MemoryEntry(declared.place, wire, memory, has_one_status)

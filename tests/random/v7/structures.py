@@ -120,6 +120,22 @@ def conversion(scope, _):
     return show(scope.after(reads), "unsigned<[64]>", value)
 
 
+def decoded(scope, _):
+    """The value of a code, moved through an array by slices."""
+    name, reads, type_, scope = scope.world.name("e"), set(), _some(scope, "values"), scope._replace(functions=())
+    code = (
+        numbers.index(scope, 6, reads)
+        if scope.risky()
+        else node(FIXED, "enum2u(", expression(scope, type_, reads, 1), ")")
+    )
+    first = numbers.index(scope, 2, reads)
+    shift = action(
+        scope.after(reads), f"{name}[0] := u2enum((", code, f") + (?N0 & 0)); {name}[", first, f" +: 2] := {name}[0..1]"
+    )
+    body = in_sequence(shift, show(scope.after(reads), type_, f"{name}[1]"))
+    return wrapped(body, f"var {name} : {type_}[3] := {literal(scope, type_)} in", body.tree, "end")
+
+
 def _some(scope, having):
     return scope.rng.choice([type_ for type_ in scope.types if getattr(type_, having, ())])
 
@@ -336,6 +352,7 @@ FORMS = [
     Form(2, extended),
     Form(8, write_field, compound=False),
     Form(5, conversion, compound=False),
+    Form(2, decoded, compound=False),
     Form(3, switched_emissions, compound=False),
     Form(3, emitted_fields, compound=False),
     Form(2, next_status, compound=False),
