@@ -38,9 +38,9 @@ class CutProgram(NamedTuple):
     def logic(self) -> k.Program:
         """The program without the signals that only wires use."""
         program, uses = self.program, Uses(self.program)
-        related = {signal for exclusion in program.exclusions for signal in exclusion.signals}
-        related |= {signal for each in program.implications for signal in (each.premise, each.conclusion)}
-        idle = {source for source in self.wires.values() if source not in related and not uses.observes(source)}
+        needed = {*program.outputs, *[signal for exclusion in program.exclusions for signal in exclusion.signals]}
+        needed |= {signal for each in program.implications for signal in (each.premise, each.conclusion)}
+        idle = {source for source in self.wires.values() if source not in needed and not uses.observes(source)}
         idle.update(self.wires)
         return replace(program, interface=tuple([signal for signal in program.interface if signal not in idle]))
 

@@ -105,6 +105,12 @@ def test_instances_side_by_side_leave_no_logic_in_their_caller():
     assert not re.search(r"assign .*[&|]", top)
 
 
+def test_an_inputoutput_that_only_an_instance_tests_keeps_its_output():
+    assert_agrees(
+        f"{LIBRARY}main module M: inputoutput A; output Twice; run Tell end module", "verilog", hierarchy=True
+    )
+
+
 def test_an_error_in_an_instance_reaches_the_error_port():
     text = """module Share: input N : value unsigned<4>; output O : integer; sustain ?O <= 12 / ?N end module
     main module M: input A, N : value unsigned<4>; output O : integer; await A; run Share end module"""
