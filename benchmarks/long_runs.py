@@ -65,9 +65,9 @@ def main():
     ]
     cases = {
         "abro": (ABRO, "ABR", pure_instant, "", every),
-        "valued": (VALUED, "NX", valued_instant, "", every[:2]),
-        "hosted": (HOSTED, "", valued_instant, "--host h.c ", []),
-        "wide": (wide(options.width), "", lambda chance: {f"I{chance.randrange(options.width)}": None}, "", every[:1]),
+        "valued": (VALUED, "NX", valued_instant, "", every),
+        "hosted": (HOSTED, "", valued_instant, "--host h.c ", every[::2]),
+        "wide": (wide(options.width), "", lambda chance: {f"I{chance.randrange(options.width)}": None}, "", every[::2]),
     }
     for name in options.names:
         source, columns, instant, host, variants = cases[name]

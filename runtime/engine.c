@@ -8,7 +8,8 @@ typedef bool esterel_flag;
 typedef unsigned char esterel_flag;
 #endif
 
-/* Only a library that calls a host reads this, and each machine has its own copy of such a library. */
+/* Only a library that calls a host or has probes reads this. Each machine has its own copy of the former, and a process
+   runs only one of the latter. */
 static esterel_context *esterel_current;
 
 static inline void esterel_mark(int calling) {
@@ -16,6 +17,10 @@ static inline void esterel_mark(int calling) {
 }
 
 static inline void esterel_python(int object, esterel_slot *slots) { esterel_current->python(object, slots); }
+
+static inline void esterel_note(int event, int number, const esterel_slot *value) {
+  esterel_current->note(event, number, value);
+}
 
 #ifdef ESTEREL_ROW_WORDS
 static inline size_t esterel_state_size(void); /* a machine starts with its state */
@@ -118,6 +123,9 @@ __attribute__((visibility("default"))) long long esterel_perform(esterel_context
   case ESTEREL_HOST:
     esterel_host((int)number, context->host);
     break;
+  default:
+    context->perform = esterel_perform;
+    return context->player(context, command, number);
   }
   return 0;
 }

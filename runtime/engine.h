@@ -13,8 +13,21 @@ typedef struct {
 
 enum { ESTEREL_ANSWER_SLOTS = 1 << 16 }; /* `answers` has this many, and then enough for one more instant */
 
-/* The buffers that the functions of binding.h are given. */
+enum { ESTEREL_WAVEFORM_BYTES = 1 << 20 }; /* `waveform` has this many, and then enough for one more instant */
+enum { ESTEREL_COMMANDS, ESTEREL_ECHOED_COMMANDS, ESTEREL_ROWS };
+enum { ESTEREL_PLAYED, ESTEREL_NOT_PLAIN, ESTEREL_FULL, ESTEREL_FAILED, ESTEREL_UNCHECKED };
+
+/* What the player (player/) is given and gives. */
 typedef struct {
+  const char *text, *recorded, *printed; /* lines, each with its end; `text` may also be a description */
+  char *waveform;
+  size_t text_length, recorded_length, printed_length, waveform_length;
+  long long line, instant, played; /* where it is, and how many instants are over */
+  char *reached;                   /* a flag for each marked statement */
+} esterel_playback;
+
+/* The buffers that the functions of binding.h are given. */
+typedef struct esterel_context {
   void *machine;
   uint32_t *present, *emitted;
   esterel_slot *inputs, *outputs; /* `outputs` also serves for tasks */
@@ -26,6 +39,10 @@ typedef struct {
   void (*python)(int object, esterel_slot *slots); /* stands in for the user's C, with the slots of `esterel_host` */
   int status;                                      /* what `esterel_step` gives for the last instant of a batch or a play */
   int calling; /* n during a call of the host's n-th object, counted from 1, and -n after it */
+  long long (*perform)(struct esterel_context *, int, long long); /* the library's own entry, for the player */
+  long long (*player)(struct esterel_context *, int, long long);
+  void (*note)(int event, int number, const esterel_slot *value); /* the player's ear for probes */
+  esterel_playback playback;
 } esterel_context;
 
 enum {
@@ -44,9 +61,16 @@ enum {
      and then that many pairs of an input's bit and its value. `answers` gets such pairs for the outputs, without the
      counts, and `ends` the byte at which each instant's pairs end. */
   ESTEREL_PLAY,
+  /* The player does these. */
+  ESTEREL_DESCRIBE,       /* reads the description of the program, once */
+  ESTEREL_ARRANGE,        /* reads that of the lines */
+  ESTEREL_PLAY_TEXT,      /* `number` is the form of the lines; gives why it has stopped */
+  ESTEREL_RECORD_INSTANT, /* of one that it has not run itself; `number` says whether that has failed */
+  ESTEREL_RECORD_RESET,
+  ESTEREL_RECORD_END,
   /* A worker does these itself. */
   ESTEREL_MAP,     /* maps `number` bytes of the shared memory, and gives their address */
-  ESTEREL_LOAD,    /* loads the library whose path is at `source`, and gives null or the address of a complaint */
+  ESTEREL_LOAD,    /* loads the library whose path is at `source`, as the player if `number` is 1; gives null or a complaint */
   ESTEREL_MEASURE, /* gives the length of the string at `source` */
   ESTEREL_COPY     /* copies `number` bytes from `source` to `target` */
 };

@@ -182,7 +182,8 @@ static long long obey(esterel_channel *channel) {
   case ESTEREL_MAP:
     return (long long)(uintptr_t)map((size_t)channel->number);
   case ESTEREL_LOAD:
-    perform = (long long (*)(esterel_context *, int, long long))load_entry(channel->source, &complaint);
+    *(channel->number ? &channel->context.player : &perform) =
+        (long long (*)(esterel_context *, int, long long))load_entry(channel->source, &complaint);
     return (long long)(uintptr_t)complaint;
   case ESTEREL_MEASURE:
     return (long long)strlen(channel->source);

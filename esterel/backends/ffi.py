@@ -328,6 +328,17 @@ def _python_wrapper(item: HostObject, number: int) -> str:
     return _wrapper(item, [*before, f"$python({number}, $slots);", *after])
 
 
+def probe_macros(procedures: Iterable[Procedure]) -> str:
+    """Each hands its last argument to the player, in a slot."""
+    lines = []
+    for procedure in procedures:
+        type_ = procedure.parameters[-1]
+        body = f"$slot $noted; {value_type(type_)} $copy = ($value); {_to_slot(type_, '$noted', '$copy')}"
+        lines.append(f"#define {procedure.name}($event, $number, $value) \\")
+        lines.append(f"  do {{ {body} $note((int)($event), (int)($number), &$noted); }} while (0)")
+    return _finish(lines)
+
+
 # The program
 
 

@@ -11,19 +11,22 @@ from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
 from esterel.cli.arguments import add_level, add_program, files_read, load_to_run, show_warnings
-from esterel.diagnostics import UsageError
-from esterel.files import check_outputs, write_files
+from esterel.diagnostics import ProgramError, UsageError
+from esterel.files import check_outputs, encode, write_files
 from esterel.passes.externs import ExternUse
 from esterel.simulate.engine import ENGINE_NAMES, NATIVE_ENGINES
-from esterel.simulate.host import PythonHost
+from esterel.simulate.host import Host, HostError, PythonHost
 from esterel.simulate.machine import Machine, choose_host, with_header
-from esterel.simulate.script import STANDARD_INPUT, open_text
+from esterel.simulate.script import STANDARD_INPUT, looks_long, open_text
 from esterel.simulate.simulator import Simulator
 from esterel.simulate.transcript import Expectation
 
 if TYPE_CHECKING:
+    from esterel.ir.kernel.terms import Program
     from esterel.simulate.models import Models
     from esterel.simulate.native.code import NativeCode
+    from esterel.simulate.native.player import Player
+    from esterel.simulate.probes import Probing
     from esterel.simulate.waveform import Recorder
 
 # The options that have no effect on the compiled program. Any other is taken to have one.
@@ -66,15 +69,21 @@ def _tolerance(text: str) -> float:
 def execute(options: Namespace) -> int:
     if options.expect == STANDARD_INPUT == _input_path(options):
         raise UsageError("the inputs and --expect cannot both be standard input")
-    machine = _machine(options)
     path = _input_path(options)
+    machine, probing = _machine(options)
     inputs = None if options.vectors is None and path == STANDARD_INPUT and os.isatty(0) else open_text(path)
     expectation = None if options.expect is None else Expectation(machine, open_text(options.expect), options.tolerance)
+    if options.vcd is not None:
+        _check_waveform_path(options)
     with ExitStack() as stack:
-        recorder = None if options.vcd is None else stack.enter_context(_recording(machine, options))
-        on_reaction = stack.enter_context(_measuring(machine)) if options.coverage else None
+        recorder = on_reaction = player = None
+        if probing:
+            player = stack.enter_context(_listening(machine, probing, options))
+        else:
+            recorder = None if options.vcd is None else stack.enter_context(_recording(machine, options.vcd))
+            on_reaction = stack.enter_context(_measuring(machine)) if options.coverage else None
         as_vectors = options.print == "vectors" if options.print else options.vectors is not None
-        simulator = Simulator(machine, as_vectors, expectation, recorder, on_reaction)
+        simulator = Simulator(machine, as_vectors, expectation, recorder, on_reaction, player)
         if inputs is None:
             simulator.play_typed()
         elif options.vectors is None:
@@ -86,11 +95,10 @@ def execute(options: Namespace) -> int:
     return 0 if simulator.is_clean else 1
 
 
-def _machine(options: Namespace) -> Machine:
+def _machine(options: Namespace) -> tuple[Machine, Probing | None]:
     """Native code is kept by the text of its sources, so that the next run need not even parse them."""
-    engine = options.engine or ("interpreter" if options.vcd or options.coverage else None)
-    kept = None
-    if engine in (None, *NATIVE_ENGINES) and options.vcd is None and options.model is None:
+    looks_inside, kept = options.vcd is not None or options.coverage, None
+    if options.engine in (None, *NATIVE_ENGINES) and not looks_inside and options.model is None:
         from esterel.simulate.native.code import KeptCode
 
         kept = KeptCode(
@@ -99,7 +107,7 @@ def _machine(options: Namespace) -> Machine:
             {name: value for name, value in vars(options).items() if name not in _OF_THE_RUN},
         )
         if (code := kept.find()) and (machine := _kept_machine(options, code)):
-            return machine
+            return machine, None
     models: Models = {}
     if options.model is not None:
         from esterel.simulate.models import ModelHost, read_models
@@ -112,10 +120,38 @@ def _machine(options: Namespace) -> Machine:
         if all(each.python_model is None for each in program.externs):
             raise UsageError(f"{options.model} has no class that is named after an extern module of the program")
         host = ModelHost(program, models, host)
-    machine = Machine(program, engine, options.level, host)
+    if looks_inside and options.model is None and (probed := _probed_machine(options, program, host)):
+        return probed
+    machine = Machine(program, options.engine or ("interpreter" if looks_inside else None), options.level, host)
     if kept and machine.code:
         kept.keep(machine.code)
-    return machine
+    return machine, None
+
+
+def _probed_machine(options: Namespace, program: Program, host: Host) -> tuple[Machine, Probing] | None:
+    """C that tells what happens inside it. For a short input the interpreter is quicker, and knows more of an error."""
+    from esterel.simulate.probes import Probing, can_be_drawn
+
+    engine, draws = options.engine, options.vcd is not None
+    cannot_be_shadowed = engine and (options.coverage or not isinstance(host, PythonHost))
+    if engine not in (None, "c", "c-eq") or not (cannot_be_shadowed or looks_long(_input_path(options))):
+        return None
+    if draws and not can_be_drawn(program) or program.types and isinstance(host, PythonHost):
+        return None
+    from esterel.simulate.native.code import compile_native
+    from esterel.toolchain import NoCompiler, find_compiler
+    from esterel.verify.coverage import coverage_points
+
+    marked = [s for point in coverage_points(program) for s in point.statements] if options.coverage else []
+    probing = Probing(program, list(dict.fromkeys(marked)), draws)
+    try:
+        find_compiler()
+        code = compile_native(program, engine or "c", options.level, "monitor" if engine else "refuse", probing)
+        return Machine(program, engine, options.level, host, code=code), probing
+    except (NoCompiler, ProgramError) as error:
+        if engine or isinstance(error, HostError):
+            raise
+        return None
 
 
 def _kept_machine(options: Namespace, code: NativeCode) -> Machine | None:
@@ -139,32 +175,57 @@ def _input_path(options: Namespace) -> str:
 
 
 @contextmanager
-def _recording(machine: Machine, options: Namespace) -> Iterator[Recorder]:
+def _recording(machine: Machine, path: str) -> Iterator[Recorder]:
     """Writes the waveform however the run ends: it is most wanted after an error."""
     from esterel.simulate.waveform import Recorder
 
-    texts = [_input_path(options), options.expect]
-    inputs = [*files_read(options), *filter(None, [options.model])]
-    inputs += ["/dev/stdin" if path == STANDARD_INPUT else path for path in texts if path]
-    _check_writable(options.vcd, inputs)
     recorder = Recorder(machine)
     try:
         yield recorder
     finally:
-        write_files({options.vcd: recorder.waveform.finish()})
+        write_files({path: recorder.waveform.finish()})
 
 
 @contextmanager
 def _measuring(machine: Machine) -> Iterator[Callable[[], None]]:
+    from esterel.simulate.interpreter import Interpreter
     from esterel.verify.coverage import Coverage
 
-    coverage = Coverage(machine)
-    yield coverage.note_instant
+    if not isinstance(engine := machine.engine, Interpreter):
+        raise UsageError(f"coverage needs the interpreter here, not the engine {machine.engine_name}")
+    coverage, engine.observing = Coverage(machine.program), True
+    yield lambda: coverage.started.update(engine.observation.executed)
     print(coverage, file=sys.stderr)
 
 
-def _check_writable(path: str, inputs: list[str]) -> None:
+@contextmanager
+def _listening(machine: Machine, probing: Probing, options: Namespace) -> Iterator[Player]:
+    """Does both of the above for a program with probes."""
+    from esterel.simulate.native.player import Player
+    from esterel.simulate.waveform import Waveform
+    from esterel.verify.coverage import Coverage
+
+    waveform = Waveform(machine.interface, with_locals=True) if probing.draws else None
+    player = Player(machine.program, machine.engine, probing, waveform)
+    try:
+        yield player
+        if options.coverage:
+            coverage = Coverage(machine.program)
+            coverage.started.update(player.reached())
+            print(coverage, file=sys.stderr)
+    finally:
+        if waveform:
+            changes = player.changes()
+            text = b"".join([encode(waveform.declarations()), *changes]) if changes else waveform.finish()
+            write_files({options.vcd: text})
+
+
+def _check_waveform_path(options: Namespace) -> None:
     """Refuses before the run, not after it."""
-    check_outputs([path], inputs)
-    if not (os.path.exists(path) or os.access(os.path.dirname(path) or os.curdir, os.W_OK)):
-        raise UsageError(f"cannot write {path}: it is not a file in a writable folder")
+    inputs = [*files_read(options), *filter(None, [options.model])]
+    inputs += [
+        "/dev/stdin" if path == STANDARD_INPUT else path for path in (_input_path(options), options.expect) if path
+    ]
+    check_outputs([options.vcd], inputs)
+    if not (os.path.exists(options.vcd) or os.access(os.path.dirname(options.vcd) or os.curdir, os.W_OK)):
+        raise UsageError(f"cannot write {options.vcd}: it is not a file in a writable folder")

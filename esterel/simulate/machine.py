@@ -200,10 +200,12 @@ class Machine:
         if self.program.launches:
             self.events = self._tasks.update(reaction, inputs)
             self._tasks.notify(self.events)
-        if not self.program.types and not self.program.named_types:
-            return reaction.outputs
+        return self.shown(reaction.outputs) if self.program.types or self.program.named_types else reaction.outputs
+
+    def shown(self, outputs: Mapping[str, Any]) -> dict[str, Any]:
+        """An engine's outputs as the user sees them."""
         signals = self.interface.outputs
-        return {name: self.interface.present(signals[name].type, value) for name, value in reaction.outputs.items()}
+        return {name: self.interface.present(signals[name].type, value) for name, value in outputs.items()}
 
     def batch(self, present: Any, values: Mapping[str, Any] | None = None) -> Batch:
         """Runs many instants without leaving native code.

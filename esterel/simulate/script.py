@@ -7,8 +7,12 @@ from __future__ import annotations
 
 import codecs
 import io
+import os
 import re
+import stat
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sized
+from contextlib import suppress
 from itertools import chain, repeat
 from typing import Any, BinaryIO, NamedTuple, Protocol, TypeVar, cast
 
@@ -17,7 +21,7 @@ from esterel.files import StrPath, as_text, encoding_advice, read_text
 from esterel.ir.kernel.terms import Program
 from esterel.ir.operators import Op, compute
 from esterel.ir.stimulus import Stimulus
-from esterel.ir.types import Kind
+from esterel.ir.types import BITWISE_KINDS, Kind
 from esterel.simulate.host import Host, PythonHost
 from esterel.simulate.interface import InputError, Interface, wrong_value
 from esterel.source import MAX_DIMENSIONS, Place, Source
@@ -28,6 +32,7 @@ MAX_REPETITIONS = 10**12  # of one `*`
 MAX_REPEAT_DEPTH = 100
 MAX_PARSED_INSTANTS = 2_000_000  # of a script that is held in memory
 BLOCK_BYTES = 1 << 16
+LONG_INPUT = 1 << 15  # bytes; a pipe holds twice as many
 QUOTED = r'"(?:[^"]++|"")*+"'
 
 
@@ -65,6 +70,25 @@ def open_text(path: str) -> TextFile:
         return TextFile(name, _blocks(name, open(source, "rb", buffering=0, closefd=source != 0)))  # noqa: SIM115
     except OSError as error:
         raise UsageError(f"cannot read {name}: {error.strerror}") from None
+
+
+def looks_long(path: str) -> bool:
+    """Is it a large file, a pipe that already holds much, or a script with a long repetition? It consumes nothing."""
+    source = 0 if path == STANDARD_INPUT else path
+    with suppress(OSError, ImportError):
+        status = os.stat(source)
+        if stat.S_ISREG(status.st_mode) and status.st_size < LONG_INPUT:
+            with open(source, "rb", buffering=0, closefd=source != 0) as file:
+                start, text = file.tell(), file.read()
+                file.seek(start)
+            return bool(re.search(rb"[0-9]{5}\s*\*", text))
+        if stat.S_ISFIFO(status.st_mode) and source == 0:
+            import fcntl
+            import termios
+
+            return int.from_bytes(fcntl.ioctl(0, termios.FIONREAD, bytes(4)), sys.byteorder) >= LONG_INPUT
+        return stat.S_ISREG(status.st_mode)
+    return False
 
 
 def _blocks(name: str, file: BinaryIO) -> Iterator[list[str]]:
@@ -398,7 +422,8 @@ def plain_value(interface: Interface, name: str, text: str | None) -> object:
         raise NotPlain
     if signal.type is None or text is None:
         return True
-    if text.isdigit() and len(text) < 20 and signal.type.is_whole and signal.type.low <= int(text) <= signal.type.high:
+    is_small_number = text.isdigit() and len(text) < 20 and signal.type.kind in BITWISE_KINDS
+    if is_small_number and signal.type.low <= int(text) <= signal.type.high:
         return int(text)  # by far the commonest
     if signal.type.kind is Kind.ABSTRACT:
         raise NotPlain

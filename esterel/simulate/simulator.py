@@ -2,6 +2,7 @@
 
 Any line can be read in full and run instant by instant, and every error is found that way. But a long file is mostly
 plain lines that come again and again. Their meaning is remembered, and a *runner* takes their instants many at a time.
+Once that has cost Python some time, the *player* takes over: native code that also reads and prints the plain lines.
 """
 
 from __future__ import annotations
@@ -17,7 +18,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from esterel.diagnostics import ProgramError
 from esterel.ir.kernel.terms import Program
-from esterel.ir.stimulus import Stimulus
+from esterel.ir.stimulus import Stimulus, format_stimulus
 from esterel.simulate import transcript, vectors
 from esterel.simulate.engine import ReactionError, classic_message
 from esterel.simulate.host import HostCrash, PythonHost
@@ -43,9 +44,14 @@ from esterel.simulate.transcript import Expectation, Mismatch, Outcome
 from esterel.source import Place
 
 if TYPE_CHECKING:
+    from esterel.simulate.native.player import LineForm, Player
     from esterel.simulate.waveform import Recorder
 
 LINES_AT_ONCE = 1024  # more would gain nothing, and be read in vain after each run-time error
+MOST_LINES_FOR_THE_PLAYER = 16 * LINES_AT_ONCE
+EFFORT_BEFORE_THE_PLAYER = 2_000  # instants that Python has read or run one by one
+REMEMBERED_PER_EFFORT = 5  # instants that a runner takes in the same time
+UNCHECKED_COST = 20  # instants that the player must run for each that it hands back, to be of use
 
 
 class _PlainLine(NamedTuple):
@@ -62,7 +68,10 @@ class _Stop(NamedTuple):
 
 
 class Simulator:
-    """Prints to standard output, and goes on after errors. `on_reaction` is called after each that the engine makes."""
+    """Prints to standard output, and goes on after errors. `on_reaction` is called after each that the engine makes.
+
+    A program with probes comes with its `player`, which follows them.
+    """
 
     def __init__(
         self,
@@ -71,6 +80,7 @@ class Simulator:
         expectation: Expectation | None = None,
         recorder: Recorder | None = None,
         on_reaction: Callable[[], None] | None = None,
+        player: Player | None = None,
     ) -> None:
         self.is_clean = True  # no error has been reported
         self._machine, self._program = machine, machine.program
@@ -83,7 +93,13 @@ class Simulator:
             self._format = transcript.outputs_formatter(self._program.outputs)
         self._host_may_print = type(machine.interface.host) is not PythonHost  # that of `run` is then empty
         self._runner: Runner | None = None
-        if not self._host_may_print:
+        self._listener = self._player = player
+        self._effort = 0.0
+        self._awaits_player = machine.engine_name in ("c", "c-eq") and not (recorder or on_reaction or player)
+        if self._program.launches or not _prints_in_order(machine):
+            self._player, self._awaits_player = None, False
+        self._credit = 100 * UNCHECKED_COST  # the player goes on while it has some
+        if not self._host_may_print and not player:
             self._runner = choose_runner(machine, self._outcome, is_observed=bool(recorder or on_reaction))
         self._prompt = transcript.prompt(self._program, within_command=False)
         self._has_relations = bool(self._program.exclusions or self._program.implications)
@@ -119,9 +135,16 @@ class Simulator:
 
     def _play_block(self, texts: list[str]) -> None:
         first, end = self._number, self._number + len(texts)
+        offered, stride = MOST_LINES_FOR_THE_PLAYER, 1  # each follows how far the player has lately got
         while self._number < end and not self._reader.has_ended:
             start = self._number - first
-            window = texts[start : start + LINES_AT_ONCE]
+            if self._reader.layout is not None and (player := self._ready_player()):
+                self._play_natively(player, texts[start : start + offered])
+                done = self._number - first - start
+                offered, stride = 4 * done + 16, 1 if done else min(2 * stride, LINES_AT_ONCE)
+                if done:
+                    continue
+            window = texts[start : start + (stride if self._player else LINES_AT_ONCE)]
             plain = self._leading_plain_lines(window)
             if not plain:
                 self._play_in_full(window[0])
@@ -129,6 +152,74 @@ class Simulator:
                 self._run_lines(self._runner, window, plain)
             else:
                 self._run_in_turn(window, plain)
+
+    def _ready_player(self) -> Player | None:
+        if self._awaits_player and self._effort >= EFFORT_BEFORE_THE_PLAYER:
+            from esterel.simulate.native.player import Player
+
+            self._awaits_player, self._player = False, Player(self._program, self._machine.engine)
+        return None if self._machine.stopped else self._player
+
+    def _play_natively(self, player: Player, texts: list[str]) -> None:
+        from esterel.simulate.native.player import LineForm
+
+        reader, number = self._reader, self._number
+        cells = reader.cells if isinstance(reader, vectors.VectorReader) else None
+
+        def place(line: int, instant: int) -> Place:
+            self._number = number + line
+            return self._place_of(texts[line], instant)
+
+        form = LineForm.ROWS if cells else LineForm.ECHOED_COMMANDS if self._echoes else LineForm.COMMANDS
+        line, over = self._let_play(player, texts, form, cells, place)
+        self._number = number + line
+        if over:
+            self._play_in_full(texts[line], done=over)
+
+    def _let_play(
+        self,
+        player: Player,
+        texts: list[str],
+        form: LineForm,
+        cells: vectors.CellLayout | None,
+        place: Callable[[int, int], Place],
+    ) -> tuple[int, int]:
+        """Gives the lines that are over, and the instants of the next that are."""
+        from esterel.simulate.native.player import Halt
+
+        expectation, line, instant = self._expectation, 0, -1
+        printed = vectors.CellLayout([*self._program.outputs] or [None], "", ".") if self._prints_vectors else None
+        while True:
+            player.arrange(
+                self._prompt, self._host_may_print, cells, printed, expectation.cells if expectation else None
+            )
+            if self._host_may_print:
+                sys.stdout.flush()
+            try:
+                halt = player.play(texts[line:], form, instant, expectation.upcoming() if expectation else None)
+            except HostCrash as error:
+                _relate(error, place(line + player.position.line, player.position.instant), "in the reaction to this")
+                raise
+            line, instant = line + player.position.line, player.position.instant
+            if expectation:
+                expectation.pass_over(player.played)
+            self._credit += player.played - UNCHECKED_COST * (halt is Halt.UNCHECKED)
+            if halt in (Halt.PLAYED, Halt.NOT_PLAIN):
+                return line, 0
+            if halt is Halt.FAILED:
+                self._machine.stopped, engine = True, player.engine
+                failure = ReactionError(engine.failure(engine.library.context.status))
+                _relate(failure, place(line, instant), "in the reaction to this")
+                self._report(failure)
+                return line, instant + 1
+            if halt is Halt.UNCHECKED:
+                self._check(
+                    Outcome(self._machine.shown(player.engine.present_outputs()), ""), partial(place, line, instant)
+                )
+                instant += 1
+                if self._credit < 0:  # the recording is spelled in another way
+                    self._player = None
+                    return line, instant
 
     def _leading_plain_lines(self, texts: list[str]) -> list[Any]:
         if (layout := self._reader.layout) is None or self._machine.stopped:
@@ -147,6 +238,7 @@ class Simulator:
             return None
         if self._has_relations and any(map(self._machine.interface.broken_relation, instants)):
             return None
+        self._effort += len(instants)
         echo = f"{self._prompt}{text}\n" if self._echoes else ""
         return _PlainLine(echo, list(map(self._runner.prepare if self._runner else Stimulus, instants)))
 
@@ -177,10 +269,14 @@ class Simulator:
         """Each plain instant in it is like a line without an echo."""
         runner, commands = self._runner, repetition.played()
         plain = {id(command): self._as_plain(command) for command in repetition.written()}
+        texts: dict[int, str] = {}
         while some := list(islice(commands, LINES_AT_ONCE)):
             while some:
                 stop = _Stop(0, 0, None)
-                if runner and not runner.has_given_up and not self._machine.stopped:
+                if player := self._ready_player():
+                    texts = texts or {id(command): self._as_line(command) for command in repetition.written()}
+                    del some[: self._repeat_natively(player, some, texts)]
+                elif runner and not runner.has_given_up and not self._machine.stopped:
                     lines: list[Any] = list(takewhile(bool, map(plain.__getitem__, map(id, some))))
                     stop = self._run_together(runner, lines)
                 if stop.problem:
@@ -188,6 +284,23 @@ class Simulator:
                 if stop.line < len(some):
                     self._obey(some[stop.line])
                 del some[: stop.line + 1]
+
+    def _repeat_natively(self, player: Player, commands: list[Instant | Reset], texts: dict[int, str]) -> int:
+        """Gives how many of the commands are over."""
+        from esterel.simulate.native.player import LineForm
+
+        lines = list(takewhile(bool, map(texts.__getitem__, map(id, commands))))
+        return (
+            sum(self._let_play(player, lines, LineForm.COMMANDS, None, lambda n, _: commands[n].place)) if lines else 0
+        )
+
+    def _as_line(self, command: Instant | Reset) -> str:
+        """Empty unless it is an instant that calls for nothing but a reaction."""
+        with suppress(NotPlain):
+            if isinstance(command, Instant) and not any(item.results for item in command.items):
+                inputs = {item.name: self._convert(item.name, item.value) for item in command.items}
+                return format_stimulus(self._program, Stimulus(inputs)) * (len(inputs) == len(command.items))
+        return ""
 
     def _as_plain(self, command: Instant | Reset) -> _PlainLine | None:
         with suppress(ScriptError):
@@ -199,6 +312,7 @@ class Simulator:
         """Stops before an instant that fails, or after one that differs from the recording."""
         instants = list(chain.from_iterable(map(attrgetter("instants"), lines)))
         outcomes, problem = runner.run(instants), None
+        self._effort += len(instants) / REMEMBERED_PER_EFFORT
         if self._expectation:
             checked = self._expectation.count
             try:
@@ -230,6 +344,8 @@ class Simulator:
             print(vectors.RESET if self._prints_vectors else transcript.format_reset(self._program))
             if self._recorder:
                 self._recorder.reset()
+            if self._listener:
+                self._listener.note_reset()
         else:
             self._react(command, lambda: command.place)
 
@@ -240,6 +356,7 @@ class Simulator:
 
     def _try_instant(self, given: Instant | Stimulus, place: Callable[[], Place]) -> ScriptError | ReactionError | None:
         machine, step = self._machine, Stimulus({})
+        self._effort += 1
         if self._host_may_print:
             sys.stdout.flush()
         try:
@@ -251,6 +368,8 @@ class Simulator:
         except (ReactionError, HostCrash) as error:
             if self._recorder:
                 self._recorder.waveform.add_frames([self._recorder.frame(step, {})])
+            if self._listener and machine.stopped:
+                self._listener.note_instant(has_failed=True)
             _relate(error, place(), "in the reaction to this")
             if isinstance(error, HostCrash):
                 raise
@@ -258,12 +377,15 @@ class Simulator:
         sys.stdout.write(outcome.text)
         if self._recorder:
             self._recorder.waveform.add_frames([outcome.frame])
+        self._check(outcome, place)
+        return None
+
+    def _check(self, outcome: Outcome, place: Callable[[], Place]) -> None:
         if self._expectation:
             try:
                 self._expectation.check([outcome])
             except Mismatch as error:
                 raise _with_cause(error, place()) from None
-        return None
 
     def _outcome(self, step: Stimulus, outputs: dict[str, Any]) -> Outcome:
         """Of the instant that the engine has just run."""
@@ -272,12 +394,24 @@ class Simulator:
             text += transcript.format_events(self._machine.events) + "\n"
         if self._on_reaction:
             self._on_reaction()
+        if self._listener:
+            self._listener.note_instant(has_failed=False)
         return Outcome(outputs, text, self._recorder.frame(step, outputs) if self._recorder else ())
 
     def _report(self, problem: ScriptError | ReactionError | Stopped) -> None:
         self.is_clean = False
         sys.stdout.flush()
         _report(problem, self._program)
+
+
+def _prints_in_order(machine: Machine) -> bool:
+    """Would the player? Beside a host in C it writes to the descriptor that they share."""
+    host = machine.interface.host
+    if type(host) is PythonHost:
+        return True
+    with suppress(OSError):
+        return getattr(host, "runs_apart", False) and sys.stdout.fileno() == 1
+    return False
 
 
 def _interleaved(lines: list[_PlainLine], outcomes: list[Outcome]) -> str:

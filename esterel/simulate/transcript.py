@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import chain, dropwhile
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import dropwhile
 from typing import Any, NamedTuple
 
 from esterel.diagnostics import Diagnostic, ProgramError
-from esterel.files import encoding_advice
+from esterel.files import encode, encoding_advice
 from esterel.ir.kernel.data import Signal
 from esterel.ir.kernel.terms import Program
 from esterel.ir.stimulus import ROUNDED, format_value
@@ -18,7 +18,7 @@ from esterel.simulate.host import convert
 from esterel.simulate.interface import parse_value
 from esterel.simulate.machine import EVENTS, Machine, Task
 from esterel.simulate.script import QUOTED, Instant, Line, Memo, NotPlain, ScriptError, TextFile, unquote
-from esterel.simulate.vectors import VectorColumns, VectorReader, is_remark, opens_vectors
+from esterel.simulate.vectors import CellLayout, VectorColumns, VectorReader, is_remark, opens_vectors
 from esterel.source import Place
 from esterel.support.record import record
 
@@ -86,7 +86,8 @@ ROUNDING_ERROR = 5.000001e-7  # half of the last digit that a transcript shows
 _OUTPUTS = re.compile(r'(?:[^%"]*;)?\s*--- Output:')  # v5 prints it straight after a last line that has no newline
 _OUTPUT = re.compile(rf'\s*+(?P<name>[\w\[\].]++)(?:\((?P<value>{QUOTED}|[^()"]*+)\))?')
 _CLOSING = re.compile(r"\)(?:\s*+$|\s++(?P<next>[\w\[\].]++))")
-_EVENT = re.compile(r"\s*--- (Started|Suspended|Killed):")
+_EVENT_TITLE = re.compile("--- (Started|Suspended|Killed):")
+_EVENT = re.compile(rf"\s*{_EVENT_TITLE.pattern}")
 _TASK = re.compile(r"\s*(\w+) \(.*\) return (\S+)\s*$")
 
 
@@ -107,6 +108,28 @@ class _Expected(NamedTuple):
     text: str
 
 
+class _Lines:
+    """Those of a recording, with their numbers."""
+
+    def __init__(self, file: TextFile) -> None:
+        self._blocks = iter(file.blocks)
+        self.block: list[str] = []
+        self.first = 1  # the number of the block's first line
+        self.index = 0  # of the next line in it
+
+    def __iter__(self) -> _Lines:
+        return self
+
+    def __next__(self) -> tuple[int, str]:
+        while self.index == len(self.block):
+            self.block, self.first, self.index = next(self._blocks), self.first + self.index, 0
+        self.index += 1
+        return self.first + self.index - 1, self.block[self.index - 1]
+
+    def unread(self) -> None:
+        self.index -= 1
+
+
 class Expectation:
     """Holds the reactions of a run, one after the other, to a recording."""
 
@@ -116,17 +139,47 @@ class Expectation:
         outputs = self._signals = self._compared = machine.interface.outputs
         self._tolerance = tolerance
         self.count = 0  # the reactions that have been checked, with one that differs
-        lines = dropwhile(
-            lambda line: is_remark(Line(name, *line)), enumerate(chain.from_iterable(recording.blocks), 1)
-        )
-        first = next(lines, (1, ""))
-        self._last = _Expected({}, {}, *first)
-        if opens_vectors(Line(name, *first), outputs):
+        self._lines = lines = _Lines(recording)
+        first = next(dropwhile(lambda line: is_remark(Line(name, *line)), lines), None)
+        if first:
+            lines.unread()
+        self._last = _Expected({}, {}, *first or (1, ""))
+        self._rows: VectorReader | None = None
+        self._upcoming: Sequence[int] = ()  # indices in the block of lines
+        if first and opens_vectors(Line(name, *first), outputs):
             columns = VectorColumns(Line(name, *first), outputs, "output").columns
             self._compared = {signal.name: signal for signal in columns if signal}
-            self._expected = _from_vectors(name, chain([first], lines), outputs)
+            self._rows = VectorReader(outputs, "output")
+            self._expected = _from_vectors(name, lines, self._rows)
         else:
-            self._expected = _from_transcript(name, chain([first], lines), outputs)
+            self._expected = _from_transcript(name, lines, outputs)
+
+    @property
+    def cells(self) -> CellLayout | None:
+        return self._rows.cells if self._rows else None
+
+    def upcoming(self) -> bytes:
+        """Some lines for the next reactions. One that is spelled just like its line, by `cells`, agrees with it."""
+        block, start, cells = self._lines.block, self._lines.index, self.cells
+        has_reals = any(
+            signal.type and (signal.type.is_real or signal.type.fields) for signal in self._compared.values()
+        )
+        if self._rows:
+            is_usual = cells and {*self._compared.values()} == {*filter(None, cells.columns)}
+            is_safe = cells and is_usual and (cells.decimal_mark == "." or not has_reals)
+            self._upcoming = range(start, len(block)) if is_safe else ()
+        elif has_reals and self._tolerance is not None or _EVENT_TITLE.search("\n".join(block[start:])):
+            self._upcoming = ()
+        else:  # tasks may follow the last
+            self._upcoming = [n for n, text in enumerate(block[start:], start) if "--- Output:" in text][:-1]
+        return encode("\n".join([*map(block.__getitem__, self._upcoming), ""]))
+
+    def pass_over(self, count: int) -> None:
+        """So many of the `upcoming` lines have agreed."""
+        if count:
+            lines, index = self._lines, self._upcoming[count - 1]
+            self._last, lines.index = _Expected({}, {}, lines.first + index, lines.block[index]), index + 1
+            self.count += count
 
     def _place(self, expected: _Expected) -> Place:
         return Place(Line(self._name, expected.number, expected.text), 0, len(expected.text))
@@ -199,8 +252,7 @@ def _listed(event: str, tasks: list[str]) -> str:
     return f"{' and '.join(tasks) or 'no task'} {event.lower()}"
 
 
-def _from_vectors(name: str, lines: Iterable[tuple[int, str]], outputs: Mapping[str, Signal]) -> Iterator[_Expected]:
-    reader = VectorReader(outputs, "output")
+def _from_vectors(name: str, lines: _Lines, reader: VectorReader) -> Iterator[_Expected]:
     plain_rows: Memo[str, Any] = Memo(lambda text: reader.read_plain(text)[0])
     layout = None
     for number, text in lines:
@@ -220,8 +272,8 @@ def _from_vectors(name: str, lines: Iterable[tuple[int, str]], outputs: Mapping[
             plain_rows.clear()
 
 
-def _from_transcript(name: str, lines: Iterable[tuple[int, str]], signals: Mapping[str, Signal]) -> Iterator[_Expected]:
-    """Lines of no known form, such as the echo of the script, are passed over."""
+def _from_transcript(name: str, lines: _Lines, signals: Mapping[str, Signal]) -> Iterator[_Expected]:
+    """Lines of no known form, such as the echo of the script, are passed over. No line is held while it yields."""
 
     def outputs_of(text: str) -> _Outputs | Mismatch | None:
         opening = _OUTPUTS.match(text)
@@ -234,7 +286,10 @@ def _from_transcript(name: str, lines: Iterable[tuple[int, str]], signals: Mappi
     for number, text in lines:
         if "--- Output:" in text and (outputs := known[text]) is not None:
             if current:
+                lines.unread()
                 yield current
+                current = tasks = None
+                continue
             if isinstance(outputs, Mismatch):
                 raise outputs
             current, tasks = _Expected(outputs, {}, number, text), None

@@ -57,6 +57,14 @@ class _Field(NamedTuple):
     place: Place
 
 
+class CellLayout(NamedTuple):
+    """How the plain rows of a table are written."""
+
+    columns: list[Signal | None]  # None stands for `tick`
+    delimiter: str  # empty for any number of blanks
+    decimal_mark: str
+
+
 def is_remark(line: Line) -> bool:
     """`sep=;` is how some programs announce their delimiter."""
     return line.text.lstrip()[:1] in ("", "%") or bool(re.fullmatch("sep=.", line.text))
@@ -90,6 +98,10 @@ class VectorReader:
     @property
     def layout(self) -> object:
         return (self.table, self.table.decimal_mark) if self.table and not self._gap else None
+
+    @property
+    def cells(self) -> CellLayout | None:
+        return self.table.cells if self.table and self.layout else None
 
     def read_plain(self, text: str) -> list[dict[str, object]]:
         assert self.table
@@ -161,6 +173,12 @@ class VectorColumns:
         if not self._delimiter and not self._allows_free_layout:  # in a lone column, a comma belongs to the cell
             self._delimiter = "\t" if self.is_bare_column else " "
         self.decimal_mark = "," if self._delimiter == ";" else "."  # until a number shows which the file uses
+
+    @property
+    def cells(self) -> CellLayout:
+        """A comma is a decimal mark in a plain row only where it cannot be taken for a delimiter."""
+        is_clear = self.decimal_mark == "." or self._delimiter in (";", "\t")
+        return CellLayout(self.columns, self._delimiter, self.decimal_mark if is_clear else "\0")
 
     def skips(self, line: Line) -> bool:
         if not line.text.strip():

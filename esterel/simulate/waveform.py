@@ -28,6 +28,7 @@ from esterel.simulate.interface import Interface
 from esterel.simulate.interpreter import Interpreter
 from esterel.simulate.interpreter.state import Observation
 from esterel.simulate.machine import Machine
+from esterel.simulate.probes import is_scope, shown_signals
 from esterel.simulate.script import Memo
 from esterel.source import Instance
 from esterel.support.names import Names
@@ -57,10 +58,10 @@ class Waveform:
             parent = self._scopes[instance.place.instance]
             self._scopes[instance] = (*parent, self._unique(parent, instance.label or instance.module))
         printable = {signal.type for signal in program.outputs}  # the host may have no text for other abstract types
-        self._signals = signals = [*program.interface, *(_local_signals(program) if with_locals else ())]
+        scopes = list(filter(is_scope, k.statements(program.body))) if with_locals else []
+        self._signals = signals = [*program.interface, *(one for s in scopes for one in shown_signals(s))]
         self._statuses = {s: self._register(s, s.name, "wire", 1) for s in signals if _has_status(s)}
-        stops = [s for s in k.statements(program.body) if isinstance(s, k.Stop) and s.name] if with_locals else []
-        self._stops = stops
+        self._stops = stops = [s for s in scopes if isinstance(s, k.Stop)]
         labels = {s: self._declare(self._scopes[s.place.instance], s.name, "wire", 1) for s in stops}
         self._values = {
             s: [
@@ -166,17 +167,45 @@ class Waveform:
         forgotten = (*[None] * len(self._wires), *self._unknown.values())
         self._shown, changes = self._changed(self._shown + self._changed(forgotten + frame)[0])
         self._is_reset = False
-        return f"1{self._reset.ident}\n{changes}"
+        return self.reset_line + changes
+
+    # For runtime/player/probes.c, which writes the same lines
+
+    def wire_line(self, owner: Signal | k.Statement) -> str:
+        """What follows the status, if it has one."""
+        return self._wires[owner]["x"][1:] + "\n" if owner in self._wires else ""
+
+    def value_lines(self, signal: Signal) -> tuple[list[str], str]:
+        """What follows the value of each leaf, and all the lines of an undefined value."""
+        if signal not in self._values:
+            return [], ""
+        lines = self._unknown[signal].split("\n")
+        return [line[max(1, line.find(" ")) :] + "\n" for line in lines], self._unknown[signal] + "\n"
+
+    @property
+    def reset_line(self) -> str:
+        return f"1{self._reset.ident}\n"
+
+    def most_bytes_of_an_instant(self) -> int:
+        """A byte of a text may take three. No line has more than a hundred beside its value."""
+        total = 100 * (len(self._wires) + 1)
+        for parts in self._values.values():
+            for (_, type_, _), _ in parts:
+                texts = [len(name) for name, _ in type_.enumerators] + [self._interface.program.string_capacity]
+                total += 100 + max(type_.width, 3 * max(texts))
+        return total
+
+    def declarations(self) -> str:
+        """pyvcd writes them, and spells each value."""
+        self._writer.close()
+        return "".join(self._header.getvalue().partition("$enddefinitions $end\n")[:2])
 
     def finish(self) -> str:
-        """pyvcd writes the declarations, and spells each value."""
-        self._writer.close()
-        declarations = "".join(self._header.getvalue().partition("$enddefinitions $end\n")[:2])
         first = "".join(f"{line}\n" for line in self._first)
         last = f"#{self._time}\n" * (self._time > 0) + (
             self._after_reset((None,) * len(self._shown)) if self._is_reset else ""
         )
-        return "".join([declarations, f"#0\n$dumpvars\n{first}$end\n", *self._parts, last])
+        return "".join([self.declarations(), f"#0\n$dumpvars\n{first}$end\n", *self._parts, last])
 
 
 class Recorder:
@@ -206,11 +235,6 @@ class Recorder:
             with suppress(ReactionError):
                 self._shadow.react(*step)
         return self.waveform.frame(step.inputs, outputs, self._observer.observation if self._observer else None)
-
-
-def _local_signals(program: k.Program) -> Iterable[Signal]:
-    declarations = (s for s in k.statements(program.body) if isinstance(s, k.DeclareSignals))
-    return (signal for declaration in declarations for signal in declaration.signals if not signal.hidden)
 
 
 def _has_status(signal: Signal) -> bool:

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from esterel.diagnostics import UsageError, nearest
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.conditions import Present, atoms
 from esterel.ir.kernel.data import Role, Signal, Value
-from esterel.ir.stimulus import Stimulus
 from esterel.ir.types import Type
 from esterel.simulate.host import Host
 from esterel.simulate.interpreter import Interpreter
@@ -99,33 +98,19 @@ def summary(points: Sequence[Point], covered: Container[Point]) -> str:
 
 
 class Coverage:
-    """Watches a machine that runs on the interpreter. An instant that ends in an error covers nothing."""
+    """Whoever runs the program adds the statements that have `started`, in each instant that has no error."""
 
-    def __init__(self, machine: Machine) -> None:
-        if not isinstance(machine.engine, Interpreter):
-            raise UsageError(f"coverage needs the interpreter, not the engine {machine.engine_name}")
-        self._interpreter = machine.engine
-        self._interpreter.observing = True
-        self._points = coverage_points(machine.program)
-        self._started: set[k.Statement] = set()
-
-    def reset(self) -> None:
-        """Coverage adds up over resets."""
-
-    def reaction(self, step: Stimulus, outputs: Mapping[str, object] | None, place: Place) -> None:
-        if outputs is not None:
-            self.note_instant()
-
-    def note_instant(self) -> None:
-        self._started.update(self._interpreter.observation.executed)
+    def __init__(self, program: k.Program) -> None:
+        self._points = coverage_points(program)
+        self.started: set[k.Statement] = set()
 
     @property
     def covered(self) -> list[Point]:
-        return [point for point in self._points if not self._started.isdisjoint(point.statements)]
+        return [point for point in self._points if not self.started.isdisjoint(point.statements)]
 
     @property
     def missed(self) -> list[Point]:
-        return [point for point in self._points if self._started.isdisjoint(point.statements)]
+        return [point for point in self._points if self.started.isdisjoint(point.statements)]
 
     def __str__(self) -> str:
         lines = [f"not covered: {point}" for point in self.missed]
@@ -134,12 +119,14 @@ class Coverage:
 
 def measure(program: k.Program, script: str, host: Host) -> Coverage:
     machine = Machine(program, "interpreter", host=host)
-    coverage = Coverage(machine)
+    coverage, interpreter = Coverage(program), machine.engine
+    assert isinstance(interpreter, Interpreter)
+    interpreter.observing = True
     for episode in parse_script(script, program, host=host):
         machine.reset()
         for step in episode:
             machine.step(*step)
-            coverage.note_instant()
+            coverage.started.update(interpreter.observation.executed)
     return coverage
 
 
@@ -259,25 +246,9 @@ class Probes:
             return self._program
         images: dict[k.Statement, k.Statement] = {}
         for s in reversed(list(k.statements(self._program.body))):
-            image = _with_children(s, [images.pop(child) for child in k.children(s)])
+            image = k.with_children(s, images.pop)
             image = self._with_copies(image) if isinstance(image, k.DeclareSignals) else self._replaced.get(s, image)
             marks = [k.Emit(s.place, probe) for probe in self._before.get(s, ())]
             images[s] = k.Sequence(s.place, (*marks, image)) if marks else image
         body = images[self._program.body]
         return replace(self._program, body=body, interface=(*self._program.interface, *self._outputs))
-
-
-def _with_children(s: k.Statement, children: list[k.Statement]) -> k.Statement:
-    match s:
-        case k.Sequence():
-            return replace(s, parts=tuple(children))
-        case k.Parallel():
-            return replace(s, branches=tuple(children))
-        case k.If():
-            return replace(s, then=children[0], otherwise=children[1])
-        case k.Trap():
-            return replace(s, body=children[0], handler=children[1])
-        case k.Abort() | k.WeakAbort():
-            cases = [replace(case, handler=handler) for case, handler in zip(s.cases, children[1:], strict=True)]
-            return replace(s, body=children[0], cases=tuple(cases))
-    return replace(s, body=children[0]) if children else s

@@ -69,6 +69,7 @@ def test_plain_lines_give_what_full_reading_gives(command, folder, monkeypatch, 
     monkeypatch.setattr(script, "BLOCK_BYTES", chance.choice([7, 1 << 16]))
     monkeypatch.setattr(script.Memo, "MAX_WEIGHT", chance.choice([500, 1 << 20]))
     monkeypatch.setattr(runners, "MAX_REMEMBERED_WEIGHT", chance.choice([5_000, 1 << 20]))
+    monkeypatch.setattr(simulator, "EFFORT_BEFORE_THE_PLAYER", [0, 30, 10**6][seed % 3])
     line = f"run m.strl --{kind} in.txt {options}"
     recording = command(line, m_strl=MIXED, in_txt=chance.choice(["\n", "\r\n"]).join(generate(chance))).out.split("\n")
     assert len(recording) > 20
@@ -79,6 +80,7 @@ def test_plain_lines_give_what_full_reading_gives(command, folder, monkeypatch, 
         return runs, [path.read_text() for path in folder.glob("*.vcd")]
 
     quick = results()
+    monkeypatch.setattr(simulator, "EFFORT_BEFORE_THE_PLAYER", 10**6)
     monkeypatch.setattr(script.ScriptParser, "read_plain", refuse)
     monkeypatch.setattr(vectors.VectorReader, "read_plain", refuse)
     assert quick == results()

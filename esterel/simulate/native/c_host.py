@@ -222,6 +222,8 @@ class CHost(LinkedHost):
     the `deadline`, by `time.monotonic`, raises HostTimeout. A `table` spares it the program's body.
     """
 
+    runs_apart = True  # in a process of its own, with the same standard output
+
     def __init__(
         self,
         program: Program,

@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from esterel import toolchain
-from esterel.backends.ffi import OWN_HEADER, Binding, HostTable
+from esterel.backends.ffi import OWN_HEADER, Binding, HostTable, probe_macros
 from esterel.diagnostics import UsageError
 from esterel.elaborate.search import PATH_VARIABLE
 from esterel.files import read_text
@@ -24,6 +24,7 @@ from esterel.support.recursion import depth_of
 
 if TYPE_CHECKING:
     from esterel.passes.causality.levelise import Unproved
+    from esterel.simulate.probes import Probing
 
 MAX_KEPT_DEPTH = 500  # `pickle` recurses in C
 
@@ -46,7 +47,10 @@ class NativeCode(NamedTuple):
         return self.target != "llvm" or isinstance(host, PythonHost) and program.string_capacity == self.string_capacity
 
 
-def compile_native(program: Program, target: str, level: str, unproved: Unproved) -> NativeCode:
+def compile_native(
+    program: Program, target: str, level: str, unproved: Unproved, probing: Probing | None = None
+) -> NativeCode:
+    """Probes are only for C, and need a player."""
     from esterel.pipeline import build_routine, compile_c
 
     table = HostTable(program, whole=program.needs_host)
@@ -57,8 +61,10 @@ def compile_native(program: Program, target: str, level: str, unproved: Unproved
         module = EngineLlvm(program, routine, table)
         source, failures = module.source, list(module.storage.failures)
     else:
-        c = compile_c(program, target, level, reentrant=True, latched_sensors=True, base=OWN_HEADER, unproved=unproved)
+        probed = probing.probed if probing else program
+        c = compile_c(probed, target, level, reentrant=True, latched_sensors=True, base=OWN_HEADER, unproved=unproved)
         source, failures = Binding(c, OWN_HEADER).library(), c.failures
+        source = probe_macros(probing.procedures.values()) + source if probing else source
     return NativeCode(program, target, source, table, failures, program.string_capacity)
 
 

@@ -92,7 +92,7 @@ class NativeEngine:
         status = library.perform(native.STEP)
         if status < 0:
             raise ReactionError(self.failure(status))
-        reaction = Reaction(self._present_outputs(), status > 0)
+        reaction = Reaction(self.present_outputs(), status > 0)
         return self._report_tasks(reaction) if self._returns else reaction
 
     def pack(self, inputs: Inputs) -> bytes:
@@ -134,7 +134,7 @@ class NativeEngine:
             answers += [data[start:end] for start, end in pairwise(offsets)]
         return answers
 
-    def _present_outputs(self) -> dict[str, Any]:
+    def present_outputs(self) -> dict[str, Any]:
         outputs = {}
         for number, word in enumerate(self._emitted):
             while word:

@@ -68,6 +68,11 @@ def size_in_c(type_: Type) -> int:
     return _element(type_.element or type_).size * (type_.length or 1)
 
 
+def offsets_in_c(type_: Type) -> dict[int, int]:
+    """The byte at which each leaf begins, by its first bit in the number that engines hold."""
+    return {part.bit: part.byte for part in _layout(type_).parts}
+
+
 def to_bytes(type_: Type, value: Any) -> bytearray:
     element = type_.element or type_
     layout, data = _element(element), bytearray(size_in_c(type_))

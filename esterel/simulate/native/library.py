@@ -32,7 +32,8 @@ CData = Any  # a pointer, an array or a structure of cffi's
 # The constants of runtime/slots.h and runtime/engine.h.
 STARTED, SUSPENDED, KILLED = 1, 2, 4
 MACHINE_SIZE, STATE_SIZE, RESTART, STEP, TASK, SET_RESULTS, HOST, CHECK_BATCH, RUN_BATCH, PLAY = range(10)
-_MAP, _LOAD, _MEASURE, _COPY = range(10, 14)
+DESCRIBE, ARRANGE, PLAY_TEXT, RECORD_INSTANT, RECORD_RESET, RECORD_END = range(10, 16)
+_MAP, _LOAD, _MEASURE, _COPY = range(16, 20)
 ANSWER_SLOTS = 1 << 16
 _EXPORTS = """
 long long esterel_perform(esterel_context *context, int command, long long number);
@@ -89,10 +90,15 @@ class LoadedLibrary:
 
         self._callback = self.context.python = self.ffi.callback("void(int, esterel_slot *)", answer)
 
-    def attach(self, member: str, element: str, count: int) -> CData:
-        """A new array of zeros, to which this member of the context points."""
+    def load_player(self, image: bytes) -> None:
+        """A copy of its own, for the commands that the library hands on."""
+        self._player = toolchain.load(self.ffi, image)
+        self.context.player = self._player.esterel_perform
+
+    def attach(self, member: str, element: str, count: int, owner: CData = None) -> CData:
+        """A new array of zeros, to which this member of the context, or of a part of it, points."""
         array = self.ffi.new(f"{element}[]", count)
-        setattr(self.context, member, array)
+        setattr(self.context if owner is None else owner, member, array)
         return array
 
     def lend(self, buffer: Any) -> CData:
@@ -195,11 +201,14 @@ class Worker(LoadedLibrary):
         self._used: int = self.ffi.sizeof("esterel_channel")
         self._attached = self._used
 
-    def load(self, image: bytes) -> None:
+    def load_player(self, image: bytes) -> None:
+        self.load(image, is_player=True)
+
+    def load(self, image: bytes, is_player: bool = False) -> None:
         """Later commands go to a new copy of the library, with its own variables."""
         with toolchain.workspace() as folder:
             self._channel.source = self.lend(os.fsencode(toolchain.write(folder, "host.so", image)) + b"\0")
-            if complaint := self.perform(_LOAD):
+            if complaint := self.perform(_LOAD, is_player):
                 reason = os.fsdecode(self.read(self.ffi.cast("void *", complaint))).replace(folder + os.sep, "")
                 raise HostError(f"the host's C cannot be loaded: {reason}")
 
@@ -217,12 +226,12 @@ class Worker(LoadedLibrary):
             self._address = self.perform(_MAP, len(self._memory))
         return start
 
-    def attach(self, member: str, element: str, count: int) -> CData:
+    def attach(self, member: str, element: str, count: int, owner: CData = None) -> CData:
         self.release()
         start = self._reserve(size := count * self.ffi.sizeof(element))
         self._attached = end = start + size
         self._memory[start:end] = bytes(size)
-        setattr(self.context, member, self.ffi.cast("void *", self._address + start))
+        setattr(self.context if owner is None else owner, member, self.ffi.cast("void *", self._address + start))
         return self.ffi.cast(f"{element} *", self._mappings[-1] + start)[0:count]
 
     def lend(self, buffer: Any) -> CData:
