@@ -16,6 +16,7 @@ StrPath = str | os.PathLike[str]
 
 MAX_FILE_BYTES = 64 << 20
 SOURCE_SUFFIX = ".strl"
+PATH_VARIABLE = "ESTEREL_PATH"  # of the environment: more folders in which units are looked for
 
 # What tells a generated file from one that somebody wrote: a line that begins in one of these ways.
 _GENERATED_LINES = (

@@ -8,12 +8,12 @@ from __future__ import annotations
 
 import hashlib
 import io
+import marshal
 import os
-import platform
+import re
 import shlex
 import shutil
 import stat
-import subprocess
 import sys
 import tempfile
 import time
@@ -23,7 +23,7 @@ from functools import cache, lru_cache
 from typing import Any
 
 from esterel.diagnostics import UsageError
-from esterel.files import encode, runtime_text
+from esterel.files import decode, encode, read_text, runtime_text
 
 # Hidden symbols keep a function called `step` or `index` from being bound to the C library's.
 FLAGS = ("-fPIC", "-fvisibility=hidden", "-ffp-contract=off")
@@ -32,7 +32,10 @@ SHOWN_LINES = 20  # of the compiler's complaints
 MAX_CACHE_BYTES = 256 << 20
 MAX_CACHE_FILES = 2000
 ABANDONED_AFTER = 24 * 3600  # seconds, for the workspace of a run that was killed
+SETTLED_NANOSECONDS = 2 * 10**9  # a file that changed so lately could change again within one tick of its clock
 _CHECKSUM_BYTES = 32
+_INCLUDE_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "SDKROOT")
+_SYSTEM_FOLDERS = ("/usr/local/include",)  # searched before the folders of the system's own headers
 
 
 class NoCompiler(UsageError):
@@ -79,6 +82,8 @@ class Compiler:
 
     def run(self, *arguments: str) -> bytes:
         """Gives the output file."""
+        import subprocess
+
         output, environment = os.path.join(self.folder, "esterel-output.bin"), os.environ | {"LC_ALL": "C"}
         command = [*self.command, *arguments, "-o", output]
         try:
@@ -91,11 +96,59 @@ class Compiler:
         with open(output, "rb") as file:
             return file.read()
 
+    def _identity(self) -> str:
+        binary = os.stat(self.command[0])
+        return repr((self.command, _machine(), binary.st_size, binary.st_mtime_ns))
+
     def cached(self, inputs: Iterable[str | bytes], suffix: str, make: Callable[[], bytes]) -> bytes:
         """Like `cached`, for what also depends on this compiler and its flags."""
-        binary = os.stat(self.command[0])
-        identity = repr((self.command, platform.machine(), binary.st_size, binary.st_mtime_ns))
-        return cached([identity, *inputs], suffix, make)
+        return cached([self._identity(), *inputs], suffix, make)
+
+    def preprocessed(self, path: str) -> str:
+        """With its definitions of macros. It is kept for as long as the files that were read are unchanged, and so are
+        the folders in which another could come to hide one of them."""
+        is_scratch = path.startswith(self.folder)
+        variables = [os.environ.get(name) or "" for name in _INCLUDE_VARIABLES]
+        key = [self._identity(), os.getcwd(), *variables, read_text(path) if is_scratch else path]
+        if entry := find(key, ".i"):
+            stamps, text = marshal.loads(entry)
+            if stamps == _stamps(stamps):
+                return str(text)
+        started, text = time.time_ns(), decode(self.run("-E", "-dD", "-w", path))
+        files = {
+            name for name in re.findall(r'^# \d+ "([^<].*)"', text, re.MULTILINE) if not name.startswith(self.folder)
+        }
+        options = [re.sub("^-(I|iquote|isystem|idirafter)", "", word) for word in self.command]
+        folders = [
+            *map(os.path.dirname, files),
+            *options,
+            *os.pathsep.join(variables).split(os.pathsep),
+            *_SYSTEM_FOLDERS,
+        ]
+        stamps = _stamps([*files, *filter(os.path.isdir, {folder or os.curdir for folder in folders})])
+        text = text.replace(os.path.basename(self.folder), "")
+        if all(stamp and stamp[-1] < started - SETTLED_NANOSECONDS for stamp in stamps.values()):
+            store(key, ".i", marshal.dumps((stamps, text)))
+        return text
+
+
+def _stamps(paths: Iterable[str]) -> dict[str, tuple[int, ...]]:
+    """What tells that a file or a folder has changed, with the time of that last. It is empty for a missing one."""
+    stamps: dict[str, tuple[int, ...]] = dict.fromkeys(paths, ())
+    for path in stamps:
+        with suppress(OSError):
+            status = os.stat(path)
+            stamps[path] = (
+                status.st_ino,
+                status.st_size,
+                status.st_mtime_ns,
+                max(status.st_mtime_ns, status.st_ctime_ns),
+            )
+    return stamps
+
+
+def _machine() -> str:
+    return os.uname().machine if hasattr(os, "uname") else os.environ.get("PROCESSOR_ARCHITECTURE", "")
 
 
 def build(

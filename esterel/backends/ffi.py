@@ -11,7 +11,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple, TypeVar, assert_never
+from typing import TYPE_CHECKING, NamedTuple, TypeVar, assert_never
 
 from esterel.backends.c.host import (
     HostDeclarations,
@@ -21,11 +21,8 @@ from esterel.backends.c.host import (
     value_type,
     whole_literal,
 )
-from esterel.backends.c.interfaces import ReentrantUnit
 from esterel.backends.c.names import Identifiers
-from esterel.backends.c.unit import WORD, CProgram
 from esterel.files import runtime_text
-from esterel.ir.grc.graph import TaskSite
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.data import Constant, Function, Procedure, Role, Signal
 from esterel.ir.kernel.uses import HostObject, Uses
@@ -33,7 +30,12 @@ from esterel.ir.operators import Op
 from esterel.ir.types import BOOLEAN, STRING, Kind, Type, of_width
 from esterel.source import Place
 
+if TYPE_CHECKING:
+    from esterel.backends.c.unit import CProgram
+    from esterel.ir.grc.graph import TaskSite
+
 T = TypeVar("T")
+WORD = 32  # bits in a word of the masks of runtime/binding.h
 OWN_HEADER = "esterel-host"  # the base of the header that a program includes when Python loads it
 
 
@@ -198,11 +200,13 @@ class HostTable:
 
     def dispatcher(self, base: str) -> str:
         """`esterel_host`."""
+        opening = ["static void $host(int $operation, $slot *$slots) {", "  (void)$operation; (void)$slots;"]
+        if not self.numbers:  # naming a large interface would take a good part of a cached run
+            return _finish([*opening, "}"])
         host = HostDeclarations(self.program, Identifiers(self.program), base)
         for item in self.objects:
             _declare(host, item)
         cases = _switch("$operation", [_perform(host, *operation) for operation in self.numbers])
-        opening = ["static void $host(int $operation, $slot *$slots) {", "  (void)$slots;"]
         return _finish([*host.declarations(), *opening, *cases, "}"])
 
     def c_header(self, inclusion: str, declared: Collection[str], c_types: Mapping[str, Sequence[str]]) -> str:
@@ -371,6 +375,8 @@ class Binding(SlotLayout):
     """`compiled` is re-entrant C with latched sensors, which includes the user's header as `base`.h."""
 
     def __init__(self, compiled: CProgram, base: str) -> None:
+        from esterel.backends.c.interfaces import ReentrantUnit
+
         assert isinstance(compiled.unit, ReentrantUnit)
         self.compiled = compiled
         self._unit = compiled.unit

@@ -10,12 +10,10 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import partial
 
 from esterel.diagnostics import WARNINGS, Diagnostic, UsageError
-from esterel.elaborate.search import read_sources
 from esterel.files import runtime_text
 from esterel.ir.kernel.terms import Program
 from esterel.ir.types import INTEGER_WIDTHS
 from esterel.passes.externs import MODELS, ExternUse
-from esterel.pipeline import link
 from esterel.source import Source
 
 CPU_NAMES = ("avr", "cortex-m0", "cortex-m4", "riscv32", "host")
@@ -69,6 +67,8 @@ def add_level(parser: ArgumentParser) -> None:
 
 
 def sources_of(options: Namespace) -> list[Source]:
+    from esterel.elaborate.search import read_sources
+
     return read_sources(options.files, options.path, options.set)
 
 
@@ -80,6 +80,8 @@ def show_warnings(options: Namespace, warnings: Iterable[Diagnostic]) -> None:
 
 def load_program(options: Namespace, every_signal: bool = False, externs: ExternUse = MODELS) -> Program:
     """`every_signal` keeps those that nothing reads."""
+    from esterel.pipeline import link
+
     program = link(
         sources_of(options), options.main, integer_bits=options.integer_bits, every_signal=every_signal, externs=externs
     )

@@ -59,6 +59,8 @@ def main(arguments: list[str] | None = None) -> int:
             return 1
         print(f"esterel: error: {error.filename or 'standard output'}: {error.strerror}", file=sys.stderr)
         return 2
+    if arguments is None:  # the process ends here, and a last collection would take a fifth of a large compilation
+        gc.freeze()
     return status
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Collection, Iterable, Mapping
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -37,15 +38,24 @@ class Interface:
         self.inputs = {s.name: s for s in program.interface if s.is_input or s.role is Role.SENSOR}
         self.outputs = {signal.name: signal for signal in program.outputs}
         self.launches = {launch.signal.name: launch for launch in program.launches}
-        self._exclusions: dict[str, list[tuple[int, int, str]]] = {}  # by signal: each relation, and its rank there
-        self._implications: dict[str, list[tuple[int, str, str]]] = {}  # by premise
-        for number, exclusion in enumerate(program.exclusions):
+        self._has_relations = bool(program.exclusions or program.implications)
+
+    @cached_property
+    def _exclusions(self) -> dict[str, list[tuple[int, int, str]]]:
+        """By signal: each relation, and its rank there."""
+        members: dict[str, list[tuple[int, int, str]]] = {}
+        for number, exclusion in enumerate(self.program.exclusions):
             for rank, signal in enumerate(exclusion.signals):
-                self._exclusions.setdefault(signal.name, []).append((number, rank, signal.name))
-        for number, rule in enumerate(program.implications):
-            self._implications.setdefault(rule.premise.name, []).append(
-                (number, rule.premise.name, rule.conclusion.name)
-            )
+                members.setdefault(signal.name, []).append((number, rank, signal.name))
+        return members
+
+    @cached_property
+    def _implications(self) -> dict[str, list[tuple[int, str, str]]]:
+        """By premise."""
+        rules: dict[str, list[tuple[int, str, str]]] = {}
+        for number, rule in enumerate(self.program.implications):
+            rules.setdefault(rule.premise.name, []).append((number, rule.premise.name, rule.conclusion.name))
+        return rules
 
     def input(self, name: str) -> Signal:
         if name not in self.inputs:
@@ -101,7 +111,7 @@ class Interface:
 
     def broken_relation(self, present: Collection[str]) -> InputError | None:
         """The first that is broken, exclusions first. It looks only at the relations of the present signals."""
-        if not self._exclusions and not self._implications:
+        if not self._has_relations or len(present) < 2 and not self.program.implications:
             return None
         members = sorted(member for name in present for member in self._exclusions.get(name, ()))
         for (exclusion, _, name), (other_exclusion, _, other) in pairwise(members):

@@ -9,12 +9,12 @@ from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.uses import Uses
 from esterel.ir.stimulus import Stimulus
 from esterel.simulate.engine import Inputs, ReactionError
-from esterel.simulate.interpreter.state import InterpreterState
 from esterel.simulate.machine import Machine
 from esterel.simulate.script import Memo
 from esterel.simulate.transcript import Outcome
 
 if TYPE_CHECKING:
+    from esterel.simulate.interpreter.state import InterpreterState
     from esterel.simulate.native.engine import NativeEngine
 
 Describe = Callable[[Stimulus, dict[str, Any]], Outcome]
@@ -104,6 +104,8 @@ class TransitionCache:
         return _KnownInputs(inputs)
 
     def _current(self) -> _KnownState:
+        from esterel.simulate.interpreter.state import InterpreterState
+
         state = self._engine.save()
         assert isinstance(state, InterpreterState)
         key = InterpreterState(self._uses, state.control, state.memories)

@@ -145,14 +145,13 @@ _NUMBER = r"-?(?:0[xX][0-9a-fA-F]++|0[bB][01]++|[0-9]++(?:\.[0-9]*+)?+(?:[eE][-+
 _NAME = r"[A-Za-z_]\w*+(?:\[[0-9]++\]|\.[A-Za-z]\w*+)*+"
 _PARTS = r"\{(?:[-+\w.,:\ \t]++|" * MAX_DIMENSIONS + "(?!)" + r")++\}" * MAX_DIMENSIONS  # a structure or an array
 _VALUE = f"{_NUMBER}|{_NAME}|{QUOTED}"
-_TOKEN = re.compile(
-    rf"""[ \t\f\v]++ | %.*
+_TOKEN = (  # compiling it takes milliseconds, which a script of plain lines is spared
+    rf"""(?xa)[ \t\f\v]++ | %.*
     | (?P<string>{QUOTED}|(?<!\*)(?<!\*\ ){_PARTS})
     | (?P<number>{_NUMBER}(?![\w.]))
     | (?P<name>{_NAME})
     | (?P<mark>[;,()=!*{{}}]|\.(?![\w.]))
-    | (?P<stray>-?[0-9.][\w.]*+|.)""",
-    re.VERBOSE | re.ASCII,
+    | (?P<stray>-?[0-9.][\w.]*+|.)"""
 )
 
 
@@ -275,7 +274,7 @@ class ScriptParser:
         yield from self.finish()
 
     def read(self, line: Line) -> Iterator[Command | Repetition]:
-        for match in _TOKEN.finditer(line.text):
+        for match in re.finditer(_TOKEN, line.text):
             if not (kind := match.lastgroup):
                 continue
             if match[0] == "." and not self.within_command:

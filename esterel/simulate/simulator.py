@@ -90,7 +90,7 @@ class Simulator:
         if prints_vectors:
             self._format = partial(vectors.format_row, self._program.outputs)
         else:
-            self._format = transcript.outputs_formatter(self._program.outputs)
+            self._format = transcript.outputs_formatter(machine.interface.outputs)
         self._host_may_print = type(machine.interface.host) is not PythonHost  # that of `run` is then empty
         self._runner: Runner | None = None
         self._listener = self._player = player

@@ -50,15 +50,16 @@ def format_output(name: str, type_: Type | None, value: Any) -> str:
     return f"{name}({_shown(type_, value)})" if type_ else name
 
 
-def outputs_formatter(signals: Iterable[Signal]) -> Callable[[Mapping[str, Any]], str]:
+def outputs_formatter(signals: Mapping[str, Signal]) -> Callable[[Mapping[str, Any]], str]:
     """Settles once how each output is spelled, since a run may print millions."""
 
-    def speller(name: str, type_: Type | None) -> Callable[[Any], str]:
+    def speller(name: str) -> Callable[[Any], str]:
+        type_ = signals[name].type
         if type_ is None or type_.is_whole and not (type_.enumerators or type_.fields) or type_.is_real:
             return (name + ("" if type_ is None else "({})" if type_.is_whole else "({:f})") + " ").format
         return lambda value: format_output(name, type_, value) + " "
 
-    spellers = {signal.name: speller(signal.name, signal.type) for signal in signals}
+    spellers = Memo(speller)
     return lambda outputs: "--- Output: " + "".join([spellers[name](value) for name, value in outputs.items()])
 
 

@@ -1,10 +1,12 @@
 """How the C compiler is found and called, and what its cache must notice."""
 
 import os
+import re
 import shutil
 import stat
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -34,7 +36,7 @@ def test_the_cache_follows_included_files_and_flags(folder, cache, monkeypatch):
         (folder / "n.h").write_text(f"#define N {definition}")
         monkeypatch.setenv("CFLAGS", flags)
         seen.append(result("host.c"))
-        entries.append({path: path.stat().st_ino for path in cache.iterdir()})
+        entries.append({path: path.stat().st_ino for path in cache.iterdir() if path.suffix != ".i"})
     assert seen == [1, 1, 2, 3, 4]
     assert entries[0] == entries[1] != entries[2]
     assert stat.S_IMODE(cache.stat().st_mode) == 0o700
@@ -143,3 +145,23 @@ for name in "getuid geteuid uname fork nice killpg setpgid getpgid setsid memfd_
 for name in "pthread_sigmask SIGHUP SIGPIPE SIGKILL".split(): delattr(signal, name)
 runpy.run_module("esterel", run_name="__main__")"""
     assert outputs(call(sys.executable, "-c", program, "run", "m.strl", "--host", "host.c", stdin=";")) == ["X(7) "]
+
+
+def test_preprocessed_text_is_kept_until_a_file_changes_or_is_hidden(folder, monkeypatch):
+    monkeypatch.setattr(toolchain, "SETTLED_NANOSECONDS", 0)
+    for name in ("near", "far"):
+        (folder / name).mkdir()
+    (folder / "h.c").write_text('#include "value.h"')
+    runs, run = [], toolchain.Compiler.run
+    monkeypatch.setattr(toolchain.Compiler, "run", lambda *arguments: runs.append(arguments) or run(*arguments))
+
+    def last_word(**files):
+        for name, text in files.items():
+            (folder / name / "value.h").write_text(text)
+        time.sleep(0.02)  # a tick of the file system's clock
+        with toolchain.workspace() as work:
+            text = toolchain.Compiler(work, ["-Inear", "-I", "far"]).preprocessed("h.c")
+        return re.findall(r"value_\w+", text)[-1], len(runs)
+
+    assert [last_word(far="value_a"), last_word()] == [("value_a", 1), ("value_a", 1)]
+    assert [last_word(far="value_b"), last_word(near="value_c"), last_word()] == [("value_b", 2), *[("value_c", 3)] * 2]

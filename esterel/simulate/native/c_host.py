@@ -35,8 +35,9 @@ from esterel.ir.types import Kind, Type
 from esterel.ir.values import is_value
 from esterel.simulate.engine import ReactionError
 from esterel.simulate.host import BadHeader, HostError, HostFault, header_path
-from esterel.simulate.native.library import HOST, LinkedHost, Worker
+from esterel.simulate.native.library import HOST, LinkedHost
 from esterel.simulate.native.prototypes import CFile, PrototypeChecker
+from esterel.simulate.native.worker import Worker
 from esterel.source import Place
 from esterel.support.version import VERSION
 from esterel.toolchain import Compiler, CompilerFailure, NoCompiler, words_of, write
@@ -81,13 +82,10 @@ class HostBuild:
         self._opening = "\n".join([library_preamble(), *host.basic_types(), ""])
         self._header = write(folder, "esterel-header.c", self._environment + self._opening + self._inclusion)
 
-    def _preprocessed(self, path: str) -> str:
-        return decode(self._compiler.run("-E", "-dD", "-w", path)).replace(os.path.basename(self._compiler.folder), "")
-
     @cached_property
     def _header_text(self) -> str:
         with self._blaming_the_header():
-            return self._preprocessed(self._header)
+            return self._compiler.preprocessed(self._header)
 
     @contextmanager
     def _blaming_the_header(self) -> Iterator[None]:
@@ -125,7 +123,7 @@ class HostBuild:
         if with_library and names.difference(header.macros, *(file.declarations for file in (header, *sources))):
             includes = "".join(f"#include <{name}.h>\n" for name in STANDARD_HEADERS)
             path = write(self._compiler.folder, "esterel-library.c", includes)
-            library = CFile(path, self._preprocessed(path), names)
+            library = CFile(path, self._compiler.preprocessed(path), names)
         checker.check(sources, library)
         return os.fsencode(self._table.c_header(self._inclusion, header.declarations, checker.c_types))
 
@@ -135,7 +133,7 @@ class HostBuild:
         source = self._environment + (program or f'{self._opening}#include "{OWN_HEADER}.h"\n')
         source += self._table.dispatcher(OWN_HEADER)
         try:
-            header_text, texts = self._header_text, list(map(self._preprocessed, self._sources))
+            header_text, texts = self._header_text, list(map(self._compiler.preprocessed, self._sources))
             objects = [self._object(path, [text]) for path, text in zip(self._sources, texts, strict=True)]
             signatures = repr([(item.name, signature_of(item)) for item in self._table.objects])
             inputs = [VERSION, signatures, self._table.c_header("", (), {}), header_text, *texts, *self._linked]
@@ -169,7 +167,7 @@ class HostBuild:
             return
         tests = "".join(f"#if __has_builtin({name})\nbuiltin {name}\n#endif\n" for name in calls)
         path = write(self._compiler.folder, "esterel-builtins.c", f"#ifdef __has_builtin\n{tests}#endif\n")
-        builtins = re.findall(r"^builtin (\w+)", self._preprocessed(path), re.MULTILINE)
+        builtins = re.findall(r"^builtin (\w+)", self._compiler.preprocessed(path), re.MULTILINE)
         if unknown := [f"`{name}` ({where})" for name, where in calls.items() if name not in builtins]:
             raise HostError(
                 f"the host's C calls {alternatives(unknown, 'and')} without a declaration, so C would guess the types: "

@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 import copy
+import io
 import os
 import pickle
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple
 
 from esterel import toolchain
 from esterel.backends.ffi import OWN_HEADER, Binding, HostTable, probe_macros
 from esterel.diagnostics import UsageError
-from esterel.elaborate.search import PATH_VARIABLE
-from esterel.files import read_text
-from esterel.ir.kernel.data import Failure
+from esterel.files import PATH_VARIABLE, read_text
+from esterel.ir.kernel.data import Failure, Signal
 from esterel.ir.kernel.terms import Nothing, Program
 from esterel.ir.types import STRING_CAPACITY
 from esterel.simulate.host import Host, PythonHost
-from esterel.support.record import replace
+from esterel.support.record import fields, replace
 from esterel.support.recursion import depth_of
 
 if TYPE_CHECKING:
@@ -107,7 +108,16 @@ class KeptCode:
             table.program = outline
             with suppress(RecursionError):
                 kept = code._replace(program=outline, table=table, failures=pickle.dumps(code.failures))
-                toolchain.store(self._key, ".pickle", pickle.dumps(kept))
+                toolchain.store(self._key, ".pickle", _pickled(kept))
+
+
+def _pickled(code: NativeCode) -> bytes:
+    """A signal loads twice as fast through its constructor, and an interface may have many thousands."""
+    pickler = pickle.Pickler(file := io.BytesIO())
+    values = attrgetter(*fields(Signal))
+    pickler.dispatch_table = {Signal: lambda signal: (Signal, values(signal))}
+    pickler.dump(code)
+    return file.getvalue()
 
 
 def _listing(folder: str) -> list[object]:

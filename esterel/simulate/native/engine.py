@@ -47,7 +47,7 @@ class NativeEngine:
             code.source, [] if len(code.source) <= OPTIMISED_BYTES[code.target] or level == "speed" else ["-O0"]
         )
         self._inputs = {signal.name: (bit, signal.type) for signal, bit in self.layout.input_bits.items()}
-        self._outputs = program.outputs
+        self._outputs = list(self.layout.output_bits)
         self._returns = {launch.signal.name: index for index, launch in enumerate(program.launches)}
         self._attach()
 
