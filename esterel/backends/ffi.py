@@ -235,7 +235,8 @@ class HostTable:
 
 
 def _abstract_references(item: HostObject) -> list[Type]:
-    return [type_ for type_ in signature_of(item).references if type_.kind is Kind.ABSTRACT]
+    held = [type_.element or type_ for type_ in signature_of(item).references]
+    return [type_ for type_ in held if type_.kind is Kind.ABSTRACT]
 
 
 def _declare(host: HostDeclarations, item: HostObject) -> None:

@@ -300,6 +300,8 @@ class CHost(LinkedHost):
 
     def _copy(self, type_: Type, value: Any) -> Any:
         """A value that points elsewhere must not share what a procedure will change."""
+        if type_.element and type_.element.kind is Kind.ABSTRACT:
+            return tuple([self._copy(type_.element, element) for element in value])
         if type_.kind is not Kind.ABSTRACT or value is None:
             return value
         return self._call(self._table.helpers[type_].assign, (None, value))[0]

@@ -96,6 +96,9 @@ class LoadedLibrary:
         match type_.kind:
             case Kind.BITS if type_.is_aggregate:
                 slot.pointer = self.lend(to_bytes(type_, value))
+            case Kind.ARRAY if type_.element in self.sizes:
+                blank = bytes(self.sizes[type_.element])
+                slot.pointer = self.lend(bytearray().join(element or blank for element in value))
             case Kind.STRUCT | Kind.ARRAY:
                 slot.pointer = self.lend(to_bytes(type_, value))
             case Kind.INTEGER | Kind.BOOLEAN | Kind.SIZED | Kind.BITS | Kind.ENUM:
@@ -113,6 +116,10 @@ class LoadedLibrary:
         match type_.kind:
             case Kind.BITS if type_.is_aggregate:
                 return from_bytes(type_, self.read(slot.pointer, size_in_c(type_)))
+            case Kind.ARRAY if type_.element in self.sizes:
+                size = self.sizes[type_.element]
+                data = self.read(slot.pointer, size * type_.length)
+                return tuple([data[start : start + size] for start in range(0, len(data), size)])
             case Kind.STRUCT | Kind.ARRAY:
                 return from_bytes(type_, self.read(slot.pointer, size_in_c(type_)))
             case Kind.INTEGER | Kind.SIZED | Kind.BITS | Kind.ENUM:
