@@ -55,7 +55,8 @@ def _cache_folder():
 
 def native_traces(engine, trial, level):
     """The C compiler does not optimise, to save time, and the user's cache is spared."""
-    host = CHost(trial.program, [str(object_file())], str(object_file().with_name("random.h")))
+    files, header = [str(object_file())], str(object_file().with_name("random.h"))
+    host = CHost(trial.program, files, header) if trial.program.needs_host else RandomHost()
     with patch.dict(os.environ, CFLAGS="-O0", XDG_CACHE_HOME=_cache_folder().name):
         return replay(create_engine(engine, trial.program, level, host), host, trial)
 
