@@ -13,12 +13,11 @@ from contextlib import suppress
 from functools import cache
 
 from esterel.diagnostics import UsageError
-from esterel.files import StrPath, read_text, runtime_path
+from esterel.files import PATH_VARIABLE, StrPath, read_text, runtime_path
 from esterel.source import LibrarySource, Place, Setting, Source
 from esterel.syntax import tree as s
 from esterel.syntax.parser import parse
 
-PATH_VARIABLE = "ESTEREL_PATH"
 Folder = Mapping[str, str]  # the texts of its files, by path
 _MAY_NEED_UNITS = re.compile(r"\b(?:run|copymodule|extends|port)\b")
 
