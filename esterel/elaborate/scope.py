@@ -302,6 +302,7 @@ class Linkage:
         self.requests: list[tuple[Memory, s.Node, k.Statement]] = []  # the reads of the statement being lowered
         self.widest_vector = 0
         self.every_signal = False  # none is left out for being unread
+        self.abandoned = 0  # statements that have become `halt`, for being wrong or for lack of an instance
         self.tokens = 0
         self.repetitions = 1  # of the text at hand that the open `for` statements are sure to make from here on
         self.nesting = 0
@@ -371,6 +372,7 @@ class Scope:
         finally:
             linkage.nesting -= 1
         self.copies.clear()
+        linkage.abandoned += 1
         return k.Halt(self.place(node))
 
     def refuse_copies(self) -> NoReturn:

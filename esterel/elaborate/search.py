@@ -36,6 +36,9 @@ def completed(sources: list[Source], search_path: Iterable[StrPath] = (), settin
     for folder in folders:
         if not os.path.isdir(folder):
             raise UsageError(f"--path {folder}: there is no such folder")
+    settings = list(settings)
+    if bare := next((text for text in settings if "=" not in text), None):
+        raise UsageError(f"--set {bare}: give a value too, as in `--set {bare}=8`")
     found: Iterable[Source] = ()
     if any(_MAY_NEED_UNITS.search(source.text) for source in sources):
         found = find_units([_parsed_ahead(source) for source in sources], folders, cache(read_folder), _library_file)

@@ -61,3 +61,11 @@ def test_errors_leave_the_index():
 def test_generic_module_without_a_caller_is_not_blamed():
     text = "module G: generic constant N : unsigned; output T[N]; emit T[0] end module"
     assert Analysis([Source("a.strl", text)]).diagnostics == []
+
+
+def test_what_a_generic_module_leaves_open_causes_no_other_error():
+    text = """interface I: input A; end interface
+    module N: port P : I; nothing end module
+    module G: generic constant K : unsigned; port Q[K] : I;
+    finalize await Q[0].A with run N [Q[0] / P] end; signal port R[K] : I in emit R[0].A end end module"""
+    assert [each.message for each in Analysis([Source("a.strl", text)]).diagnostics if each.severity == "error"] == []

@@ -166,6 +166,8 @@ class Header:
             elif isinstance(item, s.PortItem):
                 port = Port(scope, item, mirrored, self._open)
                 self.rules.add(port.declare(self._make_signal, scope.names[SIGNAL]))
+        if isinstance(item, s.PortItem):  # one that is wrong is passed over in silence from here on
+            scope.names[SIGNAL].setdefault(item.name.text, Entry(scope.place(item.name)))
 
     def _memory(self, declared: DeclaredSignal) -> MemoryEntry | None:
         is_formal = self._binds and self._make_signal == self._interface_signal
@@ -367,6 +369,8 @@ def local_signals(scope: Scope, node: s.LocalSignals) -> k.Statement:
                     scope.names[SIGNAL] = visible
             else:
                 checks += Port(scope, item, False, ()).declare(local, entries).assertions
+        if isinstance(item, s.PortItem):
+            entries.setdefault(item.name.text, Entry(scope.place(item.name)))
     body = scope.lower_with(SIGNAL, entries, node.body, node)
     wires = signals.wires_of(entries)
     for wire in wires:

@@ -227,6 +227,8 @@ def _formal_wire(name: str, formal: SignalDescription, place: Place, actual: Wir
 def _implicit(scope: Scope, formal: DeclaredSignal, shown: str) -> Actual:
     assert scope.caller and scope.instance
     place, entry = scope.instance.place, scope.caller.names[SIGNAL].get(formal.name)
+    if entry is None and type(scope.caller.names[SIGNAL].get(formal.name.partition(".")[0])) is Entry:
+        raise Abandoned
     if entry is None:
         scope.unbound.append((formal.place, shown))
         raise Abandoned
@@ -311,10 +313,11 @@ def report_unmatched(scope: Scope, unit: str, actuals: dict[Key, Actual]) -> Non
     """Reports renamings that matched no formal, then signals that got no actual, unless a slip explains both."""
     intended = set()
     for (space, name), actual in actuals.items():
-        entry = scope.names[space].get(re.sub(r"\[\d+\]", "", name))
+        parts = re.sub(r"\[\d+\]", "", name).split(".")
+        is_wrong = any(type(scope.names[space].get(each)) is Entry for each in (parts[0], ".".join(parts)))
         if scope.linkage.findings:
             _note_formal(scope, space, name, actual)
-        if not actual.used and type(entry) is not Entry and not scope.linkage.report.is_full:
+        if not actual.used and not is_wrong and not scope.linkage.report.is_full:
             near = nearest(name, [known for known in scope.names[space] if known not in (name, "tick")])
             label = f"did you mean `{near}`?" if near else "a renaming reads `actual / formal`"
             error = Diagnostic("module", f"`{unit}` has no {space} `{name}` to rename", actual.formal, label)

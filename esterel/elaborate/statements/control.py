@@ -550,11 +550,11 @@ def _missing_values(type_: Type, seen: Collection[Scalar]) -> str:
 def _finalize(scope: Scope, node: s.Finalize) -> k.Statement:
     """It stays a kernel statement until inlining shows all that can kill it."""
     place, body = scope.place(node), scope.lower(node.body, node)
-    errors = len(scope.linkage.report.errors)
+    abandoned = scope.linkage.abandoned
     ending = scope.lower(node.ending, node)
     inside = list(k.statements(ending, through_instances=True))
     own = {term.label for term in inside if isinstance(term, k.Trap)}
-    if len(scope.linkage.report.errors) == errors and not _never_pauses(ending):
+    if scope.linkage.abandoned == abandoned and not _never_pauses(ending):
         scope.error("type", "the ending of a `finalize` must take no time", node.ending)
     if any(isinstance(term, k.Exit) and term.label not in own for term in inside):
         scope.error("type", "the ending of a `finalize` cannot exit an outer trap", node.ending)
