@@ -20,6 +20,7 @@ from esterel.ir.kernel.uses import HostObject, Uses
 from esterel.ir.rtl import BIT, Component, Net, NetKind, NetType
 from esterel.ir.types import KINDS, Kind, Type
 from esterel.ir.values import leaves
+from esterel.passes.rtl.enumerations import legend
 from esterel.source import Place
 from esterel.support.names import Names
 
@@ -189,7 +190,7 @@ class Pinout:
         if signal.type:
             value = Net(self.port_type(signal.type), self.names.fresh(f"{stem}_value"))
             value.comment = "" if value.name == f"{stem}_value" else f"value of {signal.name}"
-            value.comment = ", ".join(filter(None, [value.comment, _legend(signal.type)]))
+            value.comment = ", ".join(filter(None, [value.comment, legend(signal.type)]))
         if signal.hidden:
             self.inner += filter(None, (presence, value))
         else:
@@ -215,13 +216,6 @@ class Pinout:
                 raise _refusal(f"hardware has no values of type {lacking}", place, "use an integer or an abstract type")
             if type_.kind is Kind.ABSTRACT and type_.name not in self.options.widths:
                 raise _refusal(f"the width of type {type_} is not known", place, f"give it, as in --width {type_}=8")
-
-
-def _legend(type_: Type) -> str:
-    """The codes of an enumeration, or the bits of each field of a structure."""
-    parts = [f"{name} = {code}" for name, code in type_.enumerators]
-    parts += [f"{f.name} [{f.offset + f.length * f.type.width - 1}:{f.offset}]" for f in reversed(type_.fields)]
-    return f"{type_}: {', '.join(parts)}" if parts else ""
 
 
 def _refusal(message: str, place: Place, advice: str) -> ProgramError:
