@@ -31,9 +31,10 @@ Carrier = Term | str  # holds a value: a term, or a signal of the interface by i
 class Abstraction(NamedTuple):
     watched: Mapping[int, int]  # by the length of arrays, how many cells stand for each
     widths: Mapping[Carrier, int]  # of those that are narrowed
+    kinds: Mapping[Carrier, int]  # of all that are only copied and compared for equality: equal if their values meet
 
 
-def abstraction_of(flows: Sequence[Dataflow], watch_from: float, narrows: bool) -> Abstraction:
+def abstraction_of(flows: Sequence[Dataflow], watch_from: float, narrows: bool, watched_reads: int) -> Abstraction:
     terms = [term for flow in flows for term in flow.cone(roots_of(flow))]
     tasks = [site for flow in flows for site in flow.circuit.tasks]
     shared = {cell for site in tasks for cell in site.references + site.arguments}  # with the host
@@ -41,11 +42,11 @@ def abstraction_of(flows: Sequence[Dataflow], watch_from: float, narrows: bool) 
     whole = {term.type.length for term in [*exposed, *[value for flow in flows for value in flow.values.values()]]}
     whole.update(one.type.length for term in terms if term.op not in _ON_ARRAYS for one in (term, *term.operands))
     watched = {
-        length: min(len(reads), MAX_WATCHED_CELLS)
+        length: min(len(reads), MAX_WATCHED_CELLS) * watched_reads
         for length, reads in reads_by_length(flows).items()
         if length >= watch_from and length not in whole
     }
-    return Abstraction(watched, _narrowed(flows, terms, exposed, watched) if narrows else {})
+    return _narrowed(flows, terms, exposed, watched) if narrows else Abstraction(watched, {}, {})
 
 
 def roots_of(flow: Dataflow) -> list[Term]:
@@ -64,7 +65,7 @@ def reads_by_length(flows: Sequence[Dataflow]) -> dict[int, dict[tuple[int, Term
 
 def _narrowed(
     flows: Sequence[Dataflow], terms: list[Term], exposed: list[Term], watched: Mapping[int, int]
-) -> dict[Carrier, int]:
+) -> Abstraction:
     neighbours: dict[Carrier, list[Carrier]] = defaultdict(list)
     computed: set[Carrier] = set(exposed)  # something looks at more than which value it is
     literals: dict[Carrier, set[int]] = defaultdict(set)  # that each meets. One term can serve unrelated groups.
@@ -76,14 +77,18 @@ def _narrowed(
         for carrier in carriers:
             literals[carrier].update([one.integer if one.type.is_whole else -1 for one in fixed])
     widths: dict[Carrier, int] = {}
-    for group in strong_components(list(literals), neighbours.__getitem__):
+    kinds: dict[Carrier, int] = {}
+    for kind, group in enumerate(strong_components(list(literals), neighbours.__getitem__)):
+        if not computed.isdisjoint(group):
+            continue
+        kinds.update(dict.fromkeys(group, kind))
         held = {term: count for term in group if isinstance(term, Term) and (count := _values_held(term, watched))}
         values = {0}.union(*[literals[carrier] for carrier in group])  # a cleared cell is zero
         width = max(sum(held.values()) + len(values) - 1, *values, 1).bit_length()
         can_be_narrow = all(_holds(term.type.element or term.type, width) for term in held)
-        if held and can_be_narrow and min(values) >= 0 and computed.isdisjoint(group):
+        if held and can_be_narrow and min(values) >= 0:
             widths.update(dict.fromkeys(group, width))
-    return widths
+    return Abstraction(watched, widths, kinds)
 
 
 def _copies(flows: Sequence[Dataflow], terms: list[Term], computed: set[Carrier]) -> Iterator[Sequence[Carrier]]:

@@ -12,7 +12,7 @@ import signal
 import sys
 import time
 import traceback
-from collections.abc import Callable, Iterator, MutableSequence, Sequence
+from collections.abc import Callable, Iterator, Mapping, MutableSequence, Sequence
 from contextlib import contextmanager, suppress
 from importlib import import_module
 from types import ModuleType
@@ -56,6 +56,8 @@ FIRST_TURNS = (
     ("bdd", 100_000),
     ("control", 200_000),
 )
+# Timers are common in what users ask, and their engine soon knows whether it can help.
+TURNS_BEFORE_WORKERS = (*FIRST_TURNS[:3], ("counters", 300_000), *FIRST_TURNS[3:])
 SECOND_TURNS = {"bmc": 1_000_000, "simulation": 1_200_000}  # for an engine that found something in its first
 
 SECONDS_BETWEEN_LOOKS = 0.1
@@ -63,15 +65,16 @@ SECONDS_TO_TIDY_UP = 2.0
 SHALLOW_INSTANTS = 100  # up to here every depth is reported; past it, only now and then
 # The workers, in the order in which they start, each with its niceness. Those that most often win start first and get
 # most of the processors, so that the rest cannot starve them.
-WORKERS = {"counters": 0, "relations": 0, "abc": 0, "bdd": 0, "simulation": 3, "pdr": 3, "bmc": 6}
-SECONDS_BETWEEN_STARTS = 1.0  # once there are more workers than processors
+WORKERS = {"counters": 0, "relations": 0, "bdd": 0, "abc": 1, "simulation": 3, "bmc": 6, "pdr": 1}
+STAND_INS = {"pdr": "abc"}  # each starts only when the other has ended, or is not installed
+SECONDS_BETWEEN_STARTS = 0.7  # once there is a worker for each processor
 TIDY = ("abc", "simulation")  # these have temporary files and children of their own to see to
 
 
 class Effort(NamedTuple):
     """Engines take `turns` in this process. Then those in `parallel` run side by side until the `seconds` are over."""
 
-    turns: tuple[Turn, ...] = FIRST_TURNS
+    turns: tuple[Turn, ...] = TURNS_BEFORE_WORKERS
     parallel: tuple[str, ...] = tuple(WORKERS)
     seconds: float = math.inf
     weaker_turns: tuple[Turn, ...] | None = None  # if given, for goals that can only improve on a trace in hand
@@ -201,9 +204,11 @@ def _supervise(
     workers: dict[Connection, tuple[str, BaseProcess]] = {}
     try:
         waiting, due = list(engines), 0.0
+        processors = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         while waiting or workers:
-            while waiting and (len(workers) <= (os.cpu_count() or 1) or time.monotonic() >= due):
-                name, due = waiting.pop(0), time.monotonic() + SECONDS_BETWEEN_STARTS
+            while (name := _next_to_start(waiting, workers)) and (len(workers) < processors or time.monotonic() >= due):
+                waiting.remove(name)
+                due = time.monotonic() + SECONDS_BETWEEN_STARTS
                 ours, theirs = Pipe(duplex=False)
                 with theirs:
                     workers[ours] = name, _start(_work, name, system, closed, theirs)
@@ -213,10 +218,10 @@ def _supervise(
                 try:
                     parent.send_bytes(pipe.recv_bytes())
                 except (EOFError, OSError):  # if it is the parent that has gone, the loop ends next
-                    name, worker = workers[pipe]
+                    engine, worker = workers[pipe]
                     worker.join(SECONDS_TO_TIDY_UP)
                     if worker.exitcode:
-                        parent.send(("failed", name, f"its process ended with status {worker.exitcode}"))
+                        parent.send(("failed", engine, f"its process ended with status {worker.exitcode}"))
                     if worker.exitcode is not None:
                         del workers[pipe]
     except OSError as error:
@@ -225,6 +230,11 @@ def _supervise(
     finally:
         closed[:] = [True] * len(closed)
         _end(list(workers.values()))
+
+
+def _next_to_start(waiting: list[str], workers: Mapping[Connection, tuple[str, BaseProcess]]) -> str | None:
+    unfinished = {*waiting, *[name for name, _ in workers.values()]}
+    return next((name for name in waiting if STAND_INS.get(name) not in unfinished), None)
 
 
 def _end(workers: list[tuple[str, BaseProcess]]) -> None:

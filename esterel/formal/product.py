@@ -109,7 +109,8 @@ class Product:
     """A *part* is the index of a component.
 
     If it `compares` two subjects, host functions and real arithmetic depend on their operands alone. Arrays of
-    `watch_from` cells or more, and numbers that it `narrows`, are treated as `abstraction` describes.
+    `watch_from` cells or more, and numbers that it `narrows`, are treated as `abstraction` describes. So many
+    `watched_reads`, the latest, are exact at each place that reads such an array.
     """
 
     def __init__(
@@ -118,14 +119,17 @@ class Product:
         limit: int = MAX_NODES,
         watch_from: float = WATCH_FROM,
         narrows: bool = True,
+        watched_reads: int = 1,
     ) -> None:
         self.components = components
         self.compares = sum(component.duty is Duty.SUBJECT for component in components) > 1
         self.aig = Aig(limit)
+        self._watched_reads = watched_reads
         self.copies: dict[Literal, Literal] = {}  # latches that questions have added, each to hold what another did
         self.flows = [component.flow for component in components]
         programs = [component.program for component in components if component.duty in (Duty.SUBJECT, Duty.ASSUMPTION)]
-        abstraction = abstraction_of(self.flows, watch_from, narrows)
+        abstraction = abstraction_of(self.flows, watch_from, narrows, watched_reads)
+        self._kinds = abstraction.kinds
         self.environment = environment = Environment(
             self.aig, programs, sum(map(_tokens, self.flows)), self.compares, abstraction
         )
@@ -198,7 +202,7 @@ class Product:
         return self.aig.any_of(breaches) ^ 1
 
     def focused(self, goal: Literal) -> Literal:
-        """The goal, in a run where the latest read of each array was of a watched cell.
+        """The goal, in a run where the latest reads of each array were of watched cells.
 
         That loses no run, since the watched indices can be any. But it keeps a read of another cell, which is free,
         from being the cause of the goal.
@@ -211,18 +215,21 @@ class Product:
 
     @cached_property
     def _reads_watched(self) -> list[tuple[Operand, Literal]]:
-        """For each watched index: is it that of the latest of the reads that have been allotted to it?"""
+        """For each watched index: is it that of its read? That is the latest in some places, or the one before..."""
         aig, found = self.aig, []
         for length, reads in reads_by_length(self.flows).items():
             watched = self.environment.watched(length)
+            groups = len(watched) // self._watched_reads
             for number, index in enumerate(watched):
-                missed_before = missed = aig.latch()
-                for (part, term), guards in list(reads.items())[number :: len(watched)]:
+                missed_before = missed = [aig.latch() for _ in range(1 + number // groups)]  # the latest first
+                for (part, term), guards in list(reads.items())[number % groups :: groups]:
                     blaster = self.blasters[part]
                     blaster.word(term, term.type)
-                    missed = aig.mux(aig.any_of(map(blaster.bit, guards)), blaster.is_at(term, index) ^ 1, missed)
-                aig.connect(missed_before, missed)
-                found.append((index, missed ^ 1))
+                    shifted = [blaster.is_at(term, index) ^ 1, *missed[:-1]]
+                    missed = words.choose(aig, aig.any_of(map(blaster.bit, guards)), shifted, missed)
+                for latch, following in zip(missed_before, missed, strict=True):
+                    aig.connect(latch, following)
+                found.append((index, missed[-1] ^ 1))
         return found
 
     def bare_system(self, goal: Literal) -> System:
@@ -242,7 +249,10 @@ class Product:
             one for one in self.environment.graph.meanings.values() if isinstance(one, SourceWord) and one.next
         ]
         numbers = [register.bits for register in registers if register.next and register.next.type.is_whole]
-        problem = Problem(goals, permitted, facts, hints, numbers, waits or {})
+        moved = [(word, self._kinds[t]) for one in self.blasters for t, word in one.stored.items() if t in self._kinds]
+        kinds = {bit & ~1: kind for word, kind in moved for bit in word}
+        lengths = sorted(reads_by_length(self.flows))
+        problem = Problem(goals, permitted, facts, hints, numbers, waits or {}, lengths, kinds)
         system = System(aig, problem, self._ordered_sources())
         system.original = Original(self.environment.graph, problem)
         return system

@@ -114,6 +114,7 @@ class Scheduler:
         self._certainty = Certainty(product.aig, product.environment.free)
         self._traces_left = effort.traces
         self._numbers = count()
+        self._last_finder = ""
         self._open: dict[int, _Goal] = {}
         self._goal_numbers: dict[Question, list[int]] = defaultdict(list)
         self._fresh: list[int] = []  # the goals that no engine has seen
@@ -178,6 +179,8 @@ class Scheduler:
     def _take_turns(self, system: System) -> System:
         can_prove = any(self._open[goal].proves for goal in system.goals)
         turns = list(self.effort.turns if can_prove else self.effort.weaker_turns or self.effort.turns)
+        if self.effort.parallel:  # a stricter goal is most often reached in the same way
+            turns.sort(key=lambda turn: turn[0] != self._last_finder)
         for name, work in turns:
             goals = list(filter(self.is_open, system.goals))
             if not goals:
@@ -275,6 +278,7 @@ class Scheduler:
         question, literal, _, refutes = self._open.pop(goal)
         if not refutes:
             return
+        self._last_finder = engine
         if not question.needs_trace:
             self.settle(question, Answer(Verdict.REFUTED, engine))
             return

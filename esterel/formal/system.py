@@ -52,6 +52,8 @@ class Problem(NamedTuple):
     hints: Sequence[Literal] = ()
     numbers: Sequence[list[Literal]] = ()
     waits: Mapping[int, Wait | None] = {}
+    lengths: Sequence[int] = ()  # of the arrays
+    kinds: Mapping[Literal, int] = {}  # for the latches of numbers that are only moved: equal if their values meet
 
 
 class Original(NamedTuple):

@@ -11,6 +11,7 @@ from esterel.support.budget import Budget
 
 # The budget's unit is about a microsecond.
 RESOURCES_PER_WORK = 3  # Z3's own measure, which does not depend on the machine
+WORK_PER_SOLVER = 5_000
 WORK_PER_QUERY = 150
 CHARACTERS_PER_WORK = 4
 FIRST_RESOURCES = 1_000_000  # then the budget is consulted
@@ -28,6 +29,7 @@ class Smt:
         self._context = z3.Context()
         self._budget = budget
         self._resources = 0
+        budget.charge(WORK_PER_SOLVER)
         self.tell("(set-option :ctrl_c false)(set-option :produce-models true)(set-option :produce-unsat-cores true)")
         self.tell(f"(set-logic {logic})")
 

@@ -39,6 +39,11 @@ FOR_WARNINGS = Effort((("bmc", 60_000), ("simulation", 60_000)), parallel=(), sh
 MAX_NODES_FOR_WARNINGS = 100_000
 MAX_WARNINGS = 20
 WATCH_FROM = 5  # cells: a shorter array is no dearer whole
+LATER_WATCHES = (
+    (16, 2),
+    (32, 4),
+    (math.inf, 1),
+)  # from which length, and how many reads: a word may take time to come out
 LASTING_RUNS = (1, 2, 3, 4, 8, 16, 32, 64, 128, 256)  # the lengths that the assumptions should allow
 
 Status = tuple[str, ...]  # a signal is present when one of these inputs and outputs is
@@ -201,7 +206,7 @@ def verify(
 def _solve(
     task: Verification, effort: Effort, on_verdict: Callable[[int, Answer], None]
 ) -> tuple[ReplayingScheduler, list[Answer]]:
-    """First with a few watched cells for each array. What then hangs on the other cells is asked of whole arrays."""
+    """First with a few watched cells for each array. What hangs on the others is asked of more, then of them all."""
 
     def ask(product: Product, numbers: Sequence[int], effort: Effort) -> tuple[ReplayingScheduler, list[Answer]]:
         every = task.questions(product)
@@ -212,10 +217,15 @@ def _solve(
 
     product = Product(task.components, watch_from=WATCH_FROM)
     first, answers = ask(product, range(len(task.properties) + len(task.points)), effort)
-    if again := [number for number, answer in enumerate(answers) if UNWATCHED_CELLS in answer.depends_on]:
+    for watch_from, watched_reads in LATER_WATCHES:
+        again = [number for number, answer in enumerate(answers) if UNWATCHED_CELLS in answer.depends_on]
+        if not again or time.monotonic() > first.deadline:
+            break
         with suppress(TooLarge):
             rest = effort._replace(seconds=first.deadline - time.monotonic())
-            second, exact = ask(Product(task.components, watch_from=math.inf), again, rest)
+            second, exact = ask(
+                Product(task.components, watch_from=watch_from, watched_reads=watched_reads), again, rest
+            )
             first.failures, first.crashed = first.failures | second.failures, first.crashed or second.crashed
             for number, answer in zip(again, exact, strict=True):
                 answers[number] = answer

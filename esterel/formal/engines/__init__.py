@@ -7,6 +7,7 @@ OutOfBudget, when it can do no more. A unit of work is meant to take about a mic
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
 from typing import Protocol
 
 from esterel.formal.certificates import ProofChecker
@@ -44,6 +45,12 @@ class EngineContext:
         self._given_up: set[int] = set()
         self._checker: ProofChecker | None = None
         self._checking = Budget(on_work=budget.on_work)
+
+    def afresh(self) -> EngineContext:
+        """For another try, at the goals that this one has given up too."""
+        other = copy(self)
+        other._given_up = set()
+        return other
 
     def open(self, goals: Iterable[int]) -> list[int]:
         return [goal for goal in goals if self._listener.is_open(goal) and goal not in self._given_up]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from esterel.formal.engines import EngineContext
+from esterel.formal.engines import CHECKING_WORK, EngineContext
 from esterel.formal.system import Lemma, System
 from esterel.logic.aig import FALSE, TRUE, Literal
 from esterel.logic.bdd import Bdd, Manager, create_manager
@@ -12,6 +12,7 @@ from esterel.support.graphs import cone
 
 NODES_PER_WORK = 6  # the manager's units in one of the engines'
 WORTH_SIMPLIFYING = 30  # nodes of a function, which is then made to agree only where the facts hold
+WORTH_REORDERING = 1_000  # nodes of an invariant, whose check may otherwise take far longer than its search
 MAX_FACT_NODES = 5_000
 MAX_WORK = 1 << 32  # beyond this, only the room for nodes can have run out
 
@@ -87,6 +88,9 @@ class _Encoding:
         return Reachability(self._manager, self._following, nexts.__getitem__, initial, care)
 
     def lemma(self, states: Bdd) -> Lemma:
+        if self._manager.size(states) > WORTH_REORDERING:
+            self._manager.budget.remaining += CHECKING_WORK * NODES_PER_WORK
+            self._manager.reorder()
         aig, latches = self._aig.copy(), {variable: literal for literal, variable in self.variables.items()}
         images = {self._manager.false: FALSE, self._manager.true: TRUE}
         for function in cone([states], lambda function: self._manager.branches(function)[1:], images):

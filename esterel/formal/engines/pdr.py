@@ -6,20 +6,24 @@ Frame k holds every state that can be reached in k instants or fewer. It is all 
 from __future__ import annotations
 
 import heapq
-from collections import Counter
+import operator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from functools import reduce
 from itertools import count
 from typing import NamedTuple
 
 from esterel.formal.engines import EngineContext
-from esterel.formal.engines.invariants import strengthen
+from esterel.formal.engines.invariants import RandomInputs, strengthen
 from esterel.formal.lockstep import follow
-from esterel.formal.system import Lemma, System, Trace
-from esterel.logic.aig import Aig, Cube, Literal
+from esterel.formal.system import Lemma, Problem, System, Trace
+from esterel.logic.aig import FALSE, TRUE, Aig, Cube, Literal
 from esterel.logic.sat import Sat
 from esterel.support.budget import UNLIMITED
 
 QUERIES_PER_SOLVER = 1_000  # each leaves a dead clause behind
 WORK_PER_SECOND = 1_000_000
+SAMPLED_LANES, SAMPLED_INSTANTS, INSTANTS_PER_HABIT = 1024, 128, 32
 
 
 def pdr(system: System, context: EngineContext) -> None:
@@ -85,7 +89,13 @@ def _holds_at_reset(cube: Cube) -> bool:
 
 
 class Pdr:
-    def __init__(self, system: System, context: EngineContext) -> None:
+    """`seen` has, for the literals of the latches, a bit for each of some states that are known to be reached.
+
+    No cube is widened to take in one of those: it would be right for a few frames only.
+    """
+
+    def __init__(self, system: System, context: EngineContext, seen: Mapping[Literal, int] | None = None) -> None:
+        self._seen = seen
         self._system = system
         self._context = context
         self._cubes: list[list[Cube]] = [[], []]  # by the last frame that is known to lack them
@@ -146,7 +156,7 @@ class Pdr:
         queue = [(last, next(age), first)]
         while queue:
             frame, _, obligation = heapq.heappop(queue)
-            if _holds_at_reset(obligation.cube):
+            if _holds_at_reset(obligation.cube) or self._seen_in(obligation.cube):  # the latter gives half a trace
                 return self._trace(obligation)
             if self._queries > QUERIES_PER_SOLVER:
                 self._renew_solvers()
@@ -180,7 +190,18 @@ class Pdr:
             core = tuple([literal for literal, needed in zip(cube, sat.needed(targets), strict=True) if needed])
             if _holds_at_reset(core):
                 core = tuple(sorted([*core, next(literal for literal in cube if not literal & 1)]))
+            core = self._clear_of_the_seen(core, cube)
         sat.require(switch ^ 1)
+        return core
+
+    def _seen_in(self, cube: Cube) -> int:
+        return reduce(operator.and_, map(self._seen.__getitem__, cube)) if self._seen and cube else 0
+
+    def _clear_of_the_seen(self, core: Cube, cube: Cube) -> Cube:
+        """Puts back literals of the cube, those first that leave out most."""
+        if (seen := self._seen) and not self._seen_in(cube):
+            while states := self._seen_in(core):
+                core = tuple(sorted([*core, min(cube, key=lambda literal: (seen[literal] & states).bit_count())]))
         return core
 
     def _predecessor(self, targets: Cube, following: _Obligation | None) -> _Obligation:
@@ -201,7 +222,7 @@ class Pdr:
     def _generalise(self, cube: Cube, frame: int) -> Cube:
         for literal in sorted(cube, key=self._uses.__getitem__):
             smaller = tuple([other for other in cube if other != literal])
-            if len(smaller) < len(cube) and not _holds_at_reset(smaller):
+            if len(smaller) < len(cube) and not _holds_at_reset(smaller) and not self._seen_in(smaller):
                 cube = self._unreachable_part(smaller, frame) or cube
         self._uses.update(cube)
         return cube
@@ -232,3 +253,61 @@ class Pdr:
             trace.append(self._system.instant(obligation.inputs))
             obligation = obligation.following
         return trace
+
+
+class Abstraction:
+    """A machine that has `forgotten` some latches of a graph, and remembers instead some `tests` on them.
+
+    Its runs may not be the graph's, so a goal that it reaches is only given up.
+    """
+
+    def __init__(
+        self, aig: Aig, problem: Problem, forgotten: Iterable[Literal], tests: Sequence[Literal], context: EngineContext
+    ) -> None:
+        self.context = context
+        context.wants_traces = False
+        at_reset = [0, 1] * len(aig.fanins)
+        aig.simulate(aig.gates_behind(tests), at_reset)
+        graph, kept = Aig(), aig.nexts.keys() - set(forgotten)
+        now = {0: FALSE}
+        for node in range(1, len(aig.fanins)):
+            if not aig.is_gate(node):
+                now[node] = graph.latch() if 2 * node in kept else graph.input()
+        later = {0: FALSE} | {latch >> 1: aig.copy_to(graph, following, now) for latch, following in aig.nexts.items()}
+        meanings = {now[latch >> 1]: latch for latch in sorted(kept)}
+        for test in dict.fromkeys([test ^ at_reset[test] for test in tests if test > TRUE and test & ~1 not in kept]):
+            meanings[graph.latch()] = test
+        for latch, meaning in meanings.items():
+            graph.connect(latch, aig.copy_to(graph, meaning, later))
+        agree = [graph.xor(latch, aig.copy_to(graph, meaning, now)) ^ 1 for latch, meaning in meanings.items()]
+        constraint = graph.all_of([*agree, aig.copy_to(graph, problem.constraint, now)])
+        goals = {goal: aig.copy_to(graph, literal, now) for goal, literal in problem.goals.items()}
+        self.machine = machine = System(graph, Problem(goals, constraint), {})
+        self._meanings = {latch: meanings[machine.sources[latch].origin] for latch in machine.latches}
+        self._concrete = System(aig, Problem(self._meanings, problem.constraint), {}) if tests else None
+        self._pdr: Pdr | None = None
+
+    def _sampled(self, system: System) -> dict[Literal, int]:
+        """Each goal of the system is what a latch stands for."""
+        self.context.budget.spend(SAMPLED_INSTANTS * system.size // 5)
+        inputs, state = RandomInputs(system, SAMPLED_LANES), [0] * len(system.latches)
+        seen: dict[Literal, int] = defaultdict(int)
+        for instant in range(SAMPLED_INSTANTS):
+            if instant % INSTANTS_PER_HABIT == 0:
+                inputs.change_habits()
+            values = system.evaluate(inputs.draw(), state, inputs.lanes)
+            for latch, literal in system.goals.items():
+                for negated in 0, 1:
+                    lanes = values[literal ^ negated] & values[system.constraint]
+                    seen[latch ^ negated] |= lanes << instant * SAMPLED_LANES
+            state = system.following(values)
+        return seen
+
+    def unreachable_cubes(self) -> list[Cube] | None:
+        """As `Pdr.run` gives them, but in the graph. It can go on after its budget has run out."""
+        self._pdr = self._pdr or Pdr(
+            self.machine, self.context, self._sampled(self._concrete) if self._concrete else None
+        )
+        if (cubes := self._pdr.run()) is None:
+            return None
+        return [tuple([self._meanings[bit & ~1] ^ bit & 1 for bit in cube]) for cube in cubes]

@@ -7,141 +7,105 @@ abstraction may not be the program's.
 
 from __future__ import annotations
 
-import operator
-from collections.abc import Iterator, Sequence
-from functools import reduce
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
 from itertools import combinations
 
 from esterel.formal.engines import EngineContext
 from esterel.formal.engines.induction import induction, with_relations
-from esterel.formal.engines.invariants import RandomInputs
-from esterel.formal.engines.pdr import Pdr
+from esterel.formal.engines.pdr import Abstraction
+from esterel.formal.engines.samples import Samples
 from esterel.formal.engines.simulation import LENGTHS, GuidedSearch
-from esterel.formal.system import Lemma, Problem, System
+from esterel.formal.system import Problem, System
 from esterel.logic import words
-from esterel.logic.aig import FALSE, TRUE, Aig, Cube, Literal, assign
+from esterel.logic.aig import TRUE, Aig, Literal
 from esterel.logic.words import Word
-from esterel.support.budget import Budget
 
 INDUCTION_WORK, INDUCTION_INSTANTS = 4_000_000, 4
 MAX_NUMBERS = 12
-MAX_SUM_WIDTH = 16
-LANES, INSTANTS = 128, 48  # of the simulation that suggests sums
-
-Sum = tuple[Word, Word, Word]  # two numbers, and by how much their sum exceeds a third
+MAX_LENGTH_BY_BITS = 16  # of an array; with a longer one, a scale model comes first
 
 
 def control(system: System, context: EngineContext) -> None:
     """Remembers nothing of data. The counters of delays are kept."""
     forgotten = [latch for latch in system.latches if system.sources[latch].bit >= 0]
     if forgotten:
-        _prove(system, forgotten, system.aig.copy(), [], context)
+        abstraction = _abstraction(system, aig := system.aig.copy(), forgotten, [], context)
+        GuidedSearch(abstraction.machine, abstraction.context).simulate(LENGTHS[0])
+        _prove(system, aig, abstraction, context)
 
 
 def relations(system: System, context: EngineContext) -> None:
     """For a ring that has one token, a counter that goes up as another goes down, or a word on its way through a queue.
 
     The relations that always hold are often enough for induction. Otherwise it remembers which numbers are zero, equal,
-    less, and the sum of two others.
+    less, and the sum of two others; and if that is too little, in which order they lie round a ring.
     """
     system = with_relations(system.restricted(context.open(system.goals)), context.budget)
     if system.strengthened:
         with context.budget.at_most(INDUCTION_WORK):
             induction(system, context, INDUCTION_INSTANTS)
-    for part, work in context.attempts(system, together=False):
-        numbers = [word for word in part.numbers if len(word) > 1]
-        if 1 < len(numbers) <= MAX_NUMBERS:
-            with context.budget.at_most(work):
-                aig = part.aig.copy()
-                _prove(
-                    part,
-                    [bit & ~1 for word in numbers for bit in word],
-                    aig,
-                    [*_relations(part, aig, numbers, context.budget)],
-                    context,
-                )
-        else:
-            for goal in part.goals:
-                context.give_up(goal)
+    searches: dict[int, list[Callable[[], None]]] = {}
+    for goal, work in context.each_goal(system):
+        with context.budget.at_most(work):
+            if goal not in searches:
+                searches[goal] = _searches(system.restricted([goal]), context)
+            while searches[goal] and context.open([goal]):
+                searches[goal][0]()
+                del searches[goal][0]
+            context.give_up(goal)
 
 
-def _relations(system: System, aig: Aig, numbers: Sequence[Word], budget: Budget) -> Iterator[Literal]:
+def _searches(system: System, context: EngineContext) -> list[Callable[[], None]]:
+    """Each can go on after its budget has run out."""
+    every = sorted([word for word in system.numbers if len(word) > 1], key=min)  # the nearest to the goal first
+    if len(numbers := every[:MAX_NUMBERS]) < 2:
+        return []
+    assert system.original
+    problem, groups = system.original.problem, defaultdict(list)
+    for word in numbers:
+        groups[problem.kinds.get(system.sources[max(word) & ~1].origin) if max(word) > TRUE else -1].append(word)
+    numbers, moved = groups.pop(None, []), [pair for group in groups.values() for pair in combinations(group, 2)]
+    samples, aig = Samples(system, context.budget), system.aig.copy()
+    tests = list(_relations(aig, numbers, samples))
+    tests += [words.equal(aig, *words.aligned(a, False, b, False)) for a, b in moved]
+    tests += [aig.any_of(word) for group in groups.values() for word in group]
+    forgotten = [bit & ~1 for word in every for bit in word]
+    by_bits = partial(_prove, system, aig, _abstraction(system, aig, forgotten, tests, context), context)
+    widths = set(map(len, numbers))
+    lengths = [length for length in problem.lengths if (length - 1).bit_length() in widths]
+    if not lengths:
+        return [by_bits]
+    from esterel.formal.engines.counters.rings import Predicates, ScaleModel
+
+    predicates = cache(partial(Predicates, system, numbers, samples, lengths[-1], context.budget))
+    model = cache(lambda with_rings: ScaleModel(predicates(), with_rings, context.afresh()))
+    scaled = [lambda: model(False).prove(), lambda: model(True).prove()]
+    return [*scaled, by_bits] if lengths[-1] > MAX_LENGTH_BY_BITS else [by_bits, *scaled]
+
+
+def _relations(aig: Aig, numbers: Sequence[Word], samples: Samples) -> Iterator[Literal]:
     for word in numbers:
         yield aig.any_of(word)
     for a, b in combinations(numbers, 2):
         if abs(len(a) - len(b)) <= 1:
             pair = words.aligned(a, False, b, False)
             yield from (words.equal(aig, *pair), words.less(aig, *pair))
-    sums = []
-    for three in combinations(numbers, 3):
-        if (width := min(map(len, three))) <= MAX_SUM_WIDTH:
-            a, b, c = [word[:width] for word in three]
-            sums += [
-                (x, y, words.subtract(aig, words.add(aig, x, y), total))
-                for x, y, total in ((a, b, c), (a, c, b), (b, c, a))
-            ]
-    for _, _, excess in _conserved(system, aig, sums, budget):
-        yield aig.any_of(excess)
+    for three in samples.sums(numbers):
+        x, y, total = [word[: min(map(len, three))] for word in three]
+        yield words.equal(aig, words.add(aig, x, y), total)
 
 
-def _conserved(system: System, aig: Aig, sums: list[Sum], budget: Budget) -> Iterator[Sum]:
-    """The sums that random runs leave as they are while both their terms change, in some state of the control."""
-    conditions = [TRUE, *[latch ^ negated for latch in system.control for negated in (0, 1)]]
-    inputs, state, runs = RandomInputs(system, LANES), [0] * len(system.latches), []
-    for _ in range(INSTANTS):
-        runs.append(state)
-        state = system.following(system.evaluate(inputs.draw(), state, inputs.lanes))
-    budget.spend(INSTANTS * system.size // 6 + len(aig.fanins) + len(sums) * len(conditions))
-    # All the instants side by side, so that a shift by the lanes gives the next instant.
-    values = [0, (1 << LANES * INSTANTS) - 1] * len(aig.fanins)
-    for latch, column in zip(system.latches, zip(*runs, strict=True), strict=True):
-        assign(values, latch, sum([value << LANES * n for n, value in enumerate(column)]))
-    aig.simulate(aig.gates_behind([bit for _, _, excess in sums for bit in excess]), values)
-    lasting = [values[condition] & values[condition] >> LANES for condition in conditions]
-    for one in sums:
-        x, y, excess = [reduce(operator.or_, [values[bit] ^ values[bit] >> LANES for bit in word]) for word in one]
-        if any(x & lanes and y & lanes and not excess & lanes for lanes in lasting):
-            yield one
+def _abstraction(
+    system: System, aig: Aig, forgotten: list[Literal], tests: list[Literal], context: EngineContext
+) -> Abstraction:
+    """`aig` is a copy of the system's graph, which may have grown."""
+    problem = Problem(system.goals, aig.all_of([system.constraint, *system.facts]))
+    return Abstraction(aig, problem, forgotten, tests, context.afresh())
 
 
-def _prove(system: System, forgotten: list[Literal], aig: Aig, tests: list[Literal], context: EngineContext) -> None:
-    """The `tests` read latches only, in `aig`, which is a copy of the system's graph that may have grown."""
-    at_reset = [0, 1] * len(aig.fanins)
-    aig.simulate(aig.gates_behind(tests), at_reset)
-    tests = list(dict.fromkeys([test ^ at_reset[test] for test in tests if test > 1]))
-    graph, lost = Aig(), set(forgotten)
-    now = {0: FALSE} | {
-        bit >> 1: graph.input() if bit in lost or bit not in aig.nexts else graph.latch() for bit in system.sources
-    }
-
-    def copy(literal: Literal) -> Literal:
-        return _copy(aig, literal, graph, now)
-
-    later = {0: FALSE} | {latch >> 1: copy(following) for latch, following in aig.nexts.items()}
-    meanings = {now[latch >> 1]: latch for latch in system.latches if latch not in lost} | {
-        graph.latch(): test for test in tests
-    }
-    for latch, meaning in meanings.items():
-        graph.connect(latch, _copy(aig, meaning, graph, later))
-    agree = [graph.xor(latch, copy(meaning)) ^ 1 for latch, meaning in meanings.items()]
-    constraint = graph.all_of([*agree, copy(system.constraint), *map(copy, system.facts)])
-    goals = {goal: copy(literal) for goal, literal in system.goals.items()}
-    abstraction = System(graph, Problem(goals, constraint), {})
-
-    def lemma(cubes: list[Cube]) -> Lemma:
-        meaning = {latch: meanings[abstraction.sources[latch].origin] for latch in abstraction.latches}
-        return system.lemma(
-            aig, aig.any_of([aig.all_of([meaning[bit & ~1] ^ bit & 1 for bit in cube]) for cube in cubes]) ^ 1
-        )
-
-    context.wants_traces = False
-    if not tests:
-        GuidedSearch(abstraction, context).simulate(LENGTHS[0])
-    if (cubes := Pdr(abstraction, context).run()) is not None:
-        context.unreachable(system, context.open(goals), [lemma(cubes)])
-
-
-def _copy(source: Aig, literal: Literal, target: Aig, image: dict[int, Literal]) -> Literal:
-    for node in source.gates_behind([literal], image):
-        image[node] = target.and_(*[image[part >> 1] ^ part & 1 for part in source.fanins[node]])
-    return image[literal >> 1] ^ literal & 1
+def _prove(system: System, aig: Aig, abstraction: Abstraction, context: EngineContext) -> None:
+    if (cubes := abstraction.unreachable_cubes()) is not None:
+        lemma = system.lemma(aig, aig.any_of(map(aig.all_of, cubes)) ^ 1)
+        context.unreachable(system, abstraction.context.open(system.goals), [lemma])

@@ -131,10 +131,13 @@ class CuddManager(Manager):
         return self._run(_cudd.restrict, f, care)
 
     def reorder_if_grown(self) -> None:
+        if self._largest >= self._reorder_at + NODES_PER_VARIABLE * self.variables:
+            self.reorder()
+
+    def reorder(self) -> None:
         """By sifting, which moves each variable through all the levels."""
-        unavoidable = NODES_PER_VARIABLE * self.variables
-        work = self.variables * (self._live_nodes() + unavoidable)
-        if self._largest < self._reorder_at + unavoidable or 2 * work > self.budget.remaining:
+        work = self.variables * (self._live_nodes() + NODES_PER_VARIABLE * self.variables)
+        if 2 * work > self.budget.remaining:
             return
         self.budget.spend(work)
         self._limit_nodes(4 * MAX_NODES)

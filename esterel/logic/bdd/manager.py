@@ -79,7 +79,10 @@ class Manager(ABC):
         """A function that equals f wherever `care` holds, reads no other variable, and is usually smaller."""
 
     def reorder_if_grown(self) -> None:  # noqa: B027
-        """May change the order of the variables, if the diagrams have grown. Nothing else does."""
+        """May change the order of the variables, if the diagrams have grown. Only this and `reorder` do."""
+
+    def reorder(self) -> None:  # noqa: B027
+        """May change the order of the variables, to make the diagrams smaller."""
 
     def new_variable(self, beside_last: bool = False) -> int:
         """Goes below all the others. With `beside_last`, reordering keeps it next to the one before."""

@@ -9,20 +9,35 @@ from esterel.formal.engines.counters.automaton import CounterAutomaton, Location
 from esterel.formal.engines.counters.barriers import Barrier
 from esterel.formal.engines.counters.ranking import Ranking
 from esterel.formal.engines.counters.regions import Affine
-from esterel.logic.aig import Literal
+from esterel.formal.engines.counters.skeleton import Skeleton
+from esterel.logic.aig import TRUE, Literal
 from esterel.logic.smt import Smt, smt_number, smt_sum
 from esterel.support.budget import Budget
 
 
 class Recheck:
-    """Creating it checks the invariant: the control's, and in each location the region and the barriers."""
+    """Creating it checks the invariant: the control's, a literal that `holds`, and the automaton with its barriers."""
 
-    def __init__(self, automaton: CounterAutomaton, barriers: Sequence[Barrier], budget: Budget) -> None:
-        self._automaton = automaton
-        self._system = system = automaton.system
+    def __init__(
+        self,
+        skeleton: Skeleton,
+        budget: Budget,
+        holds: Literal = TRUE,
+        automaton: CounterAutomaton | None = None,
+        barriers: Sequence[Barrier] = (),
+    ) -> None:
+        self._skeleton = skeleton
+        self._system = system = skeleton.system
+        self._latches = automaton.latches if automaton else []
         self._smt = Smt(Budget(on_work=budget.on_work))
         self._smt.tell(system.as_smt())
-        now, later = [self._invariant(barriers, following) for following in (False, True)]
+        holds = skeleton.aig.and_(holds, skeleton.control)
+
+        def invariant(following: bool) -> str:
+            places = self._places(automaton, barriers, following) if automaton else ""
+            return f"(and {self._literal(holds, following)} {places})"
+
+        now, later = invariant(following=False), invariant(following=True)
         reset = [f"(= n{n} {'false' if system.is_boolean(n) else smt_number(v)})" for n, v in system.initial.items()]
         self._refute(f"{' '.join(reset)} (not {now})", "the invariant does not hold at reset")
         self._smt.require(f"(and {system.text(system.constraint)} {now})")
@@ -54,7 +69,7 @@ class Recheck:
         return smt_sum(0, [(factor, self._name(node, following)) for node, factor in affine.items()])
 
     def _is_at(self, location: Location, following: bool) -> str:
-        names = [self._name(node, following) for node in self._automaton.latches]
+        names = [self._name(node, following) for node in self._latches]
         bits = [name if value else f"(not {name})" for name, value in zip(names, location.latches, strict=True)]
         return f"(and true {' '.join(bits)})"
 
@@ -66,9 +81,9 @@ class Recheck:
         ]
         return f"{''.join(cases)}0{')' * len(cases)}"
 
-    def _invariant(self, barriers: Sequence[Barrier], following: bool) -> str:
+    def _places(self, automaton: CounterAutomaton, barriers: Sequence[Barrier], following: bool) -> str:
         places = []
-        for location in self._automaton.locations.values():
+        for location in automaton.locations.values():
             box, sums, zeros = location.region
             ranges = [*[({node: 1}, ends) for node, ends in box.items()], *[(dict(f), e) for f, e in sums.items()]]
             claims = [
@@ -77,17 +92,22 @@ class Recheck:
             claims += [f"(= {self._sum(zero, following)} 0)" for zero in zeros]
             claims += [f"(>= {self._sum(barrier.get(location, {}), following)} 0)" for barrier in barriers]
             places.append(f"(and {self._is_at(location, following)} {' '.join(claims)})")
-        return f"(and {self._control(following)} (or false {' '.join(places)}))"
+        return f"(or false {' '.join(places)})"
 
-    def _control(self, following: bool) -> str:
-        skeleton, prefix = self._automaton.skeleton, "gh"[following]
+    def _literal(self, root: Literal, following: bool) -> str:
+        """Of the skeleton."""
+        skeleton, prefix = self._skeleton, "gh"[following]
 
         def text(literal: Literal) -> str:
-            node = skeleton.bits.get(literal & ~1)
-            name = self._name(node, following) if node else f"{prefix}{literal >> 1}" if literal > 1 else "false"
-            return f"(not {name})" if literal & 1 else name
+            if literal & 1:
+                return f"(not {text(literal ^ 1)})"
+            if literal in skeleton.meanings:
+                form, limit = skeleton.meanings[literal]
+                return f"(>= {self._sum(dict(form), following)} {smt_number(limit)})"
+            if literal in skeleton.bits:
+                return self._name(skeleton.bits[literal], following)
+            return f"{prefix}{literal >> 1}" if literal else "false"
 
-        for gate in skeleton.aig.gates_behind([skeleton.control]):
-            operands = " ".join(map(text, skeleton.aig.fanins[gate]))
-            self._smt.tell(f"(define-fun {prefix}{gate} () Bool (and {operands}))")
-        return text(skeleton.control)
+        gates = [(gate, " ".join(map(text, skeleton.aig.fanins[gate]))) for gate in skeleton.aig.gates_behind([root])]
+        self._smt.tell("".join([f"(define-fun {prefix}{gate} () Bool (and {parts}))" for gate, parts in gates]))
+        return text(root)

@@ -98,7 +98,7 @@ class _Search:
         automaton, (pending, ends_a_round) = self._automaton, self._marks
         ranking, stuck = find_ranking(automaton, self._budget)
         if not stuck:
-            Recheck(automaton, (), self._budget).ends(pending, ends_a_round, ranking)
+            Recheck(self._skeleton, self._budget, automaton=automaton).ends(pending, ends_a_round, ranking)
             self._context.checked([self._goal])
             return
         every = [Walks(automaton, self._budget, component) for component in sorted(stuck, key=len)]
@@ -113,7 +113,8 @@ class _Search:
         with self._budget.at_most(UNLIMITED if by_keys else FREE_BARRIER_WORK):
             barriers, self._obstacles = find_barriers(self._automaton, walks.distances, by_keys, self._budget)
             if not self._obstacles:
-                Recheck(self._automaton, barriers, self._budget).excludes(self._literal)
+                recheck = Recheck(self._skeleton, self._budget, automaton=self._automaton, barriers=barriers)
+                recheck.excludes(self._literal)
                 self._context.checked([self._goal])
 
     def _refine(self, edges: Iterable[Edge]) -> None:

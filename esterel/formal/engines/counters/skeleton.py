@@ -7,6 +7,7 @@ solver can then list what an instant may do, many times faster than one that kno
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterable
 from itertools import product
 
 from esterel.formal.engines.counters.regions import Affine, Form, Range, combined, form_of, range_over
@@ -40,8 +41,7 @@ class Skeleton:
             elif kind is NodeKind.AND:
                 self._images[node] = aig.and_(*map(self.literal, parts))
             elif kind is NodeKind.NOT_NEGATIVE:
-                cases = self.cases[parts[0]]
-                self._images[node] = aig.any_of([aig.and_(when, self._not_negative(value)) for value, when in cases])
+                self._images[node] = self.not_negative(self.cases[parts[0]])
             elif kind is not NodeKind.FALSE:
                 self.cases[node] = self._cases_of(node)
                 budget.spend(10 * len(self.cases[node]))
@@ -54,29 +54,43 @@ class Skeleton:
         """From the system's."""
         return self._images[literal >> 1] ^ literal & 1
 
+    def choice(self, condition: Literal, yes: Cases, no: Cases) -> Cases:
+        arms = (condition, yes), (condition ^ 1, no)
+        return self._merged([(value, self.aig.and_(taken, when)) for taken, arm in arms for value, when in arm])
+
+    def sum(self, constant: int, terms: Iterable[tuple[int, Cases]]) -> Cases:
+        total: Cases = [({0: constant} if constant else {}, TRUE)]
+        for factor, term in terms:
+            both = product(total, term)
+            total = self._merged([(combined((1, a), (factor, b)), self.aig.and_(x, y)) for (a, x), (b, y) in both])
+        return total
+
+    def not_negative(self, number: Cases) -> Literal:
+        return self.aig.any_of([self.aig.and_(when, self._atom(value)) for value, when in number])
+
+    def _merged(self, cases: Cases) -> Cases:
+        merged: dict[Form, Literal] = {}
+        for value, when in cases:
+            key = tuple(sorted(value.items()))
+            merged[key] = self.aig.or_(merged.get(key, FALSE), when)
+        return [(dict(value), when) for value, when in merged.items() if when != FALSE]
+
     def _cases_of(self, node: int) -> Cases:
-        aig, (kind, parts, low, high) = self.aig, self.system.nodes[node]
+        kind, parts, low, high = self.system.nodes[node]
         cases: Cases = []
         if kind is NodeKind.CHOICE:
-            arms = (parts[1], self.literal(parts[0])), (parts[2], self.literal(parts[0]) ^ 1)
-            cases = [(value, aig.and_(taken, when)) for arm, taken in arms for value, when in self.cases[arm]]
+            cases = self.choice(self.literal(parts[0]), self.cases[parts[1]], self.cases[parts[2]])
         elif kind is NodeKind.SUM:
-            factors = [factor for factor, _ in pairs(parts[1:])]
-            for chosen in product(*[self.cases[term] for _, term in pairs(parts[1:])]):
-                total = combined((parts[0], {0: 1}), *zip(factors, [value for value, _ in chosen], strict=True))
-                cases.append((total, aig.all_of([when for _, when in chosen])))
-        merged: dict[Form, Literal] = defaultdict(int)
-        for value, when in cases:
-            least, most = range_over(value.items(), self.ranges)
-            if when != FALSE and least <= high and most >= low:
-                key = tuple(sorted(value.items()))
-                merged[key] = aig.or_(merged[key], when)
-        if 0 < len(merged) <= MAX_CASES:
-            return [(dict(value), when) for value, when in merged.items()]
+            cases = self.sum(parts[0], [(factor, self.cases[term]) for factor, term in pairs(parts[1:])])
+        ranges = [range_over(value.items(), self.ranges) for value, _ in cases]
+        cases = [case for case, (least, most) in zip(cases, ranges, strict=True) if least <= high and most >= low]
+        if 0 < len(cases) <= MAX_CASES:
+            return cases
         self.ranges[node] = low, high
         return [({node: 1}, TRUE)]
 
-    def _not_negative(self, value: Affine) -> Literal:
+    def _atom(self, value: Affine) -> Literal:
+        """It says that the value is not negative."""
         low, high = range_over(value.items(), self.ranges)
         if low >= 0 or high < 0:
             return int(low >= 0)
