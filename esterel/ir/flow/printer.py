@@ -117,6 +117,8 @@ class _FlowText:
                 text = f"{self.term(step.var)} := {step.value}"
             case f.Copy():
                 text = f"{self.terms(f.writes(step))} := {self.terms(f.reads(step))}"
+            case f.Advance():
+                text = f"{self.term(step.var)} += {step.amount}" + (f" if {self.term(step.bit)}" if step.bit else "")
             case f.Do() | f.Tally():
                 test = [f"if {self.term(w.Datum(step.action.test))}"] if step.action.test else []
                 tally = f"tally {self.term(step.cell)} " if isinstance(step, f.Tally) else ""

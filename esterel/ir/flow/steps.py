@@ -110,6 +110,15 @@ class Copy(FlowStep):
 
 
 @record
+class Advance(FlowStep):
+    """Adds to a variable, without a jump. With a `bit`, it does so only if that is set."""
+
+    var: Var
+    amount: int
+    bit: Var | None
+
+
+@record
 class Do(FlowStep):
     """Runs a data action. With a test it has two targets, and goes to the first if the test holds."""
 
@@ -215,6 +224,8 @@ def reads(step: FlowStep) -> Iterable[Var]:
     match step:
         case Copy():
             return [source for _, source in step.pairs]
+        case Advance():
+            return (step.var, step.bit) if step.bit else (step.var,)
         case Back():
             return step.reads
         case Wake():
@@ -228,7 +239,7 @@ def reads(step: FlowStep) -> Iterable[Var]:
 
 def writes(step: FlowStep) -> Iterable[Var]:
     """A LookUp or a Masked step may also leave a variable as it was."""
-    if isinstance(step, Put):
+    if isinstance(step, (Put, Advance)):
         return (step.var,)
     if isinstance(step, Copy):
         return [var for var, _ in step.pairs]
@@ -238,7 +249,7 @@ def writes(step: FlowStep) -> Iterable[Var]:
 
 
 def run_step(step: FlowStep, values: dict[Var, int]) -> int:
-    """Does what a Branch, Put, Switch or Copy does, and gives the number of its target. A missing value is zero."""
+    """Does what a step does to the variables, as far as they decide it, and gives its target. A missing value is 0."""
     if isinstance(step, Branch):
         for var, wanted in step.cube:
             if values.get(var, 0) != wanted:
@@ -249,6 +260,11 @@ def run_step(step: FlowStep, values: dict[Var, int]) -> int:
         return step.side(values.get(step.var, 0))
     elif isinstance(step, Copy):
         values |= {var: values.get(source, 0) for var, source in step.pairs}
+    elif isinstance(step, Advance):
+        values[step.var] = values.get(step.var, 0) + step.amount * (values.get(step.bit, 0) if step.bit else 1)
+    elif isinstance(step, LookUp) and isinstance(step.index, Var):
+        index = values.get(step.index, 0)
+        values |= {target: column[index] for target, column in step.columns if isinstance(target, Var)}
     return 0
 
 

@@ -19,7 +19,7 @@ from esterel.passes.firmware.cpus import Cpu, Work
 from esterel.passes.firmware.lifetimes import shorten_lifetimes
 from esterel.passes.firmware.tables import compress_tables
 from esterel.passes.flow import LARGEST_UNSPLIT, LEVELS, PLAIN, Strategy
-from esterel.passes.flow.automata import diagram_steps
+from esterel.passes.flow.diagrams import diagram_steps
 from esterel.passes.flow.explore import explore, minimised
 from esterel.passes.flow.groups import MAX_DIAGRAM, AutomatonLimits
 from esterel.passes.flow.lower import lower

@@ -41,7 +41,7 @@ class Strategy(NamedTuple):
     weighed: bool = True  # use a technique where the cost model favours it, rather than wherever it can be used
     automaton: bool = False  # one automaton for the whole program, or an error
     split: bool = False  # as if the program were too large for one function
-    limits: AutomatonLimits = AutomatonLimits(work=150_000, entries=1 << 15)
+    limits: AutomatonLimits = AutomatonLimits(work=100_000, entries=1 << 15, spare_work=1_400_000)
 
 
 PLAIN = Strategy(
@@ -120,7 +120,7 @@ class FlowSource:
         if may_be_wide and not is_automaton_first and (wide := self._wide(strategy)):
             return wide
         flow, profile = self._plain_flow(), None
-        if strategy.automaton:  # it leaves nothing for the other techniques to do
+        if strategy.automaton:
             strategy = PLAIN._replace(automaton=True)
         for rewrite in PASSES:
             profile = rewrite(flow, strategy, profile)
@@ -162,7 +162,7 @@ def _one_automaton(flow: Flow, strategy: Strategy, profile: Profile | None) -> N
         return
     groups = ThreadGroups(flow, ONE_AUTOMATON)
     if not groups.make_one_automaton():
-        work, entries = ONE_AUTOMATON
+        work, entries, _ = ONE_AUTOMATON
         notes = (
             f"note: the limits are {work:,} steps to find it, then {entries:,} table entries or {MAX_DIAGRAM:,} nodes",
             "help: without -A, the compiler chooses a form that fits",
@@ -197,13 +197,13 @@ def _automata(flow: Flow, strategy: Strategy, profile: Profile | None) -> Profil
 
 
 def _regions(flow: Flow, strategy: Strategy, profile: Profile | None) -> Profile | None:
-    if strategy.guards or strategy.masks or strategy.look_ups:
+    if (strategy.guards or strategy.masks or strategy.look_ups) and not flow.is_automaton:
         reshape_regions(flow, profile, guards=strategy.guards, masks=strategy.masks, look_ups=strategy.look_ups)
     return profile
 
 
 def _paths(flow: Flow, strategy: Strategy, profile: Profile | None) -> None:
-    if strategy.paths and not flow.split:
+    if strategy.paths and not flow.split and not flow.is_automaton:
         specialise(flow, profile)
     elif profile:
         flow.odds = profile.odds()

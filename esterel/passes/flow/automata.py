@@ -1,6 +1,6 @@
-"""The two forms that an explored automaton takes in the flow: constant tables, or a decision diagram in code.
+"""An explored automaton as constant tables.
 
-In tables, one look-up replaces all the decisions on signals and state. A *point* is where a look-up starts: the
+One look-up replaces all the decisions on signals and state. A *point* is where a look-up starts: the
 beginning of an instant in some state, or just after a data test. Its entry gives the next point, the bits to raise,
 and a *block* of data actions, which may end in the next data test.
 """
@@ -21,8 +21,9 @@ from esterel.passes.flow.operands import merged_action, operand_type
 from esterel.passes.flow.profile import EPISODE, RandomEvents, guessed_odds
 from esterel.support.budget import OutOfBudget
 
-DIRECT_ENTRIES = 1 << 14  # up to here, every row has all the asked bits, which spares decoding them
-CHUNK = 7  # bits that one row of offsets decodes
+WHOLE_ENTRIES = 1 << 14  # up to here, every row has all the asked bits, which spares decoding them
+DIRECT_ENTRIES = 1 << 14  # and up to here, all those up to the last that it reads, which takes only a mask
+CHUNK = 10  # bits that one row of offsets decodes
 MAX_OPERANDS = 4  # literals that a block may take from the tables
 SAMPLES_PER_BLOCK = 30  # look-ups that are run to see which blocks are frequent
 MAX_SAMPLES = 1500
@@ -32,36 +33,6 @@ Block = tuple[DataAction, ...]  # only the last may have a test
 
 def positions(mask: int) -> list[int]:
     return [bit for bit in range(mask.bit_length()) if mask >> bit & 1]
-
-
-def diagram_steps(builder: FlowBuilder, automaton: Automaton, after: FlowStep) -> FlowStep:
-    """One switch on the state, then only the decisions that this state leaves open."""
-    points = {root: number for number, root in enumerate(dict.fromkeys(automaton.roots))}
-    point = Var("point", len(points), kept=True)
-    steps: list[FlowStep] = []
-    settled: list[int | None] = []  # the next point, if it is the same on every path from a node. Its step omits that
-
-    def entering(position: int) -> FlowStep:
-        following, step = settled[position], steps[position]
-        return step if following is None or len(points) == 1 else builder.put(point, following, step)
-
-    for node in automaton.nodes:
-        following: int | None
-        builder.place = node.action.place if isinstance(node, Perform) else builder.end.place
-        if isinstance(node, Leaf):
-            step, following = after, points[automaton.roots[node.state]]
-            for bit in positions(node.raised):
-                step = builder.put(automaton.raised[bit], 1, step)
-        else:
-            following = settled[node.yes] if settled[node.yes] == settled[node.no] else None
-            yes, no = [entering(child) if following is None else steps[child] for child in (node.yes, node.no)]
-            if isinstance(node, Ask):
-                step = builder.if_set(automaton.asked[node.bit], yes, no)
-            else:
-                step = builder.step(Do, (yes, no) if node.action.test else (yes,), node.action)
-        steps.append(step)
-        settled.append(following)
-    return builder.switch(point, [(number, entering(root)) for root, number in points.items()], len(points) - 1)
 
 
 class _TableEntry(NamedTuple):
@@ -91,8 +62,12 @@ class TransitionTable:
             if isinstance(node, Perform) and node.action.test and (node.no, node.yes) not in self._test_points:
                 self._test_points[node.no, node.yes] = len(starts)
                 starts += node.no, node.yes
-        self._is_direct = len(starts) << len(self.asked) <= DIRECT_ENTRIES
-        self.supports = [(1 << len(self.asked)) - 1 if self._is_direct else reads[start] for start in starts]
+        filled = [(1 << reads[start].bit_length()) - 1 for start in starts]
+        self._are_rows_whole = len(starts) << len(self.asked) <= WHOLE_ENTRIES
+        if self._are_rows_whole:
+            filled = [(1 << len(self.asked)) - 1] * len(starts)
+        self._is_direct = self._are_rows_whole or sum(filled) + len(filled) <= DIRECT_ENTRIES
+        self.supports = filled if self._is_direct else [reads[start] for start in starts]
         if len(self.asked) > WORD or sum(1 << support.bit_count() for support in self.supports) > max_entries:
             raise OutOfBudget
         self.blocks: dict[Block, int] = {(): 0}
@@ -158,7 +133,7 @@ class TransitionTable:
     def flattened(self, point: Cell) -> tuple[WordTerm, list[_TableEntry]]:
         """The entries in one list, and the index of the right one."""
         width = len(self.asked)
-        if self._is_direct:
+        if self._are_rows_whole:
             index = combine(Op.BIT_OR, shifted(point, width), Packing(tuple(enumerate(self.asked))))
             return index, [entry for row in self.rows for entry in row]
         entries: list[_TableEntry] = []
@@ -168,6 +143,9 @@ class TransitionTable:
             starts.append(known.setdefault(tuple(row), len(entries)))
             if starts[-1] == len(entries):
                 entries += row
+        if self._is_direct:
+            bits = combine(Op.BIT_AND, Packing(tuple(enumerate(self.asked))), Load(tuple(self.supports), point))
+            return combine(Op.ADD, Load(tuple(starts), point), bits), entries
         chunks = (width + CHUNK - 1) // CHUNK
         offsets = [self._offset(point, n * width // chunks, (n + 1) * width // chunks) for n in range(chunks)]
         return combine(Op.ADD, Load(tuple(starts), point), *offsets), entries

@@ -30,6 +30,8 @@ from esterel.support.budget import Budget, OutOfBudget
 MAX_BITS = 4096  # in the variables of one stretch
 NODE_WORK = 4  # making a node of the diagram takes about as long as running this many steps
 OWNERS_PER_WORK = 4  # and clearing this many dead threads as running one
+MODERATE_NODES = 15_000  # before states are merged. More are seldom of use
+WORK_IN_HAND = 30_000  # for one state
 MINIMISING_WORK = 100_000  # nodes visited. Each round tells states apart by one more instant; a long count needs many
 
 
@@ -66,12 +68,18 @@ class Automaton(NamedTuple):
 
 
 def explore(
-    flow: Flow, steps: list[FlowStep], private: Container[Var], given: Container[Var], budget: Budget
+    flow: Flow,
+    steps: list[FlowStep],
+    private: Container[Var],
+    given: Container[Var],
+    budget: Budget,
+    spare_work: int = 0,
 ) -> Automaton | None:
     """`steps` are in order, have one entry and one exit, and run in every instant. A unit of work is a step run.
 
     Variables that are not `private` must be bits. Those that are not `given` are zero on entry. There is no automaton
-    if it would be too large, or if the steps do more to what is outside than raise signals.
+    if it would be too large, or if the steps do more to what is outside than raise signals. The `spare_work` is added
+    to the budget bit by bit, for as long as the diagram is of moderate size.
     """
     read = dict.fromkeys(var for step in steps for var in reads(step))
     written = dict.fromkeys(var for step in steps for var in writes(step))
@@ -85,7 +93,7 @@ def explore(
         budget.charge(len(steps))
         return None
     try:
-        return _Exploration(flow, steps, used, outside, asked, raised, budget).automaton()
+        return _Exploration(flow, steps, used, outside, asked, raised, budget).automaton(spare_work)
     except OutOfBudget:
         return None
 
@@ -232,8 +240,14 @@ class _Exploration:
             live[number] = needed
         return operations, live
 
-    def automaton(self) -> Automaton:
-        roots = [self._run(0, state) for state in self._states]  # the list grows as states are found
+    def automaton(self, spare_work: int) -> Automaton:
+        roots = []
+        for state in self._states:  # the list grows as states are found
+            if len(self._nodes) <= MODERATE_NODES:
+                more = min(spare_work, max(0, WORK_IN_HAND - self._budget.remaining))
+                self._budget.remaining += more
+                spare_work -= more
+            roots.append(self._run(0, state))
         taken = {(self._steps[at], self._steps[at].targets[side]) for at, side in self._taken}
         return Automaton(list(self._nodes), roots, self._asked, self._raised, taken)
 

@@ -13,7 +13,8 @@ from typing import NamedTuple
 
 from esterel.ir.flow.steps import Branch, Flow, FlowStep, Images, Switch, in_order, post_dominators, reads, writes
 from esterel.ir.flow.words import Var
-from esterel.passes.flow.automata import TransitionTable, diagram_steps, table_steps
+from esterel.passes.flow.automata import TransitionTable, table_steps
+from esterel.passes.flow.diagrams import SharedDiagram, diagram_steps
 from esterel.passes.flow.explore import Automaton, explore, minimised
 from esterel.passes.flow.profile import WIDE, Profile
 from esterel.support.budget import Budget, OutOfBudget
@@ -22,16 +23,17 @@ WORK_PER_STEP = 40  # budgets grow with the program, so that a long sequence is 
 ENTRIES_PER_STEP = 8
 SHARE_FOR_PART = 8  # one group of several gets this fraction of the work
 CAUTION = 1.9  # the cost model flatters tables, whose rare blocks it never meets
-GREAT_PROMISE = 4  # if one automaton would be this many times faster, the search for it gets more work
-PERSISTENCE = 4  # this many times as much
 DIAGRAM_GROWTH = 8  # an automaton in code may have this many times the steps of the flow
 SMALL_DIAGRAM = 1_000  # nodes. A processor learns so few jumps well enough to beat the tables
+LARGEST_UNSHARED = 2_000  # nodes. Sharing them costs a tenth of the time, and saves two thirds of the code
+MAX_SHARED = 2_500  # nodes. The C compiler takes a second for so many
 MAX_DIAGRAM = 5_000  # nodes, past which it would be too large for one function
 
 
 class AutomatonLimits(NamedTuple):
     work: int  # steps that exploration may run
     entries: int  # in the tables of one automaton
+    spare_work: int = 0  # that the whole program gets besides, while its automaton stays small
 
 
 class ThreadGroups:
@@ -40,9 +42,9 @@ class ThreadGroups:
     def __init__(self, flow: Flow, limits: AutomatonLimits) -> None:
         self._flow = flow
         self._limits = limits
-        self._work_for_whole = limits.work
         self._order = in_order(flow.root)
         self._budget = Budget(2 * (limits.work + WORK_PER_STEP * len(self._order)))  # for the whole, then for parts
+        self._most_entries = limits.entries + ENTRIES_PER_STEP * (len(self._order) - 1)
         after = post_dominators(self._order)
         self._bounds = [flow.root]
         while self._bounds[-1] in after:
@@ -83,19 +85,19 @@ class ThreadGroups:
                 start = stop
         return groups
 
-    def _explored(self, group: range) -> Automaton | None:
+    def _explored(self, group: range, spare_work: int = 0) -> Automaton | None:
         steps = self._steps(group)
-        work = self._work_for_whole if group == self.whole else self._limits.work // SHARE_FOR_PART
+        work = self._limits.work if group == self.whole else self._limits.work // SHARE_FOR_PART
         work = min(self._budget.remaining, work + WORK_PER_STEP * len(steps))
         share = Budget(work)
-        automaton = explore(self._flow, steps, *self._variables(group), share)
+        automaton = explore(self._flow, steps, *self._variables(group), share, spare_work)
         self._budget.charge(work - share.remaining)
         for step, target in automaton.taken if automaton else ():
             self._taken.setdefault(step, set()).add(target)
         return automaton
 
-    def _automaton(self) -> Automaton | None:
-        automaton = self._explored(self.whole)
+    def _automaton(self, spare_work: int = 0) -> Automaton | None:
+        automaton = self._explored(self.whole, spare_work)
         return automaton and minimised(automaton)
 
     def _tabulated(self, automaton: Automaton | None) -> bool:
@@ -103,37 +105,38 @@ class ThreadGroups:
         if not automaton:
             return False
         try:
-            table = TransitionTable(automaton, self._limits.entries + ENTRIES_PER_STEP * (len(self._order) - 1))
+            table = TransitionTable(automaton, self._most_entries)
         except OutOfBudget:
             return False
         self._replacement = partial(table_steps, self._flow, table)
         return True
 
-    def _written_out(self, automaton: Automaton | None, most_steps: int) -> bool:
+    def _written_out(self, automaton: Automaton | None, most_steps: int, most_shared: int) -> bool:
         """Makes the whole program an automaton in code, if it is small enough."""
-        if not automaton or len(automaton.nodes) > most_steps:
+        if not automaton:
             return False
-        self._replacement = partial(diagram_steps, self._flow.builder, automaton)
-        self.is_written_out = True
-        return True
+        shared = SharedDiagram(automaton) if len(automaton.nodes) > min(most_steps, LARGEST_UNSHARED) else None
+        if shared and len(shared.nodes) <= most_shared and shared.entries <= self._most_entries:
+            self._replacement = partial(shared.steps, self._flow.builder)
+        elif len(automaton.nodes) <= most_steps:
+            self._replacement = partial(diagram_steps, self._flow.builder, automaton)
+        self.is_written_out = bool(self._replacement)
+        return self.is_written_out
 
     def make_one_automaton(self) -> bool:
         automaton = self._automaton()
-        return self._tabulated(automaton) or self._written_out(automaton, MAX_DIAGRAM)
+        return self._tabulated(automaton) or self._written_out(automaton, MAX_DIAGRAM, MAX_DIAGRAM)
 
     def make_one_automaton_if_faster(self, profile: Profile) -> bool:
         promise = profile.cost_as_code(self._order) / profile.cost_as_tables(self._order)
         if promise <= CAUTION and len(self._order) * DIAGRAM_GROWTH > 2 * MAX_DIAGRAM:
             return False
-        if promise > GREAT_PROMISE:
-            self._budget.remaining += (PERSISTENCE - 1) * self._limits.work
-            self._work_for_whole *= PERSISTENCE
-        automaton = self._automaton()
+        automaton = self._automaton(self._limits.spare_work)
         most_steps = min(MAX_DIAGRAM, DIAGRAM_GROWTH * len(self._order))
         is_small = automaton and len(automaton.roots) <= WIDE and len(automaton.nodes) <= min(SMALL_DIAGRAM, most_steps)
         if promise > CAUTION and not is_small and self._tabulated(automaton):
             return True
-        return self._written_out(automaton, most_steps)
+        return self._written_out(automaton, most_steps, min(most_steps, MAX_SHARED))
 
     def explore_the_rest(self) -> None:
         """Only to learn which branches are never taken."""

@@ -230,6 +230,9 @@ class _Lowering:
         match step:
             case f.Put():
                 return [self._layout.assignment(step.var, step.value)]
+            case f.Advance():
+                mask = [combine(Op.SUB, 0, self._layout.value(step.bit))] if step.bit else []
+                return [updated(step.var, Op.ADD, combine(Op.BIT_AND, *mask, step.amount))]
             case f.Do() if step.action.test and step.action.effects:
                 return [SetWord(self._outcome, w.Datum(step.action.test)), *step.action.effects]
             case f.Do():

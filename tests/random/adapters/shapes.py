@@ -29,7 +29,9 @@ SHAPES = {
     "wide-split": Strategy(split=True, weighed=False),
     "automaton": Strategy(automaton=True),
     "decoded-automaton": Strategy(automaton=True),
+    "masked-automaton": Strategy(automaton=True),
     "diagram": Strategy(automaton=True),
+    "shared-diagram": Strategy(automaton=True),
 }
 
 
@@ -40,13 +42,18 @@ def small_thresholds(name):
         patch.setattr(lower, "STEPS_PER_FUNCTION", 8)
         patch.setattr(lower, "FAR_TARGETS", 2)
         if name in ("decoded-automaton", "split"):
+            patch.setattr(automata, "WHOLE_ENTRIES", 0)
             patch.setattr(automata, "DIRECT_ENTRIES", 0)
             patch.setattr(automata, "CHUNK", 2)
+        if name == "masked-automaton":
+            patch.setattr(automata, "WHOLE_ENTRIES", 0)
         if name == "wide-split":
             patch.setattr(assembly, "FEW_INPUTS", 1)
             patch.setattr(sequence, "WHOLE_THREAD", 5)
             patch.setattr(vectors, "PORT_SIGNALS", 1)
-        if name == "diagram":
+        if name == "shared-diagram":
+            patch.setattr(groups, "LARGEST_UNSHARED", 0)
+        if name in ("diagram", "shared-diagram"):
             patch.setattr(groups.ThreadGroups, "_tabulated", lambda *_: False)
         yield
 
