@@ -109,6 +109,13 @@ def clocked(size):
     return _main(size, _parallel(domains))
 
 
+def domain(size):
+    """All the locks have one clock, in a multiclock unit."""
+    ports = f"input {', '.join(f'I{n}' for n in range(size))}; output {', '.join(OUTPUTS)};"
+    unit = f"multiclock Main: {ports} input Clock : clock; run Locks [clock Clock] end multiclock\n"
+    return f"{LOCK}module Locks: {ports} {_parallel(_locks(size))} end module\n{unit}"
+
+
 def workers(size):
     """Each runs a task, which one input suspends for all."""
     returns = ", ".join(f"R{n}" for n in range(size))
@@ -144,6 +151,15 @@ def cycles(size):
     return _main(size, f"signal {signals} in {_parallel(pairs)} end signal")
 
 
+def watchers(size):
+    """Each polls a value, in every instant, that a thread of its own changes."""
+    signals = ", ".join(f"S{n} := 0 : integer" for n in range(size // 2))
+    writer = "every I{1} do emit S{0}((pre(?S{0}) + 1) mod 3) end every"
+    watcher = "loop await (?S{0} = 2); emit O{2}; await (?S{0} = 0) end loop"
+    pairs = [each.format(n, 2 * n, n % 4) for n in range(size // 2) for each in (writer, watcher)]
+    return _main(size, f"signal {signals} in {_parallel(pairs)} end signal")
+
+
 def gauges(size):
     """Each reads a sensor of its own."""
     sensors = ", ".join(f"G{n} : integer" for n in range(size))
@@ -152,4 +168,4 @@ def gauges(size):
 
 
 SPARSE = (locks, restarted, rooms, tree, barrier, clients, conveyor, switchboard)
-SPARSE += (held, clocked, workers, mailboxes, dialogues, cycles, gauges)
+SPARSE += (held, clocked, domain, workers, mailboxes, dialogues, cycles, watchers, gauges)

@@ -121,7 +121,9 @@ class ClassicUnit(CUnit):
         if self.inputs:
             flags.append(f"static unsigned char {self._taken} ESTEREL_TAKEN({len(self.inputs)});\n")
             resets.append(f"for (unsigned {i} = 0; {i} < sizeof {self._taken}; {i}++) {self._taken}[{i}] = 0")
-        resets += [frame.call("reset_task", f"&{self.task_status(site)}") for site in self.sites]
+        if self.sites:
+            status = f"{names.public('exec_status_array')}[{i}]"
+            resets.append(f"for (unsigned {i} = 0; {i} < {len(self.sites)}; {i}++) {frame.call('reset_task', status)}")
         error = frame.error() if frame.failures else 0
         controls = [
             self._reaction_functions(body),

@@ -24,8 +24,8 @@ KEYWORDS = frozenset(
 _MACROS = ("EOF", "NULL", "errno", "stderr", "stdin", "stdout")  # of the C library
 OWN_PREFIXES = ("esterel_", "ESTEREL_")
 # A host function may well be one of these, but a module must not replace it.
-_LIBRARY = re.compile(
-    r"""(a?(cos|sin|tan)h?|atan2|cbrt|ceil|copysign|erfc?|exp(2|m1)?|fabs|fdim|floor|fma|fmax|fmin|fmod|frexp|hypot
+_LIBRARY = r"""
+    (a?(cos|sin|tan)h?|atan2|cbrt|ceil|copysign|erfc?|exp(2|m1)?|fabs|fdim|floor|fma|fmax|fmin|fmod|frexp|hypot
     |ilogb|ldexp|[lt]gamma|l{0,2}(rint|round)|log(10|1p|2|b)?|modf|nan|nearbyint|next(after|toward)|pow|remainder|remquo
     |scalbl?n|sqrt|trunc|c(abs|arg|a?(cos|sin|tan)h?|exp|imag|log|onj|pow|proj|real|sqrt))[fl]?
     |l{0,2}(abs|div)|abort|assert|atexit|ato(f|i|ll?)|bsearch|[cm]alloc|realloc|free|exit|getenv|qsort|s?rand|system
@@ -36,7 +36,6 @@ _LIBRARY = re.compile(
     |(asc|c|diff|gm|local|mk)?time|clock|raise|signal|(set|long)jmp|setlocale|localeconv|NULL|EOF
     |FILE|BUFSIZ|SEEK_(SET|CUR|END)|(FILENAME|FOPEN|TMP)_MAX|va_(list|start|arg|end)|(s?size|off|fpos|time|u?int\d+)_t
     |CHAR_BIT|(S?CHAR|SHRT|INT|L?LONG)_M(IN|AX)|U(CHAR|SHRT|INT|L?LONG)_MAX""".replace("\n    ", "")
-)
 
 
 def host_names(program: Program) -> set[str]:
@@ -93,7 +92,7 @@ class Identifiers:
     def reaction(self) -> str | None:
         """The module's own name, unless C or the host has it."""
         name = self._program.name
-        taken = name in KEYWORDS or name in self._host or name.startswith(OWN_PREFIXES) or _LIBRARY.fullmatch(name)
+        taken = name in KEYWORDS or name in self._host or name.startswith(OWN_PREFIXES) or re.fullmatch(_LIBRARY, name)
         return None if taken else name
 
     def is_free(self, name: str) -> bool:

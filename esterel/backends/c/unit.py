@@ -103,8 +103,6 @@ class CUnit(ABC):
             for cell in site.references + site.arguments:
                 self.frame.cell(cell, public=True)
                 self.frame.shared.add(cell)
-            self.frame.cell(site.started)
-            self.frame.cell(site.resumed)
 
     def take_receptions(  # noqa: B027
         self, receptions: dict[Signal, Action]

@@ -30,6 +30,8 @@ from esterel.support.budget import Budget, OutOfBudget
 MAX_BITS = 4096  # in the variables of one stretch
 NODE_WORK = 4  # making a node of the diagram takes about as long as running this many steps
 OWNERS_PER_WORK = 4  # and clearing this many dead threads as running one
+FIRST_WORK = 200_000  # after so much, an exploration ends if at its pace the open states would take
+HOPELESS = 30  # this many times its budget, as in a product of independent parts
 MODERATE_NODES = 15_000  # before states are merged. More are seldom of use
 WORK_IN_HAND = 30_000  # for one state
 MINIMISING_WORK = 100_000  # nodes visited. Each round tells states apart by one more instant; a long count needs many
@@ -149,7 +151,8 @@ class _Exploration:
         self._outside = outside
         self._asked = asked
         self._raised = raised
-        self._budget = budget
+        self._budget, self._allowed = budget, budget.remaining
+        self._roots: list[int] = []
         self._switches = {number: step for number, step in enumerate(steps) if isinstance(step, Switch)}
         self._actions = {number: step.action for number, step in enumerate(steps) if isinstance(step, Do)}
         self._copies: dict[int, list[tuple[int, int, int, int]]] = {}
@@ -241,15 +244,15 @@ class _Exploration:
         return operations, live
 
     def automaton(self, spare_work: int) -> Automaton:
-        roots = []
         for state in self._states:  # the list grows as states are found
             if len(self._nodes) <= MODERATE_NODES:
                 more = min(spare_work, max(0, WORK_IN_HAND - self._budget.remaining))
                 self._budget.remaining += more
+                self._allowed += more
                 spare_work -= more
-            roots.append(self._run(0, state))
+            self._roots.append(self._run(0, state))
         taken = {(self._steps[at], self._steps[at].targets[side]) for at, side in self._taken}
-        return Automaton(list(self._nodes), roots, self._asked, self._raised, taken)
+        return Automaton(list(self._nodes), self._roots, self._asked, self._raised, taken)
 
     def _node(self, node: DiagramNode) -> int:
         return self._nodes.setdefault(node, len(self._nodes))
@@ -316,5 +319,8 @@ class _Exploration:
         if state not in self._state_numbers:
             self._state_numbers[state] = len(self._states)
             self._states.append(state)
+            spent, begun = self._allowed - self._budget.remaining, len(self._roots) + 1
+            if spent > FIRST_WORK and spent * len(self._states) > HOPELESS * self._allowed * begun:
+                raise OutOfBudget
         raised = sum(1 << n for n, var in enumerate(self._raised) if values & self._masks[var] << _RAISED)
         return self._node(Leaf(self._state_numbers[state], raised))

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable
 
-from esterel.ir.flow.steps import Do, FlowBuilder, FlowStep
+from esterel.ir.flow.steps import Branch, Do, FlowBuilder, FlowStep, reads
 from esterel.ir.flow.words import Var
 from esterel.ir.grc import graph as g
 from esterel.ir.grc.actions import FALSE, Action, Cell, Effect, Lifetime, Store, cell_of
-from esterel.ir.grc.selection import Region, Selection, Thread, stable_name
+from esterel.ir.grc.selection import Selection, Thread, stable_name
 from esterel.ir.kernel.data import Expression, Read
 from esterel.ir.types import Kind
-from esterel.passes.flow.held import HeldState
+from esterel.passes.flow.held import HeldItem, HeldState, is_held_constant
 from esterel.passes.flow.tasks import TaskWatch
 
 
@@ -40,14 +40,16 @@ class NodeTranslator:
         self._owners: dict[Thread, tuple[Var, int] | None] = {}
         for thread in graph.threads:
             self._declare(thread)
-        state: list[tuple[Var | Cell, Region | None]] = [
-            *((self._states[thread], thread.region) for thread in self._states),
-            *((self.bit(memory), memory.region) for memory in graph.memories),
-            *((cell, cell.domain) for cell in graph.cells if cell.lifetime is Lifetime.KEPT),
+        kept = [cell for cell in graph.cells if cell.lifetime is Lifetime.KEPT]
+        state = [
+            *(HeldItem(self._states[thread], thread.region, thread) for thread in self._states),
+            *(HeldItem(self.bit(memory), memory.region, None) for memory in graph.memories),
+            *(HeldItem(cell, cell.domain, cell.scope.thread if cell.scope else None) for cell in kept),
         ]
         self.held = HeldState(self.builder, state, wide)
         returns = {site: self.bit(graph.inputs[site.launch.signal]) for site in graph.tasks if wide}
         self.watch = TaskWatch(self.builder, returns)
+        self._entering: set[tuple[FlowStep, Var]] = set()  # steps that begin by setting the variable of a thread
         self._flags_in_use: dict[Cell, Var] = defaultdict(lambda: Var("written", packed=True, is_signal=True))
 
     def _declare(self, thread: Thread) -> None:
@@ -139,6 +141,11 @@ class NodeTranslator:
                 targets = [self.watch.flagged(effect.cell, target) for target in targets]
             else:
                 effects.append(effect)
+        if not action.test and all(map(is_held_constant, effects)):
+            for store in reversed(effects):
+                assert isinstance(store, Store)
+                targets = [self.held.store(store, targets[0])]
+            return targets[0]
         written = dict.fromkeys(action.written())
         for cell in written:
             if cell.lifetime is Lifetime.KEPT:
@@ -161,6 +168,22 @@ class NodeTranslator:
                 then = self.builder.put(var, 0, then)
         return then
 
+    def _enter(self, state: Var, stop: Selection, then: FlowStep) -> FlowStep:
+        """In a wide flow it gives way to a later one, so that a thread which ends up where it was can sleep."""
+        if (then, state) in self._entering:
+            return then
+        if (
+            isinstance(then, Branch)
+            and state not in reads(then)
+            and any((t, state) in self._entering for t in then.targets)
+        ):
+            step = self.builder.branch(then.cube, *[self._enter(state, stop, target) for target in then.targets])
+        else:
+            step = self.held.put(state, stop.low, stop.region, then)
+        if self.wide:
+            self._entering.add((step, state))
+        return step
+
     def effect(self, node: g.Node, then: FlowStep) -> FlowStep:
         """For a node that decides nothing.
 
@@ -176,7 +199,7 @@ class NodeTranslator:
             case g.Emit():
                 return builder.put(self.bit(node.incarnation), 1, then)
             case g.Enter() if node.stop.thread in self._states and not node.again:
-                return self.held.put(self._states[node.stop.thread], node.stop.low, node.stop.region, then)
+                return self._enter(self._states[node.stop.thread], node.stop, then)
             case g.Open() if self._split:
                 flags = [incarnation.written for incarnation in node.incarnations if incarnation.written]
                 self.cleared_flags.update(flags)

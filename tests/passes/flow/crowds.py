@@ -6,18 +6,28 @@
 import random
 import re
 import sys
+import tempfile
 from collections import Counter
+from pathlib import Path
 from unittest.mock import patch
 
 from esterel import pipeline
+from esterel.backends.c import interfaces
 from esterel.diagnostics import ProgramError
+from esterel.passes import flow
+from esterel.passes.flow.wide import assembly, listing
 from esterel.support.recursion import deep_recursion
+from tests.backends.c.support import CC
+from tests.random import host
 from tests.random.adapters import shapes
+from tests.random.adapters.classic import HEADER, SANITIZER
+from tests.random.adapters.engines import native_traces
 from tests.random.generator import generate
 from tests.random.profiles import PROFILES
 from tests.random.trials import DEADLOCK, ERROR, expected_traces, first_difference, make_trial
+from tests.support import call
 
-WIDE_SHAPES = ("waking", "loops", "vectors", "wide-split", "unproved")
+WIDE_SHAPES = ("waking", "loops", "vectors", "wide-split", "unproved", "lists")
 KINDS = ("bare", "bare-data", "tiny", "tiny-data", "tiny-v7", "software", "tiny-cyclic")
 INPUTS = [f"In{n}" for n in range(6)]
 CONTEXTS = [
@@ -40,8 +50,8 @@ def _module(rng, name):
 
 
 def _companions(rng, lines):
-    """Threads that the modules seldom have: with tasks, with many slices, in cycles, and with signals in common."""
-    count, kind = rng.choice([2, 3, 9]), rng.randrange(4)
+    """Threads that the modules seldom have: with tasks, with many slices, with signals in common, polls and cycles."""
+    count, kind = rng.choice([2, 3, 9]), rng.randrange(5)
     threads, signals = [], []
     for n in range(count):
         a, b, c = rng.sample(INPUTS, 3)
@@ -57,6 +67,10 @@ def _companions(rng, lines):
         elif kind == 2:
             lines.append(f"output Sum{n} : combine integer with +;")
             threads.append(f"every {a} do emit Sum{n}(1); emit Sum{rng.randrange(count)}(10) end")
+        elif kind == 3:
+            signals.append(f"Level{n} := {n % 3} : integer")
+            threads.append(f"every {a} do emit Level{n}((pre(?Level{n}) + 1) mod 3) end")
+            threads.append(f"loop await (?Level{rng.randint(0, n)} = {n % 3}); emit Seen{n}; await {b} end")
         else:
             signals.append(f"To{n}, Fro{n}")
             threads.append(f"loop abort every [To{n} or {a}] do emit Fro{n} end when {b}; await {b} end")
@@ -102,15 +116,54 @@ def crowd(seed):
     return "".join(modules.values()) + f"module Main:\n{interface}\n{body}\nend module\n"
 
 
+# One copy of the program reacts to masks, and one to lists. It prints the instants in which they differ.
+TWINS = """#include <stdlib.h>
+#include <string.h>
+#include "random.c"
+static Main_state states[2]; static Main_inputs in[2]; static Main_outputs out[2]; static Main_events events;
+int printf(const char *, ...);
+int main(void) {
+  for (int instant = 0; instant < 60; instant++) {
+    esterel_word listed[sizeof out->present / sizeof *out->present] = {0};
+    memset(in[0].present, events.input_count = 0, sizeof in->present);
+    for (unsigned n = sizeof events.inputs / sizeof *events.inputs; n--;)
+      if (rand() % 4 == 0) in[0].present[n / 32] |= 1u << n % 32, events.inputs[events.input_count++] = n;
+    int differs = Main_react(states, in, out) != Main_reactToList(states + 1, in + 1, out + 1, &events);
+    for (unsigned n = 0; n < events.output_count; n++) listed[events.outputs[n] / 32] ^= 1u << events.outputs[n] % 32;
+    memcpy(out[1].present, listed, sizeof listed);
+    if (differs || memcmp(out, out + 1, sizeof *out)) printf("%d ", instant);
+  }
+}
+"""
+
+
+def _difference_of_lists(trial):
+    """The engine of `run` reacts to masks."""
+    with (
+        patch.dict(flow.LEVELS, {"1": shapes.SHAPES["waking"]}),
+        patch.object(assembly, "FEW_INPUTS", 1),
+        patch.object(listing, "FEW_WORDS", 0),
+        patch.object(interfaces, "FEW_SIGNALS", 0),
+        tempfile.TemporaryDirectory() as work,
+    ):
+        source = pipeline.compile_c(trial.program, base="random", reentrant=True).source
+        for name, text in (("random.c", source), ("random.h", HEADER), ("twins.c", TWINS)):
+            Path(work, name).write_text(text)
+        call(*CC, "-w", *SANITIZER, "twins.c", host.object_file(), cwd=work)
+        return call(Path(work, "a.out")) or first_difference(expected_traces(trial), native_traces("c", trial, "1"))
+
+
 def difference(text, seed, shape):
     """None if the shape reacts as the interpreter does. Raises ProgramError if the program is not constructive."""
     trial = make_trial(text, seed)
+    if shape == "lists":
+        return _difference_of_lists(trial)
     expected = expected_traces(trial)
     if shape != "unproved":
         return first_difference(expected, shapes.traces_of_shape(shape, trial, "1"))
     expected = [[ERROR if step == DEADLOCK else step for step in trace] for trace in expected]
     with patch.object(pipeline, "_is_constructive", return_value=False):
-        return first_difference(expected, shapes.traces_of_shape(("waking", "loops")[seed % 2], trial, "1"))
+        return first_difference(expected, shapes.traces_of_shape(("waking", "loops")[len(text) % 2], trial, "1"))
 
 
 def main(first, count):

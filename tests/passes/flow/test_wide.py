@@ -17,7 +17,8 @@ from tests.random.adapters.classic import traces_of
 from tests.random.trials import expected_traces, first_difference, make_trial
 from tests.support import call, program, require
 
-SCALES = {wide.switchboard: 4}  # one test of a signal is so cheap that it takes more of them to be worth a visit
+# One test of a signal, or one lane of a vector, is so cheap that it takes more of them to be worth a visit.
+SCALES = {wide.switchboard: 4, wide.watchers: 3}
 
 
 @pytest.fixture(autouse=True)
@@ -51,21 +52,20 @@ def test_a_family_in_the_wide_form_reacts_as_the_interpreter_does(always_wide, f
 
 
 def lines_run(folder, text, instants=200, **options):
-    """For each reaction with one input, once every input has come."""
+    """For each reaction after the third, with one input in each."""
     require("gcov", "gcc")
     folder.mkdir()
     write_c(folder, text, **options)
     linked = program(text)
     outputs = "".join(f"void Main_O_{signal.name}() {{}}" for signal in linked.outputs)
     outputs += "".join(f"int Main_S_{signal.name}() {{ return rand() % 99; }}" for signal in linked.sensors)
-    inputs = [f"Main_I_{signal.name}" for signal in linked.inputs if signal.name.startswith("I")]
+    inputs = [f"Main_I_{signal.name}" for signal in linked.inputs if not signal.name.startswith("R")]
+    inputs = inputs[4:] or inputs  # among many, the first few may concern all the threads
     (folder / "main.c").write_text(
         f"""int rand(), Main(); {outputs} void {"(), ".join(inputs)}(), __gcov_reset();
         void (*inputs[])() = {{{", ".join(inputs)}}};
         int main() {{
-          Main();
-          for (int n = 0; n < {len(inputs)}; n++) {{ inputs[n](); Main(); }}
-          __gcov_reset();
+          Main(); Main(); Main(); __gcov_reset();
           for (int n = 0; n < {instants}; n++) {{ inputs[rand() % {len(inputs)}](); Main(); }}
         }}"""
     )
@@ -81,7 +81,7 @@ def lines_of_main(folder):
 
 @pytest.mark.parametrize("family", wide.SPARSE, ids=lambda family: family.__name__)
 def test_three_times_the_threads_cost_little_more(always_wide, tmp_path, family):
-    small, large = (lines_run(tmp_path / str(size), family(size * SCALES.get(family, 1))) for size in (70, 210))
+    small, large = (lines_run(tmp_path / str(size), family(size * SCALES.get(family, 1))) for size in (66, 198))
     assert large < 1.5 * small
 
 

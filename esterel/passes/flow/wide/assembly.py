@@ -109,7 +109,7 @@ class Assembly:
             builder, family, self._flow.first, inner, [self._held[self._batch_of[each]] for each in slices]
         )
         exit_ = f.Compute((builder.end,), slices[0].entry.place, tuple(self._forgetting(family, binding)))
-        idle = paths.steps(self._pinned, exit_)
+        idle = paths.steps(self._pinned, binding.action, exit_)
         sleep = _Sleep(paths, idle, exit_, None if family.batches else paths.start(idle), {}, {})
         for step in f.in_order(idle):
             if isinstance(step, WaitFor) and (step.slice, step.item) not in sleep.links:

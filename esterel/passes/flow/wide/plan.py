@@ -1,6 +1,6 @@
 """The cost model of wide programs: which segments sleep, which run in a loop, and which are stepped as vectors.
 
-It runs the flow on random events to see how often each segment has something to do. All costs are in cycles, roughly.
+All costs are in cycles, roughly.
 """
 
 from __future__ import annotations
@@ -14,8 +14,8 @@ from esterel.ir.flow import steps as f
 from esterel.ir.flow.steps import Flow, FlowStep
 from esterel.ir.flow.words import WORD, Delivery, Var
 from esterel.ir.grc.actions import Cell
-from esterel.passes.flow.nodes import is_copy
-from esterel.passes.flow.profile import DECISION, MISPREDICTION, SWITCH, RandomEvents, guessed_odds
+from esterel.passes.flow.profile import DECISION, MISPREDICTION, SWITCH
+from esterel.passes.flow.wide.activity import Activity, is_lone_copy
 from esterel.passes.flow.wide.segments import (
     Batch,
     Chain,
@@ -54,11 +54,6 @@ USUALLY = 0.25  # of the instants. A chain that runs more seldom does not get th
 UNSEEN_SHARE = 0.5  # that is assumed for a chain which the model has not reached
 RARE = 0.3  # a lower rate of a few segments is mostly noise, and gives way to the mean of all such
 
-MIN_INSTANTS = 12
-MAX_INSTANTS = 64
-MAX_STEPS = 60_000  # that the model runs, beyond its first instants
-BUSY_INPUTS = 2  # that a busy instant has beyond the one that every instant has, however many there are
-
 
 class WideForms(NamedTuple):
     """Unless they are `weighed`, each is used wherever it can be."""
@@ -67,54 +62,6 @@ class WideForms(NamedTuple):
     loops: bool
     vectors: bool
     weighed: bool
-
-
-class _Activity:
-    """For each step, masks of the instants after the first in which it ran, and in which it did more than wait."""
-
-    def __init__(self, flow: Flow, order: list[FlowStep]) -> None:
-        self.ran: dict[FlowStep, int] = defaultdict(int)
-        self.acted: dict[FlowStep, int] = defaultdict(int)
-        self.instants = 0
-        self._events = RandomEvents(flow.inputs, flow.implied, BUSY_INPUTS / max(1, len(flow.inputs)))
-        self._heads = {step.token: step for step in order if isinstance(step, f.Head)}
-        self._written: dict[Cell, int] = {}  # the bit of the last instant in which each was
-        values = dict.fromkeys([flow.first, *flow.inputs], 1)  # so that whatever has a clock has started
-        self._run(flow.root, values, 0)
-        work = 0
-        while self.instants < MIN_INSTANTS or self.instants < MAX_INSTANTS and work < MAX_STEPS:
-            values = {var: value for var, value in values.items() if var.kept} | self._events.of_instant(self.instants)
-            work += self._run(flow.root, values, 1 << self.instants)
-            self.instants += 1
-
-    def _run(self, step: FlowStep, values: dict[Var, int], now: int) -> int:
-        work = 0
-        while step.targets:
-            work += 1
-            self.ran[step] |= now
-            acts = isinstance(step, f.Copy)
-            if isinstance(step, f.Put):
-                acts = (step.var.kept or step.var.is_signal) and values.get(step.var, 0) != step.value
-            elif isinstance(step, f.Branch):
-                acts = any(var.is_signal and values.get(var, 0) for var, _ in step.cube)
-            side = f.run_step(step, values)
-            if isinstance(step, f.Do):
-                acts = self._acts(step.action, now)
-                side = bool(step.action.test and self._events.uniform() >= guessed_odds(step.action.test))
-            if acts or isinstance(step, f.Put) and step.var.is_signal and not step.var.kept:
-                self.acted[step] |= now
-            step = self._heads[step.token] if isinstance(step, f.Back) else step.targets[side]
-        return work
-
-    def _acts(self, action: f.DataAction, now: int) -> bool:
-        if is_lone_copy(action):
-            return any(self._written.get(cell, 0) * 2 >= now for cell in action.objects if isinstance(cell, Cell))
-        self._written.update(dict.fromkeys(action.written(), now))
-        return True
-
-
-def is_lone_copy(action: f.DataAction) -> bool:
-    return not action.test and len(action.effects) == 1 and is_copy(action.effects[0])
 
 
 @record
@@ -140,7 +87,7 @@ class Planner:
         self.root = segments_of(order)
         self.outlines: dict[Segment, Outline] = {}  # of segments that could leave their chain, and have no batch
         self.footprints: dict[Segment, Footprint] = {}  # of all that could, with their batches
-        self._activity = _Activity(flow, order)
+        self._activity = Activity(flow, order, pinned)
         self._estimates: dict[Segment, _Estimate] = {}
         self._in_vectors: set[Var | Cell] = set()  # what is laid out for the lanes of some batch
         self._shared_steps = 0

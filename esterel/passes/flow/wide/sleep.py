@@ -1,6 +1,6 @@
 """Works out what a thread waits for, by following its steps on its new state while all signals are absent.
 
-That *idle path* ends every visit. Where it tests a signal, the thread joins the list of that signal; if it would do
+That *idle path* ends every visit. Where it tests a signal or a cell, the thread joins its list; if it would do
 anything, the thread stays awake. So a thread that is not awake would do nothing if it ran, and can be skipped.
 
     switch t -> 1: s1, 2: s2               switch t -> 1: s1, 2: s2
@@ -23,8 +23,8 @@ from esterel.ir.flow import steps as f
 from esterel.ir.flow.steps import FlowBuilder, FlowStep
 from esterel.ir.flow.words import Var, WordTerm
 from esterel.ir.grc.actions import Cell
+from esterel.passes.flow.wide.activity import is_lone_copy, is_poll
 from esterel.passes.flow.wide.families import Family
-from esterel.passes.flow.wide.plan import is_lone_copy
 from esterel.passes.flow.wide.segments import Batch, Footprint, Stepping, translated
 from esterel.support.record import record, replace
 
@@ -82,8 +82,9 @@ class IdlePaths:
         self._held = held
         self._copies = {var: Var(var.name, var.size, packed=var.packed) for var in family.simulated}
 
-    def steps(self, pinned: Container[Cell], then: FlowStep) -> FlowStep:
-        """The idle path of all the slices."""
+    def steps(self, pinned: Container[Cell], action: Callable[[f.Do], f.DataAction], then: FlowStep) -> FlowStep:
+        """The idle path of all the slices. `action` gives the one that serves all the instances."""
+        self._pinned, self._action = pinned, action
         builder, entry = self._builder, self._slices[0].entry
         self._awake = builder.step(StayAwake, (then,))
         watched = [i for i in self._outline.objects if i in self._outline.written_by_others]
@@ -117,6 +118,12 @@ class IdlePaths:
                 return builder.switch(copies.get(step.var, step.var), zip(step.starts, targets, strict=True), step.last)
             case f.Put():
                 return self._put(number, step.var, step.value, targets[0])
+            case f.Do() if is_poll(step.action, self._pinned):
+                then = builder.step(f.Do, targets, self._action(step))
+                for cell in step.action.objects:
+                    if isinstance(cell, Cell) and cell in self._outline.written_by_others:
+                        then = builder.step(WaitFor, (then,), number, cell)
+                return then
             case f.Head() | f.Back():
                 return replace(step, targets=targets, token=self._tokens[step.token])
         return self._awake
@@ -165,7 +172,7 @@ class IdlePaths:
             return None
         waits, step, running = [], idle, dict(values)
         while step.targets and not isinstance(step, f.Compute):
-            if isinstance(step, (StayAwake, f.TestWord, f.Head)):
+            if isinstance(step, (StayAwake, f.TestWord, f.Head, f.Do)):
                 return None
             waits += [step] * isinstance(step, (WaitFor, HoldBit))
             step = step.targets[f.run_step(step, running)]
