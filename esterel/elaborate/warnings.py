@@ -11,6 +11,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import pairwise
 
 from esterel.diagnostics import Diagnostic, UsageError
@@ -23,6 +24,7 @@ from esterel.support.graphs import cone
 from esterel.syntax import tree as s
 
 _SILENCER = re.compile(r"no-warning:((?:\s*,?\s*[a-z-]+)+)")
+_OPENING, _LONGEST_OPENING = re.compile(r"\b(?:emit *\{?|run|copymodule) *\Z"), 20
 _WORD = re.compile(r"[A-Za-z]\w*")
 
 
@@ -171,22 +173,28 @@ def _misleading_layout(member: Member) -> Iterator[Diagnostic]:
                     ||
                       r
     """
-    position = member.file.source.position
+    position, start = member.file.source.position, partial(_start, member)
     for node in _nodes(member.unit):
         if not isinstance(node, s.Block):
             continue
         for left, right in pairwise(node.branches):
-            (line, column), (next_line, next_column) = position(left[-1].start), position(right[0].start)
+            (line, column), (next_line, next_column) = position(start(left[-1])), position(start(right[0]))
             follows = len(left) > 1 and position(left[-2].end)[0] < line
-            is_inset = position(left[0].start)[1] < column == next_column and _opens_its_line(member, left[0])
-            precedes = len(right) > 1 and next_line == line < position(right[1].start)[0]
-            is_outset = precedes and position(right[1].start)[1] <= column
+            is_inset = position(start(left[0]))[1] < column == next_column and _opens_its_line(member, left[0])
+            precedes = len(right) > 1 and next_line == line < position(start(right[1]))[0]
+            is_outset = precedes and position(start(right[1]))[1] <= column
             if follows and (next_line == line or is_inset) or is_outset:
                 message = "this is laid out as if `||` bound tighter than `;`"
-                place = member.place(s.Node(left[-1].start, right[0].end))
+                place = member.place(s.Node(start(left[-1]), right[0].end))
                 yield _warning("indentation", message, place, "`p; q || r` is `[p; q] || r`: write `p; [q || r]`")
 
 
+def _start(member: Member, statement: s.Node) -> int:
+    """The nodes of `emit` and `run` begin after that word."""
+    found = _OPENING.search(member.file.source.text, max(0, statement.start - _LONGEST_OPENING), statement.start)
+    return found.start() if found else statement.start
+
+
 def _opens_its_line(member: Member, node: s.Node) -> bool:
-    line, column = member.file.source.position(node.start)
+    line, column = member.file.source.position(_start(member, node))
     return not member.file.source.line(line)[: column - 1].strip()

@@ -92,3 +92,11 @@ def test_an_option_turns_a_warning_off(tmp_path):
     (tmp_path / "m.strl").write_text(module(MISTAKES["unused"]))
     assert "warning[unused]" in command("check", "m.strl", cwd=tmp_path).stderr
     assert command("check", "m.strl", "--no-warning", "unused", cwd=tmp_path).stderr == ""
+
+
+@pytest.mark.parametrize(
+    ("body", "warnings"),
+    [("  pause;\n    emit A\n  ||\n    pause; emit B", ["indentation"]), ("  pause;\n  emit A\n||\n  emit B", [])],
+)
+def test_layout_goes_by_the_first_word_of_each_statement(body, warnings):
+    assert warned(module(f"output A, B;\n{body}")) == warnings
