@@ -92,11 +92,12 @@ class PythonHost(SharedObjects):
     """
 
     def __init__(self, definitions: object = None) -> None:
-        self._definitions = definitions
+        self._definitions: Any = definitions
+        self._is_mapping = isinstance(definitions, Mapping)
 
     def find(self, name: str) -> Any:
         """The definition of a name, or None."""
-        if isinstance(self._definitions, Mapping):
+        if self._is_mapping:
             return self._definitions.get(name)
         return getattr(self._definitions, name, None)
 
@@ -132,8 +133,9 @@ class PythonHost(SharedObjects):
         return tuple(_checked(procedure.name, type_, value) for type_, value in zip(types, given, strict=True))
 
     def _get(self, wanted: HostObject) -> Any:
-        self._require([wanted])
-        return self.find(wanted.name)
+        if (found := self.find(wanted.name)) is None:
+            self._require([wanted])
+        return found
 
 
 def _checked(name: str, type_: Type, given: Any) -> Any:

@@ -13,7 +13,7 @@ from esterel.diagnostics import EsterelError
 from esterel.files import encode
 from esterel.ir.kernel.data import Role, Signal
 from esterel.ir.kernel.terms import Program
-from esterel.ir.types import Kind, Type
+from esterel.ir.types import BITWISE_KINDS, Kind, Type
 from esterel.ir.values import exported
 from esterel.simulate.host import Host, convert, is_boolean
 
@@ -38,7 +38,8 @@ class Interface:
         self.inputs = {s.name: s for s in program.interface if s.is_input or s.role is Role.SENSOR}
         self.outputs = {signal.name: signal for signal in program.outputs}
         self.launches = {launch.signal.name: launch for launch in program.launches}
-        self._has_relations = bool(program.exclusions or program.implications)
+        self._usual: dict[str, tuple[type | None, Any, Any]] = {}
+        self.has_relations = bool(program.exclusions or program.implications)
 
     @cached_property
     def _exclusions(self) -> dict[str, list[tuple[int, int, str]]]:
@@ -62,11 +63,27 @@ class Interface:
             raise InputError(f"not an input : {name}", suggestion(name, self.inputs))
         return self.inputs[name]
 
+    def _usual_values(self, name: str) -> tuple[type | None, Any, Any]:
+        """The class and the bounds of those that an engine takes as they are."""
+        type_ = self.input(name).type
+        usual: tuple[type | None, Any, Any] = None, 0, 0
+        if type_ is None or type_.kind is Kind.BOOLEAN:
+            usual = bool, type_ is None, True
+        elif type_.kind in BITWISE_KINDS:
+            usual = int, type_.low, type_.high
+        elif type_.kind is Kind.DOUBLE:
+            usual = float, -math.inf, math.inf
+        return self._usual.setdefault(name, usual)
+
     def admit_inputs(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """The inputs as an engine takes them. None is an absent input, and so is False for a pure one."""
-        inputs = {}
+        inputs, usual = {}, self._usual
         for name, value in given.items():
-            signal = self.inputs.get(name) or self.input(name)
+            python, low, high = usual.get(name) or self._usual_values(name)
+            if type(value) is python and low <= value <= high:
+                inputs[name] = value
+                continue
+            signal = self.inputs[name]
             if value is None:
                 continue
             if signal.type:
@@ -111,7 +128,7 @@ class Interface:
 
     def broken_relation(self, present: Collection[str]) -> InputError | None:
         """The first that is broken, exclusions first. It looks only at the relations of the present signals."""
-        if not self._has_relations or len(present) < 2 and not self.program.implications:
+        if not self.has_relations or len(present) < 2 and not self.program.implications:
             return None
         members = sorted(member for name in present for member in self._exclusions.get(name, ()))
         for (exclusion, _, name), (other_exclusion, _, other) in pairwise(members):

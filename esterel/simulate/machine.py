@@ -192,7 +192,7 @@ class Machine:
             raise Stopped
         if self._tasks.live:
             inputs, results = self.with_returns(inputs, results)
-        if broken := self.interface.broken_relation(inputs):
+        if self.interface.has_relations and (broken := self.interface.broken_relation(inputs)):
             raise broken
         self.stopped = True  # and it stays so, whatever is raised
         reaction = self._react(inputs, results)

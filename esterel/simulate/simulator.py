@@ -102,7 +102,6 @@ class Simulator:
         if not self._host_may_print and not player:
             self._runner = choose_runner(machine, self._outcome, is_observed=bool(recorder or on_reaction))
         self._prompt = transcript.prompt(self._program, within_command=False)
-        self._has_relations = bool(self._program.exclusions or self._program.implications)
         self._convert = partial(plain_value, machine.interface)
 
     def play_script(self, script: TextFile) -> None:
@@ -236,7 +235,7 @@ class Simulator:
             instants = self._reader.read_plain(text)
         except NotPlain:
             return None
-        if self._has_relations and any(map(self._machine.interface.broken_relation, instants)):
+        if self._machine.interface.has_relations and any(map(self._machine.interface.broken_relation, instants)):
             return None
         self._effort += len(instants)
         echo = f"{self._prompt}{text}\n" if self._echoes else ""

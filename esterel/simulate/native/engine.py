@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from itertools import pairwise
@@ -28,6 +29,14 @@ OPTIMISED_BYTES = {"c": 1 << 20, "c-eq": 1 << 20, "llvm": 3 << 20}
 PLAYED_AT_ONCE = 4096
 
 _COUNT, _SIGNED_PAIR, _UNSIGNED_PAIR, _REAL_PAIR = map(Struct, ("=q", "=qq", "=qQ", "=qd"))
+_new_tuple = tuple.__new__  # the constructor of a named one would take a fifth of a reaction
+
+
+def _joined(words: memoryview) -> int:
+    """The first is the lowest."""
+    if sys.byteorder == "little":
+        return int.from_bytes(words, "little")
+    return int.from_bytes(words[::-1].tobytes(), "big")
 
 
 def _pair_layout(type_: Type | None) -> Struct:
@@ -56,10 +65,37 @@ class NativeEngine:
         size = library.perform(native.MACHINE_SIZE)
         self._machine = library.attach("machine", "long double", size // 8 + 1)  # for its alignment
         self._state = library.ffi.buffer(self._machine, library.perform(native.STATE_SIZE))
-        self._present = library.attach("present", "uint32_t", self.layout.input_words)
-        self._emitted = library.attach("emitted", "uint32_t", self.layout.output_words)
+        self._present = self._bytes_of(library.attach("present", "uint32_t", self.layout.input_words)).cast("I")
+        self._emitted = self._bytes_of(library.attach("emitted", "uint32_t", self.layout.output_words)).cast("I")
+        self._absent = memoryview(bytes(self._present.nbytes)).cast("I")
         self._input_slots = library.attach("inputs", "esterel_slot", self.layout.slots)
         self._output_slots = library.attach("outputs", "esterel_slot", self.layout.slots)
+        self._writers: dict[str, tuple[int, int, Callable[[Any], None] | None]] = {}
+        self._readers: dict[int, tuple[str, Callable[[], Any] | None]] = {}
+
+    def _bytes_of(self, array: CData) -> memoryview:
+        return memoryview(self.library.ffi.buffer(array))
+
+    def _view(self, slots: CData, type_: Type) -> Any:
+        """The slots as numbers of this type, which are far quicker to reach so than through cffi. None for others."""
+        if type_.is_word or type_.is_real:
+            return self._bytes_of(slots).cast("d" if type_.is_real else "q" if type_.signed else "Q")
+        return None
+
+    def _writer(self, name: str) -> tuple[int, int, Callable[[Any], None] | None]:
+        """The word and the mask of an input, and what stores its value."""
+        bit, type_ = self._inputs[name]
+        view, write = type_ and self._view(self._input_slots, type_), None
+        if type_:
+            write = partial(view.__setitem__, bit) if view else partial(self.library.put, self._input_slots[bit], type_)
+        return self._writers.setdefault(name, (bit >> 5, 1 << (bit & 31), write))
+
+    def _reader(self, bit: int) -> tuple[str, Callable[[], Any] | None]:
+        name, type_, read = self._outputs[bit].name, self._outputs[bit].type, None
+        if type_:
+            view = self._view(self._output_slots, type_)
+            read = partial(view.__getitem__, bit) if view else partial(self.library.get, self._output_slots[bit], type_)
+        return self._readers.setdefault(bit, (name, read))
 
     def reset(self) -> None:
         if self.library.has_ended:
@@ -78,21 +114,21 @@ class NativeEngine:
         return self.code.failure(-status)
 
     def react(self, inputs: Inputs, results: Results = NO_RESULTS) -> Reaction:
-        library = self.library
+        library, present, writers = self.library, self._present, self._writers
         library.release()
-        present = [0] * len(self._present)
+        present[:] = self._absent
         for name, value in inputs.items():
-            bit, type_ = self._inputs[name]
-            present[bit >> 5] |= 1 << (bit & 31)
-            if type_:
-                library.put(self._input_slots[bit], type_, value)
-        self._present[0 : len(present)] = present
-        for name, values in results.items():
-            self._set_results(self._returns[name], values)
+            word, mask, write = writers.get(name) or self._writer(name)
+            present[word] |= mask
+            if write:
+                write(value)
+        if results:
+            for name, values in results.items():
+                self._set_results(self._returns[name], values)
         status = library.perform(native.STEP)
         if status < 0:
             raise ReactionError(self.failure(status))
-        reaction = Reaction(self.present_outputs(), status > 0)
+        reaction = _new_tuple(Reaction, (self.present_outputs(), status > 0, (), (), ()))
         return self._report_tasks(reaction) if self._returns else reaction
 
     def pack(self, inputs: Inputs) -> bytes:
@@ -135,14 +171,14 @@ class NativeEngine:
         return answers
 
     def present_outputs(self) -> dict[str, Any]:
-        outputs = {}
-        for number, word in enumerate(self._emitted):
-            while word:
-                lowest = word & -word
-                word ^= lowest
-                bit = 32 * number + lowest.bit_length() - 1
-                signal = self._outputs[bit]
-                outputs[signal.name] = self.library.get(self._output_slots[bit], signal.type) if signal.type else True
+        outputs, emitted = {}, self._emitted
+        mask = emitted[0] if len(emitted) == 1 else _joined(emitted)
+        while mask:
+            lowest = mask & -mask
+            mask ^= lowest
+            bit = lowest.bit_length() - 1
+            name, read = self._readers.get(bit) or self._reader(bit)
+            outputs[name] = read() if read else True
         return outputs
 
     def _set_results(self, index: int, values: tuple[Any, ...]) -> None:
