@@ -151,6 +151,23 @@ def test_more_inputs_than_two_levels_of_flags_hold(tmp_path):
     assert call(tmp_path / "a.out") == "1102 47 3 "
 
 
+def test_a_wide_program_reacts_to_lists(tmp_path):
+    require("clang")
+    source = "module M: input I[200]; output O[200]; for i < 200 dopar every I[i] do emit O[199 - i] end end end module"
+    (tmp_path / "m.strl").write_text(source)
+    (tmp_path / "main.c").write_text(r"""#include <stdio.h>
+    #include "m_interface.h"
+    M_state state; M_inputs in; M_outputs out; M_events events = {3, {7, 200, 90}};
+    int main(void) {
+      M_react(&state, &in, &out), M_reactToList(&state, &in, &out, &events);
+      printf("%u %u %d ", events.output_count, events.outputs[0] + events.outputs[1], M_has_O_192(&out));
+      M_set_I_1(&in), M_react(&state, &in, &out), printf("%d %d", M_has_O_198(&out), M_has_O_192(&out));
+    }""")
+    assert support.esterel("compile", "m.strl", "-t", "llvm", "--reentrant", cwd=tmp_path).returncode == 0
+    call("clang", "-w", "m.ll", "main.c", cwd=tmp_path)
+    assert call(tmp_path / "a.out") == "2 301 0 1 0"
+
+
 DIVIDES = """module M: function F(integer) : integer; input N : integer; output O : integer;
 every immediate N do emit O(100 / %s) end end module"""
 

@@ -42,7 +42,11 @@ class ClassicLlvm(LlvmInterface):
         self._given, self._taken = self.module.field(flags, "given"), self.module.field(flags, "taken")
         self._groups: list[tuple[str, int]] = []
         self._ports: dict[Signal, Cell] = {}
-        self._known: dict[Signal, tuple[str, int]] = {}  # has this sensor been read in this instant?
+        self._sensors = {signal: number for number, signal in enumerate(self.program.sensors)}
+        # A sensor has been read if its stamp is `now`. Each instant clears one stamp, so all are before `now` recurs.
+        if self._sensors:
+            self._stamps = self.module.field(f"[{len(self._sensors)} x i32]", "stamps")
+            self._now = self.module.field("i32", "now")
         if self.program.types:
             self._state = "@" + storage.bridge_name("state")
             self.module.globals[self._state] = f"{self._state} = external global {STATE}"
@@ -155,10 +159,9 @@ class ClassicLlvm(LlvmInterface):
         if signal in self._numbers:
             side = code.load(self._flag(code, self._taken, self._numbers[signal]))
             return data.raw(signal.type, self._buffer(data, signal, side))
-        if signal not in self._known:
-            self._known[signal] = self.module.field("i8", f"has {signal.name} been read?")
-        with code.only_if(code.binary("icmp eq", code.load(code.member(self._known[signal])), _LOWERED)):
-            code.store(_RAISED, code.member(self._known[signal]))
+        stamp, now = self._flag(code, self._stamps, self._sensors[signal]), code.load(code.member(self._now))
+        with code.only_if(code.binary("icmp ne", code.load(stamp), now)):
+            code.store(now, stamp)
             reading = data.call_host(d.Function(self._public("S", signal), (), cell.type, signal.place), [])
             sensed = self._fitted(d.Value(cell.type, signal, signal.place), signal)
             LlvmData(self.storage, code, lambda *_: reading).effect(Store(cell, sensed))
@@ -174,8 +177,11 @@ class ClassicLlvm(LlvmInterface):
     def _controls(self) -> None:
         run = self._names.public("run")
         code, data = self._export("i32", run)
-        for known in self._known.values():
-            code.store(_LOWERED, code.member(known))
+        if self._sensors:
+            before, zero = code.load(code.member(self._now)), constant(32, 0)
+            before = code.select(code.binary("icmp eq", before, constant(32, len(self._sensors))), zero, before)
+            code.store(zero, self._flag(code, self._stamps, before))
+            code.store(code.binary("add", before, constant(32, 1)), code.member(self._now))
         code.do(f"ret {code.resize(code.call('i1', '@esterel.react', code.state), 32)}")
         if name := self._names.reaction():
             code, _ = self._export("i32", name)

@@ -76,9 +76,7 @@ class EngineLlvm(LlvmInterface):
         return data.code.member(self._flags[site])
 
     def _step(self) -> None:
-        code, data = self.function("internal i32", "esterel.step", *self.parameters)
-        if not self.program.outputs:
-            self.export_word(data, 0, constant(WORD, 0))
+        code, _ = self.function("internal i32", "esterel.step", *self.parameters)
         alive = code.resize(code.call("i1", "@esterel.react", *self.parameters), 32)
         error = code.load(code.member(self.storage.error))
         code.do(f"ret {code.select(code.is_set(error), code.binary('sub', constant(32, 0), error), alive)}")

@@ -22,7 +22,9 @@ class LlvmProgram(NamedTuple):
 
     def header(self, compiled: CProgram) -> str:
         """That of any C with the same interface, with this module's state."""
-        types = [*self.types, layout_check(compiled.unit.program)]
+        unit = compiled.unit
+        replaced = len(unit.types(unit.frame.members())) if isinstance(unit, ReentrantUnit) else 0
+        types = [*self.types, *compiled.types[replaced:], layout_check(unit.program)]
         return compiled._replace(types=types).header
 
 

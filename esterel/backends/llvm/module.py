@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import NamedTuple
 
 from esterel.files import encode
@@ -242,16 +242,21 @@ class LlvmFunction:
         self.begin(after)
 
     @contextmanager
-    def counting(self, times: int) -> Iterator[LlvmValue]:
-        """A loop that runs at least once."""
-        counter, again, after = self.variable("i32"), self.fresh("again"), self.fresh("after")
+    def up_to(self, end: LlvmValue) -> Iterator[LlvmValue]:
+        """A loop over the numbers below this one."""
+        counter, again, body, after = self.variable("i32"), *map(self.fresh, ("again", "round", "after"))
         self.store(constant(32, 0), counter)
         self.go(again)
         self.begin(again)
-        yield (index := self.load(counter))
-        self.store(following := self.binary("add", index, constant(32, 1)), counter)
-        self.branch(self.binary("icmp ult", following, constant(32, times)), again, after)
+        self.branch(self.binary("icmp ult", index := self.load(counter), end), body, after)
+        self.begin(body)
+        yield index
+        self.store(self.binary("add", index, constant(32, 1)), counter)
+        self.go(again)
         self.begin(after)
+
+    def counting(self, times: int) -> AbstractContextManager[LlvmValue]:
+        return self.up_to(constant(32, times))
 
     @contextmanager
     def each_bit(self, mask: LlvmValue, start: LlvmValue) -> Iterator[LlvmValue]:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import assert_never
+from typing import NamedTuple, assert_never
 
 from esterel.backends.c.unit import is_zero
 from esterel.backends.llvm.data import LlvmData
@@ -27,6 +27,18 @@ _INSTRUCTIONS = {
     Op.SHIFT_LEFT: "shl", Op.SHIFT_RIGHT: "lshr", Op.EQ: "icmp eq", Op.NE: "icmp ne", Op.LT: "icmp ult",
 }  # fmt: skip
 _END = -1  # in place of the number of a block
+
+
+class ListFields(NamedTuple):
+    """A NumberList in the state."""
+
+    array: tuple[str, int]
+    length: tuple[str, int]
+
+    @contextmanager
+    def each(self, code: LlvmFunction) -> Iterator[LlvmValue]:
+        with code.up_to(code.resize(code.load(code.member(self.length)), w.WORD)) as index:
+            yield code.resize(code.load(code.element(code.member(self.array), index)), w.WORD)
 
 
 class LlvmInterface(ABC):
@@ -56,6 +68,18 @@ class LlvmInterface(ABC):
         with data.code.counting(self.input_words) as number:
             yield number
 
+    def take_inputs(self, data: LlvmData, receive: Callable[[LlvmValue], object]) -> None:
+        """`receive` prints what is done with the number of each that is present."""
+        code = data.code
+        with self.each_input_word(data) as word:
+            present, first = self.input_word(data, word), code.binary("mul", word, _word(w.WORD))
+            with code.each_bit(present, first) as number:
+                receive(number)
+
+    def wants_masks(self, data: LlvmData) -> LlvmValue:
+        """Of the outputs, although the reaction has their list."""
+        return constant(1, 1)
+
     def export_word(self, data: LlvmData, number: int, mask: LlvmValue) -> None:  # noqa: B027
         """Hands over one word of the mask of outputs."""
 
@@ -67,9 +91,14 @@ class LlvmInterface(ABC):
         """The address of the word that holds the bit fields of `__ExecStatus`."""
 
 
-def print_reaction(routine: w.Routine, interface: LlvmInterface) -> None:
-    """The function takes the interface's `parameters`, and gives whether the program is alive."""
-    _ReactionPrinter(routine, interface).print()
+def print_reaction(routine: w.Routine, interface: LlvmInterface) -> ListFields | None:
+    """The function takes the interface's `parameters`, and gives whether the program is alive.
+
+    A wide one leaves a list of the present outputs.
+    """
+    printer = _ReactionPrinter(routine, interface)
+    printer.print()
+    return printer.list_fields(routine.emitted) if routine.emitted else None
 
 
 def _word(number: int) -> LlvmValue:
@@ -116,16 +145,38 @@ class _ReactionPrinter:
             code.go("block0")
             self._print_blocks(range(len(self._blocks)))
         code.begin("end")
-        for number, mask in enumerate(routine.outputs):
-            self._interface.export_word(data, number, self._term(mask))
-        for site, terms in routine.tasks.items():
-            code.call("void", "@esterel.report_task", self._interface.task_flags(data, site), *map(self._test, terms))
+        with code.only_if(self._interface.wants_masks(data) if routine.emitted else constant(1, 1)):
+            for number, mask in enumerate(routine.outputs or [0]):
+                self._interface.export_word(data, number, self._term(mask))
+        self._report_tasks()
         code.do(f"ret {code.binary('icmp eq', self._term(routine.ended), _word(0))}")
         self._open("void", "initialise", place)
         for cell in [*self._storage.fields, *self._storage.abstract_cells, *self._storage.homes]:
             if cell.lifetime is Lifetime.KEPT and cell.initial and not is_zero(cell.initial):
                 self._data.effect(Store(cell, cell.initial))
         self._code.do("ret void")
+
+    def list_fields(self, numbers: w.NumberList) -> ListFields:
+        return ListFields(self._field(numbers.array), self._field(numbers.count))
+
+    def _report_tasks(self) -> None:
+        code, tasks, changed = self._code, self._routine.tasks, self._routine.changed_tasks
+
+        def report(site: TaskSite) -> None:
+            flags = self._interface.task_flags(self._data, site)
+            code.call("void", "@esterel.report_task", flags, *map(self._test, tasks[site]))
+
+        if not changed:
+            for site in tasks:
+                report(site)
+            return
+        with self.list_fields(changed).each(code) as number:
+            code.switch(number, [(n, f"report{n}") for n in range(len(tasks))], "reported")
+            for n, site in enumerate(tasks):
+                code.begin(f"report{n}")
+                report(site)
+                code.go("reported")
+            code.begin("reported")
 
     def _print_subroutine(self, subroutine: w.Subroutine, blocks: list[w.BasicBlock]) -> None:
         name = re.sub(r"\W", "_", subroutine.name, flags=re.ASCII) + f".{len(self._names)}"
@@ -233,7 +284,8 @@ class _ReactionPrinter:
         elif isinstance(command, w.SubroutineCall):
             self._call(command)
         elif isinstance(command, w.TakeInputs):
-            self._take_inputs(self._names[command.receiver])
+            receive = partial(self._code.call, "void", self._names[command.receiver], *self._interface.parameters)
+            self._interface.take_inputs(self._data, receive)
         else:
             self._data.effect(command)
 
@@ -247,13 +299,6 @@ class _ReactionPrinter:
             callee = code.load(code.element(table, self._term(call.which))).text
         code.call("void", callee, *parameters, self._term(call.argument))
 
-    def _take_inputs(self, receiver: str) -> None:
-        code, interface = self._code, self._interface
-        with interface.each_input_word(self._data) as word:
-            present = interface.input_word(self._data, word)
-            with code.each_bit(present, code.binary("mul", word, _word(w.WORD))) as number:
-                code.call("void", receiver, *interface.parameters, number)
-
     def _variable(self, var: w.Var) -> LlvmValue:
         return self._code.variable("i8" if var.size == w.BYTE_VALUES else "i32")
 
@@ -264,16 +309,16 @@ class _ReactionPrinter:
             return self._data.element(item.array, self._term(item.index))
         if isinstance(item, w.ArrayElement):
             return self._code.element(self._address(item.array), self._term(item.index))
-        if isinstance(item, w.WordArray):
-            if item not in self._fields:
-                type_ = f"[{item.length} x i{_whole_bytes((item.size - 1).bit_length())}]"
-                self._fields[item] = self._storage.module.field(type_, item.name)
-            return self._code.member(self._fields[item])
-        if item not in self._locals and (item.kept or self._is_split):
-            if item not in self._fields:
-                self._fields[item] = self._storage.module.field(f"i{_whole_bytes(item.width)}", item.name)
-            return self._code.member(self._fields[item])
+        if isinstance(item, w.WordArray) or item not in self._locals and (item.kept or self._is_split):
+            return self._code.member(self._field(item))
         return self._locals.get(item) or self._locals.setdefault(item, self._variable(item))
+
+    def _field(self, item: w.Var | w.WordArray) -> tuple[str, int]:
+        if item not in self._fields:
+            type_ = f"i{_whole_bytes((item.size - 1).bit_length())}"
+            type_ = f"[{item.length} x {type_}]" if isinstance(item, w.WordArray) else type_
+            self._fields[item] = self._storage.module.field(type_, item.name)
+        return self._fields[item]
 
     def _assign(self, target: w.Var | Cell | w.ArrayElement, value: LlvmValue) -> None:
         address, is_signed = self._address(target), isinstance(target, Cell) and target.type.signed

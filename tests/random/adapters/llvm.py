@@ -7,6 +7,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 from esterel import pipeline
+from esterel.backends.c import interfaces
 from esterel.backends.c.host import value_type
 from esterel.passes import flow
 from esterel.passes.flow.wide import assembly
@@ -24,6 +25,14 @@ FOR_THE_ENGINE = (
     *("structures-16", "data-large"),
 )
 EVERY_KIND = ("structures-software", "software", "v7-software", *FOR_THE_ENGINE, "software-cyclic")
+BY_LISTS_AND_MASKS = """static Main_events events; static int turn; int alive;
+if (turn++ % 3) {
+  for (unsigned n = events.input_count = 0; n < sizeof events.inputs / sizeof *events.inputs; n++)
+    if (in.present[n / 32] >> n % 32 & 1) events.inputs[events.input_count++] = n;
+  Main_clearInputs(&in), alive = Main_reactToList(&state, &in, &out, &events);
+  for (unsigned n = 0; n < sizeof out.present / sizeof *out.present; n++) out.present[n] = 0;
+  for (unsigned *n = events.outputs; events.output_count--; n++) out.present[*n / 32] ^= 1u << *n % 32;
+} else alive = Main_react(&state, &in, &out);"""
 
 
 def engine_traces(trial, level):
@@ -38,7 +47,7 @@ def shaped_traces(traces_of, name, trial, level):
 
 
 def wide_traces(reentrant, trial, level):
-    with patch.object(assembly, "FEW_INPUTS", 0):
+    with patch.object(assembly, "FEW_INPUTS", 0), patch.object(interfaces, "FEW_SIGNALS", 0):
         name = ("waking", "loops", "wide-split")[len(trial.text) % 3]
         return shaped_traces(partial(linked_traces, reentrant), name, trial, level)
 
@@ -51,7 +60,7 @@ def _classic_callbacks(program):
         yield f"void ({name})({parameter}) {{ {name}({argument}); }}"
 
 
-def _as_classic(program):
+def _as_classic(program, has_lists):
     """The classic interface, as far as the driver uses it, made of the re-entrant one."""
     yield "static Main_state state; static Main_inputs in; static Main_outputs out;"
     yield "#define Main_reset() Main_reset(&state)\n#define Main_getError() Main_getError(&state)"
@@ -67,7 +76,8 @@ def _as_classic(program):
     yield from (f"{value_type(sensor.type)} Main_S_{sensor.name}(void);" for sensor in program.sensors)
     yield "static int Main(void) {"
     yield from (f"Main_set_{sensor.name}(&in, Main_S_{sensor.name}());" for sensor in program.sensors)
-    yield "int alive = Main_react(&state, &in, &out); Main_clearInputs(&in);"
+    yield BY_LISTS_AND_MASKS if has_lists else "int alive = Main_react(&state, &in, &out);"
+    yield "Main_clearInputs(&in);"
     for signal in program.outputs:
         name = classic._c_name(signal)
         yield f"if (Main_has_{name}(&out)) Main_O_{name}({f'Main_get_{name}(&out)' * bool(signal.type)});"
@@ -80,7 +90,9 @@ def linked_traces(reentrant, trial, level):
     options = {"base": "random", "reentrant": reentrant}
     module = pipeline.compile_llvm(program, level, with_bridge=len(trial.text) % 4 == 0, **options)
     header = module.header(pipeline.compile_c(program, level="0", **options))
-    surroundings = "\n".join([header, *(_as_classic(program) if reentrant else _classic_callbacks(program))])
+    surroundings = "\n".join(
+        [header, *(_as_classic(program, "reactToList" in header) if reentrant else _classic_callbacks(program))]
+    )
     driver = classic._driver(trial, surroundings).replace('#include "random.c"', surroundings)
     files = {"random.ll": module.source, "driver.c": driver, "bridge.c": module.bridge, "random.h": classic.HEADER}
     with tempfile.TemporaryDirectory() as work:
