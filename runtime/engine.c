@@ -22,6 +22,11 @@ static inline void esterel_note(int event, int number, const esterel_slot *value
   esterel_current->note(event, number, value);
 }
 
+static inline int esterel_note_whole(int event, int number, long long whole) {
+  const esterel_slot value = {whole};
+  return esterel_note(event, number, &value), 1;
+}
+
 #ifdef ESTEREL_ROW_WORDS
 static inline size_t esterel_state_size(void); /* a machine starts with its state */
 #endif

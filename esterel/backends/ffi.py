@@ -36,6 +36,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 WORD = 32  # bits in a word of the masks of runtime/binding.h
+PROBE_IN_A_TEST = "_esterel_probe"  # a function that is always true
 OWN_HEADER = "esterel-host"  # the base of the header that a program includes when Python loads it
 
 
@@ -335,7 +336,7 @@ def _python_wrapper(item: HostObject, number: int) -> str:
 
 def probe_macros(procedures: Iterable[Procedure]) -> str:
     """Each hands its last argument to the player, in a slot."""
-    lines = []
+    lines = [f"#define {PROBE_IN_A_TEST}($event, $number, $value) $note_whole((int)($event), (int)($number), $value)"]
     for procedure in procedures:
         type_ = procedure.parameters[-1]
         body = f"$slot $noted; {value_type(type_)} $copy = ($value); {_to_slot(type_, '$noted', '$copy')}"

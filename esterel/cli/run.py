@@ -130,13 +130,13 @@ def _machine(options: Namespace) -> tuple[Machine, Probing | None]:
 
 def _probed_machine(options: Namespace, program: Program, host: Host) -> tuple[Machine, Probing] | None:
     """C that tells what happens inside it. For a short input the interpreter is quicker, and knows more of an error."""
-    from esterel.simulate.probes import Probing, can_be_drawn
+    from esterel.simulate.probes import Probing
 
     engine, draws = options.engine, options.vcd is not None
     cannot_be_shadowed = engine and (options.coverage or not isinstance(host, PythonHost))
     if engine not in (None, "c", "c-eq") or not (cannot_be_shadowed or looks_long(_input_path(options))):
         return None
-    if draws and not can_be_drawn(program) or program.types and isinstance(host, PythonHost):
+    if program.types and isinstance(host, PythonHost):
         return None
     from esterel.simulate.native.code import compile_native
     from esterel.toolchain import NoCompiler, find_compiler

@@ -5,14 +5,15 @@ A probe is the call of a procedure, so every translation keeps it, and in its or
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from enum import IntEnum
 
+from esterel.backends.ffi import PROBE_IN_A_TEST
 from esterel.ir.kernel import terms as k
-from esterel.ir.kernel.conditions import Present
-from esterel.ir.kernel.data import Expression, Literal, Procedure, Signal, Value
+from esterel.ir.kernel.conditions import Holds, Present, conjunction
+from esterel.ir.kernel.data import Expression, Function, HostCall, Literal, Procedure, Signal, Value
 from esterel.ir.kernel.uses import Uses
-from esterel.ir.types import Kind, Type, of_width
+from esterel.ir.types import BOOLEAN, Kind, Type, of_width
 from esterel.source import Place
 from esterel.support.record import replace
 
@@ -26,6 +27,7 @@ class ProbeEvent(IntEnum):
     CLOSED = 3  # the scopes from this one up to the value have ended or been killed
     INITIAL = 4  # a signal has this value at first
     PRESENT = 5
+    TAKEN_BACK = 6  # a weak suspension undoes the instant of its scope, and of the others up to the value
 
 
 def shown_signals(s: k.Statement) -> list[Signal]:
@@ -33,24 +35,13 @@ def shown_signals(s: k.Statement) -> list[Signal]:
 
 
 def is_scope(s: k.Statement) -> bool:
-    """A waveform shows for how long it lasts: it declares signals, or is a labelled pause."""
-    return bool(s.name if isinstance(s, k.Stop) else shown_signals(s))
+    """A waveform needs to know how long it lasts: it declares signals, has a label, or can undo an instant."""
+    return isinstance(s, k.WeakSuspend) or bool(s.name if isinstance(s, k.Stop) else shown_signals(s))
 
 
-def can_be_drawn(program: k.Program) -> bool:
-    """Probes would miss that a weak suspension takes a scope back, and cannot keep a value of an abstract type."""
-    if any(signal.type and signal.type.kind is Kind.ABSTRACT for signal in program.outputs):
-        return False
-    pending = [(program.body, False)]
-    for s, is_weakly_suspended in pending:
-        if is_weakly_suspended and is_scope(s):
-            return False
-        pending += [(child, is_weakly_suspended or isinstance(s, k.WeakSuspend)) for child in k.children(s)]
-    return True
-
-
-def is_drawn(type_: Type | None) -> bool:
-    return type_ is not None and type_.kind is not Kind.ABSTRACT
+def drawn_type(signal: Signal, printable: Container[Type | None]) -> Type | None:
+    """That of its value in a waveform. The host may have no text for an abstract type that no output has."""
+    return signal.type if signal.type and (signal.type.kind is not Kind.ABSTRACT or signal.type in printable) else None
 
 
 class Probing:
@@ -59,6 +50,8 @@ class Probing:
     def __init__(self, program: k.Program, marked: Sequence[k.Statement], draws: bool) -> None:
         self.marked, self.draws = marked, draws
         self.procedures: dict[Type, Procedure] = {}  # by the type of their last parameter
+        self._in_a_test = Function(PROBE_IN_A_TEST, (_NUMBER,) * 3, BOOLEAN, program.place)
+        self._printable = {signal.type for signal in program.outputs}
         self.scopes = [s for s in k.statements(program.body) if is_scope(s)] if draws else []
         self.signals = [*program.interface, *(one for s in self.scopes for one in shown_signals(s))] if draws else []
         self._marks = {statement: number for number, statement in enumerate(marked)}
@@ -99,11 +92,11 @@ class Probing:
         """call Initial(pre(?S)); [ body || loop present S then call Present(?S) end; pause end ], while body lasts"""
 
         def probe(event: ProbeEvent, signal: Signal) -> k.Statement:
-            is_initial, type_ = event is ProbeEvent.INITIAL, signal.type
-            value = Value(type_, signal, signal.place, is_initial) if type_ and is_drawn(type_) else 0
+            is_initial, type_ = event is ProbeEvent.INITIAL, drawn_type(signal, self._printable)
+            value = Value(type_, signal, signal.place, is_initial) if type_ else 0
             return self._probe(place, event, self._numbers[signal], value)
 
-        first = [probe(ProbeEvent.INITIAL, signal) for signal in declared if signal.initial and is_drawn(signal.type)]
+        first = [probe(ProbeEvent.INITIAL, signal) for signal in declared if signal.initial]
         tests = [k.If(place, Present(s, place), probe(ProbeEvent.PRESENT, s), k.Nothing(place)) for s in tested]
         watching = [k.sequence(place, each_instant + tests)] if each_instant or tests else []
         return k.sequence(place, [*first, k.accompanied(place, body, watching)])
@@ -118,6 +111,10 @@ class Probing:
         elif isinstance(s, (k.Abort, k.WeakAbort)) and isinstance(image, (k.Abort, k.WeakAbort)):
             cases = [replace(c, handler=self._closing(place, self._ranges[s.body], c.handler)) for c in image.cases]
             image = replace(image, cases=tuple(cases))
+        elif opens and isinstance(image, k.WeakSuspend) and len(self._ranges[s]) > 1:
+            numbers = [Literal(_NUMBER, n) for n in (ProbeEvent.TAKEN_BACK.value, number, self._opened)]
+            noting = HostCall(BOOLEAN, self._in_a_test, tuple(numbers), place)
+            image = replace(image, condition=conjunction([image.condition, Holds(noting, place)]))
         elif opens and isinstance(image, k.DeclareSignals):
             signals, running = shown_signals(s), [self._probe(place, ProbeEvent.RAN, number)]
             image = replace(image, body=self._watched(place, image.body, signals, signals, running))

@@ -28,7 +28,7 @@ from esterel.simulate.interface import Interface
 from esterel.simulate.interpreter import Interpreter
 from esterel.simulate.interpreter.state import Observation
 from esterel.simulate.machine import Machine
-from esterel.simulate.probes import is_scope, shown_signals
+from esterel.simulate.probes import drawn_type, is_scope, shown_signals
 from esterel.simulate.script import Memo
 from esterel.source import Instance
 from esterel.support.names import Names
@@ -57,7 +57,7 @@ class Waveform:
         for instance in program.instances if with_locals else ():
             parent = self._scopes[instance.place.instance]
             self._scopes[instance] = (*parent, self._unique(parent, instance.label or instance.module))
-        printable = {signal.type for signal in program.outputs}  # the host may have no text for other abstract types
+        printable = {signal.type for signal in program.outputs}
         scopes = list(filter(is_scope, k.statements(program.body))) if with_locals else []
         self._signals = signals = [*program.interface, *(one for s in scopes for one in shown_signals(s))]
         self._statuses = {s: self._register(s, s.name, "wire", 1) for s in signals if _has_status(s)}
@@ -69,7 +69,7 @@ class Waveform:
                 for leaf in leaves(s.type)
             ]
             for s in signals
-            if s.type and (s.type.kind is not Kind.ABSTRACT or s.type in printable)
+            if s.type and drawn_type(s, printable)
         }
         self._wires = {
             s: {v: var.format_value(v, False) for v in (True, False, "z", "x")}
@@ -185,15 +185,6 @@ class Waveform:
     @property
     def reset_line(self) -> str:
         return f"1{self._reset.ident}\n"
-
-    def most_bytes_of_an_instant(self) -> int:
-        """A byte of a text may take three. No line has more than a hundred beside its value."""
-        total = 100 * (len(self._wires) + 1)
-        for parts in self._values.values():
-            for (_, type_, _), _ in parts:
-                texts = [len(name) for name, _ in type_.enumerators] + [self._interface.program.string_capacity]
-                total += 100 + max(type_.width, 3 * max(texts))
-        return total
 
     def declarations(self) -> str:
         """pyvcd writes them, and spells each value."""

@@ -1,4 +1,4 @@
-/* Reads the instants of a line of a script or of vectors. A line that is not plain, or may be wrong, is left to Python. */
+/* Reads the instants of a line of a script or of vectors. One that is not plain, or may be wrong, is left to Python. */
 
 typedef struct {
   text name;

@@ -56,7 +56,7 @@ static int is_as_recorded(size_t start) {
   return 1;
 }
 
-/* What the host prints keeps its place, and a crash loses nothing. Python repeats a write that fails, and reports it. */
+/* What the host prints keeps its place, and a crash loses nothing. Python repeats a failed write, and reports it. */
 static int flush_printed(void) {
   if (printed.length && (fwrite(printed.bytes, 1, printed.length, stdout) < printed.length || fflush(stdout))) return 0;
   printed.length = 0;
@@ -67,7 +67,7 @@ static int play_instant(const item *first) {
   esterel_playback *playback = &context->playback;
   const item *each;
   size_t start;
-  if (playback->waveform_length > ESTEREL_WAVEFORM_BYTES || (host_may_print && !flush_printed())) return ESTEREL_FULL;
+  if (playback->waveform_length == ESTEREL_WAVEFORM_BYTES || (host_may_print && !flush_printed())) return ESTEREL_FULL;
   for (each = first; each->bit >= 0; each++) {
     context->present[each->bit / 32] |= (uint32_t)1 << each->bit % 32;
     if (inputs[each->bit].type.size) context->inputs[each->bit].pointer = pointed.bytes + each->value.whole;
@@ -122,7 +122,8 @@ static int play_text(int form) {
 #ifdef __cplusplus
 extern "C"
 #endif
-__attribute__((visibility("default"))) long long esterel_perform(esterel_context *given, int command, long long number) {
+__attribute__((visibility("default")))
+long long esterel_perform(esterel_context *given, int command, long long number) {
   context = given, described = context->playback.text;
   switch (command) {
   case ESTEREL_DESCRIBE:

@@ -1,18 +1,19 @@
 /* Follows the probes of simulate/probes.py, and writes the changes of a waveform as simulate/waveform.py does. */
 
-enum { REACHED, OPENED, RAN, CLOSED, INITIAL, PRESENT }; /* the events of a probe */
+enum { REACHED, OPENED, RAN, CLOSED, INITIAL, PRESENT, TAKEN_BACK }; /* the events of a probe */
 
-/* Of some local signals, or the time for which control rests at a labelled pause. */
+/* Of some local signals, of a weak suspension, or the time for which control rests at a labelled pause. */
 typedef struct {
   long long first, end; /* its signals */
   text wire;            /* of a pause: the identifier and the end of the line */
-  char is_open, was_open, has_run, is_visible, shown;
+  char is_open, was_open, is_visible, shown;
+  char is_new, has_run, is_taken_back; /* in this instant */
 } scope;
 
 typedef struct {
   text wire;
   spelling type; /* what comes `before` a leaf is here the end of its line */
-  text unknown, carried, emitted, shown_value;
+  text unknown, carried, carried_before, emitted, shown_value;
   char is_output, is_present, shown;
   const scope *within;
 } watched;
@@ -71,8 +72,9 @@ static void spell_lines(text *to, const spelling *type, const esterel_slot *slot
     const char *at = bytes_of(type, slot) + part->offset;
     if (part->kind == FLOAT || part->kind == DOUBLE) {
       put_real(to, "r%.16g", load_real(part, at));
-    } else if (part->kind == STRING || part->kind == NAMED) {
-      put_char(to, 's'), put_escaped(to, part->kind == STRING ? at : name_of(part, at)->bytes);
+    } else if (part->kind == STRING || part->kind == NAMED || part->kind == ABSTRACT) {
+      if (part->kind != STRING) at = part->kind == NAMED ? name_of(part, at)->bytes : text_by_the_host(part, at);
+      put_char(to, 's'), put_escaped(to, at);
     } else {
       const bits64 number = part->kind == WIDE ? 0 : load_whole(part, at);
       if (part->before.bytes[0] == ' ') put_char(to, 'b'); /* a lone bit stands next to its identifier */
@@ -82,7 +84,10 @@ static void spell_lines(text *to, const spelling *type, const esterel_slot *slot
   }
 }
 
-static void assign(text *to, const text *from) { to->length = 0, put_text(to, from); }
+static inline void assign(text *to, const text *from) {
+  to->length = 0;
+  if (from->length) put_text(to, from);
+}
 
 static void note(int event, int number, const esterel_slot *value) {
   watched *signal;
@@ -92,7 +97,7 @@ static void note(int event, int number, const esterel_slot *value) {
     if (!context->playback.reached[number]) context->playback.reached[number] = 1, newly_reached[new_count++] = number;
     break;
   case OPENED:
-    scopes[number].is_open = 1;
+    scopes[number].is_open = scopes[number].is_new = 1, scopes[number].is_taken_back = 0;
     for (n = scopes[number].first; n < scopes[number].end; touch(n++)) assign(&signals[n].carried, &signals[n].unknown);
     break;
   case RAN:
@@ -100,6 +105,10 @@ static void note(int event, int number, const esterel_slot *value) {
     break;
   case CLOSED:
     for (n = number; n < value->whole; n++) scopes[n].is_open = 0;
+    break;
+  case TAKEN_BACK:
+    for (n = number + 1; n < value->whole; n++)
+      scopes[n].is_open = scopes[n].was_open && !scopes[number].is_new, scopes[n].is_taken_back = 1;
     break;
   default:
     touch(number), signal = &signals[number];
@@ -154,19 +163,27 @@ static void show_instant(int has_failed) {
     show_wire(&signal->wire, &signal->shown, signal->is_present ? '1' : is_unknown ? 'x' : absence);
   }
   for (each = scopes; each < scopes + scope_count; each++)
-    show_wire(&each->wire, &each->shown, each->was_open ? '1' : '0'), each->was_open = each->is_open;
+    show_wire(&each->wire, &each->shown, each->was_open ? '1' : '0');
   FOR_EACH_TOUCHED(signal) {
     const int is_unknown = signal->within ? has_failed || !signal->within->is_visible : has_failed && signal->is_output;
     show_value(signal, signal->is_present ? &signal->emitted : is_unknown ? &signal->unknown : &signal->carried);
     signal->is_present = 0;
+    if (signal->within && signal->within->is_taken_back) assign(&signal->carried, &signal->carried_before);
+    else if (signal->within) assign(&signal->carried_before, &signal->carried);
   }
+  for (each = scopes; each < scopes + scope_count; each++)
+    each->was_open = each->is_open, each->is_new = each->is_taken_back = 0;
   for (word = 0; word <= signal_count / 64; word++) touched_before[word] = touched[word], touched[word] = 0;
 }
 
 static void hand_over_changes(void) {
   esterel_playback *playback = &context->playback;
-  if (changes.length) memcpy(playback->waveform + playback->waveform_length, changes.bytes, changes.length);
-  playback->waveform_length += changes.length, changes.length = 0;
+  const size_t room = ESTEREL_WAVEFORM_BYTES - playback->waveform_length;
+  const size_t length = changes.length < room ? changes.length : room;
+  if (!length) return;
+  memcpy(playback->waveform + playback->waveform_length, changes.bytes, length);
+  playback->waveform_length += length;
+  memmove(changes.bytes, changes.bytes + length, changes.length -= length);
 }
 
 static void begin_changes(void) {
@@ -175,6 +192,7 @@ static void begin_changes(void) {
 }
 
 static void record_instant(int has_failed) {
+  const size_t start = changes.length;
   size_t empty;
   while (has_failed && new_count) context->playback.reached[newly_reached[--new_count]] = 0;
   new_count = 0;
@@ -183,7 +201,7 @@ static void record_instant(int has_failed) {
   if (is_reset) put_text(&changes, &reset_line), is_reset = 0;
   show_instant(has_failed);
   if (!instants_shown++) put_string(&changes, "$end\n");
-  if (changes.length == empty) changes.length = 0;
+  if (changes.length == empty) changes.length = start;
   hand_over_changes();
 }
 
@@ -194,11 +212,12 @@ static void record_reset(void) {
   for (n = 0; n < scope_count; n++) scopes[n].is_open = scopes[n].was_open = 0;
 }
 
+/* It is called again for as long as it hands something over. */
 static void record_end(void) {
   long long n;
-  if (!instants_shown) return;
-  begin_changes();
+  if (instants_shown) begin_changes();
   if (is_reset) put_text(&changes, &reset_line);
   for (n = 0; is_reset && n < signal_count; n++) show_value(&signals[n], &signals[n].unknown);
+  instants_shown = 0, is_reset = 0;
   hand_over_changes();
 }

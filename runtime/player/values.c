@@ -28,7 +28,8 @@ static void *allocated(void *old, size_t size) {
 #define NEW(type, count) ((type *)allocated(NULL, (size_t)(count) * sizeof(type)))
 
 static inline char *extend(text *to, size_t length) {
-  if (to->length + length >= to->room) to->bytes = (char *)allocated(to->bytes, to->room = 2 * (to->length + length) + 16);
+  if (to->length + length >= to->room)
+    to->bytes = (char *)allocated(to->bytes, to->room = 2 * (to->length + length) + 16);
   return to->bytes + (to->length += length) - length;
 }
 
@@ -176,8 +177,10 @@ static int shortest_digits(double value, int is_float, char *digits) {
     read = strtod(spelled, NULL);
     if (is_float ? (float)read == (float)value : read == value) break;
     at = strchr(spelled, 'e') - 1; /* above a power of two the gaps double, so the next number up may do */
-    if (!is_float && read < value && *at < '9' && frexp(value, &exponent) == 0.5 && (++*at, strtod(spelled, NULL) == value))
-      break;
+    if (!is_float && read < value && *at < '9' && frexp(value, &exponent) == 0.5) {
+      ++*at;
+      if (strtod(spelled, NULL) == value) break;
+    }
   }
   for (at = spelled, count = 0; *at != 'e'; at++)
     if (*at >= '0' && *at <= '9') digits[count++] = *at;
@@ -211,6 +214,12 @@ static void put_quoted(text *to, const char *string) {
   put_char(to, '"');
 }
 
+static const char *text_by_the_host(const leaf *part, const char *at) {
+  context->host[1].pointer = (void *)at;
+  context->perform(context, ESTEREL_HOST, part->width);
+  return context->host[0].pointer ? (const char *)context->host[0].pointer : "";
+}
+
 static void put_leaf(text *to, const leaf *part, const char *at, int form) {
   switch (part->kind) {
   case BOOLEAN:
@@ -239,10 +248,7 @@ static void put_leaf(text *to, const leaf *part, const char *at, int form) {
     put_quoted(to, at);
     break;
   case ABSTRACT:
-    context->host[1].pointer = (void *)at;
-    context->perform(context, ESTEREL_HOST, part->width);
-    at = context->host[0].pointer ? (const char *)context->host[0].pointer : "";
-    (form == AS_VECTORS ? put_quoted : put_string)(to, at);
+    (form == AS_VECTORS ? put_quoted : put_string)(to, text_by_the_host(part, at));
   }
 }
 
@@ -265,7 +271,9 @@ static void put_value(text *to, const spelling *type, const esterel_slot *slot, 
 /* Reading. Each function gives the end of what it has read, or null unless that is right and plainly spelled. */
 
 static inline int is_digit(char character) { return character >= '0' && character <= '9'; }
-static inline int is_letter(char character) { return ((character | 32) >= 'a' && (character | 32) <= 'z') || character == '_'; }
+static inline int is_letter(char character) {
+  return ((character | 32) >= 'a' && (character | 32) <= 'z') || character == '_';
+}
 
 static inline const char *past_word(const char *at) {
   while (is_letter(*at) || is_digit(*at)) at++;

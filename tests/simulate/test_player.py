@@ -9,7 +9,6 @@ import pytest
 from esterel.ir.stimulus import Stimulus, format_script
 from esterel.simulate import simulator
 from esterel.simulate.native.player import Player
-from esterel.simulate.probes import can_be_drawn
 from tests import support
 from tests.random import host
 from tests.random.generator import generate
@@ -48,23 +47,18 @@ def compare_with_the_interpreter(command, folder, seed, profile):
         runs[number] = run[:reactions]
     results = []
     for engine in ("interpreter", "c"):
-        (folder / "w.vcd").write_text("")
         script = format_script(trial.program, [*runs, []])
-        done = command(
-            f"{line} --engine {engine} --coverage" + " --vcd w.vcd" * can_be_drawn(trial.program), s_esi=script
-        )
+        done = command(f"{line} --engine {engine} --coverage --vcd w.vcd", s_esi=script)
         results.append((done.status, done.out, done.err, (folder / "w.vcd").read_text()))
     return results
 
 
-@pytest.mark.parametrize(
-    "seed, profile", list(enumerate(["pure", "data", "reals", "reals", "structures", "plain-host"]))
-)
+@pytest.mark.parametrize("seed, profile", list(enumerate(["pure", "data", "reals", "v7", "structures", "software"])))
 def test_random_programs(command, folder, played, monkeypatch, seed, profile):
     monkeypatch.setenv("CFLAGS", "-O0")
     wanted, given = compare_with_the_interpreter(command, folder, seed, profile)
     assert given == wanted and wanted[0] == 0
-    assert sum(played) > 20 or "host" in profile
+    assert sum(played) > 20 or profile == "software"
 
 
 ECHO = """module M: type Mode = enum { Off = 1, On = 5 };
@@ -129,6 +123,11 @@ loop
     abort signal U : integer in pause; emit U(2); emit O(?U); Rest / halt end when N
   when B when C;
   signal V : integer in emit V(1); pause; emit V(2) end; signal W in emit W end
+end || loop weak abort weak suspend loop
+  abort signal Y := 0 : integer in weak suspend
+    signal Z : integer in loop present N then emit Z(?N); emit Y(?N) end; Turn / pause end end when immediate C
+  end when A
+end when immediate B when [A and C]
 end || loop signal X : integer in present A then emit X(1) end; pause; present B then emit X(2) end end end
 end module"""
 

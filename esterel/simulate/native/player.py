@@ -86,8 +86,7 @@ class Player:
         marks = len(probing.marked) if probing else 0
         self._reached = library.attach("reached", "char", marks + 1, self._playback)
         if waveform:
-            room = _WAVEFORM_BYTES + waveform.most_bytes_of_an_instant()
-            self._drawn = library.ffi.buffer(library.attach("waveform", "char", room, self._playback), room)
+            self._drawn = library.ffi.buffer(library.attach("waveform", "char", _WAVEFORM_BYTES, self._playback))
         self._tell(native.DESCRIBE, (self._interface(), marks, self._probes()))
 
     def _tell(self, command: int, description: _Description) -> None:
@@ -213,7 +212,9 @@ class Player:
     def changes(self) -> list[bytes]:
         """All of the waveform that follows its declarations, or nothing if there was no instant."""
         self._record(native.RECORD_END)
-        self._take_changes()
+        while self._playback.waveform_length:
+            self._take_changes()
+            self._record(native.RECORD_END)
         return self._changes
 
     def reached(self) -> list[k.Statement]:
