@@ -151,6 +151,15 @@ def cycles(size):
     return _main(size, f"signal {signals} in {_parallel(pairs)} end signal")
 
 
+def relay(size):
+    """A ring that is one causality cycle, since most stations pass the token on at once if their input is present."""
+    station = "loop await T{0}; present {1} else emit O{2}; await I{2} end; emit T{3} end loop"
+    stations = [station.format(n, f"I{n % 3}", n % 4, (n + 1) % size) for n in range(size)]
+    signals = ", ".join(f"T{n}" for n in range(size))
+    relation = "relation I0 # I1;"  # or the token could go all the way round, and be lost
+    return _main(4, f"{relation}\nsignal {signals} in {_parallel(['pause; emit T0', *stations])} end signal")
+
+
 def watchers(size):
     """Each polls a value, in every instant, that a thread of its own changes."""
     signals = ", ".join(f"S{n} := 0 : integer" for n in range(size // 2))
@@ -168,4 +177,4 @@ def gauges(size):
 
 
 SPARSE = (locks, restarted, rooms, tree, barrier, clients, conveyor, switchboard)
-SPARSE += (held, clocked, domain, workers, mailboxes, dialogues, cycles, watchers, gauges)
+SPARSE += (held, clocked, domain, workers, mailboxes, dialogues, cycles, relay, watchers, gauges)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import heapq
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -156,3 +157,34 @@ def is_acyclic(nodes: list[g.Node], waiters: Waiters) -> bool:
             if not pending[later]:
                 ready.append(later)
     return len(ready) == len(pending)
+
+
+def visiting_order(members: list[g.Node]) -> tuple[list[g.Node], list[g.Node]]:
+    """All nodes of a cycle, in control order and if possible after what they wait for; and those that are not."""
+    positions = {member: number for number, member in enumerate(members)}
+    waiters = all_dependencies(channels_of(members))
+    awaited = count_predecessors([], waiters)
+    unreached = dict.fromkeys(members, 0)
+    for successor in (n for member in members for n in member.successors if n in positions):
+        unreached[successor] += 1
+    blocked = [positions[member] for member in members if not unreached[member]]
+    ready = [member for member in members if not unreached[member] and not awaited.get(member)][::-1]
+    order: dict[g.Node, None] = {}
+    early = []
+    while ready or blocked:
+        node = ready.pop() if ready else members[heapq.heappop(blocked)]
+        if node in order:
+            continue
+        if awaited.get(node):
+            early.append(node)
+        order[node] = None
+        for waiter in waiters.get(node, ()):
+            awaited[waiter] -= 1
+            if not awaited[waiter] and not unreached.get(waiter):
+                ready.append(waiter)
+        for successor in filter(positions.__contains__, node.successors):
+            unreached[successor] -= 1
+            if not unreached[successor]:
+                heapq.heappush(blocked, positions[successor])
+                ready += [] if awaited.get(successor) else [successor]
+    return [node for node in order if node in positions], early

@@ -110,7 +110,7 @@ class FlowSource:
         self._pinned = {cell for node in received for cell in node.action.written()}
         if simplified and constructive:
             simplify(graph, set(received))
-        slices = schedule(graph.root, constructive)
+        slices = schedule(graph.root, constructive, rehearsals=simplified)
         self._sequenced = partial(sequential_flow, graph, slices, callbacks=callbacks, constructive=constructive)
         self._plain: Flow | None = None
 

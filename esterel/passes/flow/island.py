@@ -6,7 +6,6 @@ an order in which few of them read a signal before all its emitters, and the vis
 
 from __future__ import annotations
 
-import heapq
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
@@ -16,7 +15,7 @@ from esterel.ir.flow.steps import Back, Cube, FlowStep, Head, in_order, reads
 from esterel.ir.flow.words import Var
 from esterel.ir.grc import graph as g
 from esterel.ir.grc.actions import FALSE, Require
-from esterel.ir.grc.dependencies import all_dependencies, channels_of, count_predecessors
+from esterel.ir.grc.dependencies import visiting_order
 from esterel.ir.kernel.data import Failure
 from esterel.ir.operators import Fault
 from esterel.passes.flow.nodes import NodeTranslator
@@ -46,37 +45,6 @@ def _chained(pieces: list[Piece], step: FlowStep) -> FlowStep:
     for piece in reversed(pieces):
         step = piece(step)
     return step
-
-
-def _visiting_order(members: list[g.Node]) -> tuple[list[g.Node], list[g.Node]]:
-    """All members, in control order and as far as possible after what they wait for; and those that are not."""
-    positions = {member: number for number, member in enumerate(members)}
-    waiters = all_dependencies(channels_of(members))
-    awaited = count_predecessors([], waiters)
-    unreached = dict.fromkeys(members, 0)
-    for successor in (n for member in members for n in member.successors if n in positions):
-        unreached[successor] += 1
-    blocked = [positions[member] for member in members if not unreached[member]]
-    ready = [member for member in members if not unreached[member] and not awaited.get(member)][::-1]
-    order: dict[g.Node, None] = {}
-    early = []
-    while ready or blocked:
-        node = ready.pop() if ready else members[heapq.heappop(blocked)]
-        if node in order:
-            continue
-        if awaited.get(node):
-            early.append(node)
-        order[node] = None
-        for waiter in waiters.get(node, ()):
-            awaited[waiter] -= 1
-            if not awaited[waiter] and not unreached.get(waiter):
-                ready.append(waiter)
-        for successor in filter(positions.__contains__, node.successors):
-            unreached[successor] -= 1
-            if not unreached[successor]:
-                heapq.heappush(blocked, positions[successor])
-                ready += [] if awaited.get(successor) else [successor]
-    return [node for node in order if node in positions], early
 
 
 class IslandEvaluation:
@@ -109,7 +77,7 @@ class IslandEvaluation:
         Unless the program is known to be `constructive`, a visit that gets stuck reports a causality error.
         """
         builder, island = self._builder, self._island
-        order, early = _visiting_order(island.members)
+        order, early = visiting_order(island.members)
         decided = {}
         for member in order:
             facts = self._visit(member)

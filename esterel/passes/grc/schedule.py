@@ -45,8 +45,11 @@ class Schedule:
     slices: dict[Strand, list[StrandSlice]]
 
 
-def schedule(root: g.Node, constructive: bool) -> Schedule:
-    """If the program is not known to be `constructive`, whatever could deadlock is left to islands."""
+def schedule(root: g.Node, constructive: bool, rehearsals: bool = False) -> Schedule:
+    """If the program is not known to be `constructive`, whatever could deadlock is left to islands.
+
+    Otherwise `rehearsals` may open some cycles first.
+    """
     nodes = g.in_control_order(root)
     strands = strands_of(nodes)
     channels = channels_of(nodes)
@@ -54,6 +57,10 @@ def schedule(root: g.Node, constructive: bool) -> Schedule:
     if not constructive:
         waiters = dependencies.all_dependencies(channels)
     if not dependencies.is_acyclic(nodes, waiters):
+        if constructive and rehearsals:
+            from esterel.passes.grc.rehearsal import rehearse_cycles
+
+            return schedule(rehearse_cycles(nodes, _cycles(nodes, waiters)), constructive)
         root, waiters = isolate_cycles(nodes, strands, waiters)
         nodes = g.in_control_order(root)
         strands = strands_of(nodes)
@@ -172,9 +179,12 @@ class Island(g.Node):
 
 def isolate_cycles(nodes: list[g.Node], strands: dict[g.Node, Strand], waiters: Waiters) -> tuple[g.Node, Waiters]:
     """The new root and dependencies. `nodes` are in control order, and are modified."""
+    return _Isolation(nodes, strands, _cycles(nodes, waiters)).run(waiters)
+
+
+def _cycles(nodes: list[g.Node], waiters: Waiters) -> list[list[g.Node]]:
     components = strong_components(nodes[:1], lambda node: node.successors + waiters.get(node, []))
-    cycles = [part for part in components if len(part) > 1 or part[0] in waiters.get(part[0], ())]
-    return _Isolation(nodes, strands, cycles).run(waiters)
+    return [part for part in components if len(part) > 1 or part[0] in waiters.get(part[0], ())]
 
 
 class _Isolation:

@@ -165,7 +165,7 @@ def _either_body(trial, level):
         return traces_of("c", trial, level, f"#define ESTEREL_SMALL_CHIP {len(trial.text) % 2}\n", cpu=None)
 
 
-def _counted(trial, level, strategy=None):
+def counted_traces(trial, level, strategy=None):
     """The routine, as `stats -t c` runs it. No reaction may exceed its bound."""
     cpu, given = ("host", "avr")[len(trial.text) % 2 and not strategy], host.RandomHost()
     compiled = compile_c(trial.program, level=level, cpu=cpu, strategy=strategy)
@@ -197,7 +197,7 @@ def _counted_wide(trial, level):
     forms = [{}, {"loops": True}, {"vectors": True}][len(trial.text) % 3]
     with MonkeyPatch.context() as patch:
         patch.setattr(assembly, "FEW_INPUTS", len(trial.text) % 2 * 64)
-        return _counted(trial, level, PLAIN._replace(waking=True, **forms))
+        return counted_traces(trial, level, PLAIN._replace(waking=True, **forms))
 
 
 TOOLS = ("gcc", "clang", "g++")
@@ -208,5 +208,5 @@ ADAPTERS = {
     "c-cortex-m0": Adapter(one_by_one(partial(traces_of, "c", cpu="cortex-m0")), MIXTURE, tools=TOOLS, quick=1),
     "c-either-body": Adapter(one_by_one(_either_body), MIXTURE, ("1",), TOOLS, quick=6),
     "c-counted-wide": Adapter(one_by_one(_counted_wide), MIXTURE, ("1",), quick=8),
-    "c-counted": Adapter(one_by_one(_counted), MIXTURE, quick=6),
+    "c-counted": Adapter(one_by_one(counted_traces), MIXTURE, quick=6),
 }
