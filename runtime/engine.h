@@ -15,7 +15,7 @@ enum { ESTEREL_ANSWER_SLOTS = 1 << 16 }; /* `answers` has this many, and then en
 
 enum { ESTEREL_WAVEFORM_BYTES = 1 << 20 }; /* in `waveform`. The player keeps back what does not fit */
 enum { ESTEREL_COMMANDS, ESTEREL_ECHOED_COMMANDS, ESTEREL_ROWS };
-enum { ESTEREL_PLAYED, ESTEREL_NOT_PLAIN, ESTEREL_FULL, ESTEREL_FAILED, ESTEREL_UNCHECKED };
+enum { ESTEREL_PLAYED, ESTEREL_NOT_PLAIN, ESTEREL_FULL, ESTEREL_FAILED, ESTEREL_UNCHECKED, ESTEREL_REFUSED };
 
 /* What the player (player/) is given and gives. */
 typedef struct {

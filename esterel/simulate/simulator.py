@@ -155,8 +155,11 @@ class Simulator:
     def _ready_player(self) -> Player | None:
         if self._awaits_player and self._effort >= EFFORT_BEFORE_THE_PLAYER:
             from esterel.simulate.native.player import Player
+            from esterel.toolchain import NoCompiler
 
-            self._awaits_player, self._player = False, Player(self._program, self._machine.engine)
+            self._awaits_player = False
+            with suppress(NoCompiler):  # the run is then only slower
+                self._player = Player(self._program, self._machine.engine)
         return None if self._machine.stopped else self._player
 
     def _play_natively(self, player: Player, texts: list[str]) -> None:
@@ -172,7 +175,7 @@ class Simulator:
         form = LineForm.ROWS if cells else LineForm.ECHOED_COMMANDS if self._echoes else LineForm.COMMANDS
         line, over = self._let_play(player, texts, form, cells, place)
         self._number = number + line
-        if over:
+        if over is not None:
             self._play_in_full(texts[line], done=over)
 
     def _let_play(
@@ -182,8 +185,8 @@ class Simulator:
         form: LineForm,
         cells: vectors.CellLayout | None,
         place: Callable[[int, int], Place],
-    ) -> tuple[int, int]:
-        """Gives the lines that are over, and the instants of the next that are."""
+    ) -> tuple[int, int | None]:
+        """Gives the lines that are over, and the instants of the next that are, if that has been begun."""
         from esterel.simulate.native.player import Halt
 
         expectation, line, instant = self._expectation, 0, -1
@@ -204,7 +207,9 @@ class Simulator:
                 expectation.pass_over(player.played)
             self._credit += player.played - UNCHECKED_COST * (halt is Halt.UNCHECKED)
             if halt in (Halt.PLAYED, Halt.NOT_PLAIN):
-                return line, 0
+                return line, None
+            if halt is Halt.REFUSED:
+                return line, instant
             if halt is Halt.FAILED:
                 self._machine.stopped, engine = True, player.engine
                 failure = ReactionError(engine.failure(engine.library.context.status))
@@ -288,10 +293,10 @@ class Simulator:
         """Gives how many of the commands are over."""
         from esterel.simulate.native.player import LineForm
 
-        lines = list(takewhile(bool, map(texts.__getitem__, map(id, commands))))
-        return (
-            sum(self._let_play(player, lines, LineForm.COMMANDS, None, lambda n, _: commands[n].place)) if lines else 0
-        )
+        if not (lines := list(takewhile(bool, map(texts.__getitem__, map(id, commands))))):
+            return 0
+        whole, begun = self._let_play(player, lines, LineForm.COMMANDS, None, lambda n, _: commands[n].place)
+        return whole + (begun or 0)
 
     def _as_line(self, command: Instant | Reset) -> str:
         """Empty unless it is an instant that calls for nothing but a reaction."""

@@ -11,7 +11,7 @@ typedef struct {
 typedef struct {
   long long count, *ports; /* -1 stands for `tick` */
   char delimiter;          /* 0 for any number of blanks */
-  char decimal_mark;
+  char decimal_mark;       /* 0 if no fraction is plain */
 } columns;
 
 typedef struct {

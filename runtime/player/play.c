@@ -69,6 +69,11 @@ static int play_instant(const item *first) {
   size_t start;
   if (playback->waveform_length == ESTEREL_WAVEFORM_BYTES || (host_may_print && !flush_printed())) return ESTEREL_FULL;
   for (each = first; each->bit >= 0; each++) {
+    const spelling *type = &inputs[each->bit].type;
+    const int is_abstract = type->leaf_count && type->leaves->kind == ABSTRACT;
+    if (is_abstract && !read_by_the_host(type->leaves, pointed.bytes + each->value.whole)) return ESTEREL_REFUSED;
+  }
+  for (each = first; each->bit >= 0; each++) {
     context->present[each->bit / 32] |= (uint32_t)1 << each->bit % 32;
     if (inputs[each->bit].type.size) context->inputs[each->bit].pointer = pointed.bytes + each->value.whole;
     else context->inputs[each->bit] = each->value;

@@ -67,8 +67,9 @@ enum { BOOLEAN, SIGNED, UNSIGNED, WIDE, NAMED, FLOAT, DOUBLE, STRING, ABSTRACT }
 typedef struct {
   text before; /* the braces, commas and names that lead up to it */
   long long kind, offset, size;
-  long long width; /* in bits; of a string, its capacity; of an abstract value, the host's operation that spells it */
+  long long width; /* in bits; of a string, its capacity; of an abstract value, that of its text, which follows it */
   long long low, high, name_count, *codes;
+  long long to_text, check, from_text; /* the host's operations on an abstract type */
   text *names;
 } leaf;
 
@@ -88,7 +89,9 @@ static spelling next_spelling(void) {
   for (part = type.leaves; part < type.leaves + type.leaf_count; part++) {
     part->before = next_text();
     part->kind = next_number(), part->offset = next_number(), part->size = next_number(), part->width = next_number();
-    part->low = next_number(), part->high = next_number(), part->name_count = next_number();
+    part->low = next_number(), part->high = next_number();
+    part->to_text = next_number(), part->check = next_number(), part->from_text = next_number();
+    part->name_count = next_number();
     part->names = NEW(text, part->name_count), part->codes = NEW(long long, part->name_count);
     for (n = 0; n < part->name_count; n++) part->names[n] = next_text(), part->codes[n] = next_number();
   }
@@ -216,7 +219,7 @@ static void put_quoted(text *to, const char *string) {
 
 static const char *text_by_the_host(const leaf *part, const char *at) {
   context->host[1].pointer = (void *)at;
-  context->perform(context, ESTEREL_HOST, part->width);
+  context->perform(context, ESTEREL_HOST, part->to_text);
   return context->host[0].pointer ? (const char *)context->host[0].pointer : "";
 }
 
@@ -320,13 +323,14 @@ static const char *read_real(const char *at, const leaf *part, char *to, char de
   const char *const first = at + (*at == '-'), *end = past_digits(first);
   char spelled[64], *read_to;
   const size_t mark = (size_t)(end - at);
+  const int has_fraction = decimal_mark && *end == decimal_mark && is_digit(end[1]);
   double value;
   if (end == first) return NULL;
-  if (*end == decimal_mark && is_digit(end[1])) end = past_digits(end + 1);
+  if (has_fraction) end = past_digits(end + 1);
   if ((*end | 32) == 'e') end = past_digits(end + 1 + (end[1] == '-' || end[1] == '+'));
   if ((size_t)(end - at) >= sizeof spelled) return NULL;
   memcpy(spelled, at, (size_t)(end - at)), spelled[end - at] = 0;
-  if (spelled[mark] == decimal_mark) spelled[mark] = '.';
+  if (has_fraction) spelled[mark] = '.';
   value = strtod(spelled, &read_to);
   if (*read_to || fabs(value) > (part->kind == FLOAT ? FLT_MAX : DBL_MAX)) return NULL;
   if (part->kind == FLOAT) value = (float)value;
@@ -368,8 +372,18 @@ static const char *read_leaf(const char *at, const leaf *part, char *to, char de
   case STRING:
     return read_string(at, part, to);
   default:
-    return NULL;
+    return read_string(at, part, to + part->size);
   }
+}
+
+/* Makes an abstract value of its text, unless the host refuses that. */
+static int read_by_the_host(const leaf *part, char *at) {
+  context->host[1].pointer = at + part->size;
+  context->perform(context, ESTEREL_HOST, part->check);
+  if (!context->host[0].whole) return 0;
+  context->host[1].pointer = at, context->host[2].pointer = at + part->size;
+  context->perform(context, ESTEREL_HOST, part->from_text);
+  return 1;
 }
 
 /* Blanks do not count, and the names of fields may be left out. */

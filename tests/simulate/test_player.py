@@ -2,6 +2,7 @@
 
 import math
 import random
+import re
 import struct
 
 import pytest
@@ -85,8 +86,35 @@ SPELLINGS = {
     "E": ["On", "Off", "1", "5", "on", '"On"'],
     "L": [str(-(2**63)), str(2**63 - 1), str(2**63), str(2**64 + 1), "-0", "-0x10", "1.0", "1e3", "0B11", "1_0"],
     "B": ["true", "false", "1", "True"],
-    "F": ["3.4028235e38", "3.5e38", "1e-46", "16777217", "0.1", "1.", "1e", "inf", "-inf", "nan", "0.000001", "0x1"],
-    "D": ["1e23", "5e-324", "1e16", "9999999999999998", "0.0001", "0.00001", "1.234567", "1e309", "-0", "1e+2"],
+    "F": [
+        "1.25",
+        "-3e2",
+        "3.4028235e38",
+        "3.5e38",
+        "1e-46",
+        "16777217",
+        "0.1",
+        "1.",
+        "1e",
+        "inf",
+        "-inf",
+        "nan",
+        "0.000001",
+        "0x1",
+    ],
+    "D": [
+        "12.500",
+        "1e23",
+        "5e-324",
+        "1e16",
+        "9999999999999998",
+        "0.0001",
+        "0.00001",
+        "1.234567",
+        "1e309",
+        "-0",
+        "1e+2",
+    ],
 }
 SPELLINGS["P"] += ["{On, {1, 100}, true, 0, 0}", "{xy: {1, 2}, mode: On, true, 0, 0}", "{On, {1, 2}, true, 0}"]
 
@@ -114,6 +142,36 @@ def test_every_spelling_of_a_value(command, folder, played, form):
         results.append((done.out.splitlines(), done.err, (folder / "w.vcd").read_text().splitlines()))
     assert results[0] == results[1]
     assert sum(played) > len(given) - 50
+
+
+@pytest.mark.parametrize("delimiter", ["script", ",", ";", "\t", " ", "# "])
+def test_damaged_lines(command, played, delimiter, count=300):
+    chance, lines = random.Random(delimiter), []
+    for _ in range(count):
+        cells = {name: chance.choice(texts[:2]) for name, texts in SPELLINGS.items() if chance.random() < 0.2}
+        if delimiter == "script":
+            line = chance.choice([" ", ", "]).join(map(chance.choice(["%s(%s)", "%s=%s"]).__mod__, cells.items())) + ";"
+        else:
+            row = [cells.get(name) or chance.choice(["-", "-" * (" " in delimiter)]) for name in SPELLINGS]
+            line = delimiter[-1].join(f'"{cell}"' if cell.startswith("{") else cell for cell in row)
+        at = chance.randrange(len(line))
+        lines.append(line)
+        lines.append(line[:at] + chance.choice(["", "", *' \t,;:"%-+.0e1x)}']) + line[at + chance.randrange(2) :])
+    if delimiter == "script":
+        options, text = "--script in.txt", re.sub(r"(?<![0-9])\.|\.(?![0-9])", "", "\n;\n".join(lines))
+    else:
+        options, text = "--vectors in.txt", "\n".join([delimiter[:-1] + delimiter[-1].join(SPELLINGS), *lines])
+    wanted, given = [
+        command(f"run m.strl {options} --engine {engine}", m_strl=ECHO, in_txt=text) for engine in ("interpreter", "c")
+    ]
+    assert (given.out.splitlines(), given.err.splitlines()) == (wanted.out.splitlines(), wanted.err.splitlines())
+    assert sum(played) > count / 3
+
+
+def test_whole_numbers_after_a_decimal_comma_between_blanks(command, played):
+    done = command("run m.strl --vectors in.txt", m_strl=ECHO, in_txt="D F\n1,5 -\n1e23 -\n1 -\n2,5 -\n1.500 -")
+    assert [row.split()[0] for row in done.out.splitlines()[1:]] == ["1.5", "1e+23", "1.0", "2.5"]
+    assert sum(played) == 2 and "thousands separator" in done.err
 
 
 SCOPES = """module M: input A, B, C, N := 4 : integer; output O := 1 : integer;
@@ -182,17 +240,22 @@ def test_a_recording_is_checked_to_its_last_line(command, played, printing, reco
 
 
 def test_a_host_prints_in_its_place_and_its_crash_is_placed(tmp_path):
-    source = """module M: type T; function F(integer) : T; input N : integer; output O : T;
-    every immediate N do emit O(F(?N)) end end module"""
+    source = """module M: type T; function F(integer) : T; input N : integer, I : T; output O : T, Echo : T;
+    every immediate N do emit O(F(?N)) end || every I do emit Echo(?I) end end module"""
     host_text = r"""#include <stdio.h>
     #include <stdlib.h>
     int F(int n) { if (n % 1000 == 0) printf("at %d, ", n); if (n == 5000) abort(); return n; }
+    int _check_T(char *text) { return *text != '7'; }
+    void _text_to_T(int *to, char *text) { *to = atoi(text); }
     void _T(int *to, int from) { *to = from; }
     char *_T_to_text(int n) { static char text[20]; sprintf(text, "<%d>", n); return text; }"""
-    script = "".join(f"N({n});\n" for n in range(1, 6000))
+    script = "".join(f'N({n}); I("{n % 700 or 7}");\n' for n in range(1, 6000))
     for name, text in {"m.strl": source, "m.h": "typedef int T;", "h.c": host_text, "s.esi": script}.items():
         (tmp_path / name).write_text(text)
-    line = "run", "m.strl", "--script", "s.esi", "--host", "h.c", "--engine"
+    line = "run", "m.strl", "--script", "s.esi", "--host", "h.c", "--vcd", "/dev/null", "--engine"
     wanted, given = [support.esterel(*line, engine, cwd=tmp_path) for engine in ("interpreter", "c")]
     assert (given.returncode, given.stdout, given.stderr) == (1, wanted.stdout, wanted.stderr)
-    assert "M> N(4000);\nat 4000, --- Output: O(<4000>) \n" in given.stdout and "s.esi:5000:1" in given.stderr
+    assert (
+        'I("500");\nat 4000, --- Output: O(<4000>) \n--- Output: Echo(<500>) \n' in given.stdout
+        and "s.esi:5000:1" in given.stderr
+    )

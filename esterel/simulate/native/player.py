@@ -13,12 +13,12 @@ from struct import Struct
 from typing import TYPE_CHECKING, NamedTuple
 
 from esterel import toolchain
-from esterel.backends.ffi import HostOperation, is_pointed_to, preamble
+from esterel.backends.ffi import HostOperation, preamble
 from esterel.files import encode
 from esterel.ir.kernel import terms as k
 from esterel.ir.kernel.data import Signal
 from esterel.ir.stimulus import format_value
-from esterel.ir.types import BOOLEAN, STRING, Kind, Type
+from esterel.ir.types import BOOLEAN, Kind, Type
 from esterel.ir.values import first_value, leaves
 from esterel.simulate.native import library as native
 from esterel.simulate.native.engine import NativeEngine
@@ -34,6 +34,7 @@ _KINDS = {Kind.BOOLEAN: 0, Kind.ENUM: 4, Kind.FLOAT: 5, Kind.DOUBLE: 6, Kind.STR
 _SIGNED, _UNSIGNED, _WIDE = 1, 2, 3
 _NUMBER = Struct("=Q")
 _SLOT_BYTES = 8
+_ABSTRACT_TEXT_BYTES = 255  # a longer one is left to Python
 _WAVEFORM_BYTES = 1 << 20  # as in runtime/engine.h
 
 
@@ -51,6 +52,7 @@ class Halt(IntEnum):
     FULL = 2  # before an instant, until Python has taken what it has written
     FAILED = 3  # in an instant
     UNCHECKED = 4  # after an instant that is not spelled as in the recording
+    REFUSED = 5  # before an instant with a text that the host does not accept
 
 
 class PlayerPosition(NamedTuple):
@@ -103,18 +105,25 @@ class Player:
         offsets, parts = offsets_in_c(type_) if type_.is_aggregate else {}, list[_Description]()
         for (_, part, bit), text in zip(leaves(type_), texts, strict=False):
             kind = _KINDS.get(part.kind, _WIDE if part.is_aggregate else _SIGNED if part.signed else _UNSIGNED)
-            size = (1 if part == BOOLEAN else size_in_c(part)) if type_.is_aggregate else _SLOT_BYTES
             names = [("false", 0), ("true", 1)] if part == BOOLEAN else list(part.enumerators)
-            parts.append((text, kind, offsets.get(bit, 0), size, self._width(part), part.low, part.high, names))
+            size = self._library.sizes.get(part) or (size_in_c(part) if type_.is_aggregate else _SLOT_BYTES)
+            place = offsets.get(bit, 0), 1 if part == BOOLEAN and type_.is_aggregate else size
+            parts.append((text, kind, place, self._width(part), part.low, part.high, self._operations(part), names))
         if type_.is_aggregate:
             return size_in_c(type_), parts, texts[-1]
-        return (self._program.string_capacity + 1) * (type_ == STRING or is_pointed_to(type_)), parts, texts[-1]
+        is_text = type_.kind in (Kind.STRING, Kind.ABSTRACT)
+        return is_text and self._library.sizes.get(type_, 0) + self._width(type_) + 1, parts, texts[-1]
 
     def _width(self, type_: Type) -> int:
-        if type_.kind is Kind.ABSTRACT:
-            table = self.engine.code.table
-            return table.numbers.get(HostOperation(table.helpers[type_].to_text), 0)
-        return self._program.string_capacity if type_ == STRING else type_.width
+        widths = {Kind.STRING: self._program.string_capacity, Kind.ABSTRACT: _ABSTRACT_TEXT_BYTES}
+        return widths.get(type_.kind, type_.width)
+
+    def _operations(self, type_: Type) -> _Description:
+        table = self.engine.code.table
+        if not (helpers := table.helpers.get(type_)):
+            return 0, 0, 0
+        wanted = helpers.to_text, helpers.check, helpers.from_text
+        return tuple([table.numbers.get(HostOperation(item), 0) for item in wanted])
 
     def _interface(self) -> _Description:
         program, bits = self._program, self.engine.layout.input_bits
