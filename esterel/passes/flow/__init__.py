@@ -33,7 +33,6 @@ class Strategy(NamedTuple):
     prune: bool = False  # explore the program or groups of its threads, to drop what no reachable state does
     guards: bool = True  # one test that skips idle threads
     masks: bool = True  # small regions without jumps
-    look_ups: bool = True  # tables for regions without data
     paths: bool = True  # copies of the code for frequent paths
     waking: bool = True  # in a wide program, visit only the threads that a signal concerns
     loops: bool = True  # and step its busy instances in a loop over one body,
@@ -48,7 +47,6 @@ PLAIN = Strategy(
     tables=False,
     guards=False,
     masks=False,
-    look_ups=False,
     paths=False,
     waking=False,
     loops=False,
@@ -197,8 +195,8 @@ def _automata(flow: Flow, strategy: Strategy, profile: Profile | None) -> Profil
 
 
 def _regions(flow: Flow, strategy: Strategy, profile: Profile | None) -> Profile | None:
-    if (strategy.guards or strategy.masks or strategy.look_ups) and not flow.is_automaton:
-        reshape_regions(flow, profile, guards=strategy.guards, masks=strategy.masks, look_ups=strategy.look_ups)
+    if (strategy.guards or strategy.masks) and not flow.is_automaton:
+        reshape_regions(flow, profile, guards=strategy.guards, masks=strategy.masks)
     return profile
 
 

@@ -20,9 +20,7 @@ ASSIGNMENT = 0.4
 MISPREDICTION = 16.0
 MASKED_EDGE = 0.5
 MASKED_ASSIGNMENT = 6.0
-WAITING = 4.0  # of masks, for a signal that the instant computes. A look-up waits twice as long
-REGION_LOOK_UP = 2.0
-FIELD = 0.6  # each variable that a region's look-up reads or writes
+WAITING = 4.0  # of masks, for a signal that the instant computes
 LOOK_UP = 9.0
 LATER_LOOK_UP = 24.0  # it waits for the one before, and for a data test
 LATE_MISPREDICTION = 24.0  # of a jump that waits for a look-up
@@ -196,10 +194,6 @@ class Profile:
             is_assignment = isinstance(step, f.Do) and not step.action.test
             cost += MASKED_ASSIGNMENT if is_assignment else MASKED_EDGE * len(step.targets)
         return cost * self.visits[region[0]]
-
-    def cost_as_look_up(self, start: FlowStep, given: list[Var], columns: int) -> float:
-        each = FIELD * (len(given) + columns)
-        return (REGION_LOOK_UP + each + 2 * self._waiting(given)) * self.visits[start]
 
     def _waiting(self, read: Iterable[Var]) -> float:
         """Code without jumps must wait for the signals that this instant computes, where a jump is predicted."""

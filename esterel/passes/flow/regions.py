@@ -1,4 +1,4 @@
-"""Gives each remaining decision the form that the cost model prefers: plain, guarded, masked or a look-up.
+"""Gives each remaining decision the form that the cost model prefers: plain, guarded or masked.
 
 A *region* runs from a decision to a step where all its paths meet again.
 """
@@ -7,42 +7,30 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Container, Iterator
-from functools import partial
 from operator import itemgetter
 from typing import NamedTuple
 
 from esterel.ir.flow import steps as f
-from esterel.ir.flow.steps import Branch, Flow, FlowBuilder, FlowStep, Put, Switch, reads, writes
-from esterel.ir.flow.words import WORD, Packing, Var, combine, shifted
+from esterel.ir.flow.steps import Branch, Flow, FlowStep, Put, Switch
+from esterel.ir.flow.words import WORD, Var
 from esterel.ir.grc.actions import Cell, Store
 from esterel.ir.kernel.data import Apply, Expression, HostConstant, Literal, Read, subexpressions
-from esterel.ir.operators import OPERATORS, Op
+from esterel.ir.operators import OPERATORS
 from esterel.ir.types import BOOLEAN, Type
 from esterel.passes.flow.profile import Profile
 
-MAX_JOINED = 8  # regions in a row that one look-up or guard may cover
+MAX_JOINED = 8  # regions in a row that one guard may cover
 MAX_MASKED = 7  # steps. More pay only if their tests really are unpredictable, which the cost model cannot know
 MAX_OPERATIONS = 12  # in an expression that is evaluated under a mask, perhaps in vain
-MAX_INDEX_BITS = 9  # of a look-up, whose tables should stay in the first cache
-MAX_LOOKED_UP = 80  # steps, each of which is run for every entry
 MIN_SKIPPED = 3  # decisions that a guard must save
 MAX_SKIPPED = 32  # decisions on one idle path
 MAX_GUARDED_STATES = 256  # each has a mask in a table
 
 
-class _Straight(NamedTuple):
-    """Code without jumps, for the steps up to `stop`."""
-
-    gain: float
-    stop: FlowStep
-    build: Callable[[FlowStep], FlowStep]  # given what follows it
-
-
-def reshape_regions(flow: Flow, profile: Profile | None, *, guards: bool, masks: bool, look_ups: bool) -> None:
+def reshape_regions(flow: Flow, profile: Profile | None, *, guards: bool, masks: bool) -> None:
     """Without a profile, each technique is used wherever it can be."""
     builder, order = flow.builder, f.in_order(flow.root)
     after = f.post_dominators(order)
-    finder = _LookUpFinder(flow, order)
     task_cells = {cell for site in flow.tasks for cell in site.references}
 
     def stops(start: FlowStep) -> Iterator[FlowStep]:
@@ -51,17 +39,11 @@ def reshape_regions(flow: Flow, profile: Profile | None, *, guards: bool, masks:
             if start in after:
                 yield (start := after[start])
 
-    def straight_forms(start: FlowStep) -> Iterator[_Straight]:
-        if masks and (region := _maskable_region(start, after[start], task_cells)):
-            gain = profile.cost_as_code(region) - profile.cost_as_masks(region) if profile else 1
-            yield _Straight(gain, after[start], lambda then: builder.step(f.Masked, (then,), region))
-        for stop in stops(start) if look_ups else ():
-            if not (found := finder.between(start, stop)):
-                break
-            gain, columns = len(found.steps), len(found.assigned) + bool(found.raised)
-            if profile:
-                gain = profile.cost_as_code(found.steps) - profile.cost_as_look_up(start, found.given, columns)
-            yield _Straight(gain, stop, partial(found.look_up, builder))
+    def masked_region(start: FlowStep) -> tuple[FlowStep, ...]:
+        region = _maskable_region(start, after[start], task_cells) if masks else ()
+        return (
+            region if region and (not profile or profile.cost_as_code(region) > profile.cost_as_masks(region)) else ()
+        )
 
     def possible_guards(start: FlowStep) -> Iterator[tuple[float, _Guard]]:
         for stop in stops(start) if guards else ():
@@ -70,16 +52,15 @@ def reshape_regions(flow: Flow, profile: Profile | None, *, guards: bool, masks:
                 if guard.rest is not stop:
                     break
 
-    straight: dict[FlowStep, _Straight] = {}
+    masked: dict[FlowStep, tuple[FlowStep, ...]] = {}
     chosen: dict[FlowStep, _Guard] = {}
     reached = {flow.root}
     guarded: set[FlowStep] = set()
     for step in filter(reached.__contains__, order):
         if len(step.targets) > 1 and (not profile or step in profile.visits):
-            best = max(straight_forms(step), key=lambda form: form.gain, default=None)
-            if best and best.gain > 0:
-                straight[step] = best
-                reached.add(best.stop)
+            if region := masked_region(step):
+                masked[step] = region
+                reached.add(after[step])
                 continue
             gain, guard = max(() if step in guarded else possible_guards(step), key=itemgetter(0), default=(0, None))
             if guard and gain > 0:
@@ -89,8 +70,8 @@ def reshape_regions(flow: Flow, profile: Profile | None, *, guards: bool, masks:
     plain: f.Images = {}
 
     def image(step: FlowStep, images: f.Images) -> FlowStep:
-        if step in straight:
-            return straight[step].build(images[straight[step].stop])
+        if step in masked:
+            return builder.step(f.Masked, (images[after[step]],), masked[step])
         plain[step] = flow.rebuilt(step, images)
         if guard := chosen.get(step):
             return builder.step(f.Wake, (plain[step], images[guard.rest]), guard.state, guard.masks)
@@ -147,66 +128,6 @@ def _maskable_region(start: FlowStep, stop: FlowStep, task_cells: set[Cell]) -> 
 
 def _is_word(type_: Type) -> bool:
     return type_ == BOOLEAN or type_.is_word and type_.width <= WORD
-
-
-# Look-ups: a region that only tests and sets control variables becomes tables, indexed by all that it reads.
-
-
-class _ControlRegion(NamedTuple):
-    steps: list[FlowStep]
-    given: list[Var]  # they make up the index
-    assigned: list[Var]
-    raised: list[Var]  # bits that it may set, and never clears
-
-    def look_up(self, builder: FlowBuilder, then: FlowStep) -> FlowStep:
-        shifts, width = {}, 0
-        for var in sorted(self.given, key=lambda var: not var.packed):
-            shifts[var], width = width, width + var.width
-        scalars = [shifted(var, shift) for var, shift in shifts.items() if not var.packed]
-        bits = tuple((shift, var) for var, shift in shifts.items() if var.packed)
-        index = combine(Op.BIT_OR, *scalars, *[Packing(bits)] * bool(bits))
-        inside, rows = set(self.steps), []
-        for row in range(1 << width):
-            # A field may hold a value that its variable never has.
-            values = {var: min(row >> shift & (1 << var.width) - 1, var.size - 1) for var, shift in shifts.items()}
-            step = self.steps[0]
-            while step in inside:
-                step = step.targets[f.run_step(step, values)]
-            rows.append(values)
-        columns = tuple((var, tuple([row.get(var, 0) for row in rows])) for var in self.assigned)
-        masks = tuple([sum([row.get(var, 0) << n for n, var in enumerate(self.raised)]) for row in rows])
-        return builder.step(f.LookUp, (then,), index, tuple(self.given), columns, tuple(self.raised), masks)
-
-
-class _LookUpFinder:
-    def __init__(self, flow: Flow, order: list[FlowStep]) -> None:
-        self._positions = {step: number for number, step in enumerate(order)}
-        self._uses = Counter(var for step in order for var in (*reads(step), *writes(step)))
-        self._uses.update([*flow.inputs, flow.first, *flow.results, *flow.outputs])
-
-    def between(self, start: FlowStep, stop: FlowStep) -> _ControlRegion | None:
-        """All paths from `start` must reach `stop`."""
-        if not (steps := _region(start, stop, MAX_LOOKED_UP, lambda step: isinstance(step, (Branch, Switch, Put)))):
-            return None
-        steps.sort(key=self._positions.__getitem__)
-        uses = Counter(var for step in steps for var in (*reads(step), *writes(step)))
-        shared = [var for var, count in uses.items() if var.kept or count < self._uses[var]]
-        certain: dict[FlowStep, frozenset[Var]] = {start: frozenset()}  # written on every path to a step
-        given: set[Var] = set()
-        lowered: dict[Var, bool] = {}  # for each one that is written
-        for step in steps:
-            written = certain[step]
-            if isinstance(step, Put):
-                written |= {step.var}
-                lowered[step.var] = lowered.get(step.var, False) or not step.value or not step.var.packed
-            given.update(var for var in reads(step) if var not in written)
-            for target in step.targets:
-                certain[target] = certain.get(target, written) & written
-        assigned = [var for var in shared if lowered.get(var)]
-        index = [var for var in shared if var in given or var in assigned and var not in certain[stop]]
-        if sum(var.width for var in index) > MAX_INDEX_BITS:
-            return None
-        return _ControlRegion(steps, index, assigned, [var for var in shared if lowered.get(var) is False])
 
 
 # Guards: one test of a whole word skips a thread that has nothing to react to.

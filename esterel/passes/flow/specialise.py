@@ -206,7 +206,7 @@ class _Specialiser:
             later = 0
             for target in step.targets:
                 later |= self._needs(target, needs)
-            overwritten = 0 if isinstance(step, (f.LookUp, f.Masked)) else self._known.fields(writes(step))
+            overwritten = 0 if isinstance(step, f.Masked) else self._known.fields(writes(step))
             needs[step] = later & ~overwritten | self._known.fields(reads(step))
         return needs[step]
 

@@ -18,7 +18,6 @@ SHAPES = {
     "pruned": PLAIN._replace(prune=True),
     "guards": PLAIN._replace(guards=True),
     "masks": PLAIN._replace(masks=True),
-    "look-ups": PLAIN._replace(look_ups=True),
     "paths": PLAIN._replace(paths=True),
     "guarded-paths": PLAIN._replace(guards=True, paths=True),
     "everything": NARROW._replace(tables=False),
