@@ -256,7 +256,11 @@ class Binding:
                 switch = builder.switch(state, zip(step.starts, targets, strict=True), step.last)
                 return builder.compute([SetWord(state, self.home(var))], switch)
             case f.Put() if not self.is_local(step.var):
-                return builder.compute(self.assignment(step.var, step.value), targets[0])
+                commands = self.assignment(step.var, step.value)
+                setting = builder.compute(commands, targets[0])
+                if step.var.kept and len(commands) > 1:  # the same value again must wake nobody
+                    return builder.test(combine(Op.NE, self.home(step.var), step.value), setting, targets[0])
+                return setting
             case f.Copy():
                 commands = [c for var, source in step.pairs for c in self.assignment(var, self.value(source))]
                 return builder.compute(commands, targets[0])
