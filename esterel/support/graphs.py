@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Container, Iterable, Iterator
-from typing import TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 
@@ -49,17 +49,17 @@ def cone(roots: Iterable[T], reads: Callable[[T], Iterable[T]], known: Container
     """
     order: list[T] = []
     seen: set[T] = set()
-    stack = [(root, False) for root in roots][::-1]
+    path: list[T] = []
+    stack: list[Any] = [*roots][::-1]  # `path` itself stands there for the end of what its last node reads
     while stack:
-        node, finished = stack.pop()
-        if finished:
-            order.append(node)
+        node = stack.pop()
+        if node is path:
+            order.append(path.pop())
         elif node not in seen and node not in known:
             seen.add(node)
-            stack.append((node, True))
-            for source in reads(node):
-                if source not in seen:
-                    stack.append((source, False))
+            path.append(node)
+            stack.append(path)
+            stack += reads(node)
     return order
 
 

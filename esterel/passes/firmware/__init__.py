@@ -39,8 +39,10 @@ AIMS = {
     "area": Aim(time=0, size=1, work=1_500_000),
     "speed": Aim(time=1, size=0.12, work=3_000_000),  # twice the bytes must save 8% of the cycles
 }
-MUCH_LARGER, FEW_BYTES = 1.1, 400  # a smaller saving is not worth a second body in the C
-LEAST_BYTES_PER_NODE = 2  # of a graph, in the compact body
+# A smaller saving is not worth a second body in the C. The sizes count statements, and the desktop's are the dearer.
+MUCH_LARGER, FEW_BYTES = 1.03, 40
+LEAST_BYTES = 400  # of the compact body, with its interface
+LEAST_BYTES_PER_NODE = 2  # and for each node of the graph
 SEPARATION = 4  # a switch reaches a target one comparison sooner if the target needs this many jumps' time more
 HEAVIEST = 1 << 20  # the weight of the target of a switch that needs the most time
 
@@ -65,7 +67,7 @@ def compact_shape(build: Callable[[Strategy], Flow]) -> ShapedRoutine:
 
 def may_need_compact_body(size: int, nodes: int) -> bool:
     """`size` is that of the desktop's body. A program too large for one function is too large for a small chip."""
-    return nodes <= LARGEST_UNSPLIT and is_much_smaller(LEAST_BYTES_PER_NODE * nodes, size)
+    return nodes <= LARGEST_UNSPLIT and is_much_smaller(LEAST_BYTES + LEAST_BYTES_PER_NODE * nodes, size)
 
 
 def is_much_smaller(compact_size: int, size: int) -> bool:

@@ -16,9 +16,9 @@ from esterel.ir.types import Kind
 from esterel.passes.flow.nodes import is_copy
 from esterel.passes.flow.profile import RandomEvents, guessed_odds
 
-MIN_INSTANTS = 12
+MIN_INSTANTS = 8
 MAX_INSTANTS = 64
-MAX_STEPS = 60_000  # that the model runs, beyond its first instants
+MAX_STEPS = 40_000  # that the model runs, beyond its first instants
 BUSY_INPUTS = 2  # that a busy instant has beyond the one that every instant has, however many there are
 
 
