@@ -62,6 +62,7 @@ class IntegerSystem:
             )
             if len(self._as_bits) == known:
                 break
+        self.hints = [self._literal(hint) for hint in original.problem.hints if self._reads_only_known_bits(hint)]
         self.origins = {node: [2 * bit] for bit, node in self._bits.items()}  # of the sources, by their nodes
         self.origins |= {node: source.bits for node, source in self._sources.values()}
         self.inputs = [node for node in self.origins if node not in self.nexts]
@@ -116,6 +117,16 @@ class IntegerSystem:
                 self._literals[node] = 2 * self._bits[node]
                 self._unconnected += [(self._bits[node], 2 * node)] * (2 * node in aig.nexts)
         return self._literals[node] ^ literal & 1
+
+    def _reads_only_known_bits(self, literal: Literal) -> bool:
+        aig, stack, seen = self._graph.aig, [literal >> 1], {0}
+        while stack:
+            if (node := stack.pop()) not in seen:
+                seen.add(node)
+                if node in self._graph.comparisons or not (aig.fanins[node] or node in self._bits):
+                    return False
+                stack += aig.operands(node)
+        return True
 
     def _and(self, a: Literal, b: Literal) -> Literal:
         if min(a, b) <= TRUE:

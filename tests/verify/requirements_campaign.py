@@ -22,8 +22,8 @@ from tests.verify.search import TooMany, react
 MAX_STATES = 120
 EVENTS = [{}, {"A": True}, {"B": True}, {"A": True, "B": True}]
 TURNS = {
-    "counters": (("counters", 150_000),),
-    "relations": (("relations", 50_000),),
+    "counters": (("counters", 400_000),),
+    "relations": (("relations", 150_000),),
     "complete": (("bmc", 10_000), ("bdd", 150_000), ("simulation", 15_000)),
 }
 
@@ -195,6 +195,10 @@ def trials(first):
 
 @deep_recursion
 @patch("esterel.formal.engines.counters.search.LEAST_WIDTH", 2)
+@patch("esterel.formal.engines.predicates.MAX_LENGTH_BY_BITS", 2)
+@patch("esterel.formal.engines.pdr.SAMPLED_INSTANTS", 16)
+@patch("esterel.formal.liveness.AGE_BITS", 6)
+@patch("esterel.formal.liveness.ROUND_BITS", 7)
 def campaign(count, first=0):
     tallies = {engine: Counter() for engine in TURNS}
     for number, (seed, trial) in enumerate(itertools.islice(trials(first), count), 1):

@@ -10,7 +10,6 @@ from __future__ import annotations
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import pairwise
 
 from esterel.formal.engines.counters.regions import (
     Affine,
@@ -23,16 +22,14 @@ from esterel.formal.engines.counters.regions import (
     substituted,
 )
 from esterel.formal.engines.counters.skeleton import Skeleton
+from esterel.formal.engines.counters.solver import SkeletonSolver
 from esterel.logic.aig import FALSE, Literal
-from esterel.logic.sat import Sat
 from esterel.support.budget import Budget
-from esterel.support.graphs import cone
 from esterel.support.record import record
 
 MAX_EDGES = 20_000
 # How often a range grows by just what is needed, by counting and by loading. Then it goes to a limit that is tested.
 EXACT_STEPS, EXACT_LOADS = 2, 12
-HIDDEN_LATCH_COST, HIDDEN_COUNTER_COST, HIDDEN_DATA_COST = 10, 15, 60  # against 1 for a condition on what is visible
 
 
 class TooManyEdges(Exception):
@@ -78,23 +75,17 @@ class CounterAutomaton:
         self.latches = sorted(filter(system.is_boolean, self.visible))
         self.counters = sorted(self.visible.difference(self.latches))
         self.locations: dict[tuple[bool, ...], Location] = {}
-        self._aig = aig = skeleton.aig
         self._budget = budget
         self._goal = skeleton.literal(goal)
         self._marks = list(map(skeleton.literal, marks))
         self._nexts = [skeleton.literal(system.nexts[node]) for node in self.latches]
         self._cases = {node: skeleton.cases[system.nexts[node]] for node in self.counters}
         conditions = [when for cases in self._cases.values() for _, when in cases]
-        roots = [self._goal, skeleton.constraint, *self._marks, *self._nexts, *conditions]
-        self._cone = [2 * node for node in cone([root >> 1 for root in roots], aig.operands)]
-        self._costs = {source: self._cost(source) for source in self._cone if not aig.fanins[source >> 1]}
-        self._sat = Sat(aig, budget)
+        self.solver = SkeletonSolver(skeleton, self.visible, budget)
+        self._cone = self.solver.cone([self._goal, *self._marks, *self._nexts, *conditions])
         self._atoms: dict[Form, dict[int, Literal]] = defaultdict(dict)  # those that read a visible counter
         self._limits: dict[Form, list[int]] = {}
         self._take_in_atoms()
-        self._sat.encode(self._cone)
-        self._sat.require(skeleton.constraint)
-        self._sat.require(skeleton.control)
         self._edge_count = 0
         box = {node: (system.initial[node], system.initial[node]) for node in self.counters}
         sums = {form: range_over(form, box) for form in self._limits if len(form) > 1}
@@ -106,17 +97,12 @@ class CounterAutomaton:
         return [edge for location in self.locations.values() for edge in location.edges]
 
     def _take_in_atoms(self) -> None:
-        """The solver learns their order. Each counter, and each sum of them that is tested, gets its limits."""
+        """Each counter, and each sum of them that is tested, gets its limits."""
         skeleton = self.skeleton
-        by_form: dict[Form, dict[int, Literal]] = defaultdict(dict)
         for atom in filter(skeleton.meanings.__contains__, self._cone):
             form, limit = skeleton.meanings[atom]
-            by_form[form][limit] = atom
-        for form, atoms in by_form.items():
-            for lower, higher in pairwise(sorted(atoms)):
-                self._sat.require(atoms[lower], atoms[higher] ^ 1)
             if not self.visible.isdisjoint(dict(form)):
-                self._atoms[form] = atoms
+                self._atoms[form][limit] = atom
         tested = [form for form in self._atoms if self.visible.issuperset(dict(form))]
         for form in dict.fromkeys([*[((node, 1),) for node in self.counters], *tested]):
             low, high = range_over(form, skeleton.ranges)
@@ -124,7 +110,7 @@ class CounterAutomaton:
             self._limits[form] = sorted({low, high, *[limit for limit in near | {0} if low < limit < high]})
 
     def _add_location(self, latches: tuple[bool, ...], region: Region) -> Location:
-        self.locations[latches] = location = Location(latches, region, [], [], self._aig.input(), Counter())
+        self.locations[latches] = location = Location(latches, region, [], [], self.skeleton.aig.input(), Counter())
         return location
 
     def explore(self) -> None:
@@ -158,21 +144,16 @@ class CounterAutomaton:
     def _find_edges(self, location: Location) -> None:
         assumptions = [location.switch, *self._assumptions(location)]
         for goal in self._goal, self._goal ^ 1:
-            while goal != FALSE and self._sat.solve([*assumptions, goal]):
+            while goal != FALSE and self.solver.sat.solve([*assumptions, goal]):
                 edge = self._edge(location, goal == self._goal)
                 location.waiting.append(edge)
-                self._sat.require(location.switch ^ 1, *[literal ^ 1 for literal in (goal, *edge.effects)])
+                self.solver.sat.require(location.switch ^ 1, *[literal ^ 1 for literal in (goal, *edge.effects)])
                 self._edge_count += 1
                 if self._edge_count > MAX_EDGES:
                     raise TooManyEdges
 
-    def _solution(self) -> set[Literal]:
-        self._budget.charge(len(self._cone))
-        values = self._sat.values(self._cone)
-        return {literal ^ (not value) for literal, value in zip(self._cone, values, strict=True)}
-
     def _edge(self, source: Location, is_goal: bool) -> Edge:
-        true, skeleton = self._solution(), self.skeleton
+        true, skeleton = self.solver.solution(self._cone), self.skeleton
         latches, updates, effects = None, {}, [self._goal]
         marks: tuple[bool, ...] = ()
         if not is_goal:
@@ -182,7 +163,7 @@ class CounterAutomaton:
                 # If no case holds, the atoms contradict each other, and any will do.
                 updates[node], when = next((case for case in cases if case[1] in true), cases[0])
                 effects.append(when ^ (when not in true))
-        _, reasons = self._reasons(true, effects, self._costs)
+        reasons = self.solver.reasons(self._cone, true, effects)
         relevant = {node for update in updates.values() for node in update}.union(self.counters)
         guard: dict[Form, Range] = {}
         for literal in reasons:
@@ -195,62 +176,24 @@ class CounterAutomaton:
         others = {node: skeleton.ranges[node] for node in sorted(read)}
         return Edge(source, latches, guard, updates, marks, others, effects, reasons, source.region)
 
-    def _cost(self, source: Literal) -> int:
-        if source in self.skeleton.meanings:
-            return 1 + HIDDEN_COUNTER_COST * len(self._hidden_in(source))
-        return sum([HIDDEN_DATA_COST if n in self.system.data else HIDDEN_LATCH_COST for n in self._hidden_in(source)])
-
-    def _hidden_in(self, source: Literal) -> list[int]:
-        form, _ = self.skeleton.meanings.get(source & ~1, ((), 0))
-        nodes = [*dict(form), self.skeleton.bits.get(source & ~1, 0)]
-        return [node for node in nodes if node in self.system.nexts and node not in self.visible]
-
-    def _reasons(
-        self, true: set[Literal], effects: list[Literal], prices: Mapping[Literal, int]
-    ) -> tuple[int, list[Literal]]:
-        """And their cost. Where either operand of a gate would do, it takes the one that asks least of the state."""
-        fanins, costs = self._aig.fanins, {}
-        for own in self._cone:
-            if not fanins[own >> 1]:
-                costs[own >> 1] = prices[own]
-                continue
-            a, b = fanins[own >> 1]
-            if own in true:
-                costs[own >> 1] = costs[a >> 1] + costs[b >> 1]
-            else:
-                costs[own >> 1] = min(costs[b >> 1 if a in true else a >> 1], costs[a >> 1 if b in true else b >> 1])
-        reasons, done, stack = [], {0}, [self.skeleton.constraint, *effects]
-        while stack:
-            if (node := (literal := stack.pop()) >> 1) not in done:
-                done.add(node)
-                if not fanins[node]:
-                    reasons.append(literal)
-                elif not literal & 1:
-                    stack += fanins[node]
-                else:
-                    false = [part for part in fanins[node] if part not in true]
-                    stack.append(min(false, key=lambda part: (part >> 1 not in done) * (1 + costs[part >> 1])) ^ 1)
-        return sum([prices[literal & ~1] for literal in reasons]), reasons
+    def taking(self, edge: Edge) -> list[Literal]:
+        return [*self._assumptions(edge.source), *edge.effects]
 
     def hidden_behind(self, edge: Edge) -> set[int]:
         """The latches and counters that an edge needs, and that are not visible, once its inputs are well chosen."""
-        if not edge.is_explained and any(map(self._hidden_in, edge.reasons)):
+        if not edge.is_explained and self.solver.hidden_in(edge.reasons):
             self._explain(edge)
-        read = [node for node in edge.others if node in self.system.nexts]
-        return {node for literal in edge.reasons for node in self._hidden_in(literal)}.union(read)
+        return self.solver.hidden_in(edge.reasons).union([node for node in edge.others if node in self.system.nexts])
 
     def _explain(self, edge: Edge) -> None:
         """Tries to turn each input round."""
-        given = [*self._assumptions(edge.source), *edge.effects]
-        least, chosen = sum([self._costs[literal & ~1] for literal in edge.reasons]), set()
-        inputs = [bit for bit in self._costs if bit in self.skeleton.bits and bit not in self._aig.nexts]
+        solver, given, tried = self.solver, self.taking(edge), set()
+        inputs = [bit for bit in self._cone if bit in self.skeleton.bits and bit not in self.skeleton.aig.nexts]
         for literal in [bit ^ negated for bit in inputs for negated in (0, 1)]:
             kept = [one for one in edge.reasons if one & ~1 in inputs and one != literal ^ 1]
-            if literal not in chosen and any(self._sat.solve([*given, literal, *more]) for more in (kept, ())):
-                cost, reasons = self._reasons(true := self._solution(), edge.effects, self._costs)
-                chosen |= true
-                if cost < least:
-                    least, edge.reasons = cost, reasons
+            if literal not in tried and any(solver.sat.solve([*given, literal, *more]) for more in (kept, ())):
+                tried |= (true := solver.solution(self._cone))
+                edge.reasons = min(edge.reasons, solver.reasons(self._cone, true, edge.effects), key=solver.cost)
         edge.is_explained = True
 
     # Regions

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import count
@@ -10,6 +10,7 @@ from itertools import count
 from esterel.formal.engines import EngineContext
 from esterel.formal.engines.counters.automaton import CounterAutomaton, Edge, TooManyEdges
 from esterel.formal.engines.counters.barriers import find_barriers
+from esterel.formal.engines.counters.blame import to_be_shown
 from esterel.formal.engines.counters.ranking import find_ranking
 from esterel.formal.engines.counters.recheck import Recheck
 from esterel.formal.engines.counters.skeleton import Skeleton
@@ -17,13 +18,13 @@ from esterel.formal.engines.counters.walks import Plan, Walks
 from esterel.formal.integers import IntegerSystem
 from esterel.formal.jumps import Run
 from esterel.formal.system import Lasso, Original, Problem, System
-from esterel.logic.aig import FALSE
+from esterel.logic.aig import FALSE, TRUE, Literal
 from esterel.support.budget import UNLIMITED
 
 LEAST_WIDTH = 4  # bits of the widest counter, below which the other engines do better
 FEW_PLANS, MANY_PLANS = 12, 400  # that are tried while more can become visible, and once nothing can
 MAX_FOLLOWED_PLANS = 8
-MAX_STEPS = 200_000  # of a run on the system
+LEAST_STEPS, MAX_STEPS = 20, 200_000  # of a run on the system
 FREE_BARRIER_WORK = 2_000_000
 
 Stage = Callable[[], bool | None]  # it is called until it gives no more True
@@ -51,7 +52,7 @@ def _search_for(original: Original, goal: int, context: EngineContext) -> _Searc
         if not (wait := problem.waits[goal]):
             return None
         literals, constraint = [FALSE, wait.pending, wait.ends_a_round], wait.constraint
-    own = Problem(dict(enumerate(literals)), constraint, numbers=problem.numbers)
+    own = Problem(dict(enumerate(literals)), constraint, hints=problem.hints, numbers=problem.numbers)
     integers = IntegerSystem(original._replace(problem=own), own.goals, context.budget)
     if not any(len(integers.origins[node]) >= LEAST_WIDTH for node in integers.nexts):
         return None
@@ -69,7 +70,8 @@ class _Search:
         self._budget = context.budget
         self._stages: list[Stage] = []  # the first that makes progress replaces them all
         self._obstacles: list[Edge] = []
-        self._show(())
+        system = skeleton.system  # the first instant is like no other
+        self._show([node for node, following in system.nexts.items() if system.is_boolean(node) and following == TRUE])
 
     def run(self) -> None:
         while self._stages and self._context.open([self._goal]):
@@ -87,11 +89,11 @@ class _Search:
         self._stages = [
             self._walking(walks, 1),  # if that reaches the goal, there is no barrier
             partial(self._bar, walks, by_keys=True),
-            lambda: self._refine(walks.nearest_first(self._obstacles)),
+            lambda: self._refine(*walks.near_and_far(self._obstacles)),
             self._walking(walks, FEW_PLANS),
             partial(self._bar, walks, by_keys=False),
             self._walking(walks, MANY_PLANS),
-            lambda: self._refine(walks.nearest_first(self._automaton.edges)),
+            lambda: self._refine(*walks.near_and_far(self._automaton.edges)),
         ]
 
     def _plan_a_wait(self) -> None:
@@ -117,15 +119,9 @@ class _Search:
                 recheck.excludes(self._literal)
                 self._context.checked([self._goal])
 
-    def _refine(self, edges: Iterable[Edge]) -> None:
-        """Shows what the first of the edges need that is hidden, if anything. Bits of data come last."""
-        hidden, data = set(), self._skeleton.system.data
-        for edge in edges:
-            hidden |= (more := self._automaton.hidden_behind(edge))
-            if more - data:
-                break
-        if hidden:
-            self._show(self._automaton.visible | (hidden - data or hidden))
+    def _refine(self, near: Sequence[Edge], far: Sequence[Edge] = (), unmet: Sequence[Literal] = ()) -> None:
+        if more := to_be_shown(self._automaton, near, far, unmet):
+            self._show(self._automaton.visible | more)
 
     def _walking(self, walks: Walks, tries: int) -> Stage:
         plans, followed = walks.plans(tries), count(1)
@@ -139,10 +135,13 @@ class _Search:
         return try_one
 
     def _follow(self, walks: Walks, plan: Plan, run: Run[Edge]) -> None:
-        edges = [*run.loop.items(), *run.stem.items()] if run.loop else walks.nearest_first(run.stem.items())
+        near, far = walks.near_and_far(run.stem.items())
+        if run.loop:
+            near, far = list(dict.fromkeys(run.loop.items())), near + far
         # A run that needs what is hidden works only by luck, so it gets no more time than the automaton has had.
-        steps = len(self._automaton.edges) if any(map(self._automaton.hidden_behind, edges)) else MAX_STEPS
+        is_exact = not any(map(self._automaton.hidden_behind, near + far))
+        steps = MAX_STEPS if is_exact else LEAST_STEPS + len(self._automaton.edges)
         if found := walks.follow(plan, self._literal, self._marks, steps):
             self._context.reached(self._goal, Lasso(found.stem, found.loop) if found.loop else found.stem)
         else:
-            self._refine(edges)
+            self._refine(near, far, walks.unmet)

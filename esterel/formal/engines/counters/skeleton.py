@@ -7,7 +7,7 @@ solver can then list what an instant may do, many times faster than one that kno
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import product
 
 from esterel.formal.engines.counters.regions import Affine, Form, Range, combined, form_of, range_over
@@ -53,6 +53,21 @@ class Skeleton:
     def literal(self, literal: Literal) -> Literal:
         """From the system's."""
         return self._images[literal >> 1] ^ literal & 1
+
+    def holds(self, source: Literal, values: Sequence[int]) -> bool:
+        """Of a bit or an atom, given the values of the system's nodes."""
+        form, limit = self.meanings.get(source & ~1) or (((self.bits[source & ~1], 1),), 1)
+        return (sum([factor * values[node] for node, factor in form]) >= limit) != source & 1
+
+    def following(self, source: Literal) -> Literal | None:
+        """What a latch or an atom is in the next instant, unless it reads an input."""
+        if source & ~1 in self.bits:
+            return self.aig.nexts[source & ~1] ^ source & 1
+        (form, limit), nexts = self.meanings[source & ~1], self.system.nexts
+        if any(node not in nexts for node, _ in form):
+            return None
+        later = self.sum(-limit, [(factor, self.cases[nexts[node]]) for node, factor in form])
+        return self.not_negative(later) ^ source & 1
 
     def choice(self, condition: Literal, yes: Cases, no: Cases) -> Cases:
         arms = (condition, yes), (condition ^ 1, no)
@@ -104,7 +119,8 @@ class Skeleton:
     def _control_invariant(self, budget: Budget) -> Literal:
         """What holds of the latches even if every atom may come out either way."""
         aig = self.aig
-        control = System(aig, Problem(dict(enumerate(aig.nexts)), self.constraint), {})
+        hints = list(map(self.literal, self.system.hints))
+        control = System(aig, Problem(dict(enumerate(aig.nexts)), self.constraint, hints=hints), {})
         with budget.at_most(INVARIANTS_WORK):
             control = Candidates(control, budget, control.latches[:MAX_EXCLUSIVE_LATCHES]).settle()
         claims = []

@@ -28,7 +28,7 @@ class Plan(NamedTuple):
     favours: Mapping[Edge, int] = {}  # the greater goes first
     # An edge to take before all else, when some counters have certain values. A timer may have to start at the worst
     # moment for its prescaler.
-    detour: tuple[Edge, Bounds] | None = None
+    detour: tuple[Edge, Mapping[int, int]] | None = None
     large: frozenset[int] = frozenset()  # the inputs that are as large as they can be, instead of near to zero
 
 
@@ -48,7 +48,8 @@ class _Follower:
         compared: list[int] = []
         if self.detour and self.detour[0].source is location:
             values = self._with_inputs(edge := self.detour[0], state)
-            compared += _slacks(edge.guard, values) + _slacks(self.detour[1], values)
+            compared += _slacks(edge.guard, values)
+            compared += [sign * (state[node] - value) for node, value in self.detour[1].items() for sign in (1, -1)]
             if min(compared, default=0) >= 0:
                 self.detour = None
                 return edge, values, compared
@@ -97,6 +98,7 @@ class Walks:
         self._locations = list(automaton.locations.values())
         self._numbers = {location: number for number, location in enumerate(self._locations)}
         self._component = set(component)
+        self.unmet: list[Literal] = []  # the reasons that the system lacked, where it first left the way of a plan
         self._edges = edges = automaton.edges
         wanted = [edge for edge in component if edge.marks[ENDS_A_ROUND]] or [e for e in edges if not e.target]
         self._wanted = set(wanted)
@@ -105,11 +107,15 @@ class Walks:
         self._orders: dict[tuple[Location, Edge | None], list[Edge]] = {}
         self._detour_distances: dict[Location, dict[Location, int]] = {}
 
-    def nearest_first(self, edges: Iterable[Edge]) -> list[Edge]:
-        """Those of the edges that are on a way to the goal."""
-        distances = self.distances
-        useful = [edge for edge in dict.fromkeys(edges) if not edge.target or edge.target in distances]
-        return sorted(useful, key=lambda e: max(distances[e.source], distances[e.target]) if e.target else -1)
+    def near_and_far(self, edges: Iterable[Edge]) -> tuple[list[Edge], list[Edge]]:
+        """Those of the edges that are on a way to the goal, the nearest first. The near ones are in sight of it."""
+
+        def distance(edge: Edge) -> int:
+            return max(self.distances[edge.source], self.distances[edge.target]) if edge.target else -1
+
+        useful = sorted([e for e in dict.fromkeys(edges) if not e.target or e.target in self.distances], key=distance)
+        near = sum([distance(edge) <= 0 for edge in useful])
+        return useful[:near], useful[near:]
 
     def order(self, location: Location, detour: Edge | None) -> list[Edge]:
         """First the edges that get nearest, then those that restart the fewest counters, and move the most."""
@@ -152,15 +158,18 @@ class Walks:
     def _changed(self, plan: Plan, options: list[Edge], favour: int, chance: random.Random) -> Plan:
         if not (options := [edge for edge in options if edge.target]):
             return plan
-        edge, kind = chance.choice(options), chance.randrange(4)
+        edge, kind = chance.choice(options), chance.randrange(6)
         if kind == 0 and edge.others:
             return plan._replace(large=plan.large ^ {chance.choice(list(edge.others))})
-        if kind == 1 and (loading := [one for one in options if _loads(one)]):
-            edge = chance.choice(loading)
-            running = [node for node, update in edge.updates.items() if not edge.source.region.is_fixed(node)]
-            ends = {node: chance.choice(edge.region.box[node]) for node in running if chance.randrange(5)}
-            kept: Bounds = {((n, 1),): (end, end) for n, end in ends.items() if n not in _restarts(edge)}
-            return plan._replace(detour=(edge, kept))
+        if kind in (1, 2) and (starts := [one for one in options if _loads(one) or one.target is not one.source]):
+            edge = chance.choice([one for one in starts if _loads(one) and kind == 1] or starts)
+            running = [n for n in edge.updates if not (edge.source.region.is_fixed(n) or n in _restarts(edge))]
+            return plan._replace(detour=(edge, {n: chance.choice(edge.region.box[n]) for n in running}))
+        if kind in (3, 4) and plan.detour and plan.detour[1]:  # the timer may start a little after the edge
+            edge, values = plan.detour
+            low, high = edge.region.box[node := chance.choice(list(values))]
+            value = low + (values[node] - low + chance.choice((-2, -1, 1, 2))) % (high - low + 1)
+            return plan._replace(detour=(edge, {**values, node: value}))
         return plan._replace(favours={**plan.favours, edge: favour})
 
     def _try(self, follower: _Follower) -> Run[Edge] | None:
@@ -185,6 +194,7 @@ class Walks:
         system, inputs = automaton.system, {}
         latches = list(filter(system.is_boolean, system.nexts))
         needs: dict[Edge, dict[int, int]] = {}
+        self.unmet = []
 
         def step(state: Mapping[int, int]) -> Step[tuple[Instant, tuple[bool, ...]]] | None:
             nonlocal inputs
@@ -203,12 +213,22 @@ class Walks:
             item = system.instant(values), tuple([bool(holds(values, mark)) for mark in marks])
             numbers, quotients = system.decisions(values)
             way = item, tuple([state[latch] for latch in latches]), quotients, not follower.detour
-            return Step(item, way, compared + numbers, None if holds(values, goal) else system.following(values))
+            following = None if holds(values, goal) else system.following(values)
+            if edge and following and not self.unmet and not self._is_taken(edge, values, following, item[1]):
+                self.unmet = [one for one in edge.reasons if not automaton.skeleton.holds(one, values)]
+            return Step(item, way, compared + numbers, following)
 
         run = run_with_jumps(system.initial, step, steps)
         if not run or run.loop and not (marks and _is_fair([held for _, held in run.loop.items()])):
             return None
         return Run(run.stem.map(lambda item: item[0]), run.loop.map(lambda item: item[0]) if run.loop else None)
+
+    def _is_taken(self, edge: Edge, values: list[int], following: Mapping[int, int], marks: tuple[bool, ...]) -> bool:
+        latches = tuple([bool(following[latch]) for latch in self._automaton.latches])
+        return (latches, marks) == (edge.latches, edge.marks) and all(
+            following[node] == sum([factor * (values[source] if source else 1) for source, factor in update.items()])
+            for node, update in edge.updates.items()
+        )
 
     def _inputs_of(self, edge: Edge) -> dict[int, int]:
         skeleton, inputs = self._automaton.skeleton, {}
