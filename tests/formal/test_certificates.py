@@ -48,7 +48,7 @@ def test_latches_that_are_wrongly_taken_for_constant(monkeypatch):
     [({0: 0}, "does not exclude the goal"), ({0: -1}, "does not hold at reset")],
 )
 def test_a_wrong_barrier(monkeypatch, barrier, cause):
-    monkeypatch.setattr(search.Walks, "plans", lambda self, tries: iter(()))
+    monkeypatch.setattr(search.Walks, "_plans", lambda self: iter(()))
     monkeypatch.setattr(search, "find_barriers", lambda _, distances, *rest: ([dict.fromkeys(distances, barrier)], []))
     verdict, warning = outcome("counters")
     assert verdict == "undecided" and cause in warning

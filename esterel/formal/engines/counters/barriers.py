@@ -26,7 +26,7 @@ def find_barriers(
 
     Along an edge, a barrier either does not fall, or *starts afresh*: it is at least zero whatever it was. Choosing for
     each edge is slow. So `by_keys`, it starts afresh exactly where one of some counters, its keys, is loaded or
-    has come to rest.
+    has come to rest. They are among those that the goal tests.
     """
     barriers: list[Barrier] = []
     edges = [edge for location in distances for edge in location.edges]
@@ -39,7 +39,15 @@ def find_barriers(
         }
         factors = [name for own in unknowns.values() for name in own.values()]
         smt.tell("".join([f"(declare-const {name} Real)" for name in factors]))
-        smt.tell("".join([f"(declare-const key{node} Bool)" for node in automaton.counters]))
+        tested = {node for edge in left for form in edge.guard for node, _ in form}
+        smt.tell(
+            "".join(
+                [
+                    f"(declare-const key{n} Bool)" + f"(assert (not key{n}))" * (n not in tested)
+                    for n in automaton.counters
+                ]
+            )
+        )
         at_reset = [(automaton.system.initial.get(node, 1), name) for node, name in unknowns[automaton.start].items()]
         smt.require(f"(>= {smt_sum(0, at_reset)} 0)")
         smt.tell("".join([_condition(edge, name, unknowns, barriers, by_keys) for edge, name in names.items()]))

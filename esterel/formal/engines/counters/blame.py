@@ -27,9 +27,8 @@ def to_be_shown(
     edges = [*near, *far]
     at_the_goal = set().union(*[automaton.hidden_behind(edge) for edge in near[:1] if not edge.target])
     for edge in near[:MAX_NEAR_EDGES]:
-        if blamed := _cannot_be_set(automaton, edge, edges if at_the_goal else near) or _cannot_stay(
-            automaton, edge, at_the_goal
-        ):
+        before = edges if at_the_goal else near
+        if blamed := _cannot_be_set(automaton, edge, before) or _cannot_stay(automaton, edge, at_the_goal):
             return blamed
     if lacking := automaton.solver.hidden_in(unmet) - automaton.system.data:
         return set(filterfalse(automaton.system.is_boolean, lacking)) or lacking
@@ -49,7 +48,7 @@ def _cannot_be_set(automaton: CounterAutomaton, edge: Edge, edges: Sequence[Edge
     needs = {one: later for one in state if (later := skeleton.following(one)) is not None}
     for before in edges if needs else ():
         if before.target is edge.source and not solver.sat.solve([*automaton.taking(before), *needs.values()]):
-            return solver.hidden_in(compress(needs, solver.sat.needed(needs.values())))
+            return solver.hidden_in(compress(needs, solver.sat.needed(needs.values()))) - automaton.system.data
     return set()
 
 
@@ -67,7 +66,7 @@ def _cannot_stay(automaton: CounterAutomaton, edge: Edge, needed_later: set[int]
     still: dict[int, Literal] = {}
     more = automaton.hidden_behind(edge) | needed_later if edge.target is edge.source else set()
     for _ in range(MAX_CAUSES):
-        if not more:
+        if not (more := more - automaton.system.data):
             break
         still |= {node: stays(node) for node in sorted(more)}
         cone = solver.cone(effects := [*edge.effects, *still.values()])

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import count
+from itertools import count, islice
 
 from esterel.formal.engines import EngineContext
 from esterel.formal.engines.counters.automaton import CounterAutomaton, Edge, TooManyEdges
@@ -22,10 +22,10 @@ from esterel.logic.aig import FALSE, TRUE, Literal
 from esterel.support.budget import UNLIMITED
 
 LEAST_WIDTH = 4  # bits of the widest counter, below which the other engines do better
-FEW_PLANS, MANY_PLANS = 12, 400  # that are tried while more can become visible, and once nothing can
+FEW_PLANS, SOME_PLANS, MANY_PLANS = 10, 60, 400
 MAX_FOLLOWED_PLANS = 8
 LEAST_STEPS, MAX_STEPS = 20, 200_000  # of a run on the system
-FREE_BARRIER_WORK = 2_000_000
+QUICK_BARRIER_WORK, FREE_BARRIER_WORK = 250_000, 2_000_000
 
 Stage = Callable[[], bool | None]  # it is called until it gives no more True
 
@@ -86,12 +86,20 @@ class _Search:
 
     def _plan_a_goal(self) -> None:
         walks = Walks(self._automaton, self._budget)
+        self._obstacles = []
+
+        def pass_obstacles() -> None:
+            self._refine(*walks.near_and_far(self._obstacles))
+
         self._stages = [
             self._walking(walks, 1),  # if that reaches the goal, there is no barrier
-            partial(self._bar, walks, by_keys=True),
-            lambda: self._refine(*walks.near_and_far(self._obstacles)),
+            partial(self._bar, walks, QUICK_BARRIER_WORK),
             self._walking(walks, FEW_PLANS),
-            partial(self._bar, walks, by_keys=False),
+            pass_obstacles,
+            self._walking(walks, SOME_PLANS),
+            lambda: None if self._obstacles else self._bar(walks, UNLIMITED),
+            pass_obstacles,
+            partial(self._bar, walks, FREE_BARRIER_WORK, by_keys=False),
             self._walking(walks, MANY_PLANS),
             lambda: self._refine(*walks.near_and_far(self._automaton.edges)),
         ]
@@ -111,9 +119,10 @@ class _Search:
             partial(self._refine, automaton.edges),
         ]
 
-    def _bar(self, walks: Walks, by_keys: bool) -> None:
-        with self._budget.at_most(UNLIMITED if by_keys else FREE_BARRIER_WORK):
+    def _bar(self, walks: Walks, work: int, by_keys: bool = True) -> None:
+        with self._budget.at_most(work):
             barriers, self._obstacles = find_barriers(self._automaton, walks.distances, by_keys, self._budget)
+            walks.suggest(self._obstacles)
             if not self._obstacles:
                 recheck = Recheck(self._skeleton, self._budget, automaton=self._automaton, barriers=barriers)
                 recheck.excludes(self._literal)
@@ -124,7 +133,7 @@ class _Search:
             self._show(self._automaton.visible | more)
 
     def _walking(self, walks: Walks, tries: int) -> Stage:
-        plans, followed = walks.plans(tries), count(1)
+        plans, followed = islice(walks.plans, tries), count(1)
 
         def try_one() -> bool:
             plan, run = next(plans, (None, None))

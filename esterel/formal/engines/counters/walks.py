@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import random
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import count
 from typing import NamedTuple
 
 from esterel.formal.engines.counters.automaton import CounterAutomaton, Edge, Location, distances_to
@@ -104,6 +105,8 @@ class Walks:
         self._wanted = set(wanted)
         ends = [edge.source for edge in wanted]
         self.distances = distances_to(ends, edges) | distances_to(ends, component)
+        self._suggested: list[tuple[Edge, Mapping[int, int]]] = []
+        self.plans = self._plans()
         self._orders: dict[tuple[Location, Edge | None], list[Edge]] = {}
         self._detour_distances: dict[Location, dict[Location, int]] = {}
 
@@ -141,12 +144,21 @@ class Walks:
 
     # On the automaton
 
-    def plans(self, tries: int) -> Iterator[tuple[Plan, Run[Edge] | None]]:
+    def suggest(self, obstacles: Iterable[Edge]) -> None:
+        """The next plans have detours to those edges that start something, with the counters at their ends."""
+        for edge in sorted(obstacles, key=lambda edge: not _loads(edge)):
+            if edge.target and (_loads(edge) or edge.target is not edge.source):
+                ends = [{node: edge.region.box[node][end] for node in _running(edge)} for end in (1, 0)]
+                self._suggested += [(edge, values) for values in (ends if ends[0] else ends[:1])]
+
+    def _plans(self) -> Iterator[tuple[Plan, Run[Edge] | None]]:
         """Each with its run, if it works on the automaton. The first is the straight way."""
         chance, best, least = random.Random(0), Plan(), FAR
         options: list[Edge] = []
-        for number in range(tries):
+        for number in count():
             plan = self._changed(best, options, number, chance) if number else best
+            if self._suggested:
+                plan = best._replace(detour=self._suggested.pop(0))
             run = self._try(follower := _Follower(self, plan))
             yield plan, (run := run if run and self._succeeds(run) else None)
             if run or follower.shortfall <= least and not follower.detour:
@@ -162,9 +174,8 @@ class Walks:
         if kind == 0 and edge.others:
             return plan._replace(large=plan.large ^ {chance.choice(list(edge.others))})
         if kind in (1, 2) and (starts := [one for one in options if _loads(one) or one.target is not one.source]):
-            edge = chance.choice([one for one in starts if _loads(one) and kind == 1] or starts)
-            running = [n for n in edge.updates if not (edge.source.region.is_fixed(n) or n in _restarts(edge))]
-            return plan._replace(detour=(edge, {n: chance.choice(edge.region.box[n]) for n in running}))
+            edge = chance.choice(starts)
+            return plan._replace(detour=(edge, {node: chance.choice(edge.region.box[node]) for node in _running(edge)}))
         if kind in (3, 4) and plan.detour and plan.detour[1]:  # the timer may start a little after the edge
             edge, values = plan.detour
             low, high = edge.region.box[node := chance.choice(list(values))]
@@ -257,3 +268,8 @@ def _loads(edge: Edge) -> list[int]:
 def _restarts(edge: Edge) -> list[int]:
     """The counters that it loads wherever they have got to."""
     return [node for node, update in edge.updates.items() if node not in update and not edge.region.is_fixed(node)]
+
+
+def _running(edge: Edge) -> list[int]:
+    """The counters that it does not load, and that may be anywhere."""
+    return [node for node, update in edge.updates.items() if node in update and not edge.region.is_fixed(node)]
