@@ -7,17 +7,18 @@ So the result is exact, wrapping included.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from enum import Enum, auto
+from functools import reduce
 from typing import NamedTuple
 
 from esterel.formal.blasting import Operand, SourceWord
 from esterel.formal.system import Original
 from esterel.ir.operators import Op
-from esterel.ir.types import Type
 from esterel.logic.aig import FALSE, TRUE, Literal
 from esterel.logic.smt import smt_number, smt_sum
 from esterel.support.budget import Budget
+from esterel.support.graphs import cone
 
 
 class NodeKind(Enum):
@@ -30,7 +31,7 @@ class NodeKind(Enum):
     NUMBER = auto()  # an input or a register
     SUM = auto()  # (constant, factor, integer, factor, integer...)
     CHOICE = auto()  # (literal, integer if it holds, integer if not)
-    REMAINDER = auto()  # (integer that is not negative, divisor)
+    REMAINDER = auto()  # (integer, divisor), never negative
 
 
 class IntegerNode(NamedTuple):
@@ -68,7 +69,6 @@ class IntegerSystem:
         self.inputs = [node for node in self.origins if node not in self.nexts]
         in_words = {bit >> 1 for word in original.problem.numbers if word[1:] for bit in word}
         self.data = {node for bit, node in self._bits.items() if bit in in_words}  # latches that are parts of numbers
-        self._decisive = [one for one in self.nodes if one.kind in (NodeKind.NOT_NEGATIVE, NodeKind.REMAINDER)]
 
     def _read(self, original: Original, goals: list[int]) -> None:
         self.nodes = [IntegerNode(NodeKind.FALSE)]
@@ -81,6 +81,8 @@ class IntegerSystem:
         self._sources: dict[tuple[Literal, ...], tuple[int, SourceWord]] = {}
         self._linear: dict[tuple[Literal, ...], bool] = {}
         self._unconnected: list[tuple[int, Literal | tuple[Literal, ...]]] = []
+        self._residues: dict[tuple[int, int], int] = {}
+        self.residues: list[tuple[int, int, int]] = []  # a register that is always another modulo a constant
         self.goals = {goal: self._literal(original.problem.goals[goal]) for goal in goals}
         self.constraint = self._literal(original.problem.constraint)
         while self._unconnected:
@@ -95,6 +97,10 @@ class IntegerSystem:
                 self.nexts[node] = self._number(following)
             except _NeedsBits:
                 self._as_bits.add(source)
+        for residue, register, modulus in self.residues:
+            if register in self.nexts:  # if not, it turns into bits, and all is read again
+                self.nexts[residue] = self._residue(self.nexts[register], modulus)
+                self.initial[residue] = self.initial[register] % modulus
 
     def _add(self, node: IntegerNode) -> int:
         if node.kind in (NodeKind.BIT, NodeKind.NUMBER) or node not in self._known:
@@ -172,7 +178,9 @@ class IntegerSystem:
         if key not in self._numbers:
             if not self._is_linear(operand):
                 raise _NeedsBits
-            self._numbers[key] = self._wrapped(self._unwrapped(operand), operand.type)
+            modulus = 1 << operand.type.width
+            least = -modulus // 2 if operand.type.signed else 0
+            self._numbers[key] = self._reduced(self._unwrapped(operand), modulus, least)
         return self._numbers[key]
 
     def _unwrapped(self, operand: Operand) -> int:
@@ -198,43 +206,66 @@ class IntegerSystem:
             factor, other = sorted(operands, key=lambda one: max(one.word))
             return self._sum(0, _number_of(factor.word, factor.type.signed), self._number(other))
         if op is Op.MOD:
-            return self._remainder(
-                self._number(operands[0]), abs(_number_of(operands[1].word, operands[1].type.signed))
-            )
+            divisor = abs(_number_of(operands[1].word, operands[1].type.signed))
+            return self._remainder(self._number(operands[0]), divisor, self._feeds_itself(word))
         terms = [
             part for pair in zip(_FACTORS[op], [self._number(one) for one in operands], strict=True) for part in pair
         ]
         return self._sum(0, *terms)
 
-    def _remainder(self, number: int, divisor: int) -> int:
-        """It has the number's sign. The step round a ring is kept apart, since that is linear."""
+    def _feeds_itself(self, word: tuple[Literal, ...]) -> bool:
+        def reads(word: tuple[Literal, ...]) -> list[tuple[Literal, ...]]:
+            meaning = self._graph.meanings.get(word)
+            operands = [meaning.next] if isinstance(meaning, SourceWord) else meaning.operands if meaning else ()
+            return [tuple(operand.word) for operand in operands if operand]
+
+        return word in cone(reads(word), reads)
+
+    def _remainder(self, number: int, divisor: int, is_a_ring: bool) -> int:
+        """It has the number's sign."""
         if not divisor:
             return self._sum(0)
-        is_positive = self._not_negative(number)
-        magnitude = self._choice(is_positive, number, self._sum(0, -1, number))
-        once, twice = [self._not_negative(self._sum(-times * divisor, 1, magnitude)) for times in (1, 2)]
-        rest = self._choice(once, self._sum(-divisor, 1, magnitude), magnitude)
-        if twice != FALSE:
-            large = self._choice(twice, magnitude, self._sum(0))
-            rest = self._choice(
-                twice, self._add(IntegerNode(NodeKind.REMAINDER, (large, divisor), 0, divisor - 1)), rest
-            )
-        remainder = self._choice(is_positive, rest, self._sum(0, -1, rest))
-        _, _, low, high = node = self.nodes[remainder]
-        inside = max(low, 1 - divisor), min(high, divisor - 1)
-        return remainder if inside == (low, high) else self._add(node._replace(low=inside[0], high=inside[1]))
+        reduced = self._reduced if is_a_ring else self._residue
+        if self.nodes[number].low >= 0:
+            return reduced(number, divisor)
+        negative = self._sum(0, -1, reduced(self._sum(0, -1, number), divisor))
+        return self._choice(self._not_negative(number), reduced(number, divisor), negative)
 
-    def _wrapped(self, number: int, type_: Type) -> int:
-        modulus = 1 << type_.width
-        least = -modulus // 2 if type_.signed else 0
+    def _reduced(self, number: int, modulus: int, least: int = 0) -> int:
+        """Into so many values from the least on. It is linear where that takes one step at most."""
         most, (_, _, low, high) = least + modulus - 1, self.nodes[number]
-        if low < least - modulus or high > most + modulus:
-            raise _NeedsBits
-        is_above = self._not_negative(self._sum(-most - 1, 1, number))
-        is_below = self._not_negative(self._sum(least - 1, -1, number))
-        wrapped = self._choice(is_above, self._sum(-modulus, 1, number), number)
-        wrapped = self._choice(is_below, self._sum(modulus, 1, number), wrapped)
-        return wrapped if wrapped == number else self._add(self.nodes[wrapped]._replace(low=least, high=most))
+        if least <= low and high <= most:
+            return number
+        reduced = number
+        for sign, beyond in (1, -most - 1), (-1, least - 1):
+            is_beyond = self._not_negative(self._sum(beyond, sign, number))
+            reduced = self._choice(is_beyond, self._sum(-sign * modulus, 1, number), reduced)
+        is_far_above = self._not_negative(self._sum(-most - 1 - modulus, 1, number))
+        is_near = self._and(is_far_above ^ 1, self._not_negative(self._sum(modulus - least, 1, number)))
+        if is_near != TRUE:
+            far = self._choice(is_near, self._sum(0), self._sum(-least, 1, number))
+            rest = self._add(IntegerNode(NodeKind.REMAINDER, (far, modulus), 0, modulus - 1))
+            reduced = self._choice(is_near, reduced, self._sum(least, 1, rest))
+        return self._add(self.nodes[reduced]._replace(low=least, high=most))
+
+    def _residue(self, number: int, modulus: int) -> int:
+        """The same from zero on, but a register that runs freely gets another beside it, which goes round."""
+        if (number, modulus) not in self._residues:
+            kind, parts, low, high = self.nodes[number]
+            if low == high:
+                residue = self._sum(low % modulus)
+            elif kind is NodeKind.CHOICE and high - low > 2 * modulus:
+                residue = self._choice(parts[0], *[self._residue(arm, modulus) for arm in parts[1:]])
+            elif kind is NodeKind.SUM and high - low > 2 * modulus:
+                terms = [part for factor, n in pairs(parts[1:]) for part in (factor, self._residue(n, modulus))]
+                residue = self._reduced(self._sum(parts[0] % modulus, *terms), modulus)
+            elif high - low > 2 * modulus and any(node == number and one.next for node, one in self._sources.values()):
+                residue = self._add(IntegerNode(NodeKind.NUMBER, (), 0, modulus - 1))
+                self.residues.append((residue, number, modulus))
+            else:
+                residue = self._reduced(number, modulus)
+            self._residues[number, modulus] = residue
+        return self._residues[number, modulus]
 
     def _sum(self, constant: int, *terms: int) -> int:
         if constant == 0 and len(terms) == 2 and terms[0] == 1:
@@ -248,6 +279,30 @@ class IntegerSystem:
             return no if condition == FALSE else yes
         a, b = self.nodes[yes], self.nodes[no]
         return self._add(IntegerNode(NodeKind.CHOICE, (condition, yes, no), min(a.low, b.low), max(a.high, b.high)))
+
+    # Additions, which change nothing of what is there
+
+    def remember(self, terms: Sequence[tuple[int, int]], limit: int) -> int:
+        """A new latch tells whether a sum of registers is on the other side of the limit than at reset."""
+        later = self._sum(-limit, *[part for node, factor in terms for part in (factor, self.nexts[node])])
+        at_reset = sum([factor * self.initial[node] for node, factor in terms]) >= limit
+        latch = self._add(IntegerNode(NodeKind.BIT))
+        self.nexts[latch], self.initial[latch] = self._not_negative(later) ^ at_reset, 0
+        return latch
+
+    def cases_of(self, literal: Literal) -> list[Literal]:
+        """Literals that together cover it: one for each operand of its widest `or`, and one for whatever is left."""
+
+        def factors(root: Literal) -> list[Literal]:
+            def parts(one: Literal) -> Sequence[Literal]:
+                return self.nodes[one >> 1].parts if self.nodes[one >> 1].kind is NodeKind.AND and not one & 1 else ()
+
+            return [one for one in cone([root], parts) if not parts(one)]
+
+        widest = max(every := factors(literal), key=lambda factor: len(factors(factor ^ 1)))
+        rest = reduce(self._and, [factor for factor in every if factor != widest], TRUE)
+        cases = [self._and(rest, operand ^ 1) for operand in factors(widest ^ 1)]
+        return [*cases, reduce(self._and, [case ^ 1 for case in cases], literal)]
 
     # Meaning
 
@@ -278,13 +333,13 @@ class IntegerSystem:
         """Numbers and quotients. While the first keep their signs and the others their values, all is linear."""
         numbers: list[int] = []
         quotients = []
-        for _, (node, *divisor), _, _ in self._decisive:
-            if divisor:
-                quotient, rest = divmod(values[node], divisor[0])
+        for kind, parts, _, _ in self.nodes:
+            if kind is NodeKind.NOT_NEGATIVE:
+                numbers.append(values[parts[0]])
+            elif kind is NodeKind.REMAINDER:
+                quotient, rest = divmod(values[parts[0]], parts[1])
                 quotients.append(quotient)
-                numbers += rest, rest - divisor[0]
-            else:
-                numbers.append(values[node])
+                numbers += rest, rest - parts[1]
         return numbers, tuple(quotients)
 
     def following(self, values: Sequence[int]) -> dict[int, int]:
@@ -295,6 +350,15 @@ class IntegerSystem:
         return frozenset(
             [bit for node in self.inputs for n, bit in enumerate(self.origins[node]) if values[node] >> n & 1]
         )
+
+    def inputs_in(self, instant: Container[Literal]) -> dict[int, int]:
+        """The reverse. Bits that are out of range stand for the least value."""
+        values = {}
+        for node in self.inputs:
+            _, _, low, high = self.nodes[node]
+            value = _number_of([bit in instant for bit in self.origins[node]], low < 0)
+            values[node] = value if low <= value <= high else low
+        return values
 
     @staticmethod
     def text(literal: Literal) -> str:

@@ -11,6 +11,9 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Mapping
 from typing import Generic, NamedTuple, TypeVar
 
+from esterel.formal.integers import IntegerSystem, holds
+from esterel.formal.system import Instant
+from esterel.support.budget import Budget
 from esterel.support.repeats import Repeated
 
 T = TypeVar("T")
@@ -101,3 +104,46 @@ def _turns_with_its_sign(number: int, change: int) -> int:
     if (number >= 0) == (change > 0):
         return MAX_INSTANTS
     return number // -change if number >= 0 else (-number - 1) // change
+
+
+def ends_in_the_goal(system: IntegerSystem, trace: Repeated[Instant], budget: Budget) -> bool:
+    """Does the trace keep to the constraint, and have the system's one goal in its last instant?
+
+    The place in the trace is part of the state: under -1 the number of the instant as it is written, and below that how
+    many turns are done of each repeat, by its depth.
+    """
+    written: list[tuple[Instant, list[tuple[int, int, int]]]] = []  # with the start, depth and count of what it ends
+
+    def write(part: Repeated[Instant], depth: int) -> None:
+        start = len(written)
+        for inner in part.parts:
+            if isinstance(inner, Repeated):
+                write(inner, depth + 1)
+            else:
+                written.append((inner, []))
+        written[-1][1].append((start, -2 - depth, part.times))
+
+    write(trace, 0)
+    (goal,), latches = system.goals.values(), list(filter(system.is_boolean, system.nexts))
+
+    def step(state: State) -> Step[bool] | None:
+        budget.spend(len(system.nodes) // 2 + 50)
+        instant, repeats = written[state[-1]]
+        values = system.evaluate({**state, **system.inputs_in(instant)})
+        compared, quotients = system.decisions(values)
+        following = {**state, **system.following(values), -1: state[-1] + 1}
+        for start, turns, times in repeats:
+            compared.append(left := times - state[turns] - 2)
+            following[turns] = state[turns] + 1 if left >= 0 else 0
+            if left >= 0:
+                following[-1] = start
+                break
+        is_last = following[-1] == len(written)
+        if not holds(values, system.constraint) or is_last and not holds(values, goal):
+            return None
+        way = state[-1], tuple([state[latch] for latch in latches]), quotients
+        return Step(is_last, way, compared, None if is_last else following)
+
+    place = dict.fromkeys([-1, *[turns for _, repeats in written for _, turns, _ in repeats]], 0)
+    run = run_with_jumps(system.initial | place, step, MAX_INSTANTS)
+    return bool(run and not run.loop)

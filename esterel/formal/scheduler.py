@@ -25,7 +25,7 @@ from esterel.formal.engines.invariants import merge_identical_latches, with_prov
 from esterel.formal.lockstep import follow, up_to_a_goal
 from esterel.formal.portfolio import SECOND_TURNS, Effort, run_in_parallel, take_turn
 from esterel.formal.product import Product
-from esterel.formal.system import Instant, Lasso, System, Trace, Wait
+from esterel.formal.system import Instant, Lasso, Original, Problem, System, Trace, Wait
 from esterel.formal.traces import Certainty, dependencies, shrink
 from esterel.ir.kernel.data import Failure
 from esterel.ir.stimulus import Stimulus
@@ -41,6 +41,7 @@ LEAST_PARALLEL_SECONDS = 1.0  # before the workers start again to take in new go
 MAX_SORTED_GOALS, SMALL_CONE = 64, 1_000
 MAX_REPLAYED_INSTANTS = 5_000  # a longer trace is believed from the bits, unless it hangs on the host
 MAX_EXPANDED_INSTANTS = 5_000_000
+RERUNNING_WORK = 2_000_000  # for a counted trace. If that is too little, the engines are asked again.
 
 
 class Verdict(StrEnum):
@@ -316,8 +317,9 @@ class Scheduler:
         return isinstance(trace, Lasso) or len(trace) > most
 
     def _judge_unexpanded(self, question: Question, literal: Literal, trace: Repeated[Instant], engine: str) -> None:
-        """The engine has run it on the bits of its goal. To learn that no error comes first, it must be asked again."""
-        if literal == self.product.focused(question.event) != strictly(self.product, question):
+        """The engine has run it on the bits of its goal. To learn that no error comes first, it must be run again."""
+        strict = strictly(self.product, question)
+        if literal == self.product.focused(question.event) != strict and not self._ends_in(strict, trace):
             self._pose(next(self._stages[question]))
             return
         steps, depends_on = self.product.environment.long_script(trace), self._free_values_of(question)
@@ -325,6 +327,17 @@ class Scheduler:
         self._keep(question, Answer(engine=engine, trace=trace, steps=steps, loop=loop, depends_on=depends_on))
         if depends_on and loop is not None:  # the bits may show a loop that needs no free value
             self._pose(_Goal(question, self._certainty.surely(literal), False))
+
+    def _ends_in(self, goal: Literal, trace: Repeated[Instant]) -> bool:
+        from esterel.formal.integers import IntegerSystem
+        from esterel.formal.jumps import ends_in_the_goal
+
+        if not isinstance(trace, Lasso):
+            with suppress(OutOfBudget):
+                budget = Budget(RERUNNING_WORK, self._watch_the_clock)
+                original = Original(self.product.environment.graph, Problem({0: goal}, self.product.permitted))
+                return ends_in_the_goal(IntegerSystem(original, [0], budget), trace, budget)
+        return False
 
     def judge(self, question: Question, trace: Trace, engine: str) -> bool:
         """Does the trace end the search for this question? If not, it may still be kept as one worth showing."""

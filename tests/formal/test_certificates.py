@@ -58,6 +58,7 @@ def test_ranges_that_stop_growing_too_soon(monkeypatch):
     def unchanged(self, location, form, new, edge):
         return location.region.range_of(dict(form))
 
+    monkeypatch.setattr(search.Walks, "_plans", lambda self: iter(()))
     monkeypatch.setattr(automaton.CounterAutomaton, "_widened", unchanged)
     verdict, warning = outcome("counters")
     assert verdict == "undecided" and "not inductive" in warning

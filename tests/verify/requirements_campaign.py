@@ -43,6 +43,8 @@ THREADS = {
         """var c := {n} : integer in loop
           if {i} and c > 0 then c := c - 1 elsif O then c := {n} end; emit L(c) each tick end""",
         "var c := {m} - 2 : integer in every {s} do c := (c + {m}) mod ({n} + 1); emit L(c) end end",
+        """var c := -{m} : integer in every {s} do
+          c := mux(c > {n} + 3, -{m}, c + 1); emit L(c mod ({m} + 1)) end end""",
         """var c := {m} : integer, d := 0 : integer in loop
           if {s} and c > 0 then c := c - 1; d := d + 1 elsif {i} and d > c then d := d - 1; c := c + 1 end;
           emit L(d) each tick end""",
@@ -195,6 +197,8 @@ def trials(first):
 
 @deep_recursion
 @patch("esterel.formal.engines.counters.search.LEAST_WIDTH", 2)
+@patch("esterel.formal.engines.counters.search.MAX_EDGES_FOR_ALL_CASES", 30)
+@patch("esterel.formal.engines.counters.search.LEAST_CASES", 2)
 @patch("esterel.formal.engines.predicates.MAX_LENGTH_BY_BITS", 2)
 @patch("esterel.formal.engines.pdr.SAMPLED_INSTANTS", 16)
 @patch("esterel.formal.liveness.AGE_BITS", 6)

@@ -14,7 +14,7 @@ from esterel.logic.aig import FALSE, TRUE, Literal, assign
 from esterel.logic.words import Word
 from esterel.support.budget import Budget
 
-MAX_SUM_WIDTH = 20
+MAX_SUM_WIDTH = 12
 SELDOM = 3  # one time in so many, at most
 LANES, INSTANTS = 128, 48
 HAVE_A_NEXT_INSTANT = (1 << LANES * (INSTANTS - 1)) - 1
@@ -40,8 +40,8 @@ class Samples:
     def sums(self, numbers: Sequence[Word]) -> Iterator[tuple[Word, Word, Word]]:
         """Two terms and a total. In some state of the control the terms change, and the excess seldom does."""
         for a, b, c in combinations(numbers, 3):
-            width = min(len(a), len(b), len(c))
-            for x, y, total in ((a, b, c), (a, c, b), (b, c, a)) if width <= MAX_SUM_WIDTH else ():
+            width = min(len(a), len(b), len(c), MAX_SUM_WIDTH)
+            for x, y, total in ((a, b, c), (a, c, b), (b, c, a)):
                 self._budget.spend(3 * len(self._lasting) + 10 * width)
                 excess = words.subtract(self._aig, words.add(self._aig, x[:width], y[:width]), total[:width])
                 in_x, in_y, in_excess = map(self._changes, (x, y, excess))

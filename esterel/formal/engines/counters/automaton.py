@@ -17,6 +17,7 @@ from esterel.formal.engines.counters.regions import (
     Form,
     Range,
     Region,
+    form_of,
     overlap,
     range_over,
     substituted,
@@ -28,6 +29,7 @@ from esterel.support.budget import Budget
 from esterel.support.record import record
 
 MAX_EDGES = 20_000
+FEW_VALUES = 16
 # How often a range grows by just what is needed, by counting and by loading. Then it goes to a limit that is tested.
 EXACT_STEPS, EXACT_LOADS = 2, 12
 
@@ -104,10 +106,15 @@ class CounterAutomaton:
             if not self.visible.isdisjoint(dict(form)):
                 self._atoms[form][limit] = atom
         tested = [form for form in self._atoms if self.visible.issuperset(dict(form))]
+        for node, cases in self._cases.items():  # a copy may stay on one side of what it was taken from
+            copied = [
+                source for value, _ in cases for source in value if len(value) - (0 in value) == value[source] == 1
+            ]
+            tested += [form_of({node: 1, other: -1})[0] for other in copied if other != node and other in self._cases]
         for form in dict.fromkeys([*[((node, 1),) for node in self.counters], *tested]):
             low, high = range_over(form, skeleton.ranges)
             near = {limit + offset for limit in self._atoms.get(form, ()) for offset in (-1, 0)}
-            self._limits[form] = sorted({low, high, *[limit for limit in near | {0} if low < limit < high]})
+            self._limits[form] = sorted({low, high, *[limit for limit in near | {-1, 0, 1} if low < limit < high]})
 
     def _add_location(self, latches: tuple[bool, ...], region: Region) -> Location:
         self.locations[latches] = location = Location(latches, region, [], [], self.skeleton.aig.input(), Counter())
@@ -121,7 +128,7 @@ class CounterAutomaton:
             edges, location.edges, location.waiting = location.edges + location.waiting, [], []
             del self._pending[location]
             for edge in edges:
-                region = location.region.within(edge.guard, edge.others)
+                region = self._region_of(edge)
                 (location.edges if region else location.waiting).append(edge)
                 if region and (region != edge.region or not edge.target):
                     edge.region = region
@@ -196,7 +203,26 @@ class CounterAutomaton:
                 edge.reasons = min(edge.reasons, solver.reasons(self._cone, true, edge.effects), key=solver.cost)
         edge.is_explained = True
 
+    def ways_to_split(self, edges: Sequence[Edge]) -> list[tuple[Form, list[int]]]:
+        """What the edges move, each with limits that would cut its range: those tested, or all if they are few."""
+        ways = []
+        for form in self._limits:
+            if any(edge.updates.get(node, {node: 1}) != {node: 1} for edge in edges for node, _ in form):
+                lows, highs = zip(*[one.region.range_of(dict(form)) for one in self.locations.values()], strict=True)
+                low, high = min(lows), max(highs)
+                inner = [limit for limit in sorted(self._atoms.get(form, ())) if low + 1 < limit < high]
+                ways.append((form, list(range(low + 1, high + 1)) if high - low <= FEW_VALUES else inner))
+        return sorted(ways, key=lambda way: (-len(way[0]), -len(way[1])))
+
     # Regions
+
+    def _region_of(self, edge: Edge) -> Region | None:
+        region = edge.source.region.within(edge.guard, edge.others)
+        for residue, register, modulus in self.system.residues:
+            if region and residue in region.box and register in region.box and region.is_fixed(register):
+                value = region.box[register][0] % modulus
+                region = region.within({((residue, 1),): (value, value)}, {})
+        return region
 
     def _follow(self, edge: Edge) -> None:
         """Makes the region of the edge's target hold all that the edge leads to."""
@@ -211,12 +237,12 @@ class CounterAutomaton:
         candidates: list[Affine]
         if not (target := self.locations.get(edge.latches)):
             before = Region({}, {}, [])
-            after = _region_of(ranges)
+            after = _as_region(ranges)
             target = self._add_location(edge.latches, after)
             candidates = [{0: 1}, *[{node: 1} for node in self.counters if not after.is_fixed(node)]]
         else:
             before = target.region
-            after = _region_of({form: self._widened(target, form, new, edge) for form, new in ranges.items()})
+            after = _as_region({form: self._widened(target, form, new, edge) for form, new in ranges.items()})
             freed = [node for node in self.counters if before.is_fixed(node) and not after.is_fixed(node)]
             candidates = before.zeros + [{node: 1, 0: -before.box[node][0]} for node in freed]
         zeros = [zero for zero in region.zeros_after(candidates, edge.updates) if len(zero) - (0 in zero) > 1]
@@ -237,7 +263,7 @@ class CounterAutomaton:
         return min(low, old_low), max(high, old_high)
 
 
-def _region_of(ranges: Bounds) -> Region:
+def _as_region(ranges: Bounds) -> Region:
     box = {form[0][0]: ends for form, ends in ranges.items() if not form[1:]}
     return Region(box, {form: ends for form, ends in ranges.items() if form[1:]}, [])
 

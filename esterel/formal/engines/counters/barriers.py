@@ -39,7 +39,7 @@ def find_barriers(
         }
         factors = [name for own in unknowns.values() for name in own.values()]
         smt.tell("".join([f"(declare-const {name} Real)" for name in factors]))
-        tested = {node for edge in left for form in edge.guard for node, _ in form}
+        tested = {node for edge in edges if not edge.target for form in edge.guard for node, _ in form}
         smt.tell(
             "".join(
                 [

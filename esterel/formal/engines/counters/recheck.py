@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 from esterel.formal.certificates import InvalidProof
 from esterel.formal.engines.counters.automaton import CounterAutomaton, Location
@@ -35,7 +36,9 @@ class Recheck:
 
         def invariant(following: bool) -> str:
             places = self._places(automaton, barriers, following) if automaton else ""
-            return f"(and {self._literal(holds, following)} {places})"
+            name = partial(self._name, following=following)
+            residues = [f"(= {name(rest)} (mod {name(whole)} {modulus}))" for rest, whole, modulus in system.residues]
+            return f"(and {self._literal(holds, following)} {places} {' '.join(residues)})"
 
         now, later = invariant(following=False), invariant(following=True)
         reset = [f"(= n{n} {'false' if system.is_boolean(n) else smt_number(v)})" for n, v in system.initial.items()]

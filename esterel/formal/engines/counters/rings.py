@@ -40,7 +40,11 @@ class Predicates:
         integers = IntegerSystem(system.original, system.goals, budget)
         self.skeleton = Skeleton(integers, budget)
         self.length = length
-        registers = {integers.origins[node][0] & ~1: node for node in integers.nexts if not integers.is_boolean(node)}
+        registers = {
+            integers.origins[node][0] & ~1: node
+            for node in integers.origins
+            if node in integers.nexts and not integers.is_boolean(node)
+        }
         self._widths = {node: len(integers.origins[node]) for node in registers.values()}
         nodes = {word[0]: registers.get(system.sources[word[0] & ~1].origin, 0) for word in numbers if word[0] > TRUE}
         numbers = [word for word in numbers if nodes.get(word[0])]
@@ -97,7 +101,7 @@ class Predicates:
 
     def _modulus(self, *nodes: int) -> int:
         size = 1 << min([self._widths[node] for node in nodes])
-        return size if self.length.bit_count() == 1 else min(size, self.length)
+        return size if size == 2 * self.length else min(size, self.length)
 
     def _sum(self, constant: int, *terms: tuple[int, Cases]) -> Cases:
         return self.skeleton.sum(constant, terms)

@@ -13,6 +13,7 @@ from esterel.formal.engines.counters.barriers import find_barriers
 from esterel.formal.engines.counters.blame import to_be_shown
 from esterel.formal.engines.counters.ranking import find_ranking
 from esterel.formal.engines.counters.recheck import Recheck
+from esterel.formal.engines.counters.regions import Form
 from esterel.formal.engines.counters.skeleton import Skeleton
 from esterel.formal.engines.counters.walks import Plan, Walks
 from esterel.formal.integers import IntegerSystem
@@ -24,6 +25,7 @@ from esterel.support.budget import UNLIMITED
 LEAST_WIDTH = 4  # bits of the widest counter, below which the other engines do better
 FEW_PLANS, SOME_PLANS, MANY_PLANS = 10, 60, 400
 MAX_FOLLOWED_PLANS = 8
+MAX_EDGES_FOR_ALL_CASES, LEAST_CASES = 200, 3
 LEAST_STEPS, MAX_STEPS = 20, 200_000  # of a run on the system
 QUICK_BARRIER_WORK, FREE_BARRIER_WORK = 250_000, 2_000_000
 
@@ -54,7 +56,7 @@ def _search_for(original: Original, goal: int, context: EngineContext) -> _Searc
         literals, constraint = [FALSE, wait.pending, wait.ends_a_round], wait.constraint
     own = Problem(dict(enumerate(literals)), constraint, hints=problem.hints, numbers=problem.numbers)
     integers = IntegerSystem(original._replace(problem=own), own.goals, context.budget)
-    if not any(len(integers.origins[node]) >= LEAST_WIDTH for node in integers.nexts):
+    if not any(len(integers.origins.get(node, ())) >= LEAST_WIDTH for node in integers.nexts):
         return None
     return _Search(Skeleton(integers, context.budget), goal, context)
 
@@ -70,7 +72,14 @@ class _Search:
         self._budget = context.budget
         self._stages: list[Stage] = []  # the first that makes progress replaces them all
         self._obstacles: list[Edge] = []
-        system = skeleton.system  # the first instant is like no other
+        self._cases: list[Literal] | None = None  # of the goal, which are left, once it has been taken apart
+        self._remembered: set[Form] = set()
+        self._needed_a_detour = False  # on an earlier automaton: then a trace is more likely than a proof
+        self._start()
+
+    def _start(self) -> None:
+        """The first instant is like no other."""
+        system = self._skeleton.system
         self._show([node for node, following in system.nexts.items() if system.is_boolean(node) and following == TRUE])
 
     def run(self) -> None:
@@ -85,6 +94,9 @@ class _Search:
         self._stages = [self._automaton.explore, self._plan_a_wait if self._marks else self._plan_a_goal]
 
     def _plan_a_goal(self) -> None:
+        if self._cases is None and len(self._automaton.edges) > MAX_EDGES_FOR_ALL_CASES:
+            self._take_the_goal_apart()
+            return
         walks = Walks(self._automaton, self._budget)
         self._obstacles = []
 
@@ -93,6 +105,8 @@ class _Search:
 
         self._stages = [
             self._walking(walks, 1),  # if that reaches the goal, there is no barrier
+            partial(walks.suggest, ()),
+            self._walking(walks, SOME_PLANS if self._needed_a_detour else 0),
             partial(self._bar, walks, QUICK_BARRIER_WORK),
             self._walking(walks, FEW_PLANS),
             pass_obstacles,
@@ -100,6 +114,7 @@ class _Search:
             lambda: None if self._obstacles else self._bar(walks, UNLIMITED),
             pass_obstacles,
             partial(self._bar, walks, FREE_BARRIER_WORK, by_keys=False),
+            lambda: self._split(self._obstacles),
             self._walking(walks, MANY_PLANS),
             lambda: self._refine(*walks.near_and_far(self._automaton.edges)),
         ]
@@ -114,7 +129,8 @@ class _Search:
         every = [Walks(automaton, self._budget, component) for component in sorted(stuck, key=len)]
         self._stages = [
             *[self._walking(walks, FEW_PLANS) for walks in every],
-            partial(self._refine, [edge for component in stuck for edge in component]),
+            partial(self._refine, edges := [edge for component in stuck for edge in component]),
+            partial(self._split, edges),
             *[self._walking(walks, MANY_PLANS) for walks in every],
             partial(self._refine, automaton.edges),
         ]
@@ -126,7 +142,36 @@ class _Search:
             if not self._obstacles:
                 recheck = Recheck(self._skeleton, self._budget, automaton=self._automaton, barriers=barriers)
                 recheck.excludes(self._literal)
-                self._context.checked([self._goal])
+                self._stages = [self._take_the_next_case]
+
+    def _take_the_goal_apart(self) -> None:
+        """If any of several alarms will do, each needs only its own timers."""
+        cases, visible = self._skeleton.system.cases_of(self._literal), self._automaton.visible
+        self._skeleton = Skeleton(self._skeleton.system, self._budget)
+        if len(cases) > LEAST_CASES:
+            self._cases, self._stages = cases, [self._take_the_next_case]
+        else:
+            self._cases = []
+            self._show(visible)
+
+    def _take_the_next_case(self) -> None:
+        if not self._cases:
+            self._context.checked([self._goal])
+            return
+        self._literal, self._remembered = self._cases[0], set()
+        self._start()
+        del self._cases[0]
+
+    def _split(self, edges: Sequence[Edge]) -> None:
+        """Makes locations tell apart the values of one more counter or sum, of those that the edges move."""
+        system = self._skeleton.system
+        for form, limits in self._automaton.ways_to_split(edges):
+            if limits and form not in self._remembered:
+                latches = [system.remember(form, limit) for limit in limits]
+                self._skeleton = Skeleton(system, self._budget)
+                self._show([*self._automaton.visible, *latches])
+                self._remembered.add(form)
+                return
 
     def _refine(self, near: Sequence[Edge], far: Sequence[Edge] = (), unmet: Sequence[Literal] = ()) -> None:
         if more := to_be_shown(self._automaton, near, far, unmet):
@@ -145,6 +190,7 @@ class _Search:
 
     def _follow(self, walks: Walks, plan: Plan, run: Run[Edge]) -> None:
         near, far = walks.near_and_far(run.stem.items())
+        self._needed_a_detour |= bool(plan.detour)
         if run.loop:
             near, far = list(dict.fromkeys(run.loop.items())), near + far
         # A run that needs what is hidden works only by luck, so it gets no more time than the automaton has had.

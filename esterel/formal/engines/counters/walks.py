@@ -145,9 +145,11 @@ class Walks:
     # On the automaton
 
     def suggest(self, obstacles: Iterable[Edge]) -> None:
-        """The next plans have detours to those edges that start something, with the counters at their ends."""
-        for edge in sorted(obstacles, key=lambda edge: not _loads(edge)):
-            if edge.target and (_loads(edge) or edge.target is not edge.source):
+        """The next plans have detours to those edges, then to others, with the counters at their ends."""
+        others = [edge for edge in self._edges if edge.target in self.distances and self.distances[edge.source]]
+        self._suggested = []
+        for edge in dict.fromkeys([*sorted(obstacles, key=lambda edge: not _loads(edge)), *others]):
+            if _starts_something(edge):
                 ends = [{node: edge.region.box[node][end] for node in _running(edge)} for end in (1, 0)]
                 self._suggested += [(edge, values) for values in (ends if ends[0] else ends[:1])]
 
@@ -157,7 +159,7 @@ class Walks:
         options: list[Edge] = []
         for number in count():
             plan = self._changed(best, options, number, chance) if number else best
-            if self._suggested:
+            if self._suggested and not (best.detour and number % 2):
                 plan = best._replace(detour=self._suggested.pop(0))
             run = self._try(follower := _Follower(self, plan))
             yield plan, (run := run if run and self._succeeds(run) else None)
@@ -173,7 +175,7 @@ class Walks:
         edge, kind = chance.choice(options), chance.randrange(6)
         if kind == 0 and edge.others:
             return plan._replace(large=plan.large ^ {chance.choice(list(edge.others))})
-        if kind in (1, 2) and (starts := [one for one in options if _loads(one) or one.target is not one.source]):
+        if kind in (1, 2) and (starts := [one for one in options if _starts_something(one)]):
             edge = chance.choice(starts)
             return plan._replace(detour=(edge, {node: chance.choice(edge.region.box[node]) for node in _running(edge)}))
         if kind in (3, 4) and plan.detour and plan.detour[1]:  # the timer may start a little after the edge
@@ -268,6 +270,10 @@ def _loads(edge: Edge) -> list[int]:
 def _restarts(edge: Edge) -> list[int]:
     """The counters that it loads wherever they have got to."""
     return [node for node, update in edge.updates.items() if node not in update and not edge.region.is_fixed(node)]
+
+
+def _starts_something(edge: Edge) -> bool:
+    return bool(edge.target and (edge.target is not edge.source or _restarts(edge)))
 
 
 def _running(edge: Edge) -> list[int]:
