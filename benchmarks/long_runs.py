@@ -76,7 +76,7 @@ def main():
             (folder / "m.strl").write_text(source)
             (folder / "h.c").write_text("int F(int n) { return n / 2; }")
             write_inputs(folder, columns, [instant(chance) for _ in range(options.instants)])
-            seconds(folder, host)
+            seconds(folder, host + "--script s.esi")  # fills the cache
             print(f"{name:8}{'cached start':36}{seconds(folder, host):6.2f} s")
             for variant in ["--script s.esi", *variants]:
                 time = seconds(folder, host + variant, "out.txt" if variant == "--script s.esi" else os.devnull)

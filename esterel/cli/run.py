@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from esterel.ir.kernel.terms import Program
     from esterel.simulate.models import Models
     from esterel.simulate.native.code import NativeCode
-    from esterel.simulate.native.player import Player
+    from esterel.simulate.player import Player
     from esterel.simulate.probes import Probing
     from esterel.simulate.waveform import Recorder
 
@@ -201,7 +201,7 @@ def _measuring(machine: Machine) -> Iterator[Callable[[], None]]:
 @contextmanager
 def _listening(machine: Machine, probing: Probing, options: Namespace) -> Iterator[Player]:
     """Does both of the above for a program with probes."""
-    from esterel.simulate.native.player import Player
+    from esterel.simulate.player import Player
     from esterel.simulate.waveform import Waveform
     from esterel.verify.coverage import Coverage
 

@@ -44,7 +44,7 @@ from esterel.simulate.transcript import Expectation, Mismatch, Outcome
 from esterel.source import Place
 
 if TYPE_CHECKING:
-    from esterel.simulate.native.player import LineForm, Player
+    from esterel.simulate.player import LineForm, Player
     from esterel.simulate.waveform import Recorder
 
 LINES_AT_ONCE = 1024  # more would gain nothing, and be read in vain after each run-time error
@@ -154,7 +154,7 @@ class Simulator:
 
     def _ready_player(self) -> Player | None:
         if self._awaits_player and self._effort >= EFFORT_BEFORE_THE_PLAYER:
-            from esterel.simulate.native.player import Player
+            from esterel.simulate.player import Player
             from esterel.toolchain import NoCompiler
 
             self._awaits_player = False
@@ -163,7 +163,7 @@ class Simulator:
         return None if self._machine.stopped else self._player
 
     def _play_natively(self, player: Player, texts: list[str]) -> None:
-        from esterel.simulate.native.player import LineForm
+        from esterel.simulate.player import LineForm
 
         reader, number = self._reader, self._number
         cells = reader.cells if isinstance(reader, vectors.VectorReader) else None
@@ -187,7 +187,7 @@ class Simulator:
         place: Callable[[int, int], Place],
     ) -> tuple[int, int | None]:
         """Gives the lines that are over, and the instants of the next that are, if that has been begun."""
-        from esterel.simulate.native.player import Halt
+        from esterel.simulate.player import Halt
 
         expectation, line, instant = self._expectation, 0, -1
         printed = vectors.CellLayout([*self._program.outputs] or [None], "", ".") if self._prints_vectors else None
@@ -291,7 +291,7 @@ class Simulator:
 
     def _repeat_natively(self, player: Player, commands: list[Instant | Reset], texts: dict[int, str]) -> int:
         """Gives how many of the commands are over."""
-        from esterel.simulate.native.player import LineForm
+        from esterel.simulate.player import LineForm
 
         if not (lines := list(takewhile(bool, map(texts.__getitem__, map(id, commands))))):
             return 0

@@ -1,5 +1,5 @@
 /* The player reads lines, runs them and prints the reactions without Python. The files of this folder make one library,
-   which serves any program. simulate/native/player.py describes the program to it, and handles whatever is unusual.
+   which serves any program. simulate/player.py describes the program to it, and handles whatever is unusual.
 
    This file reads and writes values, exactly as simulate/interface.py and ir/stimulus.py do. */
 

@@ -9,7 +9,7 @@ import pytest
 
 from esterel.ir.stimulus import Stimulus, format_script
 from esterel.simulate import simulator
-from esterel.simulate.native.player import Player
+from esterel.simulate.player import Player
 from tests import support
 from tests.random import host
 from tests.random.generator import generate
