@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from esterel.ir.flow.steps import Flow, Switch, in_order
 from esterel.ir.flow.words import Routine
-from esterel.passes.firmware.costs import CostModel, longest_paths, private_variables, reaction_bound
+from esterel.passes.firmware.costs import CostModel, longest_paths, reaction_bound
 from esterel.passes.firmware.cpus import CPUS as CPUS
 from esterel.passes.firmware.cpus import Cpu, Work
 from esterel.passes.firmware.lifetimes import shorten_lifetimes
@@ -21,8 +21,8 @@ from esterel.passes.firmware.tables import compress_tables
 from esterel.passes.flow import LARGEST_UNSPLIT, LEVELS, PLAIN, Strategy
 from esterel.passes.flow.diagrams import diagram_steps
 from esterel.passes.flow.explore import explore, minimised
-from esterel.passes.flow.groups import MAX_DIAGRAM, AutomatonLimits
 from esterel.passes.flow.lower import lower
+from esterel.passes.flow.states import MAX_DIAGRAM, AutomatonLimits
 from esterel.support.budget import Budget
 
 
@@ -104,7 +104,7 @@ def _shapes(build: Callable[[Strategy], Flow], aim: Aim, level: str) -> Iterator
 def write_out_automaton(flow: Flow, budget: Budget) -> bool:
     """Makes the whole flow one switch on the state, if its automaton is small enough. No shape decides less."""
     steps = in_order(flow.root, flow.builder.end)
-    automaton = steps and explore(flow, steps, private_variables(flow, steps), {*flow.inputs}, budget)
+    automaton = steps and explore(flow, steps, budget)
     if not automaton or len((automaton := minimised(automaton)).nodes) > MAX_DIAGRAM:
         return False
     flow.root = diagram_steps(flow.builder, automaton, flow.builder.end)

@@ -310,7 +310,7 @@ def _longest_reachable_paths(flow: f.Flow, model: CostModel, budget: Budget) -> 
         is_silent = isinstance(step, f.Do) and len(costs) == 1
         images[step] = targets[0] if is_silent else type(step)(targets, step.place, *f.details(step))
     steps = f.in_order(marked(flow.root, ReactionCost()), order[-1])
-    automaton = explore(flow, steps, private_variables(flow, steps), {*flow.inputs}, budget)
+    automaton = explore(flow, steps, budget)
     if not automaton:
         return []
     longest: list[ReactionCost] = []
@@ -320,9 +320,3 @@ def _longest_reachable_paths(flow: f.Flow, model: CostModel, budget: Budget) -> 
             rest.plus(markers[node.action]) if isinstance(node, Perform) and node.action in markers else rest
         )
     return [longest[root] for root in automaton.roots]
-
-
-def private_variables(flow: f.Flow, steps: list[f.FlowStep]) -> set[w.Var]:
-    """Those that only the steps of a whole flow see."""
-    used = {var for step in steps for var in (*f.reads(step), *f.writes(step))}
-    return used - {*flow.inputs, *flow.results, *(flow.outputs if flow.exports else ())}

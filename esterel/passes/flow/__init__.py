@@ -15,11 +15,11 @@ from esterel.diagnostics import Diagnostic, ProgramError
 from esterel.ir.flow.checker import check_flow
 from esterel.ir.flow.steps import Flow, Switch, in_order
 from esterel.ir.grc.graph import Act, Graph, in_control_order
-from esterel.passes.flow.groups import MAX_DIAGRAM, AutomatonLimits, ThreadGroups
 from esterel.passes.flow.profile import Profile
 from esterel.passes.flow.regions import reshape_regions
 from esterel.passes.flow.sequence import sequential_flow
 from esterel.passes.flow.specialise import remove_dead_variables, specialise
+from esterel.passes.flow.states import MAX_DIAGRAM, AutomatonLimits, StateSpace
 from esterel.passes.grc.schedule import schedule
 from esterel.passes.grc.simplify import simplify
 from esterel.support.record import replace
@@ -30,7 +30,7 @@ class Strategy(NamedTuple):
 
     simplify: bool = True
     tables: bool = True  # one automaton for the whole program, if it is small enough
-    prune: bool = False  # explore the program or groups of its threads, to drop what no reachable state does
+    prune: bool = False  # explore the program, to drop what no reachable state does
     guards: bool = True  # one test that skips idle threads
     masks: bool = True  # small regions without jumps
     paths: bool = True  # copies of the code for frequent paths
@@ -57,7 +57,7 @@ LEVELS = {
     "0": PLAIN._replace(simplify=False),
     "1": Strategy(),
     "area": PLAIN._replace(prune=True, limits=AutomatonLimits(work=1_500_000, entries=0)),
-    "speed": Strategy(prune=True, limits=AutomatonLimits(work=3_000_000, entries=1 << 17)),
+    "speed": Strategy(limits=AutomatonLimits(work=3_000_000, entries=1 << 17)),
 }
 ONE_AUTOMATON = AutomatonLimits(work=20_000_000, entries=1 << 20)
 LARGEST_UNSPLIT = 5_000  # GRC nodes; on a larger function, C compilers take more than linear time
@@ -158,8 +158,8 @@ class FlowSource:
 def _one_automaton(flow: Flow, strategy: Strategy, profile: Profile | None) -> None:
     if not strategy.automaton:
         return
-    groups = ThreadGroups(flow, ONE_AUTOMATON)
-    if not groups.make_one_automaton():
+    states = StateSpace(flow, ONE_AUTOMATON)
+    if not states.make_one_automaton():
         work, entries, _ = ONE_AUTOMATON
         notes = (
             f"note: the limits are {work:,} steps to find it, then {entries:,} table entries or {MAX_DIAGRAM:,} nodes",
@@ -167,7 +167,7 @@ def _one_automaton(flow: Flow, strategy: Strategy, profile: Profile | None) -> N
         )
         message = "the automaton of this module is too large for -A"
         raise ProgramError(Diagnostic("limit", message, flow.builder.end.place, notes=notes))
-    groups.apply()
+    states.apply()
 
 
 def _measure(flow: Flow, strategy: Strategy, profile: Profile | None) -> Profile | None:
@@ -177,15 +177,15 @@ def _measure(flow: Flow, strategy: Strategy, profile: Profile | None) -> Profile
 def _automata(flow: Flow, strategy: Strategy, profile: Profile | None) -> Profile | None:
     if not strategy.tables and not strategy.prune:
         return profile
-    groups = ThreadGroups(flow, strategy.limits)
+    states = StateSpace(flow, strategy.limits)
     if strategy.tables and profile:
-        groups.make_one_automaton_if_faster(profile)
+        states.make_one_automaton_if_faster(profile)
     elif strategy.tables:
-        groups.make_one_automaton()
-    if strategy.prune:
-        groups.explore_the_rest()
-    images = groups.apply()
-    if groups.is_written_out and profile:
+        states.make_one_automaton()
+    elif strategy.prune:
+        states.explore()
+    images = states.apply()
+    if states.is_written_out and profile:
         return Profile(flow)
     if profile:
         profile.follow(images)

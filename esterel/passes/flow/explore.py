@@ -1,12 +1,10 @@
-"""Explores the reachable states of a stretch of the flow, by running it on every state without its data.
+"""Explores the reachable states of a flow, by running it on every state without its data.
 
-What is left of each state's instant is a decision diagram over the signals that come from outside the stretch,
-with the data actions and tests in place.
+What is left of each state's instant is a decision diagram over the inputs, with the data actions and tests in place.
 """
 
 from __future__ import annotations
 
-from collections.abc import Container
 from typing import NamedTuple
 
 from esterel.ir.flow.steps import (
@@ -27,7 +25,7 @@ from esterel.ir.flow.steps import (
 from esterel.ir.flow.words import Var
 from esterel.support.budget import Budget, OutOfBudget
 
-MAX_BITS = 4096  # in the variables of one stretch
+MAX_BITS = 4096  # in the variables of one flow
 NODE_WORK = 4  # making a node of the diagram takes about as long as running this many steps
 OWNERS_PER_WORK = 4  # and clearing this many dead threads as running one
 FIRST_WORK = 200_000  # after so much, an exploration ends if at its pace the open states would take
@@ -69,25 +67,17 @@ class Automaton(NamedTuple):
     taken: set[tuple[FlowStep, FlowStep]]  # the edges of Branch and Switch steps that some reachable state follows
 
 
-def explore(
-    flow: Flow,
-    steps: list[FlowStep],
-    private: Container[Var],
-    given: Container[Var],
-    budget: Budget,
-    spare_work: int = 0,
-) -> Automaton | None:
-    """`steps` are in order, have one entry and one exit, and run in every instant. A unit of work is a step run.
+def explore(flow: Flow, steps: list[FlowStep], budget: Budget, spare_work: int = 0) -> Automaton | None:
+    """`steps` are those of the flow, or of a copy, in order and without its end. A unit of work is a step run.
 
-    Variables that are not `private` must be bits. Those that are not `given` are zero on entry. There is no automaton
-    if it would be too large, or if the steps do more to what is outside than raise signals. The `spare_work` is added
-    to the budget bit by bit, for as long as the diagram is of moderate size.
+    There is no automaton if it would be too large. The `spare_work` is added to the budget bit by bit, for as long as
+    the diagram is of moderate size.
     """
     read = dict.fromkeys(var for step in steps for var in reads(step))
     written = dict.fromkeys(var for step in steps for var in writes(step))
     used = list(read | written)
-    outside = {var for var in used if var not in private and var is not flow.first}
-    asked = [var for var in dict.fromkeys(flow.inputs) | read if var in read and var in given and var is not flow.first]
+    outside = {*flow.inputs, *flow.results, *flow.outputs * flow.exports}.intersection(used)
+    asked = [var for var in dict.fromkeys(flow.inputs) if var in read]
     raised = [var for var in written if var in outside]
     lowered = (var for step in steps if not isinstance(step, Put) or not step.value for var in writes(step))
     bits = sum(_OUTSIDE_BITS if var in outside else var.width for var in used)

@@ -8,7 +8,7 @@ from benchmarks import families
 from esterel.diagnostics import ProgramError
 from esterel.passes import flow
 from esterel.passes.flow import PLAIN, Strategy
-from esterel.passes.flow.groups import AutomatonLimits
+from esterel.passes.flow.states import AutomatonLimits
 from esterel.pipeline import compile_c
 from tests.backends.c.support import run_c, write_c
 from tests.support import call, program, require

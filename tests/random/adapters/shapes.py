@@ -5,7 +5,7 @@ from functools import partial
 
 from pytest import MonkeyPatch
 
-from esterel.passes.flow import PLAIN, Strategy, automata, groups, lower, sequence
+from esterel.passes.flow import PLAIN, Strategy, automata, lower, sequence, states
 from esterel.passes.flow.wide import assembly, vectors
 from tests.random.adapters import Adapter, one_by_one
 from tests.random.adapters.classic import traces_of
@@ -51,9 +51,9 @@ def small_thresholds(name):
             patch.setattr(sequence, "WHOLE_THREAD", 5)
             patch.setattr(vectors, "PORT_SIGNALS", 1)
         if name == "shared-diagram":
-            patch.setattr(groups, "LARGEST_UNSHARED", 0)
+            patch.setattr(states, "LARGEST_UNSHARED", 0)
         if name in ("diagram", "shared-diagram"):
-            patch.setattr(groups.ThreadGroups, "_tabulated", lambda *_: False)
+            patch.setattr(states.StateSpace, "_tabulated", lambda *_: False)
         yield
 
 

@@ -1,18 +1,12 @@
-"""Explores the whole program, to make it one automaton, or groups of its threads, to prune what they never do.
-
-At its top level the flow is a sequence of segments, roughly one for each slice of a top-level thread. A group is a
-run of segments that shares only signals with the rest.
-"""
+"""Explores the reachable states of a flow, to make it one automaton, or to prune what it never does."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from itertools import pairwise
 from typing import NamedTuple
 
-from esterel.ir.flow.steps import Branch, Flow, FlowStep, Images, Switch, in_order, post_dominators, reads, writes
-from esterel.ir.flow.words import Var
+from esterel.ir.flow.steps import Branch, Flow, FlowStep, Images, Switch, in_order
 from esterel.passes.flow.automata import TransitionTable, table_steps
 from esterel.passes.flow.diagrams import SharedDiagram, diagram_steps
 from esterel.passes.flow.explore import Automaton, explore, minimised
@@ -21,7 +15,6 @@ from esterel.support.budget import Budget, OutOfBudget
 
 WORK_PER_STEP = 40  # budgets grow with the program, so that a long sequence is treated like a short one
 ENTRIES_PER_STEP = 8
-SHARE_FOR_PART = 8  # one group of several gets this fraction of the work
 CAUTION = 1.9  # the cost model flatters tables, whose rare blocks it never meets
 DIAGRAM_GROWTH = 8  # an automaton in code may have this many times the steps of the flow
 SMALL_DIAGRAM = 1_000  # nodes. A processor learns so few jumps well enough to beat the tables
@@ -36,68 +29,29 @@ class AutomatonLimits(NamedTuple):
     spare_work: int = 0  # that the whole program gets besides, while its automaton stays small
 
 
-class ThreadGroups:
-    """A group is a range of segments. Nothing changes in the flow before `apply`."""
+class StateSpace:
+    """Nothing changes in the flow before `apply`."""
 
     def __init__(self, flow: Flow, limits: AutomatonLimits) -> None:
         self._flow = flow
         self._limits = limits
         self._order = in_order(flow.root)
-        self._budget = Budget(2 * (limits.work + WORK_PER_STEP * len(self._order)))  # for the whole, then for parts
         self._most_entries = limits.entries + ENTRIES_PER_STEP * (len(self._order) - 1)
-        after = post_dominators(self._order)
-        self._bounds = [flow.root]
-        while self._bounds[-1] in after:
-            self._bounds.append(after[self._bounds[-1]])
-        self._segments = [in_order(start, stop) for start, stop in pairwise(self._bounds)]
-        self.whole = range(len(self._segments))
-        self._public = {*flow.inputs, *flow.results, *(flow.outputs if flow.exports else ())}
-        self._uses: list[set[Var]] = []
-        self._spans: dict[Var, range] = {}  # the segments from the first to the last use
-        self._first_write = dict.fromkeys(flow.inputs, -1)
-        for number, steps in enumerate(self._segments):
-            written = {var for step in steps for var in writes(step)}
-            self._uses.append(written.union(*map(reads, steps)))
-            for var in self._uses[-1]:
-                self._spans[var] = range(self._spans[var].start if var in self._spans else number, number + 1)
-            for var in written:
-                self._first_write.setdefault(var, number)
         self._replacement: Callable[[FlowStep], FlowStep] | None = None  # of the whole flow, given its end
         self.is_written_out = False
         self._taken: dict[FlowStep, set[FlowStep]] = {}
 
-    def _steps(self, group: range) -> list[FlowStep]:
-        return [step for number in group for step in self._segments[number]]
-
-    def _variables(self, group: range) -> tuple[set[Var], set[Var]]:
-        """Those that only the group uses, and those that may be set when it starts."""
-        used = set().union(*self._uses[group.start : group.stop])
-        private = {v for v in used - self._public if self._spans[v].start in group and self._spans[v][-1] in group}
-        return private, {v for v in used - private if v.kept or self._first_write.get(v, group.stop) < group.start}
-
-    def _smallest_groups(self) -> list[range]:
-        """Segments that share more than a signal stay together."""
-        groups, start, stop = [], 0, 0
-        for number, used in enumerate(self._uses):
-            stop = max(stop, number + 1, *(self._spans[var].stop for var in used if not var.packed))
-            if stop == number + 1:
-                groups.append(range(start, stop))
-                start = stop
-        return groups
-
-    def _explored(self, group: range, spare_work: int = 0) -> Automaton | None:
-        steps = self._steps(group)
-        work = self._limits.work if group == self.whole else self._limits.work // SHARE_FOR_PART
-        work = min(self._budget.remaining, work + WORK_PER_STEP * len(steps))
-        share = Budget(work)
-        automaton = explore(self._flow, steps, *self._variables(group), share, spare_work)
-        self._budget.charge(work - share.remaining)
+    def explore(self, spare_work: int = 0) -> Automaton | None:
+        """Also learns which branches are never taken."""
+        flow, steps = self._flow, self._order[:-1]
+        budget = Budget(self._limits.work + WORK_PER_STEP * len(steps))
+        automaton = explore(flow, steps, budget, spare_work)
         for step, target in automaton.taken if automaton else ():
             self._taken.setdefault(step, set()).add(target)
         return automaton
 
     def _automaton(self, spare_work: int = 0) -> Automaton | None:
-        automaton = self._explored(self.whole, spare_work)
+        automaton = self.explore(spare_work)
         return automaton and minimised(automaton)
 
     def _tabulated(self, automaton: Automaton | None) -> bool:
@@ -137,13 +91,6 @@ class ThreadGroups:
         if promise > CAUTION and not is_small and self._tabulated(automaton):
             return True
         return self._written_out(automaton, most_steps, min(most_steps, MAX_SHARED))
-
-    def explore_the_rest(self) -> None:
-        """Only to learn which branches are never taken."""
-        if not self._replacement and not self._explored(self.whole):
-            for group in self._smallest_groups():
-                if self._budget.left:
-                    self._explored(group)
 
     def apply(self) -> Images:
         self._flow.is_automaton = bool(self._replacement)
