@@ -19,6 +19,7 @@ from esterel.ir.types import BOOLEAN, STRING, Kind, Type, array
 MAX_RECEPTIONS = 64  # more come from instances, which can share a body only if their cells can lie in arrays
 FEW_SENSORS = 32  # whose values each reaction forgets one by one
 FEW_SIGNALS = 64  # with more inputs or outputs, the re-entrant interface also takes and gives lists
+_IF_GCC_OPTIMISES = "#if defined __GNUC__ && __GNUC__ >= 8 && defined __x86_64__ && defined __OPTIMIZE__"
 
 
 class ClassicUnit(CUnit):
@@ -113,7 +114,7 @@ class ClassicUnit(CUnit):
     def finish(self, reaction: ReactionCode) -> CProgram:
         frame, names = self.frame, self.names
         sensors, forgetting = self._sensor_functions()
-        receivers = [self._input_function(signal) for signal in self.inputs]
+        receivers = self._input_functions()
         tasks = self._task_interface() if self.program.tasks else []
         body = self._reaction_body(reaction._replace(opening=forgetting + reaction.opening))
         resets = [frame.call("clear", f"&{struct}", f"sizeof {struct}") for struct in frame.structs()]
@@ -184,6 +185,16 @@ class ClassicUnit(CUnit):
             body = [f"if ({is_unknown}) {{ {self.data.copy(signal.type, value, reading)} }}", f"{known} = {now};"]
             functions.append(function(f"static {value_type(signal.type)} {reader}(void)", [*body, f"return {value};"]))
         return functions, forgetting
+
+    def _input_functions(self) -> list[str]:
+        """Those that only set flags leave gcc nothing to optimise, but for a thousand it would take a second to try."""
+        texts = {signal: self._input_function(signal) for signal in self.inputs}
+        if not self._flags:
+            return list(texts.values())
+        pure = [text for signal, text in texts.items() if not signal.type]
+        opening = f'{_IF_GCC_OPTIMISES}\n#pragma GCC push_options\n#pragma GCC optimize("Og")\n#endif'
+        closing = f"{_IF_GCC_OPTIMISES}\n#pragma GCC pop_options\n#endif\n"
+        return ["\n".join([opening, *pure, closing]), *(text for signal, text in texts.items() if signal.type)]
 
     def _input_function(self, signal: Signal) -> str:
         number, name, value, side = self._numbers[signal], self._public("I", signal), self._value_name, self._side_name
