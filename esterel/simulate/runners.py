@@ -20,8 +20,9 @@ if TYPE_CHECKING:
 Describe = Callable[[Stimulus, dict[str, Any]], Outcome]
 
 _UNKNOWN = Stimulus({})  # only an observer needs the inputs
-MAX_REMEMBERED_SIZE = 5_000  # statements and elements of arrays; comparing states costs time in proportion
-MAX_REMEMBERED_WEIGHT = 2_000_000  # transitions times that size
+MAX_REMEMBERED_ELEMENTS = 5_000  # of arrays. Comparing states reads them all, which a reaction does not
+MAX_REMEMBERED_WEIGHT = 2_000_000  # transitions times the statements, signals and elements
+LEAST_REMEMBERED = 8  # transitions
 
 
 class Runner(Protocol):
@@ -39,12 +40,10 @@ def choose_runner(machine: Machine, describe: Describe, is_observed: bool) -> Ru
     if program.launches or program.types:
         return None
     if machine.engine_name == "interpreter":
-        size = 0
-        for statement in k.statements(program.body):
-            variables = statement.variables if isinstance(statement, k.DeclareVariables) else ()
-            size += 1 + sum(variable.type.length for variable in variables)
-        size += len(program.interface)
-        return TransitionCache(machine, describe, size) if size <= MAX_REMEMBERED_SIZE else None
+        statements = list(k.statements(program.body))
+        elements = sum(v.type.length for s in statements if isinstance(s, k.DeclareVariables) for v in s.variables)
+        size = len(statements) + elements + len(program.interface)
+        return TransitionCache(machine, describe, size) if elements <= MAX_REMEMBERED_ELEMENTS else None
     if is_observed or machine.engine_name == "circuit":
         return None
     from esterel.simulate.native.engine import NativeEngine
@@ -93,7 +92,7 @@ class TransitionCache:
     def __init__(self, machine: Machine, describe: Describe, size: int) -> None:
         self.has_given_up = False
         self._engine, self._describe = machine.engine, describe
-        self._limit = MAX_REMEMBERED_WEIGHT // (size + 100)
+        self._limit = max(LEAST_REMEMBERED, MAX_REMEMBERED_WEIGHT // (size + 100))
         self._states: dict[InterpreterState, _KnownState] = {}
         self._instants = self._misses = 0
         # States are equal if they differ only in values that nothing reads, but a waveform shows those.
