@@ -100,11 +100,13 @@ def hardware_dataflow(
     skipped: Collection[str] = (),
 ) -> Dataflow:
     """The dataflow after its passes."""
-    from esterel.passes.datapath import build_data_path, passes_for
+    from esterel.passes.datapath import build_data_path, level_before_data, passes_for
     from esterel.passes.rtl.ports import HardwareOptions
+    from esterel.passes.sequential import optimise
 
     options = options or HardwareOptions()
-    circuit = build_circuit(program, level, checks=options.needs_checks, probes=True, verify_passes=verify_passes)
+    plain = build_circuit(program, "0", checks=options.needs_checks, probes=True, verify_passes=verify_passes)
+    circuit = optimise(plain, level_before_data(plain, level), verify_passes)
     passes = passes_for(level, options.clock_enable, options.error_port, options.assertions)
     return build_data_path(circuit, level, [name for name in passes if name not in skipped], verify_passes)
 

@@ -9,7 +9,7 @@ from esterel.cli.arguments import add_cpu, add_level, add_program, load_program,
 from esterel.cli.software import configure_statistics, print_statistics
 from esterel.diagnostics import UsageError
 from esterel.ir.circuit.netlist import Circuit, Statistics, statistics
-from esterel.passes.datapath import build_data_path, passes_for
+from esterel.passes.datapath import build_data_path, level_before_data, passes_for
 from esterel.passes.datapath.report import DataPathReport, describe_data_path
 from esterel.passes.externs import OPEN
 from esterel.passes.sequential import optimise
@@ -44,7 +44,9 @@ def execute(options: Namespace) -> int:
     result = optimise(plain, options.level, options.verify_passes, record)
     before = count_states(plain)
     after = before if result is plain else count_states(result)
-    data = describe_data_path(build_data_path(result, options.level, passes_for(options.level), options.verify_passes))
+    first = level_before_data(plain, options.level)
+    control = result if first == options.level else optimise(plain, first, options.verify_passes)
+    data = describe_data_path(build_data_path(control, options.level, passes_for(options.level), options.verify_passes))
     print((_as_json if options.json else _as_table)(plain.program.name, rows, before, after, data, options))
     return 0
 

@@ -64,6 +64,7 @@ class SizedNumber(NamedTuple):
     type: NetType
     value: int
     name: str = ""  # of a value of an enumeration, which the printer then declares as a constant
+    in_synthesis: bool = False  # the named bit is 1 for synthesis, and has the `value` 0 only for simulators
 
 
 class PartSelect(NamedTuple):

@@ -20,6 +20,7 @@ from esterel.diagnostics import UsageError
 from esterel.logic.aig import FALSE, TRUE, Aig, Cube, Literal, encode_aiger
 from esterel.logic.network import Network
 from esterel.support.budget import Budget
+from esterel.support.graphs import cone
 
 NAMES = ("berkeley-abc", "abc", "yosys-abc")
 VARIABLE = "ESTEREL_ABC"
@@ -129,10 +130,32 @@ def restructure(program: str, script: str, network: Network, sources: list[int])
 
 def count_luts(program: str, gates: Mapping[int, Sequence[Cube]], sources: list[int], outputs: list[Literal]) -> int:
     """The 4-input look-up tables that an FPGA flow makes of these sums of products. Buffers and inverters are free."""
-    sinks = dict(enumerate(outputs, 1 + max([0, *sources, *gates])))
+    return sum([len(inputs) > 1 for inputs in map_luts(program, MAPPING, gates, sources, outputs)[0].values()])
+
+
+def map_luts(
+    program: str, script: str, gates: Mapping[int, Sequence[Cube]], sources: list[int], outputs: list[Literal]
+) -> tuple[dict[int, list[int]], list[int]]:
+    """The inputs of each table that the script makes, and the node that drives each output, which is 0 for a constant.
+
+    The tables are numbered after all the given nodes, and each comes after those that it reads.
+    """
+    sinks = dict(enumerate(outputs, first := 1 + max([0, *sources, *gates])))
     covers = {**gates, **{sink: [(literal,)] for sink, literal in sinks.items()}}
-    tables = _transformed(program, MAPPING, covers, sources, list(sinks)).split("\n.names")[1:]
-    return sum([len(table.partition("\n")[0].split()) > 2 for table in tables])  # it lists its inputs and its output
+    nodes, tables = {f"n{node}": node for node in sources}, dict[int, list[int]]()
+    blif = _transformed(program, script, covers, sources, list(sinks)).partition("\n.end")[0]
+    try:
+        texts = [[line.split() for line in table.splitlines() if line.strip()] for table in blif.split("\n.names")[1:]]
+        nets = {heading[-1]: (heading[:-1], rows) for heading, *rows in texts}
+        for name in cone([f"n{sink}" for sink in sinks], lambda name: nets[name][0], nodes):
+            columns, rows = nets[name]
+            if len(columns) > 1 or columns and rows[0][0] != rows[0][1]:
+                tables[nodes.setdefault(name, first + len(tables))] = [nodes[column] for column in columns]
+            else:
+                nodes[name] = nodes[columns[0]] if columns else 0
+        return tables, [nodes[f"n{sink}"] for sink in sinks]
+    except (ValueError, LookupError):
+        raise AbcError(program, "gave an answer in an unknown form") from None
 
 
 def _transformed(

@@ -41,6 +41,15 @@ class Budget:
             raise OutOfBudget
 
     @contextmanager
+    def refunded(self, work: int | None = None) -> Iterator[None]:
+        """The block may spend what is left, or else this much, and is not charged for it."""
+        remaining, self.remaining = self.remaining, work or self.remaining
+        try:
+            yield
+        finally:
+            self.remaining = remaining
+
+    @contextmanager
     def at_most(self, work: int) -> Iterator[None]:
         """Ends the block quietly once it has spent this much. Raises OutOfBudget if the whole budget is spent too."""
         reserved = max(0, self.remaining - work)

@@ -5,7 +5,9 @@ import random
 import pytest
 
 import esterel
-from tests.elaborate.support import assert_one_error, trace
+from esterel.passes.rtl.ports import HardwareOptions
+from tests.backends.hdl.simulators import compile_design
+from tests.elaborate.support import assert_one_error, linked, trace
 from tests.support import esterel as command
 from tests.support import require
 
@@ -136,3 +138,13 @@ def test_ports_are_renamed_whole():
 )
 def test_errors(marked, kind, words):
     assert_one_error(marked if "Server" not in marked else marked.replace("module M", "main module M"), kind, words)
+
+
+@pytest.mark.parametrize("target", ["verilog", "vhdl"])
+def test_hardware_names_the_values_inside_a_structure(target):
+    text = f"""{TYPES} input A, B; output Where : value Path;
+    var path := {{Done, {{{{1, true}}, {{2, false}}}}}} : Path in
+      always if A then path.phase := Busy elsif B then path.phase := Idle end; emit Where(path) end
+    end"""
+    design = compile_design(linked(text), target, HardwareOptions()).text
+    assert all(design.count(f"Path_phase_{name}") > 1 for name in ("Done", "Busy", "Idle_mask")), design

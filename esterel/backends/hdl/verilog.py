@@ -17,6 +17,7 @@ from esterel.ir.rtl import BIT, Assignment, Expression, Net, NetKind, NetType, P
 
 COMMENT = "//"
 LINT_WAIVERS = ("DECLFILENAME", "SYMRSVDWORD")  # the user names the file and the signals
+IN_SYNTHESIS = "`ifdef SYNTHESIS\nlocalparam {0} = 1'b1;\n`else\nlocalparam {0} = 1'b0;\n`endif"
 LONGEST_REPLICATION = 8192  # that Verilator takes to be meant
 LONGEST_LOOP = 1024  # that Verilator unrolls
 ZEROED_TOGETHER = 64  # elements of a memory, in one initial loop
@@ -77,7 +78,7 @@ class _VerilogPrinter:
             *map(self._loop, module.loops),
             *map(self._assertions, module.assertions),
         ]
-        blocks.insert(0, sorted(self._constants.values()))
+        blocks.insert(0, [line for text in sorted(self._constants.values()) for line in text.splitlines()])
         blocks.append(self._unused([*inputs, *module.registers, *module.body.wires]))
         gate = runtime_text("hdl/clock_gate.v").replace("CELL", module.clock_gate.name) if module.clock_gate else ""
         waivers = [*LINT_WAIVERS]
@@ -243,6 +244,9 @@ class _VerilogPrinter:
             case Net():
                 self._read[e] = _all_bits(e)
                 return e.name
+            case SizedNumber(_, _, name, True):
+                self._constants[name] = IN_SYNTHESIS.format(name)
+                return name
             case SizedNumber(type_, value, name):
                 if name:
                     self._constants[name] = f"localparam {vector(type_)}{name} = {number(type_, value)};"

@@ -14,6 +14,7 @@ from esterel.ir.rtl import BIT, Assignment, Expression, Net, NetKind, NetType, S
 COMMENT = "--"
 LIBRARIES = ["library ieee;", "use ieee.std_logic_1164.all;", "use ieee.numeric_std.all;"]
 USE_WORK = "use work.all;  -- VHDL-93 binds a component only to a visible entity"
+IN_SYNTHESIS = "constant {} : std_logic := '1'\n-- pragma translate_off\nand '0'\n-- pragma translate_on\n;"
 LARGEST_INTEGER = (1 << 31) - 1
 SCALARS = (NetKind.BIT, NetKind.INTEGER)
 
@@ -105,7 +106,7 @@ class _VhdlPrinter:
         declarations = [
             runtime_text("hdl/to_logic.vhd").splitlines() if self._needs_to_logic else [],
             *[_component(component) for component in components.values() if not component.parameters],
-            sorted(self._constants.values()),
+            [line for text in sorted(self._constants.values()) for line in text.splitlines()],
             *[self._signals([table]) for table in module.tables],
             self._signals(module.registers, module.powers_up),
             _synchronisers([net.name for net in module.registers if net.synchronises]),
@@ -241,6 +242,9 @@ class _VhdlPrinter:
         match e:
             case Net():
                 return e.name
+            case SizedNumber(_, _, name, True):
+                self._constants[name] = IN_SYNTHESIS.format(name)
+                return name
             case SizedNumber(type_, value, name):
                 if name:
                     self._constants[name] = f"constant {name} : {subtype(type_)} := {number(type_, value)};"

@@ -278,10 +278,17 @@ class TermBuilder:
     def write(self, array: Term, condition: Term, index: Term, value: Term) -> Term:
         return array if condition is self.false else self.make(array.type, Form.WRITE, (array, condition, index, value))
 
-    def lookup(self, entries: list[Term], index: Term) -> Term:
-        """In a table of whole or boolean literals."""
+    def table(self, entries: list[Term]) -> Term:
+        """Of whole or boolean literals."""
         type_ = array(hull(*[entry.type for entry in entries]), len(entries))
-        return self.element(self.make(type_, Form.LITERAL, (), tuple([entry.integer for entry in entries])), index)
+        return self.make(type_, Form.LITERAL, (), tuple([entry.integer for entry in entries]))
+
+    def lookup(self, entries: list[Term], index: Term) -> Term:
+        return self.element(self.table(entries), index)
+
+    def known_element(self, array: Term, index: Term) -> list[Term]:
+        """What `element` gave, if it has been asked."""
+        return [self._elements[array, index]] if (array, index) in self._elements else []
 
     def element(self, array: Term, index: Term) -> Term:
         """Looks through the writes of this instant, so that only stored arrays need read ports."""

@@ -30,6 +30,7 @@ def format_dataflow(flow: Dataflow) -> str:
         lines += [f"initial {names[held]} = {names[state.initial]}"] if state.initial else []
         lines.append(f"next {names[held]} = {names[state.next]}{when}")
     lines += [f"collision-free {names[held]}" for held in flow.collision_free if held in names]
+    lines += [f"safe-division {names[term]}" for term in flow.safe_divisions if term in names]
     lines += [f"output {signal.name} = {names[term]}" for signal, term in flow.outputs.items()]
     lines += [f"output ?{signal.name} = {names[term]}" for signal, term in flow.values.items()]
     lines += [f"failure {failure.fault.value} = {names[term]}" for failure, term in flow.failures.items()]

@@ -132,6 +132,7 @@ class Dataflow:
     error: Term | None = None  # has any failure been reported, now or since reset?
     assertions: Mapping[Failure, Term] = {}  # the failures that the HDL names: does each happen in this instant?
     collision_free: tuple[Term, ...] = ()  # memories of which no read matters in the cycle of a write
+    safe_divisions: tuple[Term, ...] = ()  # whose divisors are not zero whenever they matter
     synchronisers: tuple[Term, ...] = ()  # the registers that bring in signals of another clock
 
     def conditions(self) -> list[Term]:
@@ -154,6 +155,7 @@ class Dataflow:
         self.enables = {domain: images.get(term, term) for domain, term in self.enables.items()}
         self.failures = {failure: images[term] for failure, term in self.failures.items()}
         self.assertions = {failure: images[term] for failure, term in self.assertions.items()}
+        self.safe_divisions = tuple([images[term] for term in self.safe_divisions if term in images])
         self.error = self.error and images[self.error]
 
     def live(self) -> list[Term]:

@@ -8,27 +8,32 @@ run-time error.
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping
-from contextlib import suppress
 
-from esterel.ir.circuit.netlist import Circuit
+from esterel.ir.circuit.netlist import Circuit, statistics
 from esterel.ir.dataflow.builder import TermBuilder
 from esterel.ir.dataflow.terms import Dataflow
 from esterel.ir.grc.actions import Cell
+from esterel.ir.types import BOOLEAN
 from esterel.passes.datapath import (
     adders,
     binding,
     control,
     counters,
+    lookahead,
     memories,
+    memory_ports,
     multiplexers,
+    packing,
+    pins,
+    polarity,
     registers,
     sharing,
     timing,
     words,
 )
 from esterel.passes.datapath.context import PassContext
+from esterel.passes.datapath.search import run_passes
 from esterel.passes.datapath.translate import build_dataflow
-from esterel.support.budget import OutOfBudget
 
 PASSES: dict[str, Callable[[PassContext], None]] = {
     "keep-assertions": registers.keep_assertions,
@@ -38,23 +43,33 @@ PASSES: dict[str, Callable[[PassContext], None]] = {
     "register-decodes": timing.register_decodes,
     "preload-constants": multiplexers.preload_constants,
     "split-arrays": memories.split_arrays,
-    "share-write-ports": memories.share_write_ports,
-    "enable-bytes": memories.enable_bytes,
-    "share-read-ports": memories.share_read_ports,
-    "register-reads": memories.register_reads,
+    "share-write-ports": memory_ports.share_write_ports,
+    "enable-bytes": memory_ports.enable_bytes,
+    "share-read-ports": memory_ports.share_read_ports,
+    "register-reads": memory_ports.register_reads,
+    "park-reads": memory_ports.park_reads,
     "fix-flags": words.fix_flags,
     "narrow-registers": words.narrow_registers,
     "rewrite-words": words.rewrite_words,
     "follow-indices": counters.follow_indices,
     "recode-counters": counters.recode_counters,
     "bind-registers": binding.bind_registers,
-    "share-adders": adders.share_adders,
     "simplify-selects": multiplexers.simplify_selects,
     "precompute": timing.precompute,
-    "rule-out-collisions": memories.rule_out_collisions,
+    "share-adders": adders.share_adders,
+    "rule-out-collisions": memory_ports.rule_out_collisions,
+    "rule-out-zeros": words.rule_out_zeros,
+    "precompute-operands": timing.precompute_operands,
+    "chain-multiplexers": packing.chain_multiplexers,
     "expand-comparisons": words.expand_comparisons,
-    "share-control": control.share_control,
+    "invert-operands": polarity.invert_operands,
     "register-outputs": registers.register_outputs,
+    "recode-control": control.recode_control,
+    "infer-enables": pins.infer_enables,
+    "register-selects": lookahead.register_selects,
+    "hoist-loads": packing.hoist_loads,
+    "fold-loads": packing.fold_loads,
+    "avoid-pins": pins.avoid_pins,
     "add-clock-enable": registers.add_clock_enable,
     "latch-errors": registers.latch_errors,
     "spread-arrays": memories.spread_arrays,
@@ -69,6 +84,13 @@ def passes_for(level: str, clock_enable: bool = False, error_port: bool = False,
     return [name for name in PASSES if wanted.get(name, level != "0" or name in _PLAIN)]
 
 
+def level_before_data(circuit: Circuit, level: str) -> str:
+    """That of the circuit optimiser. Where `recode-control` will choose the encoding, it stays one-hot till then."""
+    has_words = any(cell.type != BOOLEAN for cell in circuit.cells)
+    is_recoded = has_words and not circuit.frozen and statistics(circuit).literals <= control.MOST_LITERALS
+    return "1" if is_recoded and level != "0" else level
+
+
 def build_data_path(circuit: Circuit, level: str, passes: Collection[str], verify_passes: bool = False) -> Dataflow:
     """The circuit should have its checks only for an error port or for assertions."""
 
@@ -77,19 +99,8 @@ def build_data_path(circuit: Circuit, level: str, passes: Collection[str], verif
         return PassContext(build_dataflow(circuit, builder, homes=homes, hardware=True), builder, level, verify_passes)
 
     context = translated({})
-    if (homes := sharing.shared_counters(circuit)) and (
-        level == "0" or not context.space
-    ):  # only the syntax tells what is live
-        context = translated(homes)
+    if (homes := sharing.shared_counters(circuit)) and (level == "0" or not context.exact_space):
+        context = translated(homes)  # the syntax tells best which counters are live together
         if level != "0":
-            context.space = None  # it would fail again
-    for name in passes:
-        context.claims = []
-        if verify_passes:
-            from esterel.passes.datapath.proof import run_verified
-
-            run_verified(name, PASSES[name], context)
-        else:
-            with suppress(OutOfBudget):
-                PASSES[name](context)
-    return context.flow
+            context.exact_space = None  # it would fail again
+    return run_passes(context, {name: PASSES[name] for name in passes}).flow

@@ -1,38 +1,56 @@
-"""Shares the control of instances that run in sequence, once their data has been bound to the same registers.
+"""Optimises the control a second time, with the data path in view.
 
-The circuit had a trigger for every action of every instance, so sharing their states would have cost more logic than
-it saved. The passes on data have merged those triggers. What is left differs only in where each instance returns to.
+The circuit had a trigger for every action of every instance, each exact in every instant. The passes on data have
+merged them into a few selects and enables, which matter only at times. So now more states are equivalent, instances in
+sequence differ only in where they return to, and it is known which wires come late and which have far to go.
 """
 
 from __future__ import annotations
 
-from esterel.ir.circuit.netlist import FALSE, Circuit, Gate, Node, Register, Wire, Zero, fanin
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from esterel.ir.circuit.netlist import FALSE, TRUE, Circuit, Gate, Node, Origin, Register, Wire, Zero, fanin, statistics
 from esterel.ir.dataflow.builder import is_literal
 from esterel.ir.dataflow.terms import Form, StateElement, Term
 from esterel.ir.operators import Op
 from esterel.ir.types import BOOLEAN
-from esterel.passes.datapath.context import PassContext
+from esterel.logic.bdd import Bdd
+from esterel.passes.datapath.context import PassContext, has_words
+from esterel.passes.datapath.costs import Arrivals, delay, path_ends, pins_of, weight
+from esterel.passes.datapath.liveness import GATES, Liveness
+from esterel.passes.datapath.memory_ports import registered_reads
 from esterel.support.graphs import cone
 from esterel.support.record import replace
 
-FEWEST_SAVED = 2  # registers; for fewer, new logic only undoes the selects that the passes on data have chosen
+if TYPE_CHECKING:
+    from esterel.passes.sequential.specification import Surroundings
+
+MOST_LITERALS = 3000  # of control that is optimised again
+LARGEST_CARE = 80  # nodes of a BDD; a select with a larger one must be exact
+SHALLOW = 2.5  # levels, which no path need be shorter than
 
 
-def share_control(context: PassContext) -> None:
-    """Hands the gates and the control registers to the circuit optimiser, and puts its result in their place."""
+def recode_control(context: PassContext) -> None:
+    """Hands the gates and the control registers to the circuit optimiser, and puts its result in their place.
+
+    The variant names the encoding of the states.
+    """
     from esterel.passes.sequential.driver import follow_with_meanings
-    from esterel.passes.sequential.recipes import AFTER_DATA
+    from esterel.passes.sequential.recipes import ENCODINGS
 
-    labels = [register.label for register in context.flow.circuit.registers().values()]
-    instances = {label.place.instance for label in labels if label}
-    modules = [instance.module for instance in instances if instance]
-    if len(set(modules)) == len(modules) or not context.space:
+    flow = context.flow
+    labels = [register.label for register in flow.circuit.registers().values()]
+    modules = [instance.module for instance in {label.place.instance for label in labels if label} if instance]
+    if not has_words(flow) and len(set(modules)) == len(modules) or statistics(flow.circuit).literals > MOST_LITERALS:
         return
     control = _Control(context)
-    result, meanings, invariants, graph = follow_with_meanings(AFTER_DATA[context.level], control.circuit)
-    if len(control.circuit.registers()) - len(result.registers()) < FEWEST_SAVED:
-        return
-    registers = control.install(result)
+    recipe = ENCODINGS[context.level][context.variant or "one-hot"]
+    recipe = recipe._replace(goal=recipe.goal._replace(bound=weight(max(SHALLOW, control.longest - 1))))
+    result, meanings, invariants, graph = follow_with_meanings(recipe, control.circuit, control.surroundings)
+    sources = control.install(result)
+    registers = [sources[wire >> 1] for wire in result.registers()]
     if context.proving:
         builder, terms = context.builder, dict(control.terms)
 
@@ -43,6 +61,23 @@ def share_control(context: PassContext) -> None:
             terms[node] = builder.all_of(map(term_of, graph.fanins[node]))
         context.claims += [(None, term_of(wire), builder.true) for wire in invariants]
         context.claims += [(None, term_of(w), held) for w, held in zip(meanings, registers, strict=True)]
+        kept = set(flow.live())
+        context.claims += [(live, held, held) for held, live in control.liveness.live.items() if held in kept]
+    context.recoded(result, sources)
+
+
+def _own_registers(context: PassContext) -> dict[Term, Register]:
+    """Those of the control, and the flags that may join it. One with an enable stays as it is, like one of data."""
+    flow, found = context.flow, {}
+    memory_outputs = set(registered_reads(flow).values())
+    for held in flow.live():
+        if held.type == BOOLEAN and held in flow.states and held not in memory_outputs:
+            (initial, following, domain), owner = flow.states[held], held.owner
+            is_plain = is_literal(initial) if initial else context.level == "speed"
+            if is_plain and not domain and not pins_of(held, following).enable:
+                label = owner.label if isinstance(owner, Register) else Origin("control", owner.name, owner.place)
+                found[held] = Register(label, initial is context.builder.true, FALSE)
+    return found
 
 
 class _Control:
@@ -56,58 +91,102 @@ class _Control:
         from esterel.passes.sequential.parts import entering, leaving
 
         self._flow, self._builder = flow, builder = context.flow, context.builder
-        self._live = live = flow.live()
+        registers = _own_registers(context)
+        self.liveness = liveness = context.liveness(watched=registers)
         self._nodes: list[Node] = [Zero(None)]
-        self._wires = {builder.false: FALSE, builder.true: FALSE ^ 1}
+        self._wires = {builder.false: FALSE, builder.true: TRUE}
         self.terms = {0: builder.false}  # of the sources
         for signal, wire in flow.circuit.inputs().items():
             self._add(builder.make(BOOLEAN, Form.PRESENT, (), signal), flow.circuit.nodes[wire >> 1])
-        registers = {t: replace(t.detail, stops=()) for t in live if isinstance(t.detail, Register) and self._is_own(t)}
         for held, register in registers.items():
             self._add(held, register)
-        gates = [term for term in live if _is_gate(term)]
+        gates = dict(_gates(context, liveness))
         nexts = [flow.states[held].next for held in registers]
         place = flow.circuit.program.place
-        for term in [*[operand for gate in gates for operand in gate.operands], *nexts]:
-            if term not in self._wires and not _is_gate(term):
-                self._add(term, entering(place))
-        for gate in gates:
-            self._wires[gate] = self._gate(gate)
-        for (held, register), following in zip(registers.items(), nexts, strict=True):
-            register.initial, register.next = flow.states[held].initial is builder.true, self._wires[following]
-        own = {*gates, *registers}
-        self._data = [term for term in live if term not in own]
-        read = [operand for term in self._data for operand in term.operands]
-        read += [t for held in self._data if (state := flow.states.get(held)) for t in self._needed_by(state)]
-        self._exported = [term for term in dict.fromkeys([*flow.observed(), *read]) if term in own]
-        self._nodes += [leaving(flow.labels.get(term), self._wires[term], place) for term in self._exported]
+        read = [literal for cubes in gates.values() for cube in cubes for literal in cube]
+        self._tests = [
+            t for t in dict.fromkeys([*[t for t, _ in read], *nexts]) if t not in self._wires and t not in gates
+        ]
+        for term in self._tests:
+            self._add(term, entering(place))
+        for gate, cubes in gates.items():
+            wires = tuple([tuple([self._wires[term] ^ negated for term, negated in cube]) for cube in cubes])
+            self._wires[gate] = wires[0][0] if gate.op is Op.NOT else self._node(Gate(flow.labels.get(gate), wires))
+        for register, following in zip(registers.values(), nexts, strict=True):
+            register.next = self._wires[following]
+        self._own = own = {*gates, *registers}
+        self._data = [term for term in liveness.terms if term not in own]
+        cares = self._cares()
+        self._exported = list(cares)
+        steps = {term: self._node(leaving(flow.labels.get(term), self._wires[term], place)) for term in cares}
+        self._ends = path_ends(flow)
+        self._arrivals = Arrivals()
+        self.longest = self._arrivals.longest(self._ends)
+        self.surroundings = self._surroundings(steps, cares)
         self.circuit = replace(flow.circuit, nodes=self._nodes, outputs={}, frozen={}, tasks={}, alive=None)
 
-    def _is_own(self, held: Term) -> bool:
-        """A register with an enable stays as it is, like one of data."""
-        state = self._flow.states[held]
-        return not state.domain and state.initial is not None and is_literal(state.initial)
-
-    def _needed_by(self, state: StateElement) -> tuple[Term, Term]:
-        return state.next, self._flow.enables[state.domain]
-
-    def _add(self, term: Term, node: Node) -> None:
-        self.terms[len(self._nodes)], self._wires[term] = term, 2 * len(self._nodes)
+    def _node(self, node: Node) -> Wire:
         self._nodes.append(node)
-
-    def _gate(self, term: Term) -> Wire:
-        wires = [self._wires[operand] for operand in term.operands]
-        if term.op is Op.NOT:
-            return wires[0] ^ 1
-        if term.op is Op.CHOOSE:
-            cubes: list[tuple[Wire, ...]] = [(wires[0], wires[1]), (wires[0] ^ 1, wires[2])]
-        else:
-            cubes = [tuple(wires)] if term.op is Op.AND else [(wire,) for wire in wires]
-        self._nodes.append(Gate(self._flow.labels.get(term), tuple(cubes)))
         return 2 * len(self._nodes) - 2
 
-    def install(self, result: Circuit) -> list[Term]:
-        """Puts the optimised circuit in the place of the control, and gives its registers."""
+    def _add(self, term: Term, node: Node) -> None:
+        self.terms[len(self._nodes)] = term
+        self._wires[term] = self._node(node)
+
+    def _cares(self) -> dict[Term, Bdd]:
+        """For each of its terms that something else reads, when that matters."""
+        flow, liveness, manager = self._flow, self.liveness, self.liveness.manager
+        demands = [(term, manager.true) for term in flow.observed()]
+        for term in self._data:
+            if state := flow.states.get(term):
+                demands += [(state.next, liveness.loaded.get(term, manager.true))]
+                demands += [(flow.enables[state.domain], manager.true)]
+            elif term.op is Form.WRITE:  # a write that nothing needs could still meet a read
+                demands += [(term.operands[1], manager.true), *liveness.entailed(term, liveness.care[term])]
+            else:
+                demands += liveness.entailed(term, liveness.care[term])
+        cares: dict[Term, Bdd] = {}
+        for term, care in demands:
+            if term in self._own:
+                cares[term] = manager.or_(cares.get(term, manager.false), care)
+        return cares
+
+    def _surroundings(self, steps: dict[Term, Wire], cares: dict[Term, Bdd]) -> Surroundings:
+        from esterel.passes.sequential.specification import Surroundings
+
+        flow, remaining = self._flow, self._arrivals.remaining(self.liveness.terms, self._ends)
+        following: dict[Term, float] = defaultdict(float, self._ends)
+        fed = set(self._own)
+        for term in self._data:
+            for operand in term.operands:
+                following[operand] = max(following[operand], remaining.get(term, 0) + delay(term, operand))
+        for term in cone(self._tests, lambda term: term.operands):
+            fed.update([term] * (not fed.isdisjoint(term.operands)))
+        lateness = {step: weight(following[term]) for term, step in steps.items()}
+        lateness |= {self._wires[test]: weight(self._arrivals[test]) for test in self._tests}
+        ports = [term for signal, term in (*flow.outputs.items(), *flow.values.items()) if signal.registered]
+        return Surroundings(
+            {step: wire for term, step in steps.items() if (wire := self._care_wire(cares[term])) != TRUE},
+            lateness,
+            {self._wires[test] for test in self._tests if test not in fed},
+            {self._wires[term] for term in ports if term in self._own and term in flow.states},
+        )
+
+    def _care_wire(self, care: Bdd) -> Wire:
+        manager, terms = self.liveness.manager, self.liveness.space.terms
+        care = self.liveness.concise_condition(care)
+        care = manager.exists([v for v in manager.support(care) if terms[v] not in self._wires], care)
+        if manager.size(care) > LARGEST_CARE:
+            return TRUE
+        wires = {manager.true: TRUE, manager.false: FALSE}
+        for node in cone([care], lambda node: manager.branches(node)[1:], wires):
+            variable, low, high = manager.branches(node)
+            select = self._wires[terms[variable]]
+            wires[node] = self._node(Gate(None, ((select, wires[high]), (select ^ 1, wires[low]))))
+        return wires[care]
+
+    def install(self, result: Circuit) -> dict[int, Term]:
+        """Puts the optimised circuit in the place of the control, and gives the terms of its registers and inputs."""
         flow, builder = self._flow, self._builder
         old_sources = [*self.circuit.inputs().values(), *[w for w, s in self.circuit.steps().items() if s.action.test]]
         new_sources = [*result.inputs().values(), *[w for w, s in result.steps().items() if s.action.test]]
@@ -141,8 +220,20 @@ class _Control:
         flow.replace_terms(images)
         for index, register in registers.items():
             flow.states[terms[index]] = StateElement(builder.literal(BOOLEAN, register.initial), term_of(register.next))
-        return [terms[index] for index in registers]
+        return sources | {index: terms[index] for index in registers}
 
 
-def _is_gate(term: Term) -> bool:
-    return term.op in (Op.AND, Op.OR, Op.NOT) or term.op is Op.CHOOSE and term.type == BOOLEAN
+def _gates(context: PassContext, liveness: Liveness) -> Iterator[tuple[Term, list[list[tuple[Term, bool]]]]]:
+    """Each as a sum of products of terms, which may be negated. The multiplexer that is a flag's enable is no gate."""
+    enabled = {state.next for held, state in context.flow.states.items() if pins_of(held, state.next).enable}
+    for term in liveness.terms:
+        if term.op in GATES:
+            literals = [(operand, term.op is Op.NOT) for operand in term.operands]
+            yield term, [[literal] for literal in literals] if term.op is Op.OR else [literals]
+        elif term.op is Op.CHOOSE and term.type == BOOLEAN and term not in enabled:
+            select, yes, no = term.operands
+            yield term, [[(select, False), (yes, False)], [(select, True), (no, False)]]
+        elif liveness.is_decoded(term) and not term.operands[0].type.enumerators:
+            word, case = term.operands
+            bits = [(context.builder.bit(word, n), not case.integer >> n & 1) for n in range(word.type.width)]
+            yield term, [bits]

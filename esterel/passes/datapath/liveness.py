@@ -11,39 +11,63 @@ once, each outside its own care.
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Collection, Container, Iterator, Mapping, Sequence
+from copy import copy
 from heapq import heappop, heappush
 
+from esterel.ir.circuit.netlist import Circuit
 from esterel.ir.dataflow.builder import TermBuilder, is_literal
 from esterel.ir.dataflow.terms import Dataflow, Form, Term
 from esterel.ir.operators import Op
 from esterel.ir.types import BOOLEAN
 from esterel.logic.bdd import Bdd, create_manager
+from esterel.support.budget import Budget
 from esterel.support.graphs import cone
 
 GATES = (Op.AND, Op.OR, Op.NOT)
 WIDEST_DECODED = 5  # bits of a word whose comparisons are followed bit by bit, as an opcode's are
 LARGEST_EXACT = 60  # nodes; over states that cannot be, a sum of `state and test` grows exponentially
+# In nodes. Without the exact states, a larger gate becomes an atom, and a larger care is widened.
+LARGEST_FOLLOWED, LARGEST_SIGNAL = 40, 6
+CLUSTER_SIZES = 8, 16, 32  # the most registers of a cluster, in each round
 FEWEST_CASES = 3  # comparisons of such a word with constants
 
 Arms = dict[Term, Bdd]  # the inputs of a multiplexer, each with the condition under which it must be chosen
 
 
 class ControlSpace:
-    """The reachable control states. Passes on the data path do not change them, so they are found once."""
+    """The reachable control states. Passes on the data path do not change them, so they are found once.
 
-    def __init__(self, flow: Dataflow, work: int) -> None:
+    If they are too many, then `is_exact` is false, and only clusters of registers are explored, with all others free.
+    `possible` then has just the relations. What is known of a cluster joins a condition that reads its registers.
+    """
+
+    def __init__(self, circuit: Circuit, terms: Sequence[Term] | Mapping[int, Term], work: int, is_exact: bool) -> None:
+        """`terms` has those of the circuit's registers and inputs, by their nodes."""
         from esterel.formal.symbolic import Model  # pure control does not pay for loading it
+        from esterel.passes.sequential.states import StateSpace
 
-        self.manager = manager = create_manager(work)
-        model, registers = Model(flow.circuit, manager), list(flow.circuit.registers())
+        registers, self.is_exact = list(circuit.registers()), is_exact
+        self.clusters: dict[int, Bdd] = {}  # for each register's variable, the states of its cluster
+        if is_exact:
+            self.manager = manager = create_manager(work)
+            model = Model(circuit, manager)
+            self.possible = manager.and_(model.reachability(registers, model.permitted()).run(), model.permitted())
+        else:
+            space = StateSpace(circuit, Budget(work))
+            space.explore_clusters(CLUSTER_SIZES)
+            self.manager, model, self.possible = space.manager, space.model, space.model.permitted()
+            self.clusters = {model.variables[wire]: states for members, states in space.sets for wire in members}
+        self._model = model
         self.initial = model.initial(registers)
-        reachability = model.reachability(registers, model.permitted())
-        self.possible = manager.and_(reachability.run(), model.permitted())
-        wires = [*registers, *flow.circuit.inputs().values()]
-        self.variables = {flow.nodes[wire >> 1]: model.variables[wire] for wire in wires}
+        wires = [*registers, *circuit.inputs().values()]
+        self.variables = {terms[wire >> 1]: model.variables[wire] for wire in wires}
         self.terms = {variable: term for term, variable in self.variables.items()}
         self.registers = {model.variables[wire] for wire in registers}
+
+    def invariants(self) -> list[Bdd]:
+        """What the clusters say, and what their exploration took for granted."""
+        return [] if self.is_exact else [*dict.fromkeys(self.clusters.values()), self._model.structural()]
 
     def variable(self, term: Term) -> Bdd:
         if term not in self.variables:
@@ -60,6 +84,12 @@ class ControlSpace:
         self.possible, self.initial = possible, initial
         self.registers |= {self.variables[held] for held in meanings}
 
+    def copy(self) -> ControlSpace:
+        """One that can get other registers. The two share their manager and its variables."""
+        other = copy(self)
+        other.registers = set(self.registers)
+        return other
+
     def is_control(self, term: Term) -> bool:
         return self.variables.get(term) in self.registers
 
@@ -67,7 +97,10 @@ class ControlSpace:
 class Liveness:
     """Of one graph: a pass that changes the graph needs a new one."""
 
-    def __init__(self, flow: Dataflow, builder: TermBuilder, space: ControlSpace) -> None:
+    def __init__(
+        self, flow: Dataflow, builder: TermBuilder, space: ControlSpace, watched: Collection[Term] = ()
+    ) -> None:
+        """The `watched` registers count as always live."""
         self.flow, self.space, self.manager = flow, space, space.manager
         self._builder = builder
         self.terms = flow.live()
@@ -80,6 +113,7 @@ class Liveness:
         live = set(self.terms)
         unread = [variable for variable in space.registers if space.terms[variable] not in live]
         self.possible = self.manager.exists(sorted(unread), space.possible)
+        self._unread, self._known = set(unread), dict[frozenset[int], Bdd]()
         self._inputs = [variable for variable in self.manager.support(self.possible) if variable not in space.registers]
         self.reachable = self.manager.exists(self._inputs, self.possible)
         self._cases = Counter([term.operands[0] for term in self.terms if _is_case(term)])
@@ -95,7 +129,7 @@ class Liveness:
         self.care = dict.fromkeys(self.terms, self.manager.false)  # it stays false for terms of pure control
         self.live = dict.fromkeys(self.data, self.manager.false)  # over the control registers alone
         self.loaded = dict(self.live)  # when the next value of each matters
-        self._solve()
+        self._solve(watched)
 
     # Conditions
 
@@ -110,15 +144,22 @@ class Liveness:
                     join = manager.all_of if term.op is Op.AND else manager.any_of
                     exact = join([functions[operand] for operand in term.operands])
                     is_large = manager.size(exact) > LARGEST_EXACT
-                    functions[term] = manager.restrict(exact, self.possible) if is_large else exact
+                    functions[term] = self.concise_condition(exact) if is_large else exact
+                    if not self.space.is_exact and self._is_cut(term, functions[term]):
+                        functions[term] = self.space.variable(term)
                 else:
                     functions[term] = self._atom(term)
         return functions[root]
 
+    def _is_cut(self, gate: Term, function: Bdd) -> bool:
+        """Signals go first, since they are what ties the threads together."""
+        label = self.flow.labels.get(gate)
+        return self.manager.size(function) > (LARGEST_SIGNAL if label and label.role == "signal" else LARGEST_FOLLOWED)
+
     def _atom(self, term: Term) -> Bdd:
         if is_literal(term):
             return self.manager.true if term.value else self.manager.false
-        if not _is_case(term) or self._cases[term.operands[0]] < FEWEST_CASES:
+        if not self.is_decoded(term):
             return self.space.variable(term)
         (word, case), bits = term.operands, []
         for position in range(word.type.width):
@@ -126,11 +167,49 @@ class Liveness:
             bits.append(self.space.variable(bit) if case.integer >> position & 1 else ~self.space.variable(bit))
         return self.manager.all_of(bits)
 
+    def is_decoded(self, term: Term) -> bool:
+        return _is_case(term) and self._cases[term.operands[0]] >= FEWEST_CASES
+
+    def known(self, *conditions: Bdd) -> Bdd:
+        """The instants that are possible, as far as that bears on these conditions."""
+        manager, clusters = self.manager, self.space.clusters
+        if not clusters:
+            return self.possible
+        read = frozenset([v for condition in conditions for v in manager.support(condition) if v in clusters])
+        if read not in self._known:
+            touched = list(dict.fromkeys([clusters[variable] for variable in sorted(read)]))
+            if len(touched) > 1:  # their product would be large
+                touched = [
+                    manager.exists([v for v in manager.support(each) if v not in read], each) for each in touched
+                ]
+            self._known[read] = manager.all_of([self.possible, *map(self.without_unread, touched)])
+        return self._known[read]
+
+    def where_possible(self, on: Bdd, off: Bdd) -> tuple[Bdd, Bdd]:
+        """The two sides of a select. A cluster that is not needed to tell them apart is left out."""
+        manager, clusters = self.manager, self.space.clusters
+        read = sorted({*manager.support(on), *manager.support(off)}) if clusters else []
+        for cluster in dict.fromkeys([clusters[variable] for variable in read if variable in clusters]):
+            wider = [manager.and_exists(side, cluster, manager.support(cluster)) for side in (on, off)]
+            on, off = (on, off) if manager.meet(*wider) else wider
+        possible = self.known(on, off)
+        return manager.and_(on, possible), manager.and_(off, possible)
+
+    def without_unread(self, states: Bdd) -> Bdd:
+        return self.manager.exists([v for v in self.manager.support(states) if v in self._unread], states)
+
     def can_hold(self, condition: Bdd) -> bool:
-        return self.manager.meet(condition, self.possible)
+        return self.manager.meet(condition, self.known(condition))
 
     def exclude(self, first: Bdd, second: Bdd) -> bool:
         return not self.can_hold(self.manager.and_(first, second))
+
+    def next_function(self, held: Term) -> Bdd:
+        """Of a control register, which may have an enable of its own."""
+        following = self.flow.states[held].next
+        if following.op is Op.CHOOSE:
+            return self.manager.ite(*map(self.function, following.operands))
+        return self.function(following)
 
     def an_instant_before(self, states: Bdd) -> Bdd:
         """The condition under which the next control state is one of these."""
@@ -140,7 +219,7 @@ class Liveness:
             held = self.space.terms[variable]
             state = self.flow.states[held]
             enable = self.function(self.flow.enables[state.domain])
-            following = manager.ite(enable, self.function(state.next), self.function(held))
+            following = manager.ite(enable, self.next_function(held), self.function(held))
             self._earlier[states] = manager.ite(following, self.an_instant_before(high), self.an_instant_before(low))
         return self._earlier[states]
 
@@ -192,12 +271,12 @@ class Liveness:
 
     # Cares
 
-    def _solve(self) -> None:
+    def _solve(self, watched: Collection[Term]) -> None:
         """Spreads care backwards from what is always seen, an instant at a time, until no register gains a state."""
         flow, manager = self.flow, self.manager
         control = [flow.states[term].next for term in self.terms if self.space.is_control(term)]
         enables = [flow.enables[flow.states[term].domain] for term in self.terms if term in flow.states]
-        seen = [*flow.conditions(), *control, *enables]
+        seen = [*flow.conditions(), *control, *enables, *watched]
         demands = [(term, self.possible) for term in seen]
         demands += [
             (value, manager.and_(self.possible, self.function(flow.outputs[s]))) for s, value in flow.values.items()
@@ -214,16 +293,28 @@ class Liveness:
                     demands += [(state.next, self.loaded[held]), (held, manager.and_(needed, ~enable))]
 
     def states_of(self, condition: Bdd) -> Bdd:
-        """The reachable control states in which it can hold."""
-        others = [v for v in self.manager.support(condition) if v not in self.space.registers]
-        return self.manager.and_exists(condition, self.possible, {*others, *self._inputs})
+        """The reachable control states in which it can hold. Of clusters, it tells only what holds of each alone."""
+        manager, clusters, read = self.manager, self.space.clusters, self.manager.support(condition)
+        others = [v for v in read if v not in self.space.registers]
+        if self.space.is_exact:
+            return manager.and_exists(condition, self.possible, {*others, *self._inputs})
+        states, parts = manager.exists(others, condition), []
+        for cluster in dict.fromkeys([clusters[v] for v in read if v in clusters]):
+            own = manager.exists([v for v in read if clusters.get(v) != cluster], states)
+            parts.append(own if manager.meet(~own, cluster) else manager.true)
+        return manager.all_of(parts) if states != manager.false else states
 
     def needs_reset(self, held: Term) -> bool:
         return self.manager.meet(self.live[held], self.space.initial)
 
     def concise(self, states: Bdd) -> Bdd:
         """The same reachable states, with as few registers as is quick to find."""
-        return self.manager.restrict(states, self.reachable)
+        known = self.reachable if self.space.is_exact else self.manager.exists(self._inputs, self.known(states))
+        return self.manager.restrict(states, known)
+
+    def concise_condition(self, condition: Bdd) -> Bdd:
+        """The same in the instants that are possible."""
+        return self.manager.restrict(condition, self.known(condition))
 
     def _spread(self, demands: list[tuple[Term, Bdd]]) -> list[Term]:
         """Adds these cares and all that they entail within the instant. Gives the registers whose care has grown."""
@@ -233,7 +324,8 @@ class Liveness:
         while True:
             for term, care in demands:
                 if term in self._on_data and (wider := self.manager.or_(self.care[term], care)) != self.care[term]:
-                    self.care[term] = wider
+                    is_large = not self.space.is_exact and self.manager.size(wider) > LARGEST_FOLLOWED
+                    self.care[term] = self.states_of(wider) if is_large else wider
                     if term not in waiting:
                         waiting.add(term)
                         heappush(pending, (-term.number, term))
@@ -242,12 +334,16 @@ class Liveness:
             _, term = heappop(pending)
             waiting.remove(term)
             registers += [term] * (term in self.live)
-            demands = list(self._entailed(term, self.care[term]))
+            demands = list(self.entailed(term, self.care[term]))
 
-    def _entailed(self, term: Term, care: Bdd) -> Iterator[tuple[Term, Bdd]]:
+    def entailed(self, term: Term, care: Bdd) -> Iterator[tuple[Term, Bdd]]:
+        """The cares of the operands. One of a gate matters unless one before it decides.
+
+        Pure control goes first, and flags last, so that they are dead for longest.
+        """
         manager = self.manager
-        if term.op in (Op.AND, Op.OR):  # an operand matters unless one before it decides; pure control goes first
-            for operand in sorted(term.operands, key=self._on_data.__contains__):
+        if term.op in (Op.AND, Op.OR):
+            for operand in sorted(term.operands, key=self._rank):
                 yield operand, care
                 care = manager.and_(care, self.function(operand) if term.op is Op.AND else ~self.function(operand))
         elif term.op is Op.CHOOSE:
@@ -260,6 +356,10 @@ class Liveness:
             yield from ((array, care), (condition, care), (index, written), (value, written))
         else:
             yield from ((operand, care) for operand in term.operands)
+
+    def _rank(self, operand: Term) -> int:
+        flag = operand.operands[0] if operand.op is Op.NOT else operand
+        return (operand in self._on_data) + (flag in self.live)
 
     def term_of(self, function: Bdd, image: Callable[[Term], Term] = lambda term: term) -> Term:
         """A multiplexer for each node of the diagram, so this is for when nothing better is found."""

@@ -6,7 +6,8 @@ Wherever no input must be chosen, any may be. The selects and enables are made a
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
+from math import inf
 
 from esterel.ir.dataflow.builder import is_literal
 from esterel.ir.dataflow.terms import Form, StateElement, Term, within_instant
@@ -16,11 +17,13 @@ from esterel.logic.bdd import Bdd
 from esterel.passes.datapath.context import PassContext
 from esterel.passes.datapath.costs import TABLE_INPUTS, Arrivals
 from esterel.passes.datapath.liveness import Arms
+from esterel.support.budget import OutOfBudget
 
 ANYWHERE = 1 << 62  # as the number that a select's terms must come before
 MOST_PRODUCTS = 12  # of a select; past this, its BDD is copied
 MOST_COMPARED = 6  # inputs whose selects are all tried for the first place
 FEWEST_FOR_A_TREE, MOST_FOR_A_TREE = 4, 64  # inputs
+LEAD = {"0": inf, "1": 2.0, "area": inf, "speed": 1.5}  # levels by which an input is later than the rest, to go last
 
 _Product = dict[int, bool]
 
@@ -32,10 +35,13 @@ class MultiplexerMaker:
         self.liveness = liveness = context.liveness()
         self._builder, self._manager, self._flow = context.builder, liveness.manager, context.flow
         self._image = image
+        self._lead = LEAD[context.level]
         self._arrivals = Arrivals()
         self._gates = [term for term in liveness.terms if term.op in (Op.AND, Op.OR)]
         states = [state for held, state in self._flow.states.items() if held not in liveness.live]
         self._kept = {*self._flow.outputs.values(), *[state.next for state in states]}  # they cost no more logic
+        read = [term.operands[0] for term in liveness.terms if term.op is Op.CHOOSE]
+        self._selects = {term.operands[0] if term.op is Op.NOT else term for term in read}
         self._made: list[tuple[Bdd, Term, int]] = []  # each select, with the number of its last source
         self._covers: dict[tuple[Bdd, Bdd], tuple[bool, list[_Product]] | None] = {}
 
@@ -50,7 +56,7 @@ class MultiplexerMaker:
         """A gate among the inputs is made anew, as it need only be right while it is chosen."""
 
         def image(term: Term, condition: Bdd) -> Term:
-            if term.op not in (Op.AND, Op.OR, Op.NOT):
+            if term.op not in (Op.AND, Op.OR, Op.NOT) or not self.liveness.space.is_exact:
                 return self._image(term)
             value = self.liveness.function(term)
             return self.select(self._manager.and_(condition, value), self._manager.and_(condition, ~value), before)
@@ -74,7 +80,10 @@ class MultiplexerMaker:
         inputs = list(arms)
         if len(inputs) == 1:
             return inputs[0]
-        chosen = self._halved(arms, before) if FEWEST_FOR_A_TREE <= len(inputs) <= MOST_FOR_A_TREE else None
+        *_, second, last = sorted(inputs, key=self._arrivals.__getitem__)
+        chosen = [last] if self._arrivals[last] - self._arrivals[second] >= self._lead and inputs[2:] else None
+        if not chosen and FEWEST_FOR_A_TREE <= len(inputs) <= MOST_FOR_A_TREE:
+            chosen = self._halved(arms, before)
         if (
             not chosen and FEWEST_FOR_A_TREE < len(inputs) <= 2 * MOST_COMPARED
         ):  # one input may be all that keeps the rest from a tree
@@ -84,7 +93,7 @@ class MultiplexerMaker:
             def price(term: Term) -> tuple[float, float]:
                 return self.reads(arms[term], self._any(_without(arms, term)), before), -self._arrivals[term]
 
-            chosen = [min(inputs[:MOST_COMPARED], key=price)]
+            chosen = [min(inputs[:MOST_COMPARED], key=price)] if self.liveness.space.is_exact else inputs[:1]
         first = {term: arms[term] for term in chosen}
         return self._either(first, {term: arms[term] for term in inputs if term not in first}, before)
 
@@ -118,10 +127,16 @@ class MultiplexerMaker:
     def can_select(self, on: Bdd, off: Bdd, before: int) -> bool:
         return not self._manager.meet(*self._visible(on, off, before))
 
-    def select(self, on: Bdd, off: Bdd, before: int = ANYWHERE) -> Term:
+    def select_anew(self, on: Bdd, off: Bdd) -> Term:
+        """As `select`, but it reads no gate that exists."""
+        return self.select(on, off, reusing=False)
+
+    def select(self, on: Bdd, off: Bdd, before: int = ANYWHERE, reusing: bool = True) -> Term:
         """A cheap term that is true wherever `on` holds, and false wherever `off` does."""
         liveness, builder, manager = self.liveness, self._builder, self._manager
         on, off = self._visible(on, off, before)
+        if not liveness.space.is_exact and manager.meet(on, off):  # only what is known of other clusters parts them
+            raise OutOfBudget
         cover = self._cover(on, off)
         size = len(_support(cover[1])) if cover else ANYWHERE
         if cover:
@@ -132,7 +147,7 @@ class MultiplexerMaker:
         else:
             function = manager.restrict(on, manager.or_(on, off))
             term = liveness.term_of(function, self._image)
-        if size > 1:
+        if size > 1 and reusing:
             if known := self._known(on, off, before, size > TABLE_INPUTS, self._arrivals[term]):
                 return known
             self._made.append(
@@ -144,6 +159,8 @@ class MultiplexerMaker:
         """A select or a gate that exists anyway and will do. It may be later by one level."""
         manager = self._manager
         gates = [gate for gate in self._gates if gate.number < before and (any_gate or gate in self._kept)]
+        if not self.liveness.space.is_exact:  # there are too many to try
+            gates = [gate for gate in gates if gate in self._selects]
         candidates = [(self.liveness.function(gate), self._image(gate), gate.number) for gate in gates]
         for function, term, last in (*self._made, *candidates):
             if last < before and self._arrivals[term] <= arrival + 1:
@@ -170,7 +187,7 @@ class MultiplexerMaker:
     def _visible(self, on: Bdd, off: Bdd, before: int) -> tuple[Bdd, Bdd]:
         """Where they can hold, as far as the terms that a select may read can tell."""
         manager, liveness = self._manager, self.liveness
-        on, off = manager.and_(on, liveness.possible), manager.and_(off, liveness.possible)
+        on, off = liveness.where_possible(on, off)
         if before == ANYWHERE:
             return on, off
         late = [v for v in {*manager.support(on), *manager.support(off)} if not liveness.is_read_before(v, before)]
@@ -219,9 +236,11 @@ def _support(products: list[_Product]) -> set[int]:
 
 
 def rebuild_multiplexers(
-    context: PassContext, arms_of: Callable[[MultiplexerMaker, Arms, int], Arms] = MultiplexerMaker.imaged
+    context: PassContext,
+    arms_of: Callable[[MultiplexerMaker, Arms, int], Arms] = MultiplexerMaker.imaged,
+    only: Container[Term] | None = None,
 ) -> None:
-    """Makes every multiplexer anew, from what `arms_of` makes of its inputs."""
+    """Makes every multiplexer anew, or `only` some, from what `arms_of` makes of its inputs."""
     if not any(term.op is Op.CHOOSE for term in context.flow.live()):
         return
     liveness, flow, builder = context.liveness(), context.flow, context.builder
@@ -237,17 +256,18 @@ def rebuild_multiplexers(
         if term.op is Op.CHOOSE and not term.type.element:
             reader = readers[0] if len(readers) == 1 else term  # an initial value has none
             is_inner = reader in liveness.live or reader.op is Op.CHOOSE and term in reader.operands[1:]
-            if readers and not is_inner:
+            if readers and not is_inner and (only is None or term in only):
                 images[term] = rebuilt(term, liveness.care[term], term.number)
                 continue
         elif not term.type.element and liveness.can_hold(liveness.care[term]):
             operands = tuple([images[liveness.settled(operand, liveness.care[term])] for operand in term.operands])
         images[term] = builder.rebuilt(term, operands)
     states = {}
-    for held in [held for held in liveness.data if not held.type.element]:
+    for held in [h for h in liveness.data if not h.type.element and (only is None or flow.states[h].next in only)]:
         state, needs_reset = flow.states[held], liveness.needs_reset(held)
         arms = liveness.register_arms(held) if liveness.can_hold(liveness.loaded[held]) else {}
-        following = maker.for_register(held, arms_of(maker, arms, ANYWHERE))
+        holding = {held: arms.pop(held)} if held in arms else {}
+        following = maker.for_register(held, maker.joined([*arms_of(maker, arms, ANYWHERE).items(), *holding.items()]))
         states[held] = state._replace(initial=state.initial if needs_reset else None, next=following)
     context.install(images, states)
 

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import assert_never
 
 from esterel.diagnostics import Diagnostic, EsterelError, Undecided
@@ -28,11 +28,10 @@ from esterel.logic.aig import FALSE, TRUE, Aig, Literal
 from esterel.logic.bdd import Bdd
 from esterel.logic.sat import Sat
 from esterel.logic.words import Word
-from esterel.passes.datapath.context import WORK, Claim, PassContext, is_hardware
+from esterel.passes.datapath.context import WORK, Claim, PassContext, copied, is_hardware
 from esterel.passes.datapath.liveness import Liveness
 from esterel.support.budget import Budget, OutOfBudget
 from esterel.support.graphs import cone
-from esterel.support.record import replace
 
 CONFLICTS = 20_000  # for each bit
 ABSTRACT_BITS = 4  # such values are only moved and compared
@@ -274,8 +273,9 @@ class _Induction:
 def run_verified(name: str, run: Callable[[PassContext], None], context: PassContext) -> None:
     """Runs a pass, checks the graph that it leaves, and proves it."""
     flow, builder = context.flow, context.builder
-    old = replace(flow, states=dict(flow.states), outputs=dict(flow.outputs), values=dict(flow.values))
+    old = copied(flow)
     liveness = _liveness(context)
+    budget = liveness.manager.budget if liveness else Budget()
     try:
         run(context)
     except OutOfBudget:
@@ -289,7 +289,7 @@ def run_verified(name: str, run: Callable[[PassContext], None], context: PassCon
     if not is_hardware(old) or same and old.enables == flow.enables:
         return
     claims, cares = [], dict[Term, Term]()
-    with _unmetered(context):
+    with budget.refunded(WORK["area"]):
 
         def as_term(condition: Bdd | None) -> Term:
             if not liveness or condition is None:
@@ -298,7 +298,8 @@ def run_verified(name: str, run: Callable[[PassContext], None], context: PassCon
 
         terms = old.live()
         if liveness:
-            claims.append(Claim(builder.true, liveness.term_of(liveness.reachable), builder.true))
+            invariants = [liveness.reachable, *map(liveness.without_unread, liveness.space.invariants())]
+            claims += [Claim(builder.true, liveness.term_of(each), builder.true) for each in invariants]
             cares = {
                 t: as_term(liveness.live.get(t, liveness.care[t]))
                 for t in terms
@@ -334,20 +335,9 @@ def _extend_control(liveness: Liveness, context: PassContext) -> None:
 
 
 def _liveness(context: PassContext) -> Liveness | None:
-    with suppress(OutOfBudget), _unmetered(context):
+    with suppress(OutOfBudget), context.budget().refunded(WORK["area"]):
         return context.liveness()
     return None
-
-
-@contextmanager
-def _unmetered(context: PassContext) -> Iterator[None]:
-    """The proof does not spend the budget of the passes."""
-    budget = context.space.manager.budget if context.space else Budget()
-    remaining, budget.remaining = budget.remaining, WORK["area"]
-    try:
-        yield
-    finally:
-        budget.remaining = remaining
 
 
 def _relations(builder: TermBuilder, program: Program) -> Term:

@@ -27,7 +27,7 @@ def register_outputs(context: PassContext) -> None:
     replacements: dict[Term, Term] = {}
     for terms, signal in ports:
         if not _is_stored(term := terms[signal]):
-            state, reads_inputs = _early(flow, builder, term)
+            state, reads_inputs = computed_early(flow, builder, term)
             name = signal.name + "_value" * (terms is flow.values)
             if (term.type, *state) not in known:
                 held = known[term.type, *state] = builder.register(name, term.type, signal.place)
@@ -48,7 +48,7 @@ def _is_stored(term: Term) -> bool:
     return term.op in (Form.HELD, Form.LITERAL) or term.op is Op.WRAP and _is_stored(term.operands[0])
 
 
-def _early(flow: Dataflow, builder: TermBuilder, term: Term) -> tuple[tuple[Term, Term], bool]:
+def computed_early(flow: Dataflow, builder: TermBuilder, term: Term) -> tuple[tuple[Term, Term], bool]:
     """The term's value in the first instant and in the next one, and whether its logic reads an input.
 
     The optimiser may have made it read inputs that make no difference. No input at all obeys every relation.

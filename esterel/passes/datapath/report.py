@@ -10,10 +10,11 @@ from esterel.ir.dataflow.terms import Dataflow, Form, Term
 from esterel.ir.grc.actions import Cell
 from esterel.ir.operators import Op
 from esterel.ir.types import BOOLEAN
-from esterel.passes.datapath.context import is_hardware
-from esterel.passes.datapath.costs import Arrivals, delay, is_wiring, path_ends
+from esterel.passes.datapath.context import has_words, is_hardware
+from esterel.passes.datapath.costs import Arrivals, delay, is_large, is_wiring, path_ends
 from esterel.passes.datapath.liveness import GATES
-from esterel.passes.datapath.memories import arrays_and_reads, changes_of, fills_of, is_large, registered_reads
+from esterel.passes.datapath.memories import changes_of, fills_of
+from esterel.passes.datapath.memory_ports import arrays_and_reads, registered_reads, tables_and_reads
 from esterel.source import Place
 from esterel.support.record import replace
 
@@ -49,7 +50,7 @@ class _ArrayForm(NamedTuple):
 
 def describe_data_path(flow: Dataflow) -> DataPathReport:
     """It is empty for pure control, and for data that only software can hold."""
-    if not is_hardware(flow) or all(term.type == BOOLEAN for term in flow.live()):
+    if not is_hardware(flow) or not has_words(flow):
         return DataPathReport([], [], [], [])
     terms = flow.live()
     flow = replace(flow, labels=_inherited_labels(flow, terms))
@@ -57,7 +58,10 @@ def describe_data_path(flow: Dataflow) -> DataPathReport:
     operators = [term for term in terms if not is_wiring(term) and term.op not in (*GATES, Form.WRITE)]
     return DataPathReport(
         [_item(flow, held) for held in stored],
-        [_item(flow, held, f"{form.what}: {form.why}") for held, form in _array_forms(flow).items()],
+        [
+            _item(flow, held, f"{form.what}: {form.why}")
+            for held, form in (_array_forms(flow) | _table_forms(flow)).items()
+        ],
         [_item(flow, term) for term in operators if max(_bits(operand) for operand in term.operands) > 1],
         _longest_path(flow),
     )
@@ -104,7 +108,7 @@ def _array_forms(flow: Dataflow) -> dict[Term, _ArrayForm]:
             why = f"up to {ports} of its elements are written in one instant"
             forms[held] = _ArrayForm("flip-flops", why, "put a `pause` between the writes")
         elif not direct.keys() >= set(reads):
-            why = "an element is used in the instant that gives its index, or goes into a register with other inputs"
+            why = "an element is used in the instant that gives its index, or shares a `reg` output with other values"
             cure = "read it into a variable of its own, or with `emit next`, and use that an instant later"
             forms[held] = _ArrayForm("flip-flops or distributed RAM", why, cure)
         else:
@@ -113,10 +117,22 @@ def _array_forms(flow: Dataflow) -> dict[Term, _ArrayForm]:
     return forms
 
 
+def _table_forms(flow: Dataflow) -> dict[Term, _ArrayForm]:
+    direct, forms = registered_reads(flow), {}
+    for table, reads in tables_and_reads(flow).items():
+        if direct.keys() >= set(reads):
+            forms[table] = _ArrayForm("block RAM", f"it is constant, with {len(reads)} registered read ports")
+        else:
+            forms[table] = _ArrayForm(
+                "logic", "it is constant, and an element is used in the instant that gives its index"
+            )
+    return forms
+
+
 def _longest_path(flow: Dataflow) -> list[DataPathItem]:
     """From a register or an input, through what takes time, to a register or an output."""
     arrivals, path = Arrivals(), []
-    end = term = max(path_ends(flow), key=arrivals.__getitem__, default=None)
+    end = term = max(path_ends(flow, with_pins=False), key=arrivals.__getitem__, default=None)
     while term:
         if not term.operands or not is_wiring(term):
             path.append(_item(flow, term, f"after {arrivals[term]:.1f} levels"))
@@ -136,6 +152,8 @@ def _item(flow: Dataflow, term: Term, remark: str = "") -> DataPathItem:
         name, place = f"input {term.signal.name}", term.signal.place
     elif term.op is Form.HELD and (named := term.owner if isinstance(term.owner, Cell) else term.owner.label):
         name, place = ".".join([*named.place.path, named.name or "state"]), named.place
+    elif term.op is Form.LITERAL and term.type.element:
+        name = "table of constants"
     elif term.op is Form.CALL:
         name = term.callee.name
     compares = term.type == BOOLEAN and term.op in (Op.EQ, Op.LT)

@@ -5,22 +5,16 @@ from __future__ import annotations
 from collections import Counter
 
 from esterel.ir.dataflow.builder import TermBuilder, is_literal
-from esterel.ir.dataflow.terms import Dataflow, StateElement, Term, within_instant
+from esterel.ir.dataflow.terms import StateElement, Term, within_instant
 from esterel.ir.grc.actions import Cell
 from esterel.ir.operators import OPERATORS, Op
 from esterel.ir.ranges import exact_range, hull, result_type
 from esterel.ir.types import BOOLEAN, MAX_WIDTH, Type, of_width, sized
 from esterel.logic.bdd import Bdd
 from esterel.passes.datapath.context import PassContext
-from esterel.passes.datapath.costs import TABLE_INPUTS
+from esterel.passes.datapath.costs import TABLE_INPUTS, reader_counts
 
 ROUNDS_BEFORE_WIDENING = 2
-
-
-def _reader_counts(flow: Dataflow) -> Counter[Term]:
-    terms = flow.live()
-    nexts = [flow.states[term].next for term in terms if term in flow.states]
-    return Counter([*flow.observed(), *nexts, *[operand for term in terms for operand in term.operands]])
 
 
 def _is_exact(term: Term) -> bool:
@@ -31,7 +25,7 @@ def _is_exact(term: Term) -> bool:
 
 def rewrite_words(context: PassContext) -> None:
     """Each rule gives the same value for all operands within their types."""
-    builder, readers = context.builder, _reader_counts(context.flow)
+    builder, readers = context.builder, reader_counts(context.flow)
     differences = {term.operands for term in readers if term.op is Op.SUB and not any(map(is_literal, term.operands))}
     compared = {term.operands for term in readers if term.op is Op.LT and term.operands in differences}
 
@@ -45,9 +39,15 @@ def rewrite_words(context: PassContext) -> None:
                 return _from_difference(builder, term, a, b)
             case Op.LT if b.op is Op.NEG and b.operands[0] is a and _is_exact(b):  # x < -x, which `abs` asks
                 return builder.less(a, builder.number(0))
+            case Op.LT if (
+                b.op is Op.SUB and a.op is Op.SUB and a.operands == b.operands[::-1] and _is_exact(a) and _is_exact(b)
+            ):
+                return builder.less(a, builder.number(0))
             case Op.MUL if is_literal(b) and b.integer > 0 and b.integer.bit_count() == 1:
                 return builder.apply(term.type, Op.SHIFT_LEFT, a, builder.number(b.integer.bit_length() - 1))
-            case Op.CHOOSE:
+            case Op.NEG if context.variant == "parallel" and a.op is Op.SUB and _is_exact(a):
+                return builder.apply(term.type, Op.SUB, *a.operands[::-1])
+            case Op.CHOOSE if context.variant != "parallel":
                 return _negated_if(builder, *operands)
             case Op.WRAP if a.op is Op.CHOOSE and alone:  # so that multiplexers join
                 return builder.choose(a.operands[0], *[builder.wrap(arm, term.type) for arm in a.operands[1:]])
@@ -156,6 +156,20 @@ def fix_flags(context: PassContext) -> None:
         for held, value in fixed.items():
             context.recodes(held, held, value)
         builder.rewrite(flow, fixed)
+
+
+def rule_out_zeros(context: PassContext) -> None:
+    """Finds the divisions that only matter after a test which a divisor of zero would fail. They need no guard."""
+    flow, builder, terms = context.flow, context.builder, context.flow.live()
+    for division in [term for term in terms if term.op in (Op.DIV, Op.MOD) and term.type.is_whole]:
+        divisor = division.operands[1]
+        for test in [term for term in terms if term.op in (Op.EQ, Op.LT) and divisor in term.operands]:
+            if is_literal(at_zero := builder.substituted(test, {divisor: builder.number(0)})):
+                liveness = context.liveness()
+                care, outcome = liveness.care[division], liveness.function(test)
+                if liveness.exclude(care, outcome if at_zero.value else ~outcome):
+                    flow.safe_divisions += (division,)
+                    break
 
 
 def narrow_registers(context: PassContext) -> None:

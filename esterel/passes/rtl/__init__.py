@@ -18,7 +18,10 @@ from esterel.ir.kernel.data import Signal
 from esterel.ir.operators import Fault, Op
 from esterel.ir.rtl import BIT, Assignment, Expression, IfChain, Net, SizedNumber, Statement
 from esterel.ir.types import Type
-from esterel.passes.datapath.memories import changes_of, fills_of, is_large, registered_reads
+from esterel.passes.datapath.costs import is_large
+from esterel.passes.datapath.memories import changes_of, fills_of
+from esterel.passes.datapath.memory_ports import registered_reads
+from esterel.passes.rtl.enumerations import declared_types
 from esterel.passes.rtl.logic import WireMaker, negated
 from esterel.passes.rtl.ports import Pinout, file_name, origin
 from esterel.source import Instance, Place
@@ -53,7 +56,9 @@ class _ModuleMaker:
         }
         self._probed = {flow.outputs[signal]: signal for signal in reversed(self._probes)}
         self._registers = {term: self._register(term) for term in terms if term in flow.states}
-        self._types = {net: term.type for term, net in self._registers.items()}
+        self._types = {
+            self._registers[held]: type_ for held, type_ in declared_types(flow).items() if held in self._registers
+        }
         nets = {term: net for term in terms if (net := self._outside(term))}
         self._tables = {
             term: Net(pinout.net_type(term.type), pinout.names.fresh("lookup"), length=len(_padded(term)))

@@ -25,7 +25,8 @@ from esterel.support.record import replace
 from esterel.support.version import VERSION
 
 OptimisedDataflow = Callable[[k.Program, str, Collection[str]], Dataflow]  # at a level, without some passes
-_RETIMING = ("register-decodes", "precompute")  # they would put logic between the stages of a synchroniser
+# They would put logic between the stages of a synchroniser.
+_RETIMING = ("register-decodes", "precompute", "recode-control", "register-selects", "avoid-pins")
 _UNGUARDING = ("simplify-selects",)  # it would let a dead register sample a value that is not qualified
 
 

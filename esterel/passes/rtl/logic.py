@@ -13,7 +13,7 @@ from esterel.ir.operators import COMPARISONS, OPERATORS, Fault, Op, Typing
 from esterel.ir.ranges import hull
 from esterel.ir.rtl import BIT, Driver, Expression, Net, NetKind, NetType, PartSelect, SizedNumber, WordOperation
 from esterel.ir.types import Type
-from esterel.ir.values import exported
+from esterel.passes.rtl.enumerations import constant_name, named_types
 from esterel.passes.rtl.ports import Pinout, origin
 
 LONGEST_EXPRESSION = 16  # operators and operands, or arms of a multiplexer, that a reader can take in
@@ -33,7 +33,10 @@ class WireMaker:
         self._nets = nets
         self._results: dict[Term, tuple[Net, ...]] = {}  # of each CALL
         self._labels = dict(flow.labels)
-        self._enumerators: dict[tuple[Type, SizedNumber], SizedNumber] = {}
+        self._safe_divisions = flow.safe_divisions
+        self._synthesised: SizedNumber | None = None
+        self._enumerators: dict[tuple[str, SizedNumber], SizedNumber] = {}
+        self._named_types = named_types(flow, terms)
         self._lanes: dict[Term, Term] = {}  # the lane that a term depends on
         self.top = self.body = rtl.ModuleBody()  # new wires go to `body`
         self.label: Origin | None = None  # and their comments point to this
@@ -50,7 +53,8 @@ class WireMaker:
                 # GHDL's synthesis folds an expression of generics alone, and stops at many operators there.
                 nets[term] = self.wire(self.value(term, self._type(term)), f"{nets[term].name}_value")
             elif term in named:
-                nets[term] = self.wire(self.driver(term, self._type(term)), self._stem(term))
+                driver = self.named_arms(self.driver(term, self._type(term)), self._named_types.get(term))
+                nets[term] = self.wire(driver, self._stem(term))
 
     def _loop(self, lane: Term) -> rtl.GenerateLoop:
         names = self._pinout.names
@@ -162,19 +166,20 @@ class WireMaker:
         operands = [self.value(first, own)]
         for operand in term.operands[1:]:
             operands.append(self._distance(operand, own) if row.typing is Typing.SHIFT else self.value(operand, own))
+        if term.op in (Op.BIT_AND, Op.BIT_OR) and (declared := self._named_types.get(term)) and declared.fields:
+            operands = [self.named(operand, declared, term.op) for operand in operands]
         result = operands[0] if term.op is Op.WRAP else WordOperation(own, term.op, tuple(operands))
         if not row.modular and term.op is not Op.SHIFT_RIGHT:  # the exact result may have to wrap
             result = self._converted(result, self._type(term))
         return self._converted(result, wanted)
 
-    def named(self, value: Expression, type_: Type | None) -> Expression:
-        """A number that goes to or is compared with a value of an enumeration gets its name."""
-        if not isinstance(value, SizedNumber) or not type_ or not isinstance(name := exported(type_, value.value), str):
+    def named(self, value: Expression, type_: Type | None, under: Op | None = None) -> Expression:
+        """A number that goes to or is compared with a value of an enumeration, or of a structure, gets its name."""
+        if not isinstance(value, SizedNumber) or not type_ or not (name := constant_name(type_, value, under)):
             return value
-        if (type_, value) not in self._enumerators:
-            fresh = self._pinout.names.fresh(f"{type_}_{name}")
-            self._enumerators[type_, value] = value._replace(name=fresh)
-        return self._enumerators[type_, value]
+        if (name, value) not in self._enumerators:
+            self._enumerators[name, value] = value._replace(name=self._pinout.names.fresh(name))
+        return self._enumerators[name, value]
 
     def named_arms(self, driver: Driver, type_: Type | None) -> Driver:
         if not isinstance(driver, rtl.Multiplexer):
@@ -236,15 +241,22 @@ class WireMaker:
         return self.wire(rtl.Multiplexer(enough, [arm], SizedNumber(enough, shifted.width)))
 
     def _division(self, term: Term) -> Driver:
-        """A zero divisor gives 0, where Verilog would give X and VHDL would stop."""
+        """A zero divisor gives 0. If it is zero only while the result does not matter, only simulators need that."""
         assert isinstance(term.op, Op)
         own = self._type(term, *term.operands)
         dividend, divisor = [self.value(operand, own) for operand in term.operands]
         if isinstance(divisor, SizedNumber):
             return WordOperation(own, term.op, (dividend, divisor))
         divisor, zero = self.as_net(divisor), SizedNumber(own, 0)
-        arm = WordOperation(BIT, Op.EQ, (divisor, zero)), zero
-        return rtl.Multiplexer(own, [arm], WordOperation(own, term.op, (dividend, divisor)))
+        is_defined: Expression = WordOperation(BIT, Op.NE, (divisor, zero))
+        if term in self._safe_divisions or not term.operands[1].type.low <= 0 <= term.operands[1].type.high:
+            is_defined = self._unless_synthesised(is_defined)
+        return rtl.Multiplexer(own, [(is_defined, WordOperation(own, term.op, (dividend, divisor)))], zero)
+
+    def _unless_synthesised(self, guard: Expression) -> Expression:
+        """Without the guard, Verilog would give X and VHDL would stop. Synthesis drops it, and gives some value."""
+        self._synthesised = self._synthesised or SizedNumber(BIT, 0, self._pinout.names.fresh("synthesised"), True)
+        return WordOperation(BIT, Op.OR, (self._synthesised, guard))
 
     def _element(self, term: Term) -> Driver:
         array = self._nets[term.operands[0]]
@@ -261,7 +273,7 @@ class WireMaker:
         if array.length == 1 << width or isinstance(position, SizedNumber) and position.value < array.length:
             return position, None
         position = self.as_net(position)
-        return position, _below(position, array.length)
+        return position, self._unless_synthesised(_below(position, array.length))
 
 
 def _may_need_guard(term: Term) -> bool:

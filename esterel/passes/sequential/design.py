@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from math import log2
 from typing import NamedTuple
 
@@ -45,8 +45,8 @@ class WorkingDesign:
 
     def __init__(self, specification: Specification) -> None:
         self.specification = specification
-        graph = specification.graph
-        self.network = Network(len(graph.fanins), [wire >> 1 for wire in specification.tests])
+        graph, (cares, lateness, independent, self.pinned) = specification.graph, specification.surroundings
+        self.network = Network(len(graph.fanins), [w >> 1 for w in specification.tests if w not in independent])
         self.latches: dict[int, Latch] = {}
         fanins = {node: cube for node, cube in enumerate(graph.fanins) if cube}
 
@@ -56,6 +56,9 @@ class WorkingDesign:
             return sink
 
         self.ports = [add_sink(wire) for wire in specification.ports]
+        sinks = dict(zip(specification.circuit.steps(), self.ports, strict=False))
+        self.cares = {sinks[step]: specification.wires[care] for step, care in cares.items()}
+        self.lateness = {step >> 1 if step in specification.tests else sinks[step]: w for step, w in lateness.items()}
         for wire, register in specification.registers.items():
             sink = add_sink(specification.nexts[wire])
             self.latches[wire >> 1] = Latch(sink, register.initial, register.domain, register.label, wire)
@@ -105,20 +108,23 @@ class Timing:
     a formula to a depth near the logarithm of its length, and nearer if `and` and `or` seldom alternate.
     """
 
-    def __init__(self, network: Network, goal: TimingGoal) -> None:
+    def __init__(self, network: Network, goal: TimingGoal, lateness: Mapping[int, float] = {}) -> None:
+        """`lateness` has the weights of late sources, and the factors on those of sinks that more logic follows."""
         self._network = network
-        self._weights: dict[int, float] = {}
+        self._factors = {node: factor for node, factor in lateness.items() if node in network.sinks}
+        self._late_sources = {node: weight for node, weight in lateness.items() if node not in network.sinks}
+        self._weights = dict(self._late_sources)
         self.goal = goal
 
     def forget(self, nodes: Iterable[int] | None = None) -> None:
         if nodes is None:
-            self._weights.clear()
+            self._weights = dict(self._late_sources)
         for node in nodes or ():
             self._weights.pop(node, None)
 
     def recompute(self) -> None:
         """All the weights, which is quicker than asking for each."""
-        self._weights.clear()
+        self.forget()
         for node in self._network.order():
             self._weights[node] = self._sum(node, {})
 
@@ -156,7 +162,7 @@ class Timing:
         for wire in self._network.fanins[node]:
             weight = changed.get(wire >> 1) or weights.get(wire >> 1, 1)
             total += weight * ALTERNATION if wire & 1 and weight > 1 and node not in self._network.sinks else weight
-        return min(total, HEAVIEST)
+        return min(total * self._factors.get(node, 1), HEAVIEST)
 
     def _lateness(self, weight: float) -> float:
         return self.goal.price * log2(weight / self.goal.bound) if weight > self.goal.bound else 0

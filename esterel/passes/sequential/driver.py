@@ -15,7 +15,7 @@ from esterel.passes.sequential.editor import Editor
 from esterel.passes.sequential.export import draft, finish
 from esterel.passes.sequential.parts import CircuitPart, join, split, structure_of, transplanted
 from esterel.passes.sequential.proof import find_flaw, keep_inductive, structure_is_inductive
-from esterel.passes.sequential.specification import Specification
+from esterel.passes.sequential.specification import Specification, Surroundings
 from esterel.passes.sequential.states import StateSpace
 from esterel.support.budget import Budget
 from esterel.support.progress import Progress
@@ -90,7 +90,9 @@ def follow(recipe: Recipe, circuit: Circuit, verify_passes: bool, on_pass: OnPas
         return _Driver(recipe, verify_passes, progress).optimise(circuit, on_pass)
 
 
-def follow_with_meanings(recipe: Recipe, circuit: Circuit) -> tuple[Circuit, list[Wire], list[Wire], Aig]:
+def follow_with_meanings(
+    recipe: Recipe, circuit: Circuit, surroundings: Surroundings
+) -> tuple[Circuit, list[Wire], list[Wire], Aig]:
     """For a caller that proves the result itself, and whose circuit is not cut into parts.
 
     With the result come the meaning of each of its registers, the invariants that it relies on, and the graph of those,
@@ -98,9 +100,12 @@ def follow_with_meanings(recipe: Recipe, circuit: Circuit) -> tuple[Circuit, lis
     """
     contexts: list[PassContext] = []
     passes = [Pass("start", contexts.append), *recipe.passes]
-    result = follow(recipe._replace(passes=passes, after_parts=()), circuit, False, None)
-    design, specification = contexts[0].design, contexts[0].specification
-    return result, [latch.meaning for latch in design.latches.values()], specification.invariants, specification.graph
+    specification = Specification(circuit, surroundings=surroundings)
+    with Progress("optimising") as progress:
+        work = recipe.work_for(statistics(circuit).literals)
+        result = _Driver(recipe, False, progress).run_passes(recipe._replace(passes=passes), specification, work, None)
+    meanings = [latch.meaning for latch in contexts[0].design.latches.values()]
+    return result, meanings, specification.invariants, specification.graph
 
 
 def _has_few_states(circuit: Circuit) -> bool:
@@ -120,14 +125,14 @@ class _Driver:
         recipe, literals = self._recipe, statistics(circuit).literals
         parts = split(circuit) if recipe.after_parts and literals > ALWAYS_WHOLE else []
         if not parts or literals <= LARGEST_WHOLE and (len(parts) == 1 or _has_few_states(circuit)):
-            return self._passes(recipe, Specification(circuit), recipe.work_for(literals), on_pass)
+            return self.run_passes(recipe, Specification(circuit), recipe.work_for(literals), on_pass)
         is_small = literals <= LARGEST_WHOLE
         circuit = self._part_by_part(recipe._replace(shallow=recipe.shallow and not is_small), circuit, parts)
         if on_pass:
             on_pass("part-by-part", circuit)
         if is_small:
             work = WORK_AFTER_PARTS * statistics(circuit).literals
-            circuit = self._passes(recipe._replace(passes=recipe.after_parts), Specification(circuit), work, on_pass)
+            circuit = self.run_passes(recipe._replace(passes=recipe.after_parts), Specification(circuit), work, on_pass)
         return circuit
 
     def _part_by_part(self, recipe: Recipe, whole: Circuit, parts: list[CircuitPart]) -> Circuit:
@@ -141,14 +146,14 @@ class _Driver:
             model = parts[first].circuit
             share = max(LEAST_WORK_FOR_A_PART, WORK_FOR_ALL_PARTS * (1 + len(others)) // len(parts))
             work = min(share, recipe.work_for(statistics(model).literals))
-            optimised = self._passes(recipe, Specification(model, structured), work, None)
+            optimised = self.run_passes(recipe, Specification(model, structured), work, None)
             parts[first] = parts[first]._replace(circuit=optimised)
             for other in others:
                 parts[other] = parts[other]._replace(circuit=transplanted(optimised, model, parts[other].circuit))
         self._where = ""
         return join(whole, parts)
 
-    def _passes(self, recipe: Recipe, specification: Specification, work: int, on_pass: OnPass | None) -> Circuit:
+    def run_passes(self, recipe: Recipe, specification: Specification, work: int, on_pass: OnPass | None) -> Circuit:
         context = PassContext(specification, recipe.goal, self._warn)
         per_share = work / sum([each.share for each in recipe.passes])
         granted, spent = 0.0, 0

@@ -50,7 +50,7 @@ class Window(NamedTuple):
 
 
 class Editor:
-    """`values` holds every wire of the design for every sample."""
+    """`values` holds every wire of the design for every sample, and `ignored` the samples where a sink may be wrong."""
 
     def __init__(self, design: WorkingDesign, budget: Budget, goal: TimingGoal) -> None:
         self.design = design
@@ -59,7 +59,8 @@ class Editor:
         self.random = Random(0)
         self.samples = Samples(design.specification, self.random)
         self.values: Signatures = {}
-        self.timing = Timing(self.network, goal)
+        self.ignored: dict[int, int] = {}
+        self.timing = Timing(self.network, goal, design.lateness)
         self._renew_prover()
         self.refresh()
 
@@ -104,13 +105,13 @@ class Editor:
         seen = 0
         for node in window.edge:
             if 2 * node in flipped:
-                seen |= flipped[2 * node] ^ values[2 * node]
+                seen |= (flipped[2 * node] ^ values[2 * node]) & ~self.ignored.get(node, 0)
         return values[wire ^ 1] & seen, values[wire] & seen
 
     def substitute(self, window: Window, rules: DecisionList) -> ProofResult:
         """Replaces the node by rules that fit its `sides`, unless some point of the care set tells them apart."""
         changed = self._consequences(window, evaluate(rules, self.values, self.values[TRUE]))
-        assert window.edge.isdisjoint([wire >> 1 for wire in changed])
+        assert window.edge.intersection([wire >> 1 for wire in changed]) <= self.ignored.keys()
         result = self._compare(self._obligations(window, rules, changed))
         if result is ProofResult.PROVED:
             wire = build(rules, self.conjoin, lambda wire: wire)
@@ -184,7 +185,11 @@ class Editor:
             if not changed.keys().isdisjoint(fanins[node]):
                 parts = [altered[w >> 1] ^ (w & 1) if w in changed else self._encode(w) for w in fanins[node]]
                 altered[node] = prover.graph.conjoin(parts)
-                if 2 * node not in changed:
+                if node in self.design.cares:
+                    care = prover.specified(self.design.cares[node])
+                    old, new = [prover.graph.and_(care, side) for side in (self._encode(2 * node), altered[node])]
+                    pairs.append((old, new))
+                elif 2 * node not in changed:
                     pairs.append((self._encode(2 * node), altered[node]))
         self.budget.charge(WORK_PER_ENCODED_GATE * (prover.nodes - before))
         return pairs
@@ -215,5 +220,8 @@ class Editor:
         meanings = self.samples.evaluate([latch.meaning for latch in design.latches.values()])
         for node, value in zip(design.latches, meanings, strict=True):
             assign(values, 2 * node, value)
+        if design.cares:
+            unneeded = self.samples.evaluate([care ^ 1 for care in design.cares.values()])
+            self.ignored = dict(zip(design.cares, unneeded, strict=True))
         self.network.simulate(self.network.order(), values)
         self.budget.charge(len(values) // NODES_WALKED_PER_WORK)

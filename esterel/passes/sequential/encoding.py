@@ -79,6 +79,8 @@ def fold_registers(editor: Editor, price: int, most_partners: int, trials: int) 
 
 def _try_fold(editor: Editor, plan: Fold, price: int) -> bool:
     network = editor.network
+    if any(wire & ~1 in editor.design.pinned for wire in [plan.register, *plan.partners]):
+        return False
     if not all(editor.is_impossible([plan.register, partner]) for partner in plan.partners):
         return False
     before, affordable, first_new = editor.design.checkpoint(), editor.cost() + price, network.nodes
@@ -232,7 +234,7 @@ def _is_invisible(editor: Editor, plan: Fold) -> bool:
     editor.budget.charge(len(before) // VALUES_COPIED_PER_WORK + 2 * len(affected))
     own, *shared = [2 * latches[wire >> 1].sink for wire in moved]
     others = {2 * sink for sink in affected & network.sinks} - {own, *shared}
-    return all(before[sink] == after[sink] for sink in others) and all(
+    return not any((before[sink] ^ after[sink]) & ~editor.ignored.get(sink >> 1, 0) for sink in others) and all(
         before[sink] | before[own] == after[sink] | after[own] for sink in shared
     )
 
@@ -251,6 +253,35 @@ def _add_union(editor: Editor, members: list[Wire]) -> Wire:
     assign(values, 2 * sink, values[following])
     assign(values, 2 * node, reduce(or_, [values[wire] for wire in members]))
     return 2 * node
+
+
+def register_gates(editor: Editor, price: float) -> None:
+    """Gives what a gate makes of registers alone a register of its own, if that lowers the cost by more than `price`.
+
+    The decode is then computed a cycle early, and the registers that only it read go: the outputs become the code.
+    """
+    design, network = editor.design, editor.network
+    tried: set[frozenset[Wire]] = set()
+    while editor.budget.left:
+        cubes = [network.fanins[gate] for gate in network.gates()]
+        decodes = [frozenset([wire for wire in cube if wire >> 1 in design.latches]) for cube in cubes]
+        if not (decode := next((each for each in decodes if len(each) > 1 and each not in tried), None)):
+            return
+        tried.add(decode)
+        if len({design.latches[wire >> 1].domain for wire in decode}) > 1:
+            continue
+        before, first_new, old_cost = design.checkpoint(), network.nodes, editor.cost()
+        union = _add_union(editor, [wire ^ 1 for wire in sorted(decode)])
+        touched = {reader for wire in decode for reader in network.readers[wire >> 1]}
+        for gate in sorted(touched):
+            if decode.issubset(network.fanins.get(gate, ())):
+                network.rewire(gate, [union ^ 1, *set(network.fanins[gate]) - decode])
+        editor.refresh()
+        for _ in range(TIDYING_ROUNDS):
+            resubstitute(editor, sorted(touched.union(range(first_new, network.nodes)), reverse=True)[:TIDIED])
+        design.remove_unobserved_latches()
+        if editor.cost() + price * (len(design.latches) - len(before.latches)) >= old_cost:
+            editor.restore(before)
 
 
 def _try_recoding(editor: Editor, recode: Callable[[], dict[Wire, list[Wire]]], price: int) -> bool:
@@ -294,6 +325,8 @@ def _groups(editor: Editor) -> list[list[Wire]]:
     groups: list[list[Wire]] = []
     taken, domain = 0, None
     for node, latch in editor.design.latches.items():
+        if 2 * node in editor.design.pinned:
+            continue
         if (
             not groups
             or taken & editor.values[2 * node]
@@ -378,7 +411,8 @@ def share_instances(editor: Editor, price: int) -> None:
     latches = editor.design.latches
     by_module: dict[str, dict[Instance, dict[str, Wire]]] = defaultdict(lambda: defaultdict(dict))
     for node, (_, _, domain, label, _) in latches.items():
-        if label and label.role == "pause" and label.place.instance and not domain:
+        is_free = not domain and 2 * node not in editor.design.pinned
+        if is_free and label and label.role == "pause" and label.place.instance:
             by_module[label.place.instance.module][label.place.instance][label.name] = 2 * node
 
     def recode(instances: list[dict[str, Wire]]) -> dict[Wire, list[Wire]]:

@@ -6,6 +6,7 @@ equivalent-states                         merges two pauses that react alike, or
 redundant-registers, decode-registers     replace a register by a literal, or a small function, of the others
 simplify, anneal, shorten-paths           express gates anew: downhill, through larger logic, or for delay
 multiplex-parallels, share-instances      let exclusive statements share flip-flops behind new selectors
+register-gates                            computes a function of registers a cycle early
 binary-encoding                           numbers a run of exclusive registers, which can make a counter
 multiplex-registers, re-encode            store a register in one other, or as a code word of two
 abc                                       keeps ABC's restructuring if it is better
@@ -27,6 +28,7 @@ from esterel.passes.sequential.encoding import (
     fold_registers,
     merge_states,
     multiplex_parallels,
+    register_gates,
     share_instances,
 )
 from esterel.passes.sequential.proof import exclusions
@@ -93,6 +95,10 @@ def simplify(share: float, rounds: int) -> Pass:
 
 def folding(name: str, share: float, price: int, most_partners: int, trials: int) -> Pass:
     return Pass(name, lambda context: fold_registers(context.editor, price, most_partners, trials), share)
+
+
+def early_gates(share: float, price: float) -> Pass:
+    return Pass("register-gates", lambda context: register_gates(context.editor, price), share)
 
 
 def binary_encoding(share: float, price: int) -> Pass:
@@ -243,17 +249,34 @@ RECIPES = {
 }
 
 # For the control of a data path that has been optimised. A register that selects data is worth more than its gates.
-_SHARING = [
-    relations(),
-    reachable_states(20),
-    equivalent_states(5),
-    redundant_registers(2, most_literals=1),
-    simplify(10, rounds=1),
-    instances(35, price=2),
-    simplify(25, rounds=4),
+_MERGING = [relations(), reachable_states(20), equivalent_states(10), redundant_registers(2, most_literals=1)]
+_SHARING = [*_MERGING, simplify(10, rounds=1), instances(30, price=5), simplify(25, rounds=4)]
+_SHRINKING = [abc(5, partial(search.try_abc, script=search.ABC_FOR_AREA)), anneal(30, patience=4)]
+_FOLDING = [
+    folding("multiplex-registers", 12, price=0, most_partners=1, trials=2),
+    simplify(5, rounds=2),
+    folding("re-encode", 12, price=0, most_partners=2, trials=2),
 ]
-AFTER_DATA = {
-    "1": RECIPES["1"]._replace(passes=_SHARING, least_work=800_000),
-    "area": RECIPES["area"]._replace(passes=[*_SHARING, anneal(10, patience=3), fewest_luts(20, patience=6)]),
-    "speed": RECIPES["speed"]._replace(passes=[*_SHARING, shorten_paths(20)], shallow=False),
+_SHORTENING = [shorten_paths(20), abc(8, search.try_abc_for_speed), shorten_paths(15), simplify(10, rounds=2)]
+
+
+def _after_data(*passes: Pass, price_of_delay: float = 0.1) -> Recipe:
+    return Recipe(passes, 500_000, 3000, TimingGoal(32, price_of_delay, urgency=0.2), keep_signals=True)
+
+
+# The encodings that a level tries. Where there are several, the whole design is mapped with each.
+ENCODINGS = {
+    "1": {
+        "one-hot": RECIPES["1"]._replace(passes=_SHARING, least_work=700_000, goal=TimingGoal(32, price=3, urgency=0.3))
+    },
+    "area": {
+        "one-hot": _after_data(*_SHARING, *_SHRINKING),
+        "decoded": _after_data(*_SHARING, early_gates(30, price=0), *_SHRINKING),
+        "dense": _after_data(*_SHARING, binary_encoding(8, price=1), *_FOLDING, *_SHRINKING),
+    },
+    "speed": {
+        "one-hot": _after_data(*_MERGING, simplify(10, rounds=2), *_SHORTENING, price_of_delay=5),
+        "shared": _after_data(*_SHARING, *_SHORTENING, price_of_delay=2),
+        "decoded": _after_data(*_SHARING, shorten_paths(15), early_gates(40, price=1), *_SHORTENING, price_of_delay=2),
+    },
 }

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from random import Random
+from typing import NamedTuple
 
 from esterel.ir.circuit.netlist import FALSE, TRUE, Circuit, Gate, Wire
 from esterel.logic.aig import Aig, assign
@@ -16,6 +17,18 @@ MOST_SAMPLES = 6000  # past this, new samples overwrite old ones
 Signatures = dict[Wire, int]  # for both polarities of a node, one bit for each sample
 
 
+class Surroundings(NamedTuple):
+    """What is known of a data path around the circuit. The keys are the wires of steps. `Timing` explains weights."""
+
+    cares: Mapping[Wire, Wire] = {}  # a trigger matters only while this wire of the circuit is true
+    lateness: Mapping[Wire, float] = {}  # the weight of a test's outcome, or the factor on that of a trigger
+    independent: Collection[Wire] = ()  # tests that wait for no trigger, so that any gate may read them
+    pinned: Collection[Wire] = ()  # registers that must stay as they are
+
+
+NO_SURROUNDINGS = Surroundings()
+
+
 class Specification:
     """Inputs, registers and steps keep their wires in `graph`.
 
@@ -24,8 +37,11 @@ class Specification:
     A part cannot prove the structural exclusions alone: with `structure_is_given`, they are assumptions too.
     """
 
-    def __init__(self, circuit: Circuit, structure_is_given: bool = False) -> None:
+    def __init__(
+        self, circuit: Circuit, structure_is_given: bool = False, surroundings: Surroundings = NO_SURROUNDINGS
+    ) -> None:
         self.circuit = circuit
+        self.surroundings = surroundings
         self.structure_is_given = structure_is_given
         self.graph = Aig(inputs=len(circuit.nodes) - 1)
         self.wires: list[Wire] = []  # in the graph, for each wire of the circuit

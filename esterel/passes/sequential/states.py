@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
@@ -70,7 +70,7 @@ class StateSpace:
         if not self.explore_exactly(structure_is_given) and self._budget.left >= WORK_PER_NODE * len(
             self._circuit.nodes
         ):
-            self._explore_clusters()
+            self.explore_clusters()
 
     def explore_exactly(self, structure_is_given: bool) -> bool:
         registers = list(self._circuit.registers())
@@ -90,10 +90,10 @@ class StateSpace:
             self.model.free(wire)
         self._budget.charge(WORK_TO_MODEL_A_NODE * len(self._circuit.nodes))
 
-    def _explore_clusters(self) -> None:
+    def explore_clusters(self, sizes: Sequence[int] = CLUSTER_SIZES) -> None:
         supports = _narrow_supports(self._circuit)
         self._start(supports.cuts)
-        for cluster in _growing_clusters(self._circuit, supports):
+        for cluster in _growing_clusters(self._circuit, supports, sizes):
             if not self._budget.left:
                 return
             found = self._explore(cluster, SHARE_FOR_A_CLUSTER, structured=True)
@@ -156,11 +156,11 @@ def _narrow_supports(circuit: Circuit) -> _Supports:
     return supports
 
 
-def _growing_clusters(circuit: Circuit, supports: _Supports) -> Iterator[list[Wire]]:
+def _growing_clusters(circuit: Circuit, supports: _Supports, sizes: Sequence[int]) -> Iterator[list[Wire]]:
     """Small clusters that cover the registers, then unions of them, and so on."""
     affinities = _affinities(circuit, supports)
     members = {wire: [wire] for wire in affinities}
-    for size in CLUSTER_SIZES:
+    for size in sizes:
         grown = set()
         while pairs := _closest_pairs(affinities, members, size):
             for kept, joined in pairs:
@@ -242,6 +242,8 @@ def remove_redundant_registers(design: WorkingDesign, space: StateSpace, most_li
         for registers, states in space.sets:
             states = manager.exists([model.variables[w] for w in registers if w >> 1 not in design.latches], states)
             for wire in [wire for wire in reversed(registers) if wire >> 1 in design.latches]:
+                if wire in design.pinned:
+                    continue
                 on, off = [manager.cofactor(states, {model.variables[wire]: value}) for value in (True, False)]
                 products = None if manager.meet(on, off) else minimise(manager, on, off, most_literals)
                 if products is not None and count_literals(products) <= most_literals:

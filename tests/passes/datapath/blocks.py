@@ -6,6 +6,10 @@ They meet no run-time error, so every run lasts, and each pass on the data path 
 import random
 
 TYPES = ["unsigned<[8]>", "unsigned<[8]>", "unsigned<[5]>", "signed<[8]>", "signed<[6]>", "unsigned<11>", "integer"]
+MEMORIES = [None, None, None, "unsigned<[10]>[32] := 5", "bool[32][12]", "unsigned<[10]>[32]"]
+MEMORIES += ["unsigned<[10]>[32] := Contents", "unsigned<[8]>[4] := 1", "unsigned<[8]>[5] := 2"]
+TABLE = f"constant Table : unsigned<[10]>[128] = {{{', '.join(str(n * n * 37 % 1021) for n in range(128))}}};"
+CONTENTS = f"constant Contents : unsigned<[10]>[32] = {{{', '.join(str(n * 89 % 997) for n in range(32))}}};"
 PORTS = """input A, B, C, U : value unsigned<[8]>, S : value signed<[8]>, N : value unsigned<5>,
   At : value unsigned<[5]>;
 output P, Q, R : reg, X : signed<[9]>, Y : reg unsigned<[8]>;"""
@@ -27,18 +31,21 @@ class _Block:
         rng = self.rng
         unit = f"module Unit: {PORTS}\n{self.declaration(1)}\nend module"
         self.can_run = True
-        self.memory = rng.choice([None, None, "unsigned<[10]>[32] := 5", "bool[32][12]", "unsigned<[10]>[32]"])
+        self.memory = rng.choice(MEMORIES)
         self.variables = {"total": rng.choice(TYPES), "flag": "bool"}
         body = f"loop\n{self.sequence(2, rng.randint(2, 4))};\n{self.wait()}\nend loop"
-        if self.memory == "unsigned<[10]>[32]":
-            body = f"var k : unsigned<[5]> := 0 in repeat 32 times m[k] := 0; k := trunc(k + 1); pause end end;\n{body}"
+        if self.memory and ":=" not in self.memory:
+            clear = "m[k] := u2bin(0, 12)" if self.memory.startswith("bool") else "m[k] := 0"
+            body = f"var k : unsigned<[5]> := 0 in repeat 32 times {clear}; k := trunc(k + 1); pause end end;\n{body}"
         own = f"total : {self.variables['total']} := {rng.randint(0, 9)}, flag : bool := false"
         body = f"var {own}{f', m : {self.memory}' if self.memory else ''} in\n{body}\nend var"
         if rng.random() < 0.15:
             body = f"weak suspend\n{body}\nwhen A and B and C"
+        elif rng.random() < 0.15:
+            body = f"suspend\n{body}\nwhen not C"
         if rng.random() < 0.3:
             body += f"\n|| loop await {rng.randint(2, 30)} {rng.choice(['tick', 'A'])}; emit Q end loop"
-        return f"{unit}\nmain module Main: {PORTS}\n{body}\nend module\n"
+        return f"{unit}\nmain module Main: {PORTS}\n{TABLE}\n{CONTENTS}\n{body}\nend module\n"
 
     def number(self):
         names = [name for name, type_ in self.variables.items() if type_ != "bool"]
@@ -96,7 +103,13 @@ class _Block:
                 lambda: f"if {self.test()} then {up} else {down} end if",
                 lambda: f"if {name} >= {other} then {name} := trunc({name} - {other}) end if",
                 lambda: f"if {name} {rng.choice(['=', '>='])} {last} then {name} := 0 else {up} end if",
+                lambda: f"if C then {name} := trunc({other}) else {rng.choice([up, down])} end if",
+                lambda: f"if C then {name} := trunc(?U) else {name} := trunc({name} + {other} * ?N) end if",
+                lambda: f"if ?N <> 0 then {name} := trunc(?U {rng.choice(['/', 'mod'])} ?N) end if",
+                lambda: f"{name} := trunc(mux(A, mux(B, ?U, {other}), mux(C, ?S, {self.expression()})))",
             ]
+            position = rng.choice(["?U", "total"])
+            simple += [lambda: f"{name} := trunc(Table[trunc<[7]>({position})])"] * self.can_run
         simple += [self.access] * 3 * bool(self.memory) + [lambda: "run Unit"] * 2 * self.can_run
         nested = [self.declaration, self.declaration, self.choice, self.counted, self.timeout]
         return rng.choice(nested)(depth - 1) if depth and rng.random() < 0.55 else rng.choice(simple)()
@@ -118,10 +131,14 @@ class _Block:
     def access(self):
         rng = self.rng
         address = rng.choice(["?At", "trunc<[5]>(total)", "trunc<[5]>(total)"])
+        if self.memory.startswith("unsigned<[8]>"):
+            address = "?N" if "[5]" in self.memory else address.replace("[5]", "[2]").replace("?At", "trunc<[2]>(?At)")
         if self.memory.startswith("bool"):
             parts = [
                 f"if {a} then m[?At][{b}] := u2bin(trunc<[4]>(?U), 4) end" for a, b in (("A", "0..3"), ("B", "4..7"))
             ]
             return rng.choice(["; ".join([*parts, "pause"]), f"emit next ?Y <= bin2u(m[{address}][0..7]); pause"])
         reads = [f"emit next ?Y <= trunc(m[{address}]); pause", f"emit ?X <= trunc(m[{address}] + 1); pause"]
+        reads.append(f"total := trunc(m[{address}]); pause")
+        reads.append(f"pause; if A then total := trunc(m[{address}]) else total := trunc(?U) end if; pause")
         return rng.choice([*reads, *[f"m[{address}] := trunc({self.number()})"] * 2])

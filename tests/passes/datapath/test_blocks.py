@@ -30,24 +30,28 @@ def wrong_seeds(seeds, target, through_yosys=False):
     return [seed for seed, *traces in zip(seeds, expected, simulate(jobs), strict=True) if first_difference(*traces)]
 
 
-SEEDS = [15, 185, 310, 282, 341, 257, 21]  # short ones that need all the passes between them
+SEEDS = [351, 661, 945, 113, 329, 496, 1139, 1025]  # short ones that need all the passes between them
 # The general random programs and the tests of memories see to these.
-UNSEEN = {"share-units", "share-read-ports", "rule-out-collisions", "spread-arrays", "latch-errors"}
-UNSEEN |= {"keep-assertions", "drop-checks"}
+UNSEEN = {"enable-bytes", "keep-assertions", "drop-checks"}
 
 
 def test_each_pass_changes_some_block_and_verilog_gives_the_trace(monkeypatch):
     require("iverilog")
     changed = set()
 
+    def contents(flow):
+        return set(flow.live()), flow.collision_free, flow.safe_divisions
+
     def watched(name, run):
         def run_watched(context):
-            before = set(context.flow.live()), context.flow.collision_free
+            before = contents(context.flow)
             run(context)
-            changed.update([name] * (before != (set(context.flow.live()), context.flow.collision_free)))
+            if contents(context.flow) != before:
+                changed.add(name)
 
         return run_watched
 
+    monkeypatch.setattr(datapath.search, "VARIANTS", {})  # or a change could be one that is tried and dropped
     for name, run in datapath.PASSES.items():
         monkeypatch.setitem(datapath.PASSES, name, watched(name, run))
     assert wrong_seeds(SEEDS, "verilog") == []

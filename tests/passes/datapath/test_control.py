@@ -24,7 +24,7 @@ def sender(body):
 
 
 def control_registers(text, shared):
-    passes = [name for name in passes_for("1") if shared or name != "share-control"]
+    passes = [name for name in passes_for("1") if shared or name != "recode-control"]
     flow = build_data_path(build_circuit(program(text), checks=False), "1", passes, verify_passes=True)
     return sum(isinstance(term.detail, Register) for term in flow.live())
 

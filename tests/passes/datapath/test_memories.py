@@ -7,9 +7,11 @@ import pytest
 from tests.backends.hdl.support import TARGETS, assert_agrees, assert_clean, cell_counts, design, yosys
 from tests.support import esterel
 
+TABLE = f"constant T : unsigned<[16]>[128] = {{{', '.join(str(n * n * 4099 % 65521) for n in range(128))}}};"
+
 
 def module(body, array="unsigned<[16]>[64]"):
-    return f"""module M:
+    return f"""module M: {TABLE}
 input A, B, {{ I, J }} : value unsigned<64>, V : value unsigned<[16]>;
 output Q : reg unsigned<[16]>, Now : unsigned<[16]>;
 var m : {array}, at : unsigned<64> := 0 in
@@ -26,12 +28,26 @@ IN_RAM = {
         "unsigned<[16]>[64] := 0",
     ),
     "bytes": module(
-        "always if A and B then emit next Q(bin2u(m[?I])) else if A then m[?J][0..7] := u2bin(?V, 16)[0..7] end;"
+        "m[0] := u2bin(0, 16); pause; m[63] := u2bin(9, 16); pause;"
+        "always if A and B then emit next Q(bin2u(m[mux(?I < 32, 0, 63)]))"
+        "else if A then m[?J][0..7] := u2bin(?V, 16)[0..7] end;"
         "if B then m[?J][8..15] := u2bin(?V, 16)[8..15] end end end",
         "bool[64][16]",
     ),
     "used at once": module(
         "loop await A; m[?I] := ?V; at := ?J; pause; emit Now(trunc(m[at] + 1)) end", "unsigned<[16]>[64] := 7"
+    ),
+    "among other inputs": module(
+        "m[0] := 5; var x : unsigned<[16]> := 0 in loop pause; emit Now(x);"
+        "if A then x := m[mux(B, at, 0)] elsif B then m[?J] := ?V; at := ?J else x := trunc(x + 1) end end end"
+    ),
+    "constant": module("loop await A; emit next Q(T[?I + ?J]); await B; emit next Q(T[?J + ?J]) end"),
+    "constant, used at once": module(
+        "var k : unsigned<128> := 3 in loop emit Now(T[k]); if A then k := ?I + ?J end; pause end end"
+    ),
+    "initial contents": module(
+        "var x : unsigned<[16]> := 0 in loop emit Now(x);if A then x := m[?I + 30] else m[?J] := ?V end; pause end end",
+        "unsigned<[16]>[128] := T",
     ),
 }
 
@@ -44,9 +60,22 @@ def test_the_trace_is_right(name, target):
 
 
 @pytest.mark.parametrize("name", IN_RAM)
-def test_synthesis_finds_one_block_of_ram(name):
+def test_synthesis_finds_a_block_of_ram(name):
     counts = cell_counts(yosys(design(IN_RAM[name]).text, "synth_ice40 -run :map_ffram; stat")[0])
-    assert counts["SB_RAM40_4K"] == 1
+    assert counts["SB_RAM40_4K"] == (2 if name == "initial contents" else 1)  # reset brings the constants back
+
+
+def test_synthesis_spends_nothing_on_an_index_or_a_divisor_that_cannot_be_wrong():
+    def comparisons(body):
+        text = design(
+            f"module M: input A, {{ I, V }} : value unsigned<5>; output Q : unsigned<5>; {body} end module"
+        ).text
+        counts = cell_counts(yosys(text, "proc; opt; stat")[0])
+        return sum(counts.get(cell, 0) for cell in ("$lt", "$reduce_bool", "$logic_not")), text.count("synthesised |")
+
+    assert comparisons("var m : unsigned<5>[5] in always m[?I] := ?V; emit Q(m[?V]) end end") == (0, 2)
+    assert comparisons("always if ?I = 0 else emit Q(?V / ?I) end end")[1] == 1
+    assert comparisons("always emit Q(?V / ?I) end") == (1, 0)
 
 
 def test_only_a_memory_whose_ports_never_meet_says_so():

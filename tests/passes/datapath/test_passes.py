@@ -9,7 +9,7 @@ from esterel.ir.dataflow.builder import TermBuilder
 from esterel.ir.dataflow.printer import format_dataflow
 from esterel.ir.dataflow.terms import Form
 from esterel.ir.operators import Op
-from esterel.passes.datapath import PASSES, build_data_path, passes_for
+from esterel.passes.datapath import PASSES, build_data_path, passes_for, search
 from esterel.passes.datapath.context import PassContext
 from esterel.passes.datapath.translate import build_dataflow
 from esterel.pipeline import build_circuit
@@ -20,13 +20,19 @@ from tests.support import esterel, program
 CASES = Path(__file__).parent / "cases"
 CHECKED = ("latch-errors", "keep-assertions", "drop-checks")
 FIRST = {"enable-bytes": ["preload-constants", "split-arrays", "share-write-ports"]}  # what prepares for a pass
+FIRST |= dict.fromkeys(["avoid-pins", "invert-operands", "fold-loads"], ["preload-constants", "simplify-selects"])
+FOR_SPEED = ("precompute-operands", "register-selects", "hoist-loads")
+FIRST |= dict.fromkeys(FOR_SPEED, FIRST["fold-loads"])
+LEVELS = {"chain-multiplexers": "area"} | dict.fromkeys(FOR_SPEED, "speed")
 
 
 @pytest.mark.parametrize("name", PASSES)
-def test_the_pass_gives_the_expected_text(name, golden):
+def test_the_pass_gives_the_expected_text(name, golden, monkeypatch):
+    monkeypatch.setattr(search, "VARIANTS", {})
     linked, first = program((CASES / f"{name}.strl").read_text()), FIRST.get(name, [])
     circuit = build_circuit(linked, "area" if name == "register-decodes" else "0", checks=name in CHECKED)
-    before, after = (format_dataflow(build_data_path(circuit, "1", run, True)) for run in (first, [*first, name]))
+    flows = [build_data_path(circuit, LEVELS.get(name, "1"), run, True) for run in (first, [*first, name])]
+    before, after = map(format_dataflow, flows)
     assert before != after
     golden(CASES / f"{name}.txt", f"{before}\n--- after {name}\n\n{after}")
 

@@ -7,7 +7,7 @@ import pytest
 from esterel.diagnostics import EsterelError
 from esterel.ir.dataflow.terms import Form
 from esterel.ir.operators import Op
-from esterel.passes.datapath import PASSES, binding, build_data_path, counters, passes_for, words
+from esterel.passes.datapath import PASSES, binding, build_data_path, counters, passes_for, search, words
 from esterel.pipeline import build_circuit, link_files
 from tests.support import program
 
@@ -20,7 +20,8 @@ def verified(name, level="1"):
 
 
 @pytest.mark.parametrize(("name", "level"), [("pid", "area"), ("boxcar", "1"), ("stepper", "speed"), ("cordic", "0")])
-def test_each_pass_is_proved(name, level):
+def test_each_pass_is_proved(name, level, monkeypatch):
+    monkeypatch.setattr(search, "VARIANTS", {})
     assert verified(name, level).outputs
 
 
