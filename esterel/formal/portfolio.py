@@ -79,6 +79,7 @@ class Effort(NamedTuple):
     seconds: float = math.inf
     weaker_turns: tuple[Turn, ...] | None = None  # if given, for goals that can only improve on a trace in hand
     shrinking: int = 800_000  # the work spent on making each trace shorter
+    shrinks_up_to: float = math.inf  # open goals: with more, what a trace does besides is likely to be of use
     traces: float = math.inf  # the most that are examined
     level: str = "1"  # of optimisation
     vacuity_seconds: float = 3.0

@@ -291,8 +291,9 @@ class Scheduler:
         elif isinstance(trace, Repeated) and self._stays_counted(question, trace):
             self._judge_unexpanded(question, literal, trace, engine)
         else:
-            budget = Budget(self.effort.shrinking, self._watch_the_clock)
-            trace = shrink(self.product.bare_system(literal), list(trace), budget)
+            system, budget = self.product.bare_system(literal), Budget(self.effort.shrinking, self._watch_the_clock)
+            is_crowded = len(self._open) > self.effort.shrinks_up_to
+            trace = up_to_a_goal(system, list(trace)) if is_crowded else shrink(system, list(trace), budget)
             if not self.judge(question, trace, engine):
                 for stricter in self._stages[question]:
                     if not up_to_a_goal(self.product.bare_system(stricter.literal), trace):

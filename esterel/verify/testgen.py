@@ -29,6 +29,7 @@ from esterel.verify.results import (
 )
 
 SHRINKING = 150_000  # there are many runs, and each serves many points
+SHRINKS_UP_TO = 100  # points that are left
 
 
 @record
@@ -71,6 +72,7 @@ class Tests:
 
 def generate_tests(project: Project, assumptions: Sequence[str], effort: Effort) -> Tests:
     project = project.within(effort.seconds)
+    effort = effort._replace(shrinking=SHRINKING, shrinks_up_to=SHRINKS_UP_TO)
     modules, conditions = split_assumptions(assumptions)
     program = project._replace(externs=MODELS).link(modules, keep_unread=bool(conditions))  # as `run` will
     watchers = project.watchers(program, (), modules)
@@ -84,7 +86,7 @@ def generate_tests(project: Project, assumptions: Sequence[str], effort: Effort)
     with within_limits(program):
         product = Product(compile_parts(parts))
         questions = {point: emission(product, 0, name, shares=True) for point, name in points.items()}
-        scheduler = ReplayingScheduler(product, parts, list(questions.values()), effort._replace(shrinking=SHRINKING))
+        scheduler = ReplayingScheduler(product, parts, list(questions.values()), effort)
         answers = dict(zip(points, scheduler.run(), strict=True))
     having = {verdict: [point for point in points if answers[point].verdict is verdict] for verdict in Verdict}
     runs = {

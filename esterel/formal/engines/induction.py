@@ -16,6 +16,7 @@ from esterel.support.budget import Budget
 
 MAX_UNROLLED_NODES = 1_500_000  # this bounds the memory
 MAX_INSTANTS = 100_000
+MANY_GOALS = 100  # with more, each trace is made to reach all that it can, since it is dear to replay
 FEW_INSTANTS, WORK_PER_FURTHER_INSTANT = 4, 40_000  # a short turn at induction seldom gains by going deep
 
 RELATIONS_WORK = 15_000_000
@@ -99,6 +100,10 @@ def _deepen(base: Unrolling, context: EngineContext) -> None:
     goals = context.open(literals)
     while found := base.find_any(goals):
         trace = base.trace()
+        while len(goals) > MANY_GOALS and (
+            more := base.find_any(sorted({*goals} - {*found}), [literals[g] for g in found])
+        ):
+            found, trace = found + more, base.trace()
         for goal in found:
             context.reached(goal, trace)
         goals = context.open([goal for goal in goals if goal not in found])
