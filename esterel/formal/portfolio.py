@@ -12,7 +12,7 @@ import signal
 import sys
 import time
 import traceback
-from collections.abc import Callable, Iterator, Mapping, MutableSequence, Sequence
+from collections.abc import Callable, Iterator, MutableSequence, Sequence
 from contextlib import contextmanager, suppress
 from importlib import import_module
 from types import ModuleType
@@ -58,15 +58,18 @@ FIRST_TURNS = (
 )
 # Timers are common in what users ask, and their engine soon knows whether it can help.
 TURNS_BEFORE_WORKERS = (*FIRST_TURNS[:3], ("counters", 300_000), *FIRST_TURNS[3:])
+# Induction settles most of the assertions of a large program, if it gets past its invariants. So its turn grows.
+INDUCTION_WORK_PER_GATE, MAX_INDUCTION_WORK = 500, 3_000_000
 SECOND_TURNS = {"bmc": 1_000_000, "simulation": 1_200_000}  # for an engine that found something in its first
 
 SECONDS_BETWEEN_LOOKS = 0.1
 SECONDS_TO_TIDY_UP = 2.0
 SHALLOW_INSTANTS = 100  # up to here every depth is reported; past it, only now and then
-# The workers, in the order in which they start, each with its niceness. Those that most often win start first and get
-# most of the processors, so that the rest cannot starve them.
-WORKERS = {"counters": 0, "relations": 0, "bdd": 0, "abc": 1, "simulation": 3, "bmc": 6, "pdr": 1}
-STAND_INS = {"pdr": "abc"}  # each starts only when the other has ended, or is not installed
+# The workers, in the order in which they start. Those that most often win come first and get most of the processors,
+# so that the rest cannot starve them.
+WORKERS = ("counters", "relations", "bdd", "abc", "simulation", "pdr", "bmc")
+LARGE_SYSTEM_WORKERS, MANY_LATCHES = ("counters", "pdr", "relations", "abc", "simulation", "bdd", "bmc"), 100
+NICENESS = (0, 0, 0, 1, 3, 3, 6)
 SECONDS_BETWEEN_STARTS = 0.7  # once there is a worker for each processor
 TIDY = ("abc", "simulation")  # these have temporary files and children of their own to see to
 
@@ -75,7 +78,7 @@ class Effort(NamedTuple):
     """Engines take `turns` in this process. Then those in `parallel` run side by side until the `seconds` are over."""
 
     turns: tuple[Turn, ...] = TURNS_BEFORE_WORKERS
-    parallel: tuple[str, ...] = tuple(WORKERS)
+    parallel: tuple[str, ...] = WORKERS
     seconds: float = math.inf
     weaker_turns: tuple[Turn, ...] | None = None  # if given, for goals that can only improve on a trace in hand
     shrinking: int = 800_000  # the work spent on making each trace shorter
@@ -204,15 +207,16 @@ def _supervise(
         signal.signal(ending, signal.SIG_IGN)
     workers: dict[Connection, tuple[str, BaseProcess]] = {}
     try:
-        waiting, due = list(engines), 0.0
+        order = LARGE_SYSTEM_WORKERS if len(system.latches) > MANY_LATCHES else WORKERS
+        niceness = dict(zip(order, NICENESS, strict=True))
+        waiting, due = sorted(engines, key=lambda name: (*order, name).index(name)), 0.0
         processors = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         while waiting or workers:
-            while (name := _next_to_start(waiting, workers)) and (len(workers) < processors or time.monotonic() >= due):
-                waiting.remove(name)
-                due = time.monotonic() + SECONDS_BETWEEN_STARTS
+            while waiting and (len(workers) < processors or time.monotonic() >= due):
+                name, due = waiting.pop(0), time.monotonic() + SECONDS_BETWEEN_STARTS
                 ours, theirs = Pipe(duplex=False)
                 with theirs:
-                    workers[ours] = name, _start(_work, name, system, closed, theirs)
+                    workers[ours] = name, _start(_work, name, niceness.get(name, 0), system, closed, theirs)
             if parent in (ready := wait([parent, *workers], SECONDS_BETWEEN_LOOKS if waiting else None)):
                 return
             for pipe in cast("list[Connection]", ready):
@@ -233,11 +237,6 @@ def _supervise(
         _end(list(workers.values()))
 
 
-def _next_to_start(waiting: list[str], workers: Mapping[Connection, tuple[str, BaseProcess]]) -> str | None:
-    unfinished = {*waiting, *[name for name, _ in workers.values()]}
-    return next((name for name in waiting if STAND_INS.get(name) not in unfinished), None)
-
-
 def _end(workers: list[tuple[str, BaseProcess]]) -> None:
     """Those that are tidy get a moment to see that every goal is closed."""
     for name, worker in sorted(workers, key=lambda pair: pair[0] in TIDY):
@@ -248,11 +247,11 @@ def _end(workers: list[tuple[str, BaseProcess]]) -> None:
 
 
 @deep_recursion
-def _work(name: str, system: System, closed: MutableSequence[int], pipe: Connection) -> None:
+def _work(name: str, niceness: int, system: System, closed: MutableSequence[int], pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, _unwind if name in TIDY else signal.SIG_DFL)
     if hasattr(os, "nice"):
-        os.nice(WORKERS.get(name, 0))
+        os.nice(niceness)
     messenger = _Messenger(pipe, closed)
 
     def stop_when_all_are_closed() -> None:

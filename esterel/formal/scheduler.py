@@ -23,7 +23,14 @@ from typing import NamedTuple
 
 from esterel.formal.engines.invariants import merge_identical_latches, with_proved_facts
 from esterel.formal.lockstep import follow, up_to_a_goal
-from esterel.formal.portfolio import SECOND_TURNS, Effort, run_in_parallel, take_turn
+from esterel.formal.portfolio import (
+    INDUCTION_WORK_PER_GATE,
+    MAX_INDUCTION_WORK,
+    SECOND_TURNS,
+    Effort,
+    run_in_parallel,
+    take_turn,
+)
 from esterel.formal.product import Product
 from esterel.formal.system import Instant, Lasso, Original, Problem, System, Trace, Wait
 from esterel.formal.traces import Certainty, dependencies, shrink
@@ -189,6 +196,8 @@ class Scheduler:
             if len(goals) < len(system.goals):
                 system = system.restricted(goals)
             self._show_progress(name)
+            if self.effort.parallel and name == "induction":
+                work = max(work, min(INDUCTION_WORK_PER_GATE * system.size, MAX_INDUCTION_WORK))
             system = take_turn((name, work), system, self, self._watch_the_clock)
             if self.effort.parallel and work < SECOND_TURNS.get(name, 0) and not all(map(self.is_open, goals)):
                 turns.append((name, SECOND_TURNS[name]))

@@ -17,7 +17,7 @@ from esterel.support.budget import Budget
 MAX_UNROLLED_NODES = 1_500_000  # this bounds the memory
 MAX_INSTANTS = 100_000
 MANY_GOALS = 100  # with more, each trace is made to reach all that it can, since it is dear to replay
-FEW_INSTANTS, WORK_PER_FURTHER_INSTANT = 4, 40_000  # a short turn at induction seldom gains by going deep
+FEW_INSTANTS, WORK_PER_FURTHER_GATE = 4, 150  # a short turn at induction seldom gains by going deep
 
 RELATIONS_WORK = 15_000_000
 LANES, INSTANTS = 12, 40  # of the simulation that suggests sums
@@ -75,7 +75,7 @@ def bmc(system: System, context: EngineContext) -> None:
 
 def induction(system: System, context: EngineContext, most: int = MAX_INSTANTS) -> None:
     """Goals that no run reaches in k instants, and that none can be the first to reach after k, are unreachable."""
-    most = min(most, FEW_INSTANTS + context.budget.remaining // WORK_PER_FURTHER_INSTANT)
+    most = min(most, FEW_INSTANTS + context.budget.remaining // (WORK_PER_FURTHER_GATE * system.size))
     system = strengthen(system, context.budget)
     base, step = (
         Unrolling(system, context.budget, [FALSE] * len(system.latches)),
