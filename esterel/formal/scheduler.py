@@ -48,7 +48,8 @@ LEAST_PARALLEL_SECONDS = 1.0  # before the workers start again to take in new go
 MAX_SORTED_GOALS, SMALL_CONE = 64, 1_000
 MAX_REPLAYED_INSTANTS = 5_000  # a longer trace is believed from the bits, unless it hangs on the host
 MAX_EXPANDED_INSTANTS = 5_000_000
-RERUNNING_WORK = 2_000_000  # for a counted trace. If that is too little, the engines are asked again.
+# For a counted trace, and for each instant as it is written. If that is too little, the engines are asked again.
+RERUNNING_WORK, RERUNNING_WORK_PER_INSTANT = 2_000_000, 1_000
 
 
 class Verdict(StrEnum):
@@ -344,7 +345,8 @@ class Scheduler:
 
         if not isinstance(trace, Lasso):
             with suppress(OutOfBudget):
-                budget = Budget(RERUNNING_WORK, self._watch_the_clock)
+                written = sum(1 for _ in trace.items())
+                budget = Budget(RERUNNING_WORK + RERUNNING_WORK_PER_INSTANT * written, self._watch_the_clock)
                 original = Original(self.product.environment.graph, Problem({0: goal}, self.product.permitted))
                 return ends_in_the_goal(IntegerSystem(original, [0], budget), trace, budget)
         return False

@@ -90,7 +90,7 @@ class EngineContext:
         while goals := self.open(system.goals):
             for goal in goals:
                 if self.open([goal]):
-                    yield goal, work
+                    yield goal, work if len(goals) > 1 else UNLIMITED
             work *= ATTEMPT_GROWTH
 
     def attempts(self, system: System, together: bool = True) -> Iterator[tuple[System, int]]:

@@ -69,15 +69,16 @@ class _Follower:
 
     def _with_inputs(self, edge: Edge, state: Mapping[int, int]) -> dict[int, int]:
         values = dict(state)
-        if free := [node for node in edge.others if node not in state]:
-            box = {
-                node: (values[node], values[node]) if node in values else ends for node, ends in edge.region.box.items()
-            }
-            for node in free:
-                region = edge.region._replace(box=box, zeros=[]).within({}, {})
-                low, high = region.box[node] if region else box[node]
-                values[node] = high if node in self._plan.large else max(low, min(high, 0))
-                box[node] = values[node], values[node]
+        for node in [node for node in edge.others if node not in state]:
+            low, high = edge.region.box[node]
+            for form, (least, most) in edge.guard.items():
+                others = [(factor, values.get(source)) for source, factor in form if source != node]
+                if len(others) < len(form) and all(value is not None for _, value in others):
+                    rest, factor = sum([f * (value or 0) for f, value in others]), dict(form)[node]
+                    first, last = (least - rest, most - rest) if factor > 0 else (most - rest, least - rest)
+                    low, high = max(low, -(-first // factor)), min(high, last // factor)
+            value = high if node in self._plan.large else max(low, min(high, 0))
+            values[node] = max(edge.others[node][0], min(value, edge.others[node][1]))
         return values
 
 
