@@ -14,15 +14,18 @@ ROUND_BITS = 16  # longer waits are left to the engine for counters
 AGE_BITS = 22
 
 
-def liveness_question(product: Product, pending: Literal, fair: Sequence[Literal]) -> Question:
+def liveness_question(product: Product, pending: Literal, fair: Sequence[Literal], guides: bool = True) -> Question:
     """It can if a run comes back to an earlier state, pending all the way and having been fair in between.
 
     A new input saves the state, and the event is that the next state equals it (Biere, Artho and Schuppan 2002).
+    If it `guides` our simulation, a second input saves at set times. That only hinders other checkers.
     """
     aig = product.aig
     cone = aig.influence([pending, *fair, product.permitted, product.failing])
     latches = [2 * node for node in cone if 2 * node in aig.nexts]
-    saves = aig.or_(chosen := aig.input(), aig.and_(aig.input(), _at_powers_of_two(aig, pending)))
+    saves = chosen = aig.input()
+    if guides:
+        saves = aig.or_(chosen, aig.and_(aig.input(), _at_powers_of_two(aig, pending)))
     was_looping = aig.latch()
     aig.connect(was_looping, looping := aig.and_(pending, aig.or_(saves, was_looping)))
     saved = [aig.latch() for _ in latches]

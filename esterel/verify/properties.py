@@ -72,7 +72,8 @@ class _Property(NamedTuple):
 class Verification:
     """The parts of a request, compiled, and its properties."""
 
-    def __init__(self, project: Project, request: Request, level: str) -> None:
+    def __init__(self, project: Project, request: Request, level: str, is_exported: bool = False) -> None:
+        self._is_exported = is_exported
         modules, conditions = split_assumptions(request.assumptions)
         looks_inside = any(
             (request.never, request.always, request.responses, request.fair, conditions, request.dead_code)
@@ -126,7 +127,8 @@ class Verification:
         return properties
 
     def _never_good(self, mark: _Mark, product: Product) -> Question:
-        return liveness_question(product, mark.literal(product) ^ 1, [one.literal(product) for one in self._fair])
+        fair = [one.literal(product) for one in self._fair]
+        return liveness_question(product, mark.literal(product) ^ 1, fair, guides=not self._is_exported)
 
     def questions(self, product: Product) -> list[Question]:
         return [one.ask(product) for one in self.properties] + [
@@ -234,7 +236,7 @@ def _solve(
 
 def bad_states(project: Project, request: Request) -> tuple[Product, list[tuple[str, Literal]]]:
     """The exact product machine, and for each property its name and the states that break it."""
-    task = Verification(project, request, "0")
+    task = Verification(project, request, "0", is_exported=True)
     product = Product(task.components, watch_from=math.inf, narrows=False)
     with within_limits(task.program):
         names = [one.name + (f" ({one.place})" if one.place else "") for one in task.properties]

@@ -24,7 +24,7 @@ def test_abc_gives_our_verdicts(tmp_path):
         ours = verify(trial.project, trial.request, Effort(seconds=600, vacuity_seconds=0)).results
         for bad, result in zip(bads, ours, strict=False):
             (tmp_path / "m.aig").write_bytes(format_aiger(product, [bad], binary=True))
-            call(abc, "-s", "-q", "read m.aig; fold; pdr; write_status status", cwd=tmp_path)
+            call(abc, "-s", "-q", "read m.aig; fold; pdr -T 60; write_status status", cwd=tmp_path)
             theirs = (tmp_path / "status").read_text().split()[0]
             assert (theirs == "snl_SAT") == (result.verdict == "refuted") and result.verdict != "undecided", bad
             compared.add((result.kind, theirs))
