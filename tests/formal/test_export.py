@@ -1,34 +1,28 @@
-"""ABC gives our verdicts on the AIGER. The BTOR2, and the system with integers, run as the graph does."""
+"""Other checkers agree on the exports. The BTOR2, and the system with integers, run as the graph does."""
 
 import random
 
 import pytest
 
-from esterel.formal.export import format_aiger, format_btor2
+from esterel.formal.export import format_btor2
 from esterel.formal.integers import IntegerSystem, holds
-from esterel.formal.portfolio import Effort
-from esterel.logic.abc import find_abc
 from esterel.source import Source
 from esterel.support.budget import Budget
 from esterel.verify.project import Project
-from esterel.verify.properties import Request, bad_states, verify
+from esterel.verify.properties import Request, bad_states
 from tests.random.generator import generate
-from tests.support import EXAMPLES, call, esterel, missing
-from tests.verify.requirements_campaign import trials
+from tests.support import EXAMPLES, esterel
+from tests.verify.requirements_campaign import campaign
 
 
-def test_abc_gives_our_verdicts(tmp_path):
-    abc, compared = find_abc() or missing("needs ABC: apt-get install berkeley-abc"), set()
-    for (_, trial), _ in zip(trials(7000), range(6), strict=False):
-        product, bads = bad_states(trial.project, trial.request)
-        ours = verify(trial.project, trial.request, Effort(seconds=600, vacuity_seconds=0)).results
-        for bad, result in zip(bads, ours, strict=False):
-            (tmp_path / "m.aig").write_bytes(format_aiger(product, [bad], binary=True))
-            call(abc, "-s", "-q", "read m.aig; fold; pdr -T 60; write_status status", cwd=tmp_path)
-            theirs = (tmp_path / "status").read_text().split()[0]
-            assert (theirs == "snl_SAT") == (result.verdict == "refuted") and result.verdict != "undecided", bad
-            compared.add((result.kind, theirs))
-    assert len(compared) >= 5
+def test_abc_gives_the_true_verdicts():
+    verdicts = campaign(6, first=7000, checks=["AIGER"])["AIGER"]
+    assert len(verdicts) >= 5 and not any("undecided" in verdict for verdict in verdicts)
+
+
+def test_patronus_finds_the_shortest_failures():
+    verdicts = campaign(4, first=7000, checks=["BTOR2"])["BTOR2"]
+    assert {"never refuted", "response refuted", "liveness refuted", "response undecided"} <= verdicts.keys()
 
 
 def test_the_command_names_each_bad_state(tmp_path):

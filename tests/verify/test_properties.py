@@ -1,8 +1,11 @@
 """What each kind of property means, through the Python interface."""
 
+from functools import partial
+
 import pytest
 
 import esterel
+from esterel.formal.product import Product
 from esterel.verify.coverage import Probes
 
 ABRO = "module ABRO: input A, B, R; output O; loop [await A || await B]; emit O each R end module "
@@ -293,7 +296,7 @@ def test_dead_code():
 
 
 def test_a_program_of_too_many_gates_is_refused_with_a_reason(monkeypatch):
-    monkeypatch.setattr("esterel.formal.product.Product.__init__.__defaults__", (100, 2048, True))
+    monkeypatch.setattr("esterel.verify.properties.Product", partial(Product, limit=100))
     text = """module M: input I : unsigned<99>; output O;
     var t := 0 : integer[99] in every I do if t[?I] = 1 then emit O end; t[?I] := 1 end end end module"""
     with pytest.raises(esterel.ProgramError, match=r"error\[limit\]"):

@@ -1,6 +1,7 @@
 """Requirements as people state them: conditions, responses, liveness and contracts, at any size."""
 
 import json
+from itertools import product
 
 import pytest
 
@@ -64,10 +65,10 @@ def results(text, turns, **request):
 
 
 def test_verdicts_equal_those_of_the_graph_of_states():
-    tallies = campaign(12, first=5000)
-    for kind in "never", "response", "liveness":
-        assert tallies["complete"][f"{kind} refuted"] and tallies["complete"][f"{kind} proved"]
-    assert tallies["counters"]["response proved"] and tallies["counters"]["response refuted"]
+    tallies = campaign(7, checks=["counters", "relations", "bdd", "source", "contract"])
+    for name, kind in product(["counters", "contract"], ["never", "response", "liveness"]):
+        assert tallies[name][f"{kind} refuted"] and tallies[name][f"{kind} proved"]
+    assert tallies["source"]["liveness proved"] and tallies["relations"]["response proved"]
 
 
 @pytest.mark.parametrize(("ticks", "minutes"), [(100, 5), (100_000, 5), (100, 5000)])
