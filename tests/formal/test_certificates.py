@@ -71,3 +71,12 @@ def test_a_wrong_ranking(monkeypatch):
     monkeypatch.setattr(search, "find_ranking", by_counters)
     verdict, warning = outcome("counters", responses=[Response("A", "O")])
     assert verdict == "undecided" and "the rank does not fall" in warning
+
+
+def test_wrong_frames_beside_an_automaton(monkeypatch):
+    monkeypatch.setattr(search.Walks, "_plans", lambda self: iter(()))
+    monkeypatch.setattr(pdr.Abstraction, "unreachable_cubes", lambda self: [])
+    text = """module M: output O; var bits := 1 : unsigned<[3]> in
+    loop await 300 tick; bits := trunc<[3]>(bits << 1); emit O if bits[2] end end end module"""
+    report = verify(Project([Source("m.strl", text)]), Request(["O"]), Effort((("counters", 2_000_000),), ()))
+    assert report.results[0].verdict == "undecided" and "does not exclude the goal" in report.warnings[0].message

@@ -39,7 +39,7 @@ class EngineContext:
 
     def __init__(self, listener: Listener, engine: str, budget: Budget) -> None:
         self.budget = budget
-        self.wants_traces = True  # if not, a goal that is reached is only given up
+        self.wants_traces = True  # if not, a goal that is reached is only given up, and depths say nothing
         self._listener = listener
         self._engine = engine
         self._given_up: set[int] = set()
@@ -82,7 +82,8 @@ class EngineContext:
             self._listener.unreachable(goal, self._engine)
 
     def explored(self, goals: Iterable[int], instants: int) -> None:
-        self._listener.explored(self.open(goals), instants)
+        if self.wants_traces:
+            self._listener.explored(self.open(goals), instants)
 
     def each_goal(self, system: System) -> Iterator[tuple[int, int]]:
         """The open goals in turn, again and again, each with an amount of work that grows."""

@@ -10,6 +10,7 @@ from itertools import count, islice
 from esterel.formal.engines import EngineContext
 from esterel.formal.engines.counters.automaton import CounterAutomaton, Edge, TooManyEdges
 from esterel.formal.engines.counters.barriers import find_barriers
+from esterel.formal.engines.counters.bits import BitsOnEdges
 from esterel.formal.engines.counters.blame import to_be_shown
 from esterel.formal.engines.counters.ranking import find_ranking
 from esterel.formal.engines.counters.recheck import Recheck
@@ -28,6 +29,7 @@ MAX_FOLLOWED_PLANS = 8
 MAX_EDGES_FOR_ALL_CASES, LEAST_CASES = 200, 3
 LEAST_STEPS, MAX_STEPS = 20, 200_000  # of a run on the system
 QUICK_BARRIER_WORK, FREE_BARRIER_WORK = 250_000, 2_000_000
+BITS_WORK = 20_000_000
 
 Stage = Callable[[], bool | None]  # it is called until it gives no more True
 
@@ -79,7 +81,7 @@ class _Search:
 
     def _start(self) -> None:
         """The first instant is like no other."""
-        system = self._skeleton.system
+        system, self._may_keep_data_hidden = self._skeleton.system, not self._marks
         self._show([node for node, following in system.nexts.items() if system.is_boolean(node) and following == TRUE])
 
     def run(self) -> None:
@@ -174,8 +176,21 @@ class _Search:
                 return
 
     def _refine(self, near: Sequence[Edge], far: Sequence[Edge] = (), unmet: Sequence[Literal] = ()) -> None:
-        if more := to_be_shown(self._automaton, near, far, unmet):
-            self._show(self._automaton.visible | more)
+        automaton = self._automaton
+        if not (more := to_be_shown(automaton, near, far, unmet)):
+            return
+        show = partial(self._show, automaton.visible | more)
+        if more <= automaton.system.data and automaton.counters and self._may_keep_data_hidden:
+            bits = BitsOnEdges(automaton, self._goal, self._literal, self._context)
+            self._may_keep_data_hidden = False
+            self._stages = [partial(self._prove_bits, bits), show]
+        else:
+            show()
+
+    def _prove_bits(self, bits: BitsOnEdges) -> None:
+        with suppress(TooManyEdges), self._budget.at_most(BITS_WORK):
+            if bits.prove():
+                self._stages = [self._take_the_next_case]
 
     def _walking(self, walks: Walks, tries: int) -> Stage:
         plans, followed = islice(walks.plans, tries), count(1)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import product
+from itertools import pairwise, product
 
 from esterel.formal.engines.counters.regions import Affine, Form, Range, combined, form_of, range_over
 from esterel.formal.engines.invariants import Candidates
@@ -68,6 +68,11 @@ class Skeleton:
             return None
         later = self.sum(-limit, [(factor, self.cases[nexts[node]]) for node, factor in form])
         return self.not_negative(later) ^ source & 1
+
+    def order_of_atoms(self) -> list[Literal]:
+        """A sum that reaches a limit reaches the lower ones."""
+        steps = [(atoms[a], atoms[b]) for atoms in self.atoms.values() for a, b in pairwise(sorted(atoms))]
+        return [self.aig.or_(lower, higher ^ 1) for lower, higher in steps]
 
     def choice(self, condition: Literal, yes: Cases, no: Cases) -> Cases:
         arms = (condition, yes), (condition ^ 1, no)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Container, Iterable, Sequence
-from itertools import pairwise
 
 from esterel.formal.engines.counters.skeleton import Skeleton
 from esterel.logic.aig import Literal
@@ -25,9 +24,8 @@ class SkeletonSolver:
         self._costs: dict[Literal, int] = {}
         self.sat.require(skeleton.constraint)
         self.sat.require(skeleton.control)
-        for atoms in skeleton.atoms.values():
-            for lower, higher in pairwise(sorted(atoms)):
-                self.sat.require(atoms[lower], atoms[higher] ^ 1)
+        for claim in skeleton.order_of_atoms():
+            self.sat.require(claim)
 
     def cone(self, roots: Iterable[Literal]) -> list[Literal]:
         """With the constraint's. Later solutions give their values."""
