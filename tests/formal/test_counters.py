@@ -141,3 +141,32 @@ def test_a_word_that_comes_out_an_instant_after_its_address():
         abort await Read and not Write and ?At = at; pause; assert Same = ?Out = data when Write and ?At = at end
     end end module"""
     assert first_result(text, "relations").verdict == "proved"
+
+
+def test_a_stack_whose_words_are_counted_from_the_top():
+    text = """main module Stack: input Push : unsigned<[32]>, Pop, Mark;
+    var cells := 0 : unsigned<[32]>[1024], top := 0, above := 0 : unsigned<1025>,
+        word := 0 : unsigned<[32]>, held := false : bool in loop
+      if Pop and top > 0 then
+        top := top - 1;
+        if held and above = 0 then assert Same = cells[top] = word; held := false
+        elsif held then above := above - 1 end
+      elsif Push and top < 1024 then
+        cells[top] := ?Push; top := top + 1;
+        if held then above := sat(above + 1) elsif Mark then held := true; word := ?Push end
+      end;
+      pause end end end module"""
+    assert first_result(text, "relations").verdict == "proved"
+
+
+@pytest.mark.parametrize(("period", "verdict"), [(10_400, "proved"), (13_000, "refuted")])
+def test_bits_on_a_slow_line(period, verdict):
+    text = f"""main module Serial: input Send : unsigned<[4]>; signal Line in
+    await immediate Send;
+    var sent := ?Send, bits := ?Send, got := 0 : unsigned<[4]> in
+      repeat 4 times abort sustain Line if bits[0] when 10000 times tick; bits := bits >> 1 end
+    || await 5000 times tick;
+      repeat 3 times got := got >> 1 | mux(Line, 4, 0); await {period} times tick end;
+      assert Same = (got | mux(Line, 8, 0)) = sent
+    end end end module"""
+    assert first_result(text).verdict == verdict

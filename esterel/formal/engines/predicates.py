@@ -42,19 +42,30 @@ def relations(system: System, context: EngineContext) -> None:
     The relations that always hold are often enough for induction. Otherwise it remembers which numbers are zero, equal,
     less, and the sum of two others; and if that is too little, in which order they lie round a ring.
     """
-    system = with_relations(system.restricted(context.open(system.goals)), context.budget)
-    if system.strengthened:
-        with context.budget.at_most(INDUCTION_WORK):
-            induction(system, context, INDUCTION_INSTANTS)
+    assert system.original
+    waits = system.original.problem.waits
+    for goal in filter(waits.get, system.goals):  # a loop compares whole states, which are forgotten here
+        context.give_up(goal)
+    # The counter of a wait would make the search for relations slow for all, so such a goal gets its own.
+    shared = _related(system, [goal for goal in context.open(system.goals) if goal not in waits], context)
     searches: dict[int, list[Callable[[], None]]] = {}
     for goal, work in context.each_goal(system):
         with context.budget.at_most(work):
             if goal not in searches:
-                searches[goal] = _searches(system.restricted([goal]), context)
+                own = _related(system, [goal], context) if goal in waits else shared.restricted([goal])
+                searches[goal] = _searches(own, context)
             while searches[goal] and context.open([goal]):
                 searches[goal][0]()
                 del searches[goal][0]
             context.give_up(goal)
+
+
+def _related(system: System, goals: list[int], context: EngineContext) -> System:
+    system = with_relations(system.restricted(goals), context.budget)
+    if system.strengthened:
+        with context.budget.at_most(INDUCTION_WORK):
+            induction(system, context, INDUCTION_INSTANTS)
+    return system
 
 
 def _searches(system: System, context: EngineContext) -> list[Callable[[], None]]:
@@ -80,8 +91,10 @@ def _searches(system: System, context: EngineContext) -> list[Callable[[], None]
     from esterel.formal.engines.counters.rings import Predicates, ScaleModel
 
     predicates = cache(partial(Predicates, system, numbers, samples, lengths[-1], context.budget))
-    model = cache(lambda with_rings: ScaleModel(predicates(), with_rings, context.afresh()))
-    scaled = [lambda: model(False).prove(), lambda: model(True).prove()]
+    model = cache(lambda more: ScaleModel(predicates(), more(predicates()) if more else (), context.afresh()))
+    scaled = [
+        partial(lambda more: model(more).prove(), more) for more in (None, Predicates.on_rings, Predicates.off_by_one)
+    ]
     return [*scaled, by_bits] if lengths[-1] > MAX_LENGTH_BY_BITS else [by_bits, *scaled]
 
 

@@ -37,15 +37,22 @@ class Samples:
         conditions = [TRUE, *[latch ^ negated for latch in system.control for negated in (0, 1)]]
         self._lasting = [lanes & lanes >> LANES for lanes in self._of(conditions)]
 
-    def sums(self, numbers: Sequence[Word]) -> Iterator[tuple[Word, Word, Word]]:
-        """Two terms and a total. In some state of the control the terms change, and the excess seldom does."""
+    def sums(self, numbers: Sequence[Word], any_two: bool = False) -> Iterator[tuple[Word, Word, Word]]:
+        """Two terms and a total. In some state of the control the terms change, and the excess seldom does.
+
+        With `any_two`, a term and the total may be those that change.
+        """
         for a, b, c in combinations(numbers, 3):
             width = min(len(a), len(b), len(c), MAX_SUM_WIDTH)
             for x, y, total in ((a, b, c), (a, c, b), (b, c, a)):
                 self._budget.spend(3 * len(self._lasting) + 10 * width)
                 excess = words.subtract(self._aig, words.add(self._aig, x[:width], y[:width]), total[:width])
-                in_x, in_y, in_excess = map(self._changes, (x, y, excess))
-                if any(_is_conserved(in_x & lanes, in_y & lanes, in_excess & lanes) for lanes in self._lasting):
+                *changes, in_excess = map(self._changes, (x, y, total, excess))
+                if any(
+                    _is_conserved(first & lanes, second & lanes, in_excess & lanes)
+                    for first, second in combinations(changes if any_two else changes[:2], 2)
+                    for lanes in self._lasting
+                ):
                     yield x, y, total
 
     def is_a_pointer(self, word: Word) -> bool:

@@ -8,7 +8,7 @@ the invariant counts only if it passes the recheck with the real constants.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import combinations, permutations
 from typing import NamedTuple
@@ -52,6 +52,7 @@ class Predicates:
         self._moved = {node: kind for node, kind in kinds.items() if kind is not None}
         self._numbers = [node for node in registers.values() if node not in self._moved][:MAX_NUMBERS]
         self._sums = [[nodes[word[0]] for word in three] for three in samples.sums(numbers)]
+        self._loose_sums = [[nodes[word[0]] for word in three] for three in samples.sums(numbers, any_two=True)]
         self._pointers = [nodes[word[0]] for word in numbers if samples.is_a_pointer(word)]
         self._tested = [atom for atom, (form, _) in self.skeleton.meanings.items() if self._is_on_one_number(form)]
 
@@ -73,9 +74,18 @@ class Predicates:
             if self._moved[a] == self._moved[b]:
                 yield self._is_zero(self._sum(0, (1, _whole(a)), (-1, _whole(b))))
         for three in self._sums:
-            modulus = self._modulus(*three)
-            terms = [(sign, self._reduced(node, modulus)) for sign, node in zip((1, 1, -1), three, strict=True)]
-            yield skeleton.aig.any_of([self._is_zero(self._sum(-turns * modulus, *terms)) for turns in (0, 1)])
+            yield self._adds_up(three, 0)
+
+    def off_by_one(self) -> Iterator[Literal]:
+        """For a stack, or a pointer that rests on the last word instead of the next."""
+        return (self._adds_up(three, offset) for three in self._loose_sums for offset in (-1, 0, 1))
+
+    def _adds_up(self, three: Sequence[int], offset: int) -> Literal:
+        """Two terms and the offset make the total, round the ring."""
+        modulus = self._modulus(*three)
+        terms = [(sign, self._reduced(node, modulus)) for sign, node in zip((1, 1, -1), three, strict=True)]
+        turns = range(-(offset < 0), 2)
+        return self.skeleton.aig.any_of([self._is_zero(self._sum(offset - n * modulus, *terms)) for n in turns])
 
     def on_rings(self) -> Iterator[Literal]:
         """Is a number less far ahead of a pointer than a count is, or another pointer?"""
@@ -135,15 +145,15 @@ class _Number(NamedTuple):
 
 
 class ScaleModel:
-    """A system of bits that does what the skeleton does, with smaller constants."""
+    """Does in bits what the skeleton does, with smaller constants. It remembers the plain predicates, and `more`."""
 
-    def __init__(self, predicates: Predicates, with_rings: bool, context: EngineContext) -> None:
+    def __init__(self, predicates: Predicates, more: Iterable[Literal], context: EngineContext) -> None:
         self._skeleton = skeleton = predicates.skeleton
         self._length = predicates.length
         self._context = context
         self._graph = graph = Aig()
         integers, aig = skeleton.system, skeleton.aig
-        tests = [*predicates.plain(), *(predicates.on_rings() if with_rings else ())]
+        tests = [*predicates.plain(), *more]
         self._numbers: dict[Form, _Number] = {}
         known = [self._add_source(node) for node in skeleton.ranges]
         image = {0: FALSE} | {bit >> 1: graph.latch() if bit in aig.nexts else graph.input() for bit in skeleton.bits}
