@@ -196,7 +196,7 @@ class Probes:
     def value(self, named: NamedSignal) -> str:
         """The name of an output that is a copy of a local signal, with its value."""
         if named.signal not in self._values:
-            self._values[named.signal] = self._output(f"the value of {named}", named.signal.type)
+            self._values[named.signal] = self._output(f"{named} (a local signal)", named.signal.type)
         return self._values[named.signal].name
 
     def start(self, statements: Iterable[k.Statement]) -> str:
