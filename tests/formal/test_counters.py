@@ -8,6 +8,7 @@ from esterel.verify.project import Project
 from esterel.verify.properties import Request, verify
 from esterel.verify.requirements import Response
 from tests.support import esterel
+from tests.verify.programs import SLICES
 
 IN_VARIABLES = """var ms := 0, s := 0 : integer in loop
     ms := ms + 1; if ms = 1000 then ms := 0; s := s + 1 end; if s = 3600 then s := 0; emit Hour end; pause end end"""
@@ -17,15 +18,6 @@ BY_REMAINDERS = """var t := 0 : integer in loop
     t := t + 1; if t mod 3600000 = 0 then emit Hour end; if t = 86400000 then t := 0 end; pause end end"""
 DOUBLING = """loop var wait := 240000 : integer in
     repeat 4 times await wait times tick; wait := 2 * wait end end; emit Hour end"""
-
-SLICES = """main module Slices: input Ask0, Ask1, Ask2, Clock; output Grant0, Grant1, Grant2;
-signal Ms, Second in every 100 Clock do emit Ms end || every 1000 Ms do emit Second end
-|| loop
-     present Ask0 then abort sustain Grant0 when 5 Second end;
-     present Ask1 {} then abort sustain Grant1 when 7 Second end;
-     present Ask2 then abort sustain Grant2 when 500 Ms end;
-     pause
-   end end end module"""
 
 QUEUE = """main module Queue: input Put : unsigned<[32]>, Get, Mark;
 var cells := 0 : unsigned<[32]>[{length}], head := 0, tail := 0, marked := 0 : unsigned<{ring}>,
@@ -170,3 +162,20 @@ def test_bits_on_a_slow_line(period, verdict):
       assert Same = (got | mux(Line, 8, 0)) = sent
     end end end module"""
     assert first_result(text).verdict == verdict
+
+
+def test_a_marked_word_leaves_a_long_queue():
+    text = """main module Queue: input Put, Get, Mark; output Waits;
+    var head := 0, tail := 0 : unsigned<256>, count := 0, ahead := 0 : unsigned<256>, held := false : bool in loop
+      emit Waits if held;
+      if Get and head <> tail then
+        if held and ahead = 0 then held := false elsif held then ahead := ahead - 1 end;
+        head := trunc(head + 1); count := trunc(count - 1)
+      elsif Put and count < 255 then
+        if Mark and not held then held := true; ahead := count end;
+        tail := trunc(tail + 1); count := trunc(count + 1)
+      end;
+      pause end end end module"""
+    leaves = [Response("Waits", "not Waits")]
+    assert first_result(text, responses=leaves, fair=["Get"]).verdict == "proved"
+    assert first_result(text, responses=leaves).verdict == "refuted"

@@ -111,6 +111,15 @@ def arbiter(stations, bug=False):
     return text + MUTUAL_EXCLUSION.format(grants=", ".join(grants), counts=counts)
 
 
+SLICES = """main module Slices: input Ask0, Ask1, Ask2, Clock; output Grant0, Grant1, Grant2;
+signal Ms, Second in every 100 Clock do emit Ms end || every 1000 Ms do emit Second end
+|| loop
+     present Ask0 then abort sustain Grant0 when 5 Second end;
+     present Ask1 {} then abort sustain Grant1 when 7 Second end;
+     present Ask2 then abort sustain Grant2 when 500 Ms end;
+     pause
+   end end end module"""
+
 CHALLENGES = {  # the source, the arguments of `esterel verify`, and its exit status
     "Mutual exclusion in a 64-station arbiter": (arbiter(64), ["--observer", "Exclusive"], 0),
     "The same with a planted bug": (arbiter(64, bug=True), ["--observer", "Exclusive"], 1),

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import product
 from math import gcd
 from typing import NamedTuple
 
@@ -80,6 +81,7 @@ class Region(NamedTuple):
                 return None
         zeros = self.zeros + [dict(form) | {0: -low} for form, (low, high) in sums.items() if low == high]
         relations = [*sums.items(), *[(tuple(zero.items()), (0, 0)) for zero in self.zeros]]
+        relations += _on_one_integer(sums, self.zeros)
         for _ in range(TIGHTENING_PASSES if relations else 0):
             before = dict(box)
             if not all(_tighten(box, *relation) for relation in relations):
@@ -106,6 +108,15 @@ class Region(NamedTuple):
         ]
         _, vanished = _echelon([*map(self.without_fixed, self.zeros), *rows])
         return [{~node: factor for node, factor in row.items()} for row in vanished if row]
+
+
+def _on_one_integer(sums: Bounds, zeros: list[Affine]) -> Iterator[tuple[Form, Range]]:
+    """If `count = tail - head`, the range of that difference is the count's."""
+    for zero, (form, ends) in product(zeros, sums.items()):
+        if weight := zero.get(form[0][0]):
+            rest = combined((weight, dict(form)), (-form[0][1], zero))
+            if len(rest) - (0 in rest) == 1:
+                yield tuple(rest.items()), range_over([(1, weight)], {1: ends})
 
 
 def _tighten(box: dict[int, Range], terms: Form, allowed: Range) -> bool:

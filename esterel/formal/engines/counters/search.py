@@ -135,6 +135,7 @@ class _Search:
             partial(self._split, edges),
             *[self._walking(walks, MANY_PLANS) for walks in every],
             partial(self._refine, automaton.edges),
+            partial(self._split, automaton.edges),
         ]
 
     def _bar(self, walks: Walks, work: int, by_keys: bool = True) -> None:
