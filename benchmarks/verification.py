@@ -22,7 +22,8 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 import esterel  # noqa: E402
 from esterel.logic.abc import find_abc
-from tests.verify.programs import CHALLENGES  # noqa: E402
+from tests.support import EXAMPLES
+from tests.verify.programs import CHALLENGES, SLICES  # noqa: E402
 
 TIMEOUT = 50
 
@@ -45,13 +46,33 @@ def verify(path, arguments):
     return json.loads(subprocess.run(command, stdout=subprocess.PIPE, text=True).stdout)["properties"]
 
 
+def example(name, *changes):
+    text = (EXAMPLES / name / f"{name}.strl").read_text() + (EXAMPLES / name / "observers.strl").read_text()
+    for old, new in changes:
+        assert old in text
+        text = text.replace(old, new)
+    return text.replace("main module", "module")
+
+
+def requirements():
+    queue = example("fifo", ("Depth : unsigned = 3;", "Depth : unsigned = 256;"), ("unsigned = 2;", "unsigned = 32;"))
+    served = ["--eventually", "Ask1", "Grant1", "--unless", "not Ask1", "--fair", "Clock"]
+    return {
+        "A queue of 256 words of 32 bits keeps them in order": (queue, ["--main=InOrder"], 0),
+        "A serial line with 4 instants to the bit": (example("uart"), ["--main=Loopback"], 0),
+        "The same with 868": (example("uart", ("constant 4 /", "constant 868 /")), ["--main=Loopback"], 0),
+        "A turn comes, behind three nested timers": (SLICES.format(""), served, 0),
+    }
+
+
 def challenges(folder):
-    for title, (text, arguments, _) in CHALLENGES.items():
+    for title, (text, arguments, status) in (CHALLENGES | requirements()).items():
         (path := folder / "challenge.strl").write_text(text)
         with timed(title) as remarks:
-            first = verify(path, arguments)[0]
-            remarks.append(f"{first['verdict']} by {first['engine']}")
-            remarks += [f"{first['instants']} instants"] * bool(first["instants"])
+            results = verify(path, arguments)
+            assert any(result["verdict"] == "refuted" for result in results) == (status == 1), title
+            remarks += dict.fromkeys([f"{result['verdict']} by {result['engine']}" for result in results])
+            remarks += [f"{results[0]['instants']} instants"] * bool(results[0]["instants"])
 
 
 def outputs(path, folder):
