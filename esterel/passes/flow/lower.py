@@ -48,18 +48,28 @@ def _remove_dead_stores(routine: w.Routine) -> None:
             kept.append(command)
         return tuple(reversed(kept))
 
+    def sweep(blocks: list[w.BasicBlock], observed: list[WordTerm]) -> set[Var]:
+        """Gives the variables that are still read."""
+        read = {var for item in (*observed, *(block.jump for block in blocks)) for var in w.variables(item)}
+        distinct = dict.fromkeys(block.commands for block in blocks)
+        count = -1
+        while count < len(read):
+            count = len(read)
+            live = {commands: needed(commands, read) for commands in distinct}
+            read.update(var for commands in live.values() for command in commands for var in w.variables(command))
+        for block in blocks:
+            block.commands = live[block.commands]
+        return read
+
     results = [*routine.outputs, routine.ended, *(term for terms in routine.tasks.values() for term in terms)]
-    blocks = [block for body in (routine.blocks, *routine.subroutines.values()) for block in body]
-    read = {var for item in (*results, *(block.jump for block in blocks)) for var in w.variables(item)}
-    read.update(subroutine.parameter for subroutine in routine.subroutines)
-    distinct = dict.fromkeys(block.commands for block in blocks)
-    count = -1
-    while count < len(read):
-        count = len(read)
-        live = {commands: needed(commands, read) for commands in distinct}
-        read.update(var for commands in live.values() for command in commands for var in w.variables(command))
-    for block in blocks:
-        block.commands = live[block.commands]
+    bodies = routine.subroutines
+    read = sweep(
+        [block for body in (routine.blocks, *bodies.values()) for block in body],
+        [*results, *(s.parameter for s in bodies)],
+    )
+    for subroutine, body in bodies.items():  # another may read its own copy of a variable that this one only sets
+        written = [c.target for block in body for c in block.commands if isinstance(c, SetWord)]
+        sweep(body, [subroutine.parameter, *(var for var in written if isinstance(var, Var) and var.kept)])
     routine.inputs = [word if word in read else None for word in routine.inputs]
     routine.stale = [item for item in routine.stale if isinstance(item, Cell) or item in read]
     routine.first = routine.first if routine.first and routine.first.target in read else None
