@@ -46,7 +46,7 @@ class DataAction:
     """Evaluates the test, if there is one, then has the effects in order. Equal actions are one object.
 
     Actions with the same `pattern` differ only in whole literals, which a table could supply. Those with the
-    same `form` may also differ in their `objects`, as the actions of two instances of a module do.
+    same `form` may also differ in their `objects` and `ports`, as the actions of two instances of a module do.
     """
 
     place: Place  # of the first one that was made
@@ -57,6 +57,7 @@ class DataAction:
     objects: tuple[Cell | Failure, ...] = ()  # in the order of their first use
     literals: int = 0  # the same for two actions of one form if their literals are
     is_visible: bool = False  # does it call the host, or may it fail?
+    ports: tuple[object, ...] = ()  # stand for the signals that it delivers, or whose values it takes from the host
 
     def written(self) -> list[Cell]:
         stored = [effect.cell for effect in self.effects if isinstance(effect, Store)]
@@ -382,8 +383,9 @@ class FlowBuilder:
         if test:
             key.add(test)
         form, literals = self._number(*key.form), self._number(*key.literals)
-        pattern = self._number(form, *key.objects)
-        action = DataAction(self.place, effects, test, pattern, form, tuple(key.objects), literals, key.is_visible)
+        pattern = self._number(form, *key.objects, *key.ports)
+        objects, ports = tuple(key.objects), tuple(key.ports)
+        action = DataAction(self.place, effects, test, pattern, form, objects, literals, key.is_visible, ports)
         return self._actions.setdefault((pattern, literals), action)
 
     def _number(self, *key: object) -> int:
@@ -424,6 +426,7 @@ class _ActionKey:
         self.form: list[object] = []
         self.objects: dict[Cell | Failure, int] = {}
         self.literals: list[object] = []
+        self.ports: list[object] = []
         self.is_visible = False
 
     def _object(self, item: Cell | Failure | None) -> object:
@@ -436,7 +439,8 @@ class _ActionKey:
         self.is_visible |= not isinstance(effect, Store)
         match effect:
             case Delivery():
-                self.form.append((effect, self._object(effect.value)))
+                self.form.append((Delivery, self._object(effect.value)))
+                self.ports.append(effect.signal)
                 return
             case Store():
                 self.form.append((Store, self._object(effect.cell), bool(effect.index)))
@@ -464,7 +468,8 @@ class _ActionKey:
                 self.form.append(e.constant)
                 self.is_visible |= is_range_checked(e.type)
             case Value():
-                self.form.append((e.signal, is_range_checked(e.type) and e.place))
+                self.form.append((Value, e.type))
+                self.ports.append((e.signal, is_range_checked(e.type) and e.place))
                 self.is_visible = True
             case HostCall():
                 self.form.append((e.function, (is_range_checked(e.type) or e.type == STRING) and e.place))

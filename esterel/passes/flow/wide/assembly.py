@@ -95,7 +95,7 @@ class Assembly:
         self._counters: dict[tuple[Batch, Named], int] = {}
         self._bodies: dict[w.Subroutine, FlowStep] = {}
         self._bodies_of: dict[Segment, tuple[w.Subroutine, int]] = {}  # with the number of the instance
-        self._vectors: dict[Batch, w.Subroutine] = {}
+        self._vectors: dict[Batch, tuple[w.Subroutine, WordTerm | None]] = {}  # with what says that it has work
 
     # Sleep
 
@@ -224,8 +224,18 @@ class Assembly:
         if family.stepping is Stepping.VECTOR:
             lanes = Lanes(family.outlines, self._pinned, self._wake_ups.watchers)
             if lanes.fast:
-                vector = self._vectors[self._batch_of[slices[0]]] = binding.subroutine(f"{subroutine.name}_vector")
+                vector = binding.subroutine(f"{subroutine.name}_vector")
+                self._vectors[self._batch_of[slices[0]]] = vector, self._any_present(lanes)
                 self._bodies[vector] = vector_steps(lanes, binding, subroutine)
+
+    def _any_present(self, lanes: Lanes) -> WordTerm | None:
+        """Of the signals that may give the lanes work, if those are few, and fewer than the inputs."""
+        if (formals := lanes.waking_signals()) is None:
+            return None
+        signals = dict.fromkeys([self._flow.first, *(each for var in formals for each in lanes.actuals[var])])
+        if len(signals) > PORT_SIGNALS or signals.keys() >= set(self._flow.inputs):
+            return None
+        return combine(Op.BIT_OR, *[self._storage.is_present(self._storage.number(each)) for each in signals])
 
     def _busy_body(self, binding: Binding) -> FlowStep:
         """One that runs from the first instant on, with a state all its own, is a flow whose paths can be copied."""
@@ -289,7 +299,9 @@ class Assembly:
         builder, batches = self._builder, binding.family.batches[batch]
         builder.place = batch.members[0].entry.place
         if batch in self._vectors:
-            return builder.compute([w.call(self._vectors[batch])], then)
+            vector, waking = self._vectors[batch]
+            stepping = builder.compute([w.call(vector)], then)
+            return builder.test(waking, stepping, then) if waking else stepping
         if batch.stepping is not Stepping.WAKING:
             body, index = self._bodies_of[batch.members[0]][0], Var("member", len(batch.members) + 1)
             start = binding.column([self._bodies_of[each.members[0]][1] for each in batches])

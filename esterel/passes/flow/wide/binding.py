@@ -33,7 +33,7 @@ from esterel.ir.grc.actions import Cell, Lifetime
 from esterel.ir.kernel.data import Apply, Failure, Literal
 from esterel.ir.operators import Op
 from esterel.ir.types import array
-from esterel.passes.flow.operands import merged_action, operand_type
+from esterel.passes.flow.operands import merged_action, operand_type, with_ports
 from esterel.passes.flow.wide.families import Family
 from esterel.passes.flow.wide.segments import Named, Segment
 from esterel.support.graphs import strong_components
@@ -171,6 +171,7 @@ class Binding:
         self._homes: dict[Var, Var | ArrayElement] = {}
         self._positions = {step: number for number, step in enumerate(family.outline.steps)}
         self._actions: dict[FlowStep, f.DataAction] = {}
+        self._merged: dict[f.DataAction, list[f.DataAction]] = {}  # what each stands for in each instance
         self._cells: dict[Cell, ArrayElement | Load] = {}
         self._failures: dict[Failure, list[Failure]] = {}
         for formal in family.stored():
@@ -239,7 +240,19 @@ class Binding:
             steps = [outline.steps[self._positions[step]] for outline in self.family.outlines]
             alike = [each.action for each in steps if isinstance(each, f.Do)]
             self._actions[step] = merged_action(self.builder, alike, operand)
+            self._merged[self._actions[step]] = alike
         return self._actions[step]
+
+    def _on_own_ports(self, action: f.DataAction, targets: tuple[FlowStep, ...]) -> FlowStep:
+        """The host's function for a port may be a macro, so a switch reaches it rather than a table of pointers."""
+        builder, alike = self.builder, self._merged.get(action, [action])
+        distinct = {each.ports: each for each in alike}
+        if len(distinct) == 1:
+            return builder.step(f.Do, targets, action)
+        cases = [builder.step(f.Do, targets, with_ports(builder, action, each)) for each in distinct.values()]
+        port, numbers = Var("port", len(cases)), {ports: number for number, ports in enumerate(distinct)}
+        choosing = SetWord(port, self.column([numbers[each.ports] for each in alike]))
+        return builder.compute([choosing], builder.switch(port, enumerate(cases), len(cases) - 1))
 
     def bound(self, step: FlowStep, targets: tuple[FlowStep, ...]) -> FlowStep:
         builder = self.builder
@@ -266,7 +279,7 @@ class Binding:
                 return builder.compute(commands, targets[0])
             case f.Do():
                 notices = [command for cell in dict.fromkeys(step.action.written()) for command in self._notices(cell)]
-                return builder.step(f.Do, tuple([builder.compute(notices, target) for target in targets]), step.action)
+                return self._on_own_ports(step.action, tuple([builder.compute(notices, each) for each in targets]))
         return builder.retargeted(step, targets)
 
     def _holds(self, var: Var, wanted: bool) -> WordTerm:

@@ -46,6 +46,7 @@ SEVERAL = 3
 
 LEAST_LOOP = 16  # instances
 LEAST_LOOP_STEPS = 100  # in all of them
+LEAST_PORTED = 8  # steps of an instance that has ports. With fewer, the switch to its port outweighs what is shared
 LARGE = 200  # steps. From here on a few instances share their body too, which keeps it in the instruction cache
 SHARED_STEPS = 3_000  # if loops replace more than this, and most of the flow, it is worth it for the size alone
 MAX_SUBROUTINE = 2_000  # steps. A larger segment stays in the main flow, which can be split
@@ -233,7 +234,7 @@ class Planner:
         if asleep is not None and (cost or not forms.weighed):
             savings[Stepping.WAKING] = asleep
         if len(members) >= (2 if not forms.weighed else SEVERAL if estimate.steps >= LARGE else LEAST_LOOP):
-            if forms.loops:
+            if forms.loops and not (forms.weighed and estimate.steps < LEAST_PORTED and self._has_ports(members[0])):
                 del savings[None]
                 savings[Stepping.LOOP] = -ROUND
             is_frequent = cost and ran > USUALLY * self._activity.instants
@@ -246,6 +247,9 @@ class Planner:
                     savings[Stepping.VECTOR] = cost + rate * MISPREDICTION - stepping - scalar
         best = max(savings, key=savings.__getitem__) if forms.weighed else list(savings)[-1]
         return _Choice(best, kind, rate, savings[best], asleep)
+
+    def _has_ports(self, segment: Segment) -> bool:
+        return any(isinstance(step, f.Do) and step.action.ports for step in self.outlines[segment].steps)
 
     def _must_stay(self, segment: Segment) -> bool:
         """A join does: what its branches tell it, such as that they have paused, they tell in every instant."""

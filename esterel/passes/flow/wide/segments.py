@@ -177,7 +177,7 @@ def _details(step: FlowStep) -> tuple[object, Iterable[object]]:
         case f.Switch():
             return (step.starts, step.last), (step.var,)
         case f.Do():
-            return step.action.form, step.action.objects
+            return step.action.form, (*step.action.objects, *step.action.ports)
         case f.Copy():
             return None, [var for pair in step.pairs for var in pair]
         case f.Head() | f.Back():

@@ -70,6 +70,26 @@ class Lanes:
         if len(self.fast) > MAX_STEPS or all(isinstance(step, f.Boundary) for step in self.fast):
             self.fast = []
 
+    def waking_signals(self) -> list[Var] | None:
+        """Unless one of these formals is present, no lane does anything after the first instant. None if one may."""
+        signals: list[Var] = []
+        reached = {self.fast[0]}
+        for step in filter(reached.__contains__, self.fast):
+            targets = list(step.targets)
+            if isinstance(step, f.Put) or isinstance(step, f.Do) and step.action.effects:
+                return None
+            if isinstance(step, f.Switch):
+                targets = [target for values, target in step.runs() if values.stop > step.var.has_start]
+            elif isinstance(step, f.Branch):
+                absent = [(var, wanted) for var, wanted in step.cube if not var.kept and var not in self.private]
+                signals += [var for var, _ in absent]
+                if any(wanted for _, wanted in absent):
+                    targets = targets[1:]
+                elif len(absent) == len(step.cube) or step.cube[0][0].has_start:
+                    targets = targets[:1]
+            reached.update(targets)
+        return None if reached & self.slow else signals
+
     def gathered_ports(self) -> int:
         """How many are bound to so many signals that their statuses must be fetched lane by lane."""
         read = {var for step in self.fast for var in f.reads(step) if not var.kept and var not in self.private}
