@@ -57,9 +57,13 @@ class ClassicUnit(CUnit):
         return self._buffer(signal, f"ESTEREL_SIDE({self._taken}, {self._numbers[signal]})")
 
     def _buffer(self, signal: Signal, side: str) -> str:
-        is_number = signal in self.received and signal.type and signal.type.kind not in (Kind.STRING, Kind.ABSTRACT)
-        is_number = is_number and signal.type and not signal.type.is_aggregate
-        return f"{self._buffers[signal]}[{f'ESTEREL_IF_TWO({side})' if is_number else side}]"
+        return f"{self._buffers[signal]}[{f'ESTEREL_IF_TWO({side})' if self._may_have_one_buffer(signal) else side}]"
+
+    def _may_have_one_buffer(self, signal: Signal) -> bool:
+        is_number = (
+            signal.type and signal.type.kind not in (Kind.STRING, Kind.ABSTRACT) and not signal.type.is_aggregate
+        )
+        return signal in self.received and bool(is_number)
 
     def take_receptions(self, receptions: dict[Signal, Action]) -> None:
         """Such a signal needs no cell, for its value is always in its buffer. Only reset gives that a value."""
@@ -187,14 +191,13 @@ class ClassicUnit(CUnit):
         return functions, forgetting
 
     def _input_functions(self) -> list[str]:
-        """Those that only set flags leave gcc nothing to optimise, but for a thousand it would take a second to try."""
-        texts = {signal: self._input_function(signal) for signal in self.inputs}
+        """They leave gcc next to nothing to optimise, but for a thousand it would take seconds to try."""
+        texts = [self._input_function(signal) for signal in self.inputs]
         if not self._flags:
-            return list(texts.values())
-        pure = [text for signal, text in texts.items() if not signal.type]
+            return texts
         opening = f'{_IF_GCC_OPTIMISES}\n#pragma GCC push_options\n#pragma GCC optimize("Og")\n#endif'
         closing = f"{_IF_GCC_OPTIMISES}\n#pragma GCC pop_options\n#endif\n"
-        return ["\n".join([opening, *pure, closing]), *(text for signal, text in texts.items() if signal.type)]
+        return ["\n".join([opening, *texts, closing])]
 
     def _input_function(self, signal: Signal) -> str:
         number, name, value, side = self._numbers[signal], self._public("I", signal), self._value_name, self._side_name
@@ -212,6 +215,10 @@ class ClassicUnit(CUnit):
             if not signal.combine:  # a reaction that interrupts this may take an earlier value, and with it the buffer
                 writing = f"do {{\n{writing}\n}} while ({side} != {pending});"
             body = [f"unsigned char {side};", writing, f"{given} = {side};"]
+            if self._may_have_one_buffer(signal):
+                self.frame.cells[buffer] = f"{self._buffers[signal]}[0]"
+                direct = [self._write_buffer(signal, buffer, ""), "ESTEREL_BARRIER;", f"{given} = {pending};"]
+                body = [braced("if (ESTEREL_IF_TWO(1))", body), braced("else", direct)]
         if signal.type == STRING:  # C++ does not let a literal be a `char *`
             self._overloads.append(f"void {name}({TEXT});")
             overload = f'extern "C++" inline void {name}(const char *{value})'
