@@ -176,5 +176,39 @@ def gauges(size):
     return _main(size, f"sensor {sensors};\n{_parallel(readers)}")
 
 
+def meters(size):
+    """Each has a valued input and a valued output of its own."""
+    ports = "".join(f"input V{n} : integer; output Total{n} : integer;" for n in range(size))
+    meter = "var sum := 0 : integer in every V{0} do sum := sum + ?V{0}; emit Total{0}(sum) end end"
+    return _main(1, f"{ports}\n{_parallel(meter.format(n) for n in range(size))}")
+
+
+def beacons(size):
+    """Each sustains a signal for a thread that waits on it, and one thread looks at them all."""
+    busy = [f"Busy{n}" for n in range(size // 2)]
+    beacon = "loop await I{1}; abort sustain Busy{0} when I{1} end loop"
+    watcher = "loop await Busy{0}; await [I{2} and Busy{0}]; emit O{3}; await [not Busy{0}] end loop"
+    pairs = [each.format(n, 2 * n, 2 * n + 1, n % 3) for n in range(size // 2) for each in (beacon, watcher)]
+    body = _parallel([*pairs, f"every [{' or '.join(busy)}] do emit O3 end"])
+    return _main(size, f"loop signal {', '.join(busy)} in {body} end signal each [I0 and I1]")
+
+
+def alarms(size):
+    """Half of them sustain one of a few outputs."""
+    alarm = "loop await I{0}; abort sustain O{1} when I{0} end loop"
+    return _main(size, _parallel(alarm.format(n, n % 2) for n in range(size)))
+
+
+def edges(size):
+    """Each waits for its input to fall."""
+    return _main(size, _parallel(f"every [pre(I{n}) and not I{n}] do emit O{n % 4} end" for n in range(size)))
+
+
+def dispatcher(size):
+    """One thread has a case for every input."""
+    return _main(size, f"loop await {' '.join(f'case I{n} do emit O{n % 4}' for n in range(size))} end await end loop")
+
+
 SPARSE = (locks, restarted, rooms, tree, barrier, clients, conveyor, switchboard)
 SPARSE += (held, clocked, domain, workers, mailboxes, dialogues, cycles, relay, watchers, gauges)
+SPARSE += (meters, beacons, alarms, edges, dispatcher)

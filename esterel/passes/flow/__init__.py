@@ -70,10 +70,13 @@ def is_split(graph: Graph, strategy: Strategy) -> bool:
     return strategy.split or len(in_control_order(graph.root)) > LARGEST_UNSPLIT
 
 
+def _width(graph: Graph) -> int:
+    return max(len(graph.threads), len(graph.program.interface) // SIGNALS_PER_THREAD)
+
+
 def _may_be_wide(graph: Graph, strategy: Strategy) -> bool:
-    width = max(len(graph.threads), len(graph.program.interface) // SIGNALS_PER_THREAD)
     is_wanted = (strategy.waking or strategy.loops or strategy.vectors) and not strategy.automaton
-    return is_wanted and (width >= LEAST_WIDTH or not strategy.weighed)
+    return is_wanted and (_width(graph) >= LEAST_WIDTH or not strategy.weighed)
 
 
 def build_flow(graph: Graph, strategy: Strategy, **options: Any) -> Flow:
@@ -114,7 +117,7 @@ class FlowSource:
 
     def flow(self, strategy: Strategy) -> Flow:
         may_be_wide = _may_be_wide(self._graph, strategy)
-        is_automaton_first = strategy.weighed and len(self._graph.threads) <= AUTOMATON_FIRST
+        is_automaton_first = strategy.weighed and _width(self._graph) <= AUTOMATON_FIRST
         if may_be_wide and not is_automaton_first and (wide := self._wide(strategy)):
             return wide
         flow, profile = self._plain_flow(), None

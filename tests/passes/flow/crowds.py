@@ -19,7 +19,7 @@ from esterel.passes.flow.wide import assembly, listing
 from esterel.support.recursion import deep_recursion
 from tests.backends.c.support import CC
 from tests.random import host
-from tests.random.adapters import shapes
+from tests.random.adapters import llvm, shapes
 from tests.random.adapters.classic import HEADER, SANITIZER
 from tests.random.adapters.engines import native_traces
 from tests.random.generator import generate
@@ -27,7 +27,7 @@ from tests.random.profiles import PROFILES
 from tests.random.trials import DEADLOCK, ERROR, expected_traces, first_difference, make_trial
 from tests.support import call
 
-WIDE_SHAPES = ("waking", "loops", "vectors", "wide-split", "unproved", "lists")
+WIDE_SHAPES = ("waking", "loops", "vectors", "wide-split", "unproved", "lists", "llvm")
 KINDS = ("bare", "bare-data", "tiny", "tiny-data", "tiny-v7", "software", "tiny-cyclic")
 INPUTS = [f"In{n}" for n in range(6)]
 CONTEXTS = [
@@ -50,8 +50,9 @@ def _module(rng, name):
 
 
 def _companions(rng, lines):
-    """Threads that the modules seldom have: with tasks, with many slices, with signals in common, polls and cycles."""
-    count, kind = rng.choice([2, 3, 9]), rng.randrange(5)
+    """Threads that the modules seldom have: with tasks, with many slices, with signals in common, polls, cycles,
+    sustained signals and long tests."""
+    count, kind = rng.choice([2, 3, 9]), rng.choice([0, 1, 2, 3, 4, 5, 5, 5, 6])
     threads, signals = [], []
     for n in range(count):
         a, b, c = rng.sample(INPUTS, 3)
@@ -71,6 +72,13 @@ def _companions(rng, lines):
             signals.append(f"Level{n} := {n % 3} : integer")
             threads.append(f"every {a} do emit Level{n}((pre(?Level{n}) + 1) mod 3) end")
             threads.append(f"loop await (?Level{rng.randint(0, n)} = {n % 3}); emit Seen{n}; await {b} end")
+        elif kind == 5:
+            signals.append(f"Busy{n}")
+            threads += _sustainer_and_reader(rng, n, count)
+        elif kind == 6:
+            names = [*INPUTS, f"pre({a})", *(f"Seen{k}" for k in range(n))]
+            cases = [f"case {name} do {rng.choice([f'emit Seen{n}', 'pause'])}" for name in rng.sample(names, 6)]
+            threads.append(f"loop await {' '.join(cases)} end; await [{' or '.join(rng.sample(names, 4))}] end")
         else:
             signals.append(f"To{n}, Fro{n}")
             threads.append(f"loop abort every [To{n} or {a}] do emit Fro{n} end when {b}; await {b} end")
@@ -80,7 +88,34 @@ def _companions(rng, lines):
         replies = [f"present [Ask{t} and not {rng.choice(INPUTS)}] then emit Reply{t} end" for t in range(6)]
         threads.append(f"loop {'; '.join(replies)}; pause end")
     body = " || ".join(threads)
+    body = _context(rng, f"[ {body} ]") if kind == 5 else body
     return f"signal {', '.join(signals)} in {body} end" if signals else f"[ {body} ]"
+
+
+def _sustainer_and_reader(rng, n, count):
+    a, b, c = rng.sample(INPUTS, 3)
+    own, others = f"Busy{n}", [f"Busy{rng.randrange(count)}" for _ in range(3)]
+    sustained = rng.choice([own] * 5 + [others[0], "Seen0"])
+    sustainer = rng.choice(
+        [
+            f"loop await {a}; {rng.choice(['', 'weak '])}abort sustain {sustained} when {b} end",
+            f"loop abort sustain {sustained} when {a}; await 2 {b} end",
+            f"suspend sustain {sustained} when {a}",
+            f"abort [sustain {sustained} || every {b} do emit Seen{n} end] when 5 {a}",
+            f"loop present [{a} and {b}] else emit {sustained} end; pause end",
+            f"loop await {a}; abort loop emit {sustained}; present Seen0 then emit Done end; pause end when {b} end",
+        ]
+    )
+    test = rng.choice([own, f"not {own}", f"{own} and {c}", " or ".join(others), f"pre({own}) and not {own}"])
+    reader = rng.choice(
+        [
+            f"every {c} do present [{test}] then emit Seen{n} end end",
+            f"loop await [{test}]; emit Seen{n}; await {c} end",
+            f"suspend every {c} do emit Seen{n} end when [{test}]",
+        ]
+    )
+    threads = [_context(rng, sustainer) if rng.random() < 0.2 else sustainer, reader]
+    return [f"[ {each} ]" for each in rng.sample(threads, 2)]
 
 
 def _context(rng, body):
@@ -159,6 +194,8 @@ def difference(text, seed, shape):
     if shape == "lists":
         return _difference_of_lists(trial)
     expected = expected_traces(trial)
+    if shape == "llvm":
+        return first_difference(expected, llvm.wide_traces(bool(seed % 2), trial, "1"))
     if shape != "unproved":
         return first_difference(expected, shapes.traces_of_shape(shape, trial, "1"))
     expected = [[ERROR if step == DEADLOCK else step for step in trace] for trace in expected]

@@ -18,7 +18,7 @@ from tests.random.trials import expected_traces, first_difference, make_trial
 from tests.support import call, program, require
 
 # One test of a signal, or one lane of a vector, is so cheap that it takes more of them to be worth a visit.
-SCALES = {wide.switchboard: 4, wide.watchers: 3}
+SCALES = {wide.switchboard: 4, wide.watchers: 3, wide.alarms: 2, wide.edges: 2, wide.dispatcher: 5}
 
 
 @pytest.fixture(autouse=True)
@@ -49,6 +49,25 @@ def test_a_family_in_the_wide_form_reacts_as_the_interpreter_does(always_wide, f
     trial = make_trial(family(30 * SCALES.get(family, 1)), 1)
     assert compile_c(trial.program).routine.subroutines
     assert first_difference(expected_traces(trial), traces_of("c", trial, "1", verify_passes=True)) is None
+
+
+@pytest.mark.parametrize(
+    ("body", "is_kept"),
+    [
+        ("[ {sustainer} || {reader} ]", True),
+        ("loop [ {sustainer} || {reader} ] each C", True),
+        ("[ suspend [ {sustainer} || {reader} ] when C || {reader} ]", False),  # one reads while it cannot run
+        ("[ {sustainer} || every C do emit S end || {reader} ]", False),
+    ],
+)
+def test_a_sustained_signal_is_kept_only_where_its_thread_alone_decides_it(body, is_kept):
+    threads = {
+        "sustainer": "loop await A; abort sustain S when B end",
+        "reader": "every D do present S then emit O end end",
+    }
+    text = f"module Main: input A, B, C, D; output O; signal S in {body.format(**threads)} end end module"
+    assert ("S_level" in compile_c(program(text), strategy=PLAIN._replace(waking=True)).source) == is_kept
+    assert difference(text, 1, "waking") is None
 
 
 def lines_run(folder, text, instants=200, **options):
@@ -182,6 +201,10 @@ def test_a_sleeping_task_has_the_record_of_one_that_is_reported_in_every_instant
 @pytest.mark.parametrize("family", [wide.locks, wide.busy_locks, wide.restarted, wide.held])
 def test_instances_have_one_body(family):
     assert compile_c(program(family(210))).source.count("% 3") <= 2
+
+
+def test_instances_with_ports_of_their_own_have_one_body():
+    assert len(compile_c(program(wide.meters(210))).routine.subroutines) < 12
 
 
 def test_busy_instances_are_stepped_with_vector_instructions(tmp_path):

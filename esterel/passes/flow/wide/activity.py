@@ -40,6 +40,8 @@ class Activity:
         self._run(flow.root, values, 0)
         # That the start has changed all the state is no guide to how often it must be saved.
         values = {var: value for var, value in values.items() if var.is_signal or not var.packed}
+        values = {var: value for var, value in values.items() if var.kept}
+        self._run(flow.root, values, 0)  # nor that every `pre` is present after it
         work = 0
         while self.instants < MIN_INSTANTS or self.instants < MAX_INSTANTS and work < MAX_STEPS:
             values = {var: value for var, value in values.items() if var.kept} | self._events.of_instant(self.instants)
