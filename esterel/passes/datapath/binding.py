@@ -47,7 +47,7 @@ def _can_share(held: Term) -> bool:
     return isinstance(held.owner, Cell) and not held.type.element
 
 
-def _are_twins(a: Term, b: Term) -> bool:
+def are_twins(a: Term, b: Term) -> bool:
     """Are they one declaration, in two instances?"""
     first, second = (held.owner.place._replace(instance=None) for held in (a, b) if isinstance(held.owner, Cell))
     return first == second
@@ -105,7 +105,7 @@ class _BindingSearch:
         """Joining two registers, or all that two instances of a module have in common, which pays only as a whole."""
         twins: dict[object, list[tuple[Term, Term]]] = defaultdict(list)
         for a, b in self._pairs:
-            if _are_twins(a, b) and isinstance(cell := a.owner, Cell):
+            if are_twins(a, b) and isinstance(cell := a.owner, Cell):
                 twins[cell.place.instance and cell.place.instance.module].append((a, b))
         singles = [[pair] for pair in self._pairs if all(binding[held] is held for held in pair)]
         for pairs in (*twins.values(), *singles):
@@ -176,7 +176,7 @@ def _merge(context: PassContext, groups: list[list[Term]]) -> None:
         binding |= dict.fromkeys(group, builder.register(first.name, type_, first.place, first.hidden))
     reads = {held: home if home.type == BOOLEAN else builder.wrap(home, held.type) for held, home in binding.items()}
     for group in groups:  # copies of one variable must read it alike, or their logic would not become one
-        if all(_are_twins(group[0], held) and binding[held].type.holds(held.type) for held in group):
+        if all(are_twins(group[0], held) and binding[held].type.holds(held.type) for held in group):
             reads |= {held: binding[held] for held in group}
     images = context.transform(lambda term, _: reads.get(term))
     maker, states = MultiplexerMaker(context, lambda term: images.get(term, term)), {}

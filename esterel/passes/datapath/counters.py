@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from functools import cache
-from itertools import combinations
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from itertools import combinations, product, starmap
 from typing import NamedTuple
 
 from esterel.ir.dataflow.builder import TermBuilder, is_literal, offset_of
@@ -12,6 +12,7 @@ from esterel.ir.dataflow.terms import StateElement, Term
 from esterel.ir.grc.actions import Cell
 from esterel.ir.operators import Op
 from esterel.ir.types import of_width, sized
+from esterel.passes.datapath.binding import are_twins
 from esterel.passes.datapath.context import PassContext
 from esterel.passes.datapath.liveness import Arms, Liveness
 from esterel.passes.datapath.multiplexers import MultiplexerMaker
@@ -113,15 +114,11 @@ def recode_counters(context: PassContext) -> None:
     """
     counters = list(_counters(context))
     fixed = [c for c in counters if c.first is not None and _values(c) < 1 << WIDEST_SHIFTED and c.step in c.arms]
-    groups: list[list[_Counter]] = []
-    for counter in sorted(fixed, key=_values, reverse=True):
-        group = next((group for group in groups if all(_are_apart(context, counter, other) for other in group)), None)
-        if group:
-            group.append(counter)
-        else:
-            groups.append([counter])
+    groups = [[counter] for counter in sorted(fixed, key=_values, reverse=True)]
+    # The copies of one counter stay together, or the instances could no longer share their control.
+    groups = _joined(groups, lambda a, b: are_twins(a.held, b.held) and _are_apart(context, a, b))
     recoding = _Recoding(context)
-    for group in groups:
+    for group in _joined(groups, partial(_are_apart, context)):
         recoding.shift(group)
     for counter in counters:
         low = counter.held.type.low
@@ -129,6 +126,17 @@ def recode_counters(context: PassContext) -> None:
             recoding.lower(counter)
     if recoding.tests:
         recoding.install()
+
+
+def _joined(groups: list[list[_Counter]], fit: Callable[[_Counter, _Counter], bool]) -> list[list[_Counter]]:
+    """Each group joins the first in which its counters fit with all the others."""
+    joined: list[list[_Counter]] = []
+    for group in groups:
+        if host := next((each for each in joined if all(starmap(fit, product(group, each)))), None):
+            host += group
+        else:
+            joined.append([*group])
+    return joined
 
 
 def _values(counter: _Counter) -> int:
@@ -161,7 +169,7 @@ class _Recoding:
         return self._builder.register(cell.name, sized(0, high), cell.place, hidden=True)
 
     def shift(self, group: list[_Counter]) -> None:
-        builder, (width, taps) = self._builder, _shift_register(_values(group[0]))
+        builder, (width, taps) = self._builder, _shift_register(max(map(_values, group)))
         register, codes = self._register(group[0], (1 << width) - 1), _codes(width, taps)
         loads = {}
         for counter in group:
@@ -202,10 +210,8 @@ class _Recoding:
             for counter in group:
                 if counter.initial and maker.liveness.needs_reset(counter.held):
                     initial = loads[counter.initial]
-                new = {t: images.get(load, load) for t, load in loads.items()} | {
-                    counter.held: register,
-                    counter.step: step,
-                }
+                new = {term: images.get(load, load) for term, load in loads.items()}
+                new |= {counter.held: register, counter.step: step}
                 arms += [(new[term], condition) for term, condition in counter.arms.items()]
             following = maker.for_register(register, maker.joined(arms))
             states[register] = StateElement(initial, following, context.flow.states[group[0].held].domain)
