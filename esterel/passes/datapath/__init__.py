@@ -67,7 +67,6 @@ PASSES: dict[str, Callable[[PassContext], None]] = {
     "recode-control": control.recode_control,
     "infer-enables": pins.infer_enables,
     "register-selects": lookahead.register_selects,
-    "hoist-loads": packing.hoist_loads,
     "fold-loads": packing.fold_loads,
     "avoid-pins": pins.avoid_pins,
     "add-clock-enable": registers.add_clock_enable,

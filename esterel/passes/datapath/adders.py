@@ -46,7 +46,6 @@ def share_adders(context: PassContext) -> None:
         return
     longest = arrivals.latest(path_ends(context.flow, with_pins=False))
     allowed = {"area": float("inf"), "speed": longest - 2 * MULTIPLEXER_DELAY}.get(context.level, longest)
-    allowed = float("inf") if context.variant == "all" else allowed
 
     def shared(maker: MultiplexerMaker, arms: Arms, before: int) -> Arms:
         arms, found = dict(arms), []

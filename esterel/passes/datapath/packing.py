@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 
 from esterel.ir.dataflow.builder import TermBuilder, is_literal, offset_of
 from esterel.ir.dataflow.terms import Form, Term
@@ -48,41 +48,6 @@ def fold_loads(context: PassContext) -> None:
         return None
 
     context.install(context.transform(rule))
-
-
-def hoist_loads(context: PassContext) -> None:
-    """For speed, a value that is loaded in place of a sum goes through the adder, if its other operand comes late.
-
-    choose(load, v, x + late)    becomes    choose(load, v, x) + choose(load, 0, late)
-    """
-    if context.level != "speed":
-        return
-    builder, arrivals, readers = context.builder, Arrivals(), reader_counts(context.flow)
-
-    def rule(term: Term, images: dict[Term, Term]) -> Term | None:
-        for side in (1, 2) if term.op is Op.CHOOSE and term.type.is_whole else ():
-            select, total, other = term.operands[0], term.operands[side], term.operands[3 - side]
-            addends = _addends(total, readers, term.type.width)
-            if len(addends) > 1 and not is_literal(other) and other not in addends:
-                early = min([each for each in addends if each.type.width > 1], key=arrivals.__getitem__, default=total)
-                if arrivals.latest([select, other, early]) + 2 <= arrivals.latest(addends):
-                    bits, order = of_width(term.type.width, term.type.signed), 1 if side == 1 else -1
-                    value = builder.choose(images[select], *[images[early], images[other]][::order])
-                    addends.remove(early)
-                    for addend in sorted(addends, key=lambda each: -each.type.width):  # a carry comes last
-                        masked = builder.choose(images[select], *[images[addend], builder.number(0)][::order])
-                        value = builder.apply(bits, Op.ADD, value, masked)
-                    return builder.wrap(value, term.type)
-        return None
-
-    context.install(context.transform(rule))
-
-
-def _addends(term: Term, readers: Counter[Term], width: int) -> list[Term]:
-    """Of a sum that nothing else reads, and that is right in so many bits."""
-    if term.op not in (Op.ADD, Op.WRAP) or readers[term] > 1 or term.type.width < width:
-        return [term]
-    return [addend for operand in term.operands for addend in _addends(operand, readers, width)]
 
 
 def chain_multiplexers(context: PassContext) -> None:

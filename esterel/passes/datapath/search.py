@@ -27,16 +27,14 @@ VARIANTS = {
         "fold-loads": (LEFT_OUT,),
     },
     "speed": {
-        "rewrite-words": ("parallel",),
         "bind-registers": (LEFT_OUT,),
         "precompute": ("eager", LEFT_OUT),
-        "share-adders": ("all", LEFT_OUT),
+        "share-adders": (LEFT_OUT,),
         "precompute-operands": (LEFT_OUT,),
         "invert-operands": (LEFT_OUT,),
         COSTLY: ("shared", "decoded", LEFT_OUT),
         "infer-enables": ("all", LEFT_OUT),
         "register-selects": ("eager", LEFT_OUT),
-        "hoist-loads": (LEFT_OUT,),
         "fold-loads": ("timely",),
     },
 }

@@ -45,9 +45,7 @@ def rewrite_words(context: PassContext) -> None:
                 return builder.less(a, builder.number(0))
             case Op.MUL if is_literal(b) and b.integer > 0 and b.integer.bit_count() == 1:
                 return builder.apply(term.type, Op.SHIFT_LEFT, a, builder.number(b.integer.bit_length() - 1))
-            case Op.NEG if context.variant == "parallel" and a.op is Op.SUB and _is_exact(a):
-                return builder.apply(term.type, Op.SUB, *a.operands[::-1])
-            case Op.CHOOSE if context.variant != "parallel":
+            case Op.CHOOSE:
                 return _negated_if(builder, *operands)
             case Op.WRAP if a.op is Op.CHOOSE and alone:  # so that multiplexers join
                 return builder.choose(a.operands[0], *[builder.wrap(arm, term.type) for arm in a.operands[1:]])

@@ -30,7 +30,7 @@ def wrong_seeds(seeds, target, through_yosys=False):
     return [seed for seed, *traces in zip(seeds, expected, simulate(jobs), strict=True) if first_difference(*traces)]
 
 
-SEEDS = [351, 661, 945, 113, 329, 496, 1139, 1025]  # short ones that need all the passes between them
+SEEDS = [351, 661, 945, 113, 329, 496, 1025]  # short ones that need all the passes between them
 # The general random programs and the tests of memories see to these.
 UNSEEN = {"enable-bytes", "keep-assertions", "drop-checks"}
 

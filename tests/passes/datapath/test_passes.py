@@ -21,7 +21,7 @@ CASES = Path(__file__).parent / "cases"
 CHECKED = ("latch-errors", "keep-assertions", "drop-checks")
 FIRST = {"enable-bytes": ["preload-constants", "split-arrays", "share-write-ports"]}  # what prepares for a pass
 FIRST |= dict.fromkeys(["avoid-pins", "invert-operands", "fold-loads"], ["preload-constants", "simplify-selects"])
-FOR_SPEED = ("precompute-operands", "register-selects", "hoist-loads")
+FOR_SPEED = ("precompute-operands", "register-selects")
 FIRST |= dict.fromkeys(FOR_SPEED, FIRST["fold-loads"])
 LEVELS = {"chain-multiplexers": "area"} | dict.fromkeys(FOR_SPEED, "speed")
 
