@@ -24,6 +24,9 @@ typedef struct {
   size_t text_length, recorded_length, printed_length, waveform_length;
   long long line, instant, played; /* where it is, and how many instants are over */
   char *reached;                   /* a flag for each marked statement */
+  /* With these, Python ends the waveform if the host has ended the player's process. */
+  long long instants_shown;
+  int is_reset, is_reacting;
 } esterel_playback;
 
 /* The buffers that the functions of binding.h are given. */

@@ -213,6 +213,7 @@ class Player:
 
     def note_instant(self, has_failed: bool) -> None:
         """Of one that the engine has just run without the player."""
+        self._playback.is_reacting = self._library.has_ended
         self._record(native.RECORD_INSTANT, has_failed)
 
     def note_reset(self) -> None:
@@ -224,7 +225,11 @@ class Player:
         while self._playback.waveform_length:
             self._take_changes()
             self._record(native.RECORD_END)
-        return self._changes
+        if self._waveform and self._library.has_ended:
+            playback = self._playback
+            inputs = self.engine.given_numbers() if playback.is_reacting else None
+            self._changes.append(encode(self._waveform.after_crash(playback.instants_shown, playback.is_reset, inputs)))
+        return [part for part in self._changes if part]
 
     def reached(self) -> list[k.Statement]:
         marked = self._probing.marked if self._probing else ()

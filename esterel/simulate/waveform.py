@@ -186,6 +186,22 @@ class Waveform:
     def reset_line(self) -> str:
         return f"1{self._reset.ident}\n"
 
+    def after_crash(self, time: int, is_reset: bool, inputs: Mapping[str, Any] | None) -> str:
+        """The end of a waveform that has so many instants. Of one that was under way, only the `inputs` are known."""
+        if inputs is None:
+            return f"#{time}\n" * (time > 0)
+        lines = [self.reset_line.strip()] * is_reset
+        for signal in self._signals:
+            is_given, is_inner = signal.name in inputs, signal.role is Role.LOCAL or signal.is_output
+            if wire := self._wires.get(signal):
+                lines.append(wire["x" if is_inner else is_given])
+            if signal in self._values and (is_inner or is_given or is_reset or not time):
+                value = None if is_inner else inputs.get(signal.name)
+                shown = value is not None and self._line(signal, self._interface.present(signal.type, value))
+                lines.append(shown or self._unknown[signal])
+        lines += [self._wires[stop]["x"] for stop in self._stops]
+        return "\n".join([f"#{time}", *(lines if time else ["$dumpvars", *lines, "$end"]), f"#{time + 1}\n"])
+
     def declarations(self) -> str:
         """pyvcd writes them, and spells each value."""
         self._writer.close()

@@ -78,7 +78,9 @@ static int play_instant(const item *first) {
     if (inputs[each->bit].type.size) context->inputs[each->bit].pointer = pointed.bytes + each->value.whole;
     else context->inputs[each->bit] = each->value;
   }
+  playback->is_reacting = 1;
   context->status = (int)context->perform(context, ESTEREL_STEP, 0);
+  playback->is_reacting = 0;
   record_instant(context->status < 0);
   for (each = first; each->bit >= 0; each++) context->present[each->bit / 32] = 0;
   if (context->status < 0) return ESTEREL_FAILED;

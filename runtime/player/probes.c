@@ -22,9 +22,7 @@ static watched *signals;
 static scope *scopes;
 static long long signal_count, scope_count, *input_signals, *output_signals, *newly_reached, new_count;
 static bits64 *touched, *touched_before; /* masks of signals */
-static bits64 instants_shown;
 static text reset_line, changes;
-static int is_reset;
 
 static inline void touch(long long signal) { touched[signal / 64] |= (bits64)1 << signal % 64; }
 
@@ -187,37 +185,41 @@ static void hand_over_changes(void) {
 }
 
 static void begin_changes(void) {
-  if (instants_shown) put_char(&changes, '#'), put_decimal(&changes, instants_shown), put_char(&changes, '\n');
+  const bits64 time = (bits64)context->playback.instants_shown;
+  if (time) put_char(&changes, '#'), put_decimal(&changes, time), put_char(&changes, '\n');
   else put_string(&changes, "#0\n$dumpvars\n");
 }
 
 static void record_instant(int has_failed) {
+  esterel_playback *playback = &context->playback;
   const size_t start = changes.length;
   size_t empty;
-  while (has_failed && new_count) context->playback.reached[newly_reached[--new_count]] = 0;
+  while (has_failed && new_count) playback->reached[newly_reached[--new_count]] = 0;
   new_count = 0;
-  if (!context->playback.waveform) return;
+  if (!playback->waveform) return;
   begin_changes(), empty = changes.length;
-  if (is_reset) put_text(&changes, &reset_line), is_reset = 0;
+  if (playback->is_reset) put_text(&changes, &reset_line), playback->is_reset = 0;
   show_instant(has_failed);
-  if (!instants_shown++) put_string(&changes, "$end\n");
+  if (!playback->instants_shown++) put_string(&changes, "$end\n");
   if (changes.length == empty) changes.length = start;
   hand_over_changes();
 }
 
 static void record_reset(void) {
+  esterel_playback *playback = &context->playback;
   long long n;
-  is_reset = instants_shown > 0;
+  playback->is_reset = playback->instants_shown > 0;
   for (n = 0; n < signal_count; touch(n++)) assign(&signals[n].carried, &signals[n].unknown);
   for (n = 0; n < scope_count; n++) scopes[n].is_open = scopes[n].was_open = 0;
 }
 
 /* It is called again for as long as it hands something over. */
 static void record_end(void) {
+  esterel_playback *playback = &context->playback;
   long long n;
-  if (instants_shown) begin_changes();
-  if (is_reset) put_text(&changes, &reset_line);
-  for (n = 0; is_reset && n < signal_count; n++) show_value(&signals[n], &signals[n].unknown);
-  instants_shown = 0, is_reset = 0;
+  if (playback->instants_shown) begin_changes();
+  if (playback->is_reset) put_text(&changes, &reset_line);
+  for (n = 0; playback->is_reset && n < signal_count; n++) show_value(&signals[n], &signals[n].unknown);
+  playback->instants_shown = 0, playback->is_reset = 0;
   hand_over_changes();
 }

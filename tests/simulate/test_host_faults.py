@@ -226,7 +226,13 @@ def test_run_keeps_what_came_before(fatal, command, folder, engine):
     done = command(f"run m.strl --host h.c --script s.esi --vcd w.vcd --engine {engine}", s_esi="A(0);\nA(1);\nA(0);")
     assert (done.status, outputs(done.out)) == (1, ["O(1) "])
     assert "the host's `F` exited with status 0" in done.err
-    assert "#1\n" in (folder / "w.vcd").read_text()
+    last = (folder / "w.vcd").read_text().partition("#1\n")[2].split("\n")
+    assert {"b1 #", "#2"} <= set(last)  # the value of A in the instant that was cut short, and its end
+
+
+def test_a_crash_in_the_first_instant_is_drawn(fatal, command, folder):
+    command("run m.strl --host h.c --script s.esi --vcd w.vcd --engine c", s_esi="A(3);")
+    assert (folder / "w.vcd").read_text().endswith('#0\n$dumpvars\n1!\nb11 #\nx"\nbx $\n$end\n#1\n')
 
 
 def test_an_exit_in_a_shared_library(fatal):

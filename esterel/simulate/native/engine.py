@@ -39,6 +39,10 @@ def _joined(words: memoryview) -> int:
     return int.from_bytes(words[::-1].tobytes(), "big")
 
 
+def _fits_slot(type_: Type) -> bool:
+    return not type_.is_aggregate and type_.kind not in (Kind.STRING, Kind.ABSTRACT)
+
+
 def _pair_layout(type_: Type | None) -> Struct:
     """Of the two slots that hold a signal's bit and its value."""
     if type_ and type_.is_real:
@@ -180,6 +184,15 @@ class NativeEngine:
             name, read = self._readers.get(bit) or self._reader(bit)
             outputs[name] = read() if read else True
         return outputs
+
+    def given_numbers(self) -> dict[str, Any]:
+        """The inputs of the last instant, even after a crash. A value is None if it may lie in the host's process."""
+        mask = _joined(self._present)
+        return {
+            name: self.library.get(self._input_slots[bit], type_) if type_ and _fits_slot(type_) else None
+            for name, (bit, type_) in self._inputs.items()
+            if mask >> bit & 1
+        }
 
     def _set_results(self, index: int, values: tuple[Any, ...]) -> None:
         for position, type_ in enumerate(self._program.launches[index].task.references):
