@@ -11,6 +11,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import accumulate
 from typing import NamedTuple
 
 from esterel.ir.flow import steps as f
@@ -138,29 +139,31 @@ def _sole_sources(
     order: list[FlowStep], sources: dict[Var, dict[FlowStep, list[FlowStep]]]
 ) -> Iterator[tuple[Var, FlowStep, list[FlowStep]]]:
     """The threads that alone decide a signal for all the tests that they can reach, with those tests."""
-    numbers: dict[FlowStep, int] = {}
-    for source in [source for groups in sources.values() for source in groups]:
-        numbers.setdefault(source, len(numbers))
-    masks = {signal: sum([1 << numbers[source] for source in groups]) for signal, groups in sources.items()}
+    starts = dict(zip(sources, accumulate(map(len, sources.values()), initial=0), strict=False))
+    numbers: dict[FlowStep, list[int]] = defaultdict(list)  # a source has one for each of its signals
+    for signal, groups in sources.items():
+        for number, source in enumerate(groups, starts[signal]):
+            numbers[source].append(number)
     readers: dict[tuple[Var, int], list[FlowStep]] = defaultdict(list)
     doubtful = dict.fromkeys(sources, 0)
     passed = {order[0]: (0, 0)}  # masks of the sources on some path to a step, and on all
     for step in order:
         some, every = passed.pop(step)
         for signal in filter(sources.__contains__, f.reads(step)):
-            if (found := some & masks[signal]).bit_count() == 1 and found & every:
+            found = some >> starts[signal] & (1 << len(sources[signal])) - 1
+            if found.bit_count() == 1 and found & every >> starts[signal]:
                 readers[signal, found.bit_length() - 1].append(step)
             else:
                 doubtful[signal] |= found
-        if step in numbers:
-            some, every = some | 1 << numbers[step], every | 1 << numbers[step]
+        for number in numbers.get(step, ()):
+            some, every = some | 1 << number, every | 1 << number
         for target in step.targets:
             before = passed.get(target)
             passed[target] = (before[0] | some, before[1] & every) if before else (some, every)
     for signal, groups in sources.items():
-        for source in groups:
-            if isinstance(source, Boundary) and not source.is_opaque and not doubtful[signal] >> numbers[source] & 1:
-                yield signal, source, readers[signal, numbers[source]]
+        for number, source in enumerate(groups):
+            if isinstance(source, Boundary) and not source.is_opaque and not doubtful[signal] >> number & 1:
+                yield signal, source, readers[signal, number]
 
 
 def _rewrite(
