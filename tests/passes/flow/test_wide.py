@@ -203,6 +203,18 @@ def test_instances_have_one_body(family):
     assert compile_c(program(family(210))).source.count("% 3") <= 2
 
 
+def test_a_few_sleepers_do_not_keep_large_instances_from_sharing_a_body(always_wide):
+    idle = " || ".join(f"loop await A; await B; await C; emit O{n % 2} end" for n in range(6))
+    busy = " || ".join(f"loop {'pause; ' * (1 + n % 6)} emit V(N * {n}) {'; pause' * (n // 6)} end" for n in range(30))
+    runs = " || ".join(f"run Unit [signal I{n} / A, I{n + 1} / B, I{n + 2} / C]" for n in range(4))
+    ports = "output O0, O1, V : combine integer with +;"
+    text = f"""module Unit: input A, B, C; {ports} constant N = 7777 : integer; {idle} || {busy} end module
+    module Main: input {", ".join(f"I{n}" for n in range(40))}; {ports} {runs} end module"""
+    trial = make_trial(text, 1)
+    assert compile_c(trial.program).source.count(str(7777 * 29)) == 1
+    assert first_difference(expected_traces(trial), traces_of("c", trial, "1", verify_passes=True)) is None
+
+
 def test_instances_with_ports_of_their_own_have_one_body():
     assert len(compile_c(program(wide.meters(210))).routine.subroutines) < 12
 

@@ -26,6 +26,7 @@ from esterel.passes.flow.wide.segments import (
     Stepping,
     all_steps,
     segments_of,
+    wake_for_good,
 )
 from esterel.passes.flow.wide.vectors import LANES, Lanes
 from esterel.support.record import record
@@ -50,6 +51,7 @@ LEAST_PORTED = 8  # steps of an instance that has ports. With fewer, the switch 
 LARGE = 200  # steps. From here on a few instances share their body too, which keeps it in the instruction cache
 SHARED_STEPS = 3_000  # if loops replace more than this, and most of the flow, it is worth it for the size alone
 MAX_SUBROUTINE = 2_000  # steps. A larger segment stays in the main flow, which can be split
+SLIGHT = 0.2  # of the cost of a large instance. Sleepers in it that save less must not keep it from sharing its body
 USUALLY = 0.25  # of the instants. A chain that runs more seldom does not get the arrays laid out for its vectors
 
 UNSEEN_SHARE = 0.5  # that is assumed for a chain which the model has not reached
@@ -135,7 +137,10 @@ class Planner:
     def _planned(self, chain: Chain) -> _Estimate:
         segments = [part for part in chain.parts if isinstance(part, Segment)]
         total = _Estimate(0, 0, 0, 0, False)
-        for estimate in [self._estimated(segment) for segment in segments]:
+        estimates = [self._estimated(segment) for segment in segments]
+        if self._forms.weighed and self._forms.loops:
+            self._prefer_sharing(segments)
+        for estimate in estimates:
             total.plain += estimate.plain
             total.planned += estimate.planned
             total.acted |= estimate.acted
@@ -145,6 +150,20 @@ class Planner:
         if len(segments) > 1 and (is_promising or not self._forms.weighed):
             self._form_batches(chain, segments, total)
         return total
+
+    def _prefer_sharing(self, segments: list[Segment]) -> None:
+        """A segment with a batch in it can share no body, so those of several large instances may be undone."""
+        alike: dict[object, list[Segment]] = defaultdict(list)
+        for segment in segments:
+            estimate = self._estimates[segment]
+            saves_little = estimate.has_batches and estimate.planned > (1 - SLIGHT) * estimate.plain
+            if saves_little and LARGE <= estimate.steps <= MAX_SUBROUTINE:
+                alike[estimate.steps].append(segment)
+        for segment in [segment for group in alike.values() if len(group) >= SEVERAL for segment in group]:
+            if added := wake_for_good(segment):
+                estimate = self._estimates[segment]
+                estimate.steps += sum([self._estimates[member].steps for member in added])
+                estimate.planned, estimate.has_batches = estimate.plain, False
 
     def _described(self, segment: Segment) -> object:
         """Notes what it uses, and gives a key that is the same for those that are alike."""
