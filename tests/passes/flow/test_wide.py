@@ -32,6 +32,7 @@ def always_wide(monkeypatch):
     """The cost model still chooses the batches, but never prefers the plain flow, as it may for a small program."""
     monkeypatch.setattr(plan, "ADVANTAGE", 0)
     monkeypatch.setattr(plan, "ADVANTAGE_IF_REGULAR", 0)
+    monkeypatch.setattr(plan, "BUSY", 2)
     monkeypatch.setattr(flow, "AUTOMATON_FIRST", 0)
     monkeypatch.setattr(flow, "LEAST_WIDTH", 0)
 
@@ -203,10 +204,10 @@ def test_instances_have_one_body(family):
     assert compile_c(program(family(210))).source.count("% 3") <= 2
 
 
-def test_a_few_sleepers_do_not_keep_large_instances_from_sharing_a_body(always_wide):
+def test_a_few_sleepers_do_not_keep_large_instances_from_sharing_a_body():
     idle = " || ".join(f"loop await A; await B; await C; emit O{n % 2} end" for n in range(6))
     busy = " || ".join(f"loop {'pause; ' * (1 + n % 6)} emit V(N * {n}) {'; pause' * (n // 6)} end" for n in range(30))
-    runs = " || ".join(f"run Unit [signal I{n} / A, I{n + 1} / B, I{n + 2} / C]" for n in range(4))
+    runs = " || ".join(f"run Unit [signal I{n} / A, I{n + 1} / B, I{n + 2} / C]" for n in range(10))
     ports = "output O0, O1, V : combine integer with +;"
     text = f"""module Unit: input A, B, C; {ports} constant N = 7777 : integer; {idle} || {busy} end module
     module Main: input {", ".join(f"I{n}" for n in range(40))}; {ports} {runs} end module"""

@@ -25,6 +25,7 @@ __all__ = ["WideForms", "widened"]
 def widened(flow: Flow, pinned: Collection[Cell], forms: WideForms, largest_unsplit: int) -> Flow | None:
     """None if the plain flow is better. The interface has its own place for the `pinned` cells."""
     pinned = {*pinned, *(cell for site in flow.watched for cell in site.references + site.arguments)}
+    plain = flow.root
     if forms.waking:
         keep_sustained_signals(flow, forms.weighed)
         summarise_long_tests(flow, forms.weighed)
@@ -32,4 +33,8 @@ def widened(flow: Flow, pinned: Collection[Cell], forms: WideForms, largest_unsp
     whole.writes.update([*flow.inputs, flow.first, *pinned])
     whole.reads.update([*flow.results, *flow.outputs * flow.exports, *pinned])
     planner = Planner(flow, whole, pinned, forms)
+    if forms.weighed and planner.is_busy and (planner.has_sleepers or flow.root is not plain):
+        # An instance with sleepers in it can share no body, and the rewriting has only added steps.
+        flow.root = plain
+        return widened(flow, pinned, forms._replace(waking=False), largest_unsplit)
     return Assembly(flow, whole, pinned, planner).flow(largest_unsplit) if planner.is_worthwhile else None

@@ -26,7 +26,6 @@ from esterel.passes.flow.wide.segments import (
     Stepping,
     all_steps,
     segments_of,
-    wake_for_good,
 )
 from esterel.passes.flow.wide.vectors import LANES, Lanes
 from esterel.support.record import record
@@ -44,6 +43,7 @@ ADVANTAGE_IF_REGULAR = 1.5
 ADVANTAGE = 5.0
 REGULAR = 0.75  # the share of the decisions that must lie in segments of which there are several
 SEVERAL = 3
+BUSY = 0.8  # the share of its plain cost that remains of a program whose threads seldom wait
 
 LEAST_LOOP = 16  # instances
 LEAST_LOOP_STEPS = 100  # in all of them
@@ -51,7 +51,6 @@ LEAST_PORTED = 8  # steps of an instance that has ports. With fewer, the switch 
 LARGE = 200  # steps. From here on a few instances share their body too, which keeps it in the instruction cache
 SHARED_STEPS = 3_000  # if loops replace more than this, and most of the flow, it is worth it for the size alone
 MAX_SUBROUTINE = 2_000  # steps. A larger segment stays in the main flow, which can be split
-SLIGHT = 0.2  # of the cost of a large instance. Sleepers in it that save less must not keep it from sharing its body
 USUALLY = 0.25  # of the instants. A chain that runs more seldom does not get the arrays laid out for its vectors
 
 UNSEEN_SHARE = 0.5  # that is assumed for a chain which the model has not reached
@@ -94,6 +93,7 @@ class Planner:
         self._estimates: dict[Segment, _Estimate] = {}
         self._in_vectors: set[Var | Cell] = set()  # what is laid out for the lanes of some batch
         self._shared_steps = 0
+        self.has_sleepers = False
         total = self._estimated(self.root)
         kinds = Counter([outline.key for outline in self.outlines.values()])
         repeated = {
@@ -104,6 +104,7 @@ class Planner:
         advantage = ADVANTAGE_IF_REGULAR if is_regular else ADVANTAGE
         is_faster = (total.planned + OPENING) * advantage < total.plain
         is_smaller = self._shared_steps > max(SHARED_STEPS, len(order) / 2)
+        self.is_busy = is_regular and total.planned > BUSY * total.plain
         self.is_worthwhile = total.has_batches and (is_faster or is_smaller or not forms.weighed)
 
     def outline(self, steps: list[FlowStep]) -> Outline:
@@ -137,10 +138,7 @@ class Planner:
     def _planned(self, chain: Chain) -> _Estimate:
         segments = [part for part in chain.parts if isinstance(part, Segment)]
         total = _Estimate(0, 0, 0, 0, False)
-        estimates = [self._estimated(segment) for segment in segments]
-        if self._forms.weighed and self._forms.loops:
-            self._prefer_sharing(segments)
-        for estimate in estimates:
+        for estimate in [self._estimated(segment) for segment in segments]:
             total.plain += estimate.plain
             total.planned += estimate.planned
             total.acted |= estimate.acted
@@ -150,20 +148,6 @@ class Planner:
         if len(segments) > 1 and (is_promising or not self._forms.weighed):
             self._form_batches(chain, segments, total)
         return total
-
-    def _prefer_sharing(self, segments: list[Segment]) -> None:
-        """A segment with a batch in it can share no body, so those of several large instances may be undone."""
-        alike: dict[object, list[Segment]] = defaultdict(list)
-        for segment in segments:
-            estimate = self._estimates[segment]
-            saves_little = estimate.has_batches and estimate.planned > (1 - SLIGHT) * estimate.plain
-            if saves_little and LARGE <= estimate.steps <= MAX_SUBROUTINE:
-                alike[estimate.steps].append(segment)
-        for segment in [segment for group in alike.values() if len(group) >= SEVERAL for segment in group]:
-            if added := wake_for_good(segment):
-                estimate = self._estimates[segment]
-                estimate.steps += sum([self._estimates[member].steps for member in added])
-                estimate.planned, estimate.has_batches = estimate.plain, False
 
     def _described(self, segment: Segment) -> object:
         """Notes what it uses, and gives a key that is the same for those that are alike."""
@@ -221,6 +205,7 @@ class Planner:
                 parts += [Batch(stepping, some) for some in _halves(members, choices)]
                 steps = sum(self._estimates[member].steps for member in members)
                 self._shared_steps += steps if stepping is not Stepping.WAKING else 0
+                self.has_sleepers |= stepping is Stepping.WAKING
                 total.planned, total.steps, total.has_batches = total.planned - saving, total.steps - steps + 1, True
             else:
                 parts += members

@@ -95,26 +95,6 @@ def own_parts(segment: Segment) -> Iterator[FlowStep | Batch]:
             yield item
 
 
-def wake_for_good(segment: Segment) -> list[Segment]:
-    """If all the batches in it are of sleepers, puts their members back in their chains, and gives those."""
-    chains: list[Chain] = []
-    pending = [segment]
-    for each in pending:
-        for chain in [item for item in each.body if isinstance(item, Chain)]:
-            chains.append(chain)
-            pending += _unbatched(chain)
-    batches = [part for chain in chains for part in chain.parts if isinstance(part, Batch)]
-    if any(batch.stepping is not Stepping.WAKING for batch in batches):
-        return []
-    for chain in chains:
-        chain.parts = [*_unbatched(chain)]
-    return [member for batch in batches for member in batch.members]
-
-
-def _unbatched(chain: Chain) -> list[Segment]:
-    return [each for part in chain.parts for each in (part.members if isinstance(part, Batch) else [part])]
-
-
 def all_steps(segments: Iterable[Segment]) -> list[FlowStep]:
     """With those of their batches, in an order that depends only on how they are linked."""
     return [step for segment in segments for step in f.in_order(segment.entry, segment.stop)]
