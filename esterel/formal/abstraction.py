@@ -12,7 +12,7 @@ program, but a trace may not be one of its runs.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -44,9 +44,14 @@ def abstraction_of(flows: Sequence[Dataflow], watch_from: float, narrows: bool, 
     watched = {
         length: min(len(reads), MAX_WATCHED_CELLS) * watched_reads
         for length, reads in reads_by_length(flows).items()
-        if length >= watch_from and length not in whole
+        if length >= watch_from and length not in whole and not _names_most_cells(length, reads)
     }
     return _narrowed(flows, terms, exposed, watched) if narrows else Abstraction(watched, {}, {})
+
+
+def _names_most_cells(length: int, reads: Iterable[tuple[int, Term]]) -> bool:
+    """As a shift register does. Such an array is no dearer whole, and a few cells say little about it."""
+    return 2 * len({index.integer for _, index in reads if index.op is Form.LITERAL}) > length
 
 
 def roots_of(flow: Dataflow) -> list[Term]:

@@ -259,7 +259,9 @@ class Scheduler:
             self._fresh.append(number)
 
     def settle(self, question: Question, answer: Answer) -> None:
-        """It is proved or refuted."""
+        """It is proved or refuted. The first answer stands, since it has been shown."""
+        if self.answers[question].verdict is not Verdict.UNDECIDED:
+            return
         self.answers[question] = answer
         for number in self._goal_numbers[question]:
             self._open.pop(number, None)

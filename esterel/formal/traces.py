@@ -17,6 +17,7 @@ from esterel.support.budget import Budget, OutOfBudget
 
 MAX_LANES = 1024  # the most omissions that are tried at once
 COARSE_STRETCHES = 8
+LONG_TRACE, LONG_TRACE_BUDGETS = 2_000, 4
 MAX_UNROLLED_NODES = 2_000_000
 DEPENDENCY_WORK = 5_000_000
 
@@ -42,6 +43,9 @@ class _Shrinker:
     def __init__(self, system: System, trace: Trace, budget: Budget) -> None:
         self._system = system
         self._budget = budget
+        # A long trace is mostly a wait, of which no instant can go. Trying them would leave nothing for the inputs.
+        self._work_on_instants = budget.left
+        budget.remaining *= LONG_TRACE_BUDGETS if len(trace) > LONG_TRACE else 1
         self.trace = trace
         self._apply([_Omission(range(len(trace)), list(frozenset().union(*set(trace)).difference(system.origins)))])
 
@@ -51,7 +55,8 @@ class _Shrinker:
             length = len(self.trace)
             self._omit_bits()
             self._omit_inputs(finest=len(self.trace) // COARSE_STRETCHES)
-            self._omit_instants()
+            with self._budget.at_most(self._work_on_instants):
+                self._omit_instants()
             self._omit_inputs(finest=1)
 
     def _inputs_in(self, instants: range) -> list[Literal]:

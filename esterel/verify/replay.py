@@ -62,13 +62,16 @@ class Replayer:
         self._interpreters = [Interpreter(part.program, host=host) for part, host in zip(parts, hosts, strict=True)]
         self._outputs = {signal.name for signal in parts[0].program.outputs}
 
-    def replay(self, steps: list[Stimulus]) -> Replayed:
+    def replay(self, steps: list[Stimulus], deadline: float | None = None) -> Replayed:
+        """Given a deadline, a long run is cut short there, or as soon as it owes something to a stand-in."""
         run = Replayed()
         for part, interpreter in zip(self._parts, self._interpreters, strict=True):
             restart(part.host)
             interpreter.reset()
         stand_ins = [part.host for part in self._parts if isinstance(part.host, StandIn)]
-        for step in steps:
+        for number, step in enumerate(steps):
+            if deadline and len(steps) > MAX_REPLAYED_INSTANTS and (run.exact < number or time.monotonic() > deadline):
+                break
             for recorder in self._recorders:
                 recorder.calls = []
             try:
@@ -244,7 +247,7 @@ class ReplayingScheduler(Scheduler):
     def _replay(self, steps: list[Stimulus], engine: str) -> Replayed:
         key = repr(steps)
         if key not in self._known_runs:
-            run = self._known_runs[key] = self.replayer.replay(steps)
+            run = self._known_runs[key] = self.replayer.replay(steps, self.deadline)
             if run.crash:
                 self.crashed, self.has_found_a_fault = self.crashed or run, True
             waiting = [one for one in self._replayed if one.shares and self.answers[one].verdict is Verdict.UNDECIDED]

@@ -9,6 +9,7 @@ import esterel as library
 from esterel.cli.main import main
 from esterel.diagnostics import UsageError
 from esterel.formal.portfolio import Effort
+from esterel.simulate.interpreter import Interpreter
 from esterel.source import Source
 from esterel.verify.project import Project
 from esterel.verify.properties import Request, verify
@@ -142,7 +143,7 @@ CONTRACT = "Order and Valid(?Order) => Rate(?Order) <= 999"
 
 
 def test_a_contract_relates_host_functions():
-    bounded = {"never": "Motor and ?Motor > 999", "timeout": 20}
+    bounded = {"never": "Motor and ?Motor > 999"}
     assert library.loads(DOSER.format("")).verify(**bounded).verdict == "undecided"
     assert library.loads(DOSER.format("")).verify(**bounded, assume=CONTRACT)
     assert library.loads(DOSER.format(f"assume Bounded = {CONTRACT};")).verify(**bounded)
@@ -160,7 +161,7 @@ def test_testgen_takes_abstract_inputs_from_a_list():
     text = """module M: type Card; function Known(Card) : boolean; input Swipe : Card; output Open, Beep;
     every Swipe do if Known(?Swipe) then emit Open else emit Beep end end end module"""
     design, host = library.loads(text), {"Known": lambda card: card == "staff"}
-    assert design.testgen(host=host, timeout=10).undecided
+    assert design.testgen(host=host).undecided
     tests = design.testgen(values={"Card": ["guest", "thief", "staff"]}, host=host)
     assert not tests.undecided and '"staff"' in tests.script and '"guest"' in tests.script
     with pytest.raises(UsageError, match="no abstract type"):
@@ -180,6 +181,39 @@ def test_what_hangs_on_other_cells_is_asked_of_the_whole_array():
     text = """module M: input I : unsigned<8>; output O; var t := 0 : integer[8], first := 0 : integer in
     every I do if first <> 0 then emit O end; first := first + t[?I]; t[?I] := 0 end end end module"""
     assert library.loads(text).verify(never="O", timeout=600)
+
+
+def test_a_shift_register_is_taken_whole_at_once():
+    text = """main module Pipe: input In : unsigned<[32]>, Mark; signal Out : unsigned<[32]> in
+    var cells := 0 : unsigned<[32]>[6] in every In do
+      emit ?Out <= cells[5]; for i < 5 do cells[5 - i] := cells[4 - i] end; cells[0] := ?In end end
+    || await Mark and In; var word := ?In : unsigned<[32]> in await 6 times In; assert Same = ?Out = word end
+    end end module"""
+    assert results(text, (("pdr", 3_000_000),), checks=False)[0].verdict == "proved"
+
+
+def test_a_long_wait_does_not_keep_needless_inputs_in_a_script():
+    text = """main module M: input Go, Noise[8]; output Late, Echo; signal Busy in
+    for i < 8 dopar loop await 3 times Noise[i]; abort sustain Busy when 5 times Noise[7 - i] end end
+    || await Go; await 20000 times tick; emit Late if not Busy end end module"""
+    (result, *_) = results(text, (("simulation", 50_000_000),), never=["Late"])
+    assert [step.inputs for step in result.steps if step.inputs] == [{"Go": True}]
+
+
+def test_a_long_run_is_not_replayed_on_a_stand_in(monkeypatch):
+    text = """module M: function Armed() : boolean; output Late;
+    if Armed() then await 10000 tick; emit Late end end module"""
+    reactions, react = [], Interpreter.react
+    monkeypatch.setattr(Interpreter, "react", lambda *given: reactions.append(given) or react(*given))
+    (result, *_) = results(text, (("counters", 2_000_000),), never=["Late"])
+    assert (result.verdict, result.depends_on, len(result.steps)) == ("undecided", ["function Armed"], 10_001)
+    assert len(reactions) < 10
+
+
+def test_a_refuted_assertion_is_shown_once(tmp_path, capsys):
+    (source := tmp_path / "m.strl").write_text("main module M: input A; await A; assert Never = false end module")
+    assert main(["verify", str(source)]) == 1
+    assert capsys.readouterr().out.count("refuted:") == 1
 
 
 def test_narrowed_numbers_keep_enough_values_to_all_differ():
