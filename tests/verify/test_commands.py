@@ -54,10 +54,10 @@ def test_each_replay_has_a_new_host_whose_printing_is_dropped(tmp_path):
     if n = 2 then emit SECOND else present A then emit FIRST else emit ALSO end end end end module""")
     host.write_text('#include <stdio.h>\nint count(void) { static int n; puts("called"); return ++n; }\n')
     asked = ["--never", "FIRST", "--never", "SECOND", "--never", "ALSO", "--no-checks"]
-    done = esterel("verify", source, "--host", host, *asked, "--json", "--vcd", tmp_path / "m.vcd", "--timeout", "20")
+    done = esterel("verify", source, "--host", host, *asked, "--json", "--vcd", tmp_path / "m.vcd")
     verdicts = [result["verdict"] for result in json.loads(done.stdout)["properties"]]
     assert verdicts == ["refuted", "undecided", "refuted"]
-    assert "called" not in esterel("testgen", source, "--host", host, "--timeout", "20").stdout
+    assert "called" not in esterel("testgen", source, "--host", host).stdout
 
 
 def test_the_main_module_is_the_one_that_is_no_observer(capsys):
@@ -95,7 +95,7 @@ def test_a_proof_removes_no_source(tmp_path):
     assert other.read_text() == "% mine"
 
 
-@pytest.mark.parametrize(("fault", "status"), [("exit(0)", 1), ("*(volatile int *)0 = 0", 1), ("for (;;) {}", 3)])
+@pytest.mark.parametrize(("fault", "status"), [("exit(0)", 1), ("*(volatile int *)0 = 0", 1), ("pause()", 3)])
 @pytest.mark.parametrize("command", ["verify", "equiv", "testgen"])
 def test_a_host_that_does_not_return_gives_no_success(tmp_path, command, fault, status):
     require("cc", "gcc")
@@ -103,9 +103,11 @@ def test_a_host_that_does_not_return_gives_no_success(tmp_path, command, fault, 
     every immediate A do if ?A = 2 and F(?A) = 2 then emit O end end end module"""
     (tmp_path / "m.strl").write_text(text)
     (tmp_path / "n.strl").write_text(text.replace("emit O", "nothing"))
-    (tmp_path / "host.c").write_text(f"#include <stdlib.h>\nint F(int x) {{ if (x == 2) {fault}; return x; }}")
+    headers = "#include <stdlib.h>\n#include <unistd.h>\n"
+    (tmp_path / "host.c").write_text(f"{headers}int F(int x) {{ if (x == 2) {fault}; return x; }}")
     asked = {"verify": ["--never", "O"], "equiv": ["n.strl"], "testgen": []}[command]
-    done = esterel(command, "m.strl", *asked, "--host", "host.c", "--timeout", "4", "-o", "out.esi", cwd=tmp_path)
+    asked += ["--timeout", "10"] if status == 3 else []  # a host that hangs takes it all
+    done = esterel(command, "m.strl", *asked, "--host", "host.c", "-o", "out.esi", cwd=tmp_path)
     assert done.returncode == status
     assert re.search(r"the host's code returns.*\n.*\bF\b.*\n +A\(2\);", done.stdout), done.stdout
     if status == 1 and command != "testgen":

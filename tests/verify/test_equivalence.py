@@ -145,7 +145,7 @@ def test_host_functions_depend_on_their_arguments():
     report = equiv(header, each.format("F(?X + ?X)"), each.format("F(2 * ?X)"))
     assert report
     assert "arguments alone" in report.notes[0]
-    assert equiv(header, each.format("F(?X)"), each.format("F(?X + 1)"), timeout=5).verdict == "undecided"
+    assert equiv(header, each.format("F(?X)"), each.format("F(?X + 1)")).verdict == "undecided"
     assert equiv(header, each.format("F(?X)"), each.format("F(?X + 1)"), host={"F": abs}).verdict == "refuted"
 
 
@@ -205,7 +205,7 @@ def test_calls_that_agree(first, second):
 
 def test_a_repeated_call_may_give_another_result():
     body = "var a := 0 : integer, b := 0 : integer in call Read(a)(); call Read(b)(); emit V({}) end"
-    assert equiv(CALLS, body.format("a"), body.format("b"), timeout=5).verdict == "undecided"
+    assert equiv(CALLS, body.format("a"), body.format("b")).verdict == "undecided"
     assert equiv(CALLS, body.format("a - b"), body.format("0 - b + a")).verdict == "proved"
 
 

@@ -147,7 +147,7 @@ def test_the_relations_of_an_observer_restrict_nothing():
 
 def test_the_host_decides_whether_an_abstract_value_equals_itself():
     text = "module M: type T; input X : T; output O; await X; if ?X = ?X else emit O end end module"
-    result = first(text, never="O", timeout=5)
+    result = first(text, never="O")
     assert (result.verdict, result.depends_on) == ("undecided", ["the comparison of T values"])
 
 
@@ -204,7 +204,7 @@ every X do if F(?X) = 3 then emit P; emit Q end end || await A; await B; emit Q
 
 
 def test_free_values_leave_a_path_undecided_unless_another_does_without_them():
-    p, q, r, t = esterel.loads(HOSTED).verify(never=["P", "Q", "R", "T"], timeout=5).results[:4]
+    p, q, r, t = esterel.loads(HOSTED).verify(never=["P", "Q", "R", "T"]).results[:4]
     assert (p.verdict, p.depends_on, p.script) == ("undecided", ["function F"], ";\nX(0);\n")
     assert (q.verdict, q.script) == ("refuted", ";\nA;\nB;\n")
     assert r.verdict == "proved"
@@ -215,7 +215,7 @@ def test_a_path_that_hangs_on_constants_names_values_under_which_it_replays():
     text = """module M: constant LOW : integer, HIGH : integer, ON : boolean; function F() : boolean;
     input X : integer; output O, P;
     every X do if ON and LOW > 2 and ?X > LOW and ?X < HIGH then emit O; if F() then emit P end end end end module"""
-    o, p = esterel.loads(text).verify(never=["O", "P"], timeout=2).results[:2]
+    o, p = esterel.loads(text).verify(never=["O", "P"]).results[:2]
     assert (o.verdict, set(o.constants), p.constants) == ("undecided", {"LOW", "HIGH", "ON"}, {})
     assert f"if the host has the constants HIGH = {o.constants['HIGH']}, LOW = " in str(o)
     machine = esterel.loads(text).machine("interpreter", host={**o.constants, "F": lambda: False})
@@ -307,4 +307,4 @@ def test_a_guessed_float_keeps_to_the_assumptions():
     text = """module M: input T : double; output V : integer;
     every T do if ?T < 1.0 then emit V(1); emit V(2) end end end module
     module E: input T : double; output NO; every T do if ?T < 2.0 then emit NO end end end module"""
-    assert esterel.loads(text, "M").verify(assume="E", timeout=5).verdict == "undecided"
+    assert esterel.loads(text, "M").verify(assume="E").verdict == "undecided"

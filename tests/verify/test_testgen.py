@@ -33,7 +33,7 @@ def test_what_the_linker_adds_is_no_point():
 
 def test_a_point_that_hangs_on_the_host_is_named():
     text = "module M: function F() : boolean; input A; output O; await A; if F() then emit O end end module"
-    tests = esterel.loads(text).testgen(timeout=5)
+    tests = esterel.loads(text).testgen()
     assert tests.status == 3
     assert "the emission of O, which depends on function F" in str(tests)
     assert [point.description for point in tests.covered] == ["the pause", "the branch where the delay elapses"]
