@@ -197,8 +197,12 @@ class Scheduler:
             if len(goals) < len(system.goals):
                 system = system.restricted(goals)
             self._show_progress(name)
-            if self.effort.parallel and name == "induction":
-                work = max(work, min(INDUCTION_WORK_PER_GATE * system.size, MAX_INDUCTION_WORK))
+            grown = min(INDUCTION_WORK_PER_GATE * system.size, MAX_INDUCTION_WORK)
+            if self.effort.parallel and name == "induction" and can_prove and work < grown:
+                if self._last_finder:  # more traces are likely, so their finders have their second turns first
+                    turns.append((name, grown))
+                else:
+                    work = grown
             system = take_turn((name, work), system, self, self._watch_the_clock)
             if self.effort.parallel and work < SECOND_TURNS.get(name, 0) and not all(map(self.is_open, goals)):
                 turns.append((name, SECOND_TURNS[name]))
