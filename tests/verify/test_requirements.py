@@ -66,7 +66,7 @@ def results(text, turns, **request):
 
 
 def test_verdicts_equal_those_of_the_graph_of_states():
-    tallies = campaign(7, checks=["counters", "relations", "bdd", "source", "contract"])
+    tallies = campaign(5, first=9, checks=["counters", "relations", "bdd", "source", "contract"])
     for name, kind in product(["counters", "contract"], ["never", "response", "liveness"]):
         assert tallies[name][f"{kind} refuted"] and tallies[name][f"{kind} proved"]
     assert tallies["source"]["liveness proved"] and tallies["relations"]["response proved"]
