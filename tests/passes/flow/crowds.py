@@ -27,7 +27,7 @@ from tests.random.profiles import PROFILES
 from tests.random.trials import DEADLOCK, ERROR, expected_traces, first_difference, make_trial
 from tests.support import call
 
-WIDE_SHAPES = ("waking", "loops", "vectors", "wide-split", "unproved", "lists", "llvm")
+WIDE_SHAPES = ("waking", "loops", "vectors", "wide-split", "unproved", "lists", "llvm", "busy")
 KINDS = ("bare", "bare-data", "tiny", "tiny-data", "tiny-v7", "software", "tiny-cyclic")
 INPUTS = [f"In{n}" for n in range(6)]
 CONTEXTS = [

@@ -24,6 +24,7 @@ SHAPES = {
     "split": NARROW._replace(split=True),
     "waking": PLAIN._replace(waking=True),
     "loops": PLAIN._replace(waking=True, loops=True),
+    "busy": PLAIN._replace(loops=True),
     "vectors": PLAIN._replace(waking=True, vectors=True),
     "wide-split": Strategy(split=True, weighed=False),
     "automaton": Strategy(automaton=True),
