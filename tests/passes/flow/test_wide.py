@@ -18,7 +18,7 @@ from tests.random.trials import expected_traces, first_difference, make_trial
 from tests.support import call, program, require
 
 # One test of a signal, or one lane of a vector, is so cheap that it takes more of them to be worth a visit.
-SCALES = {wide.switchboard: 4, wide.watchers: 3, wide.alarms: 2, wide.edges: 2, wide.dispatcher: 5}
+SCALES = {wide.switchboard: 4, wide.watchers: 3, wide.alarms: 2, wide.edges: 2, wide.dispatcher: 5, wide.beacons: 3}
 
 
 @pytest.fixture(autouse=True)

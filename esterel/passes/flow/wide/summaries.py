@@ -35,7 +35,7 @@ def summarise_long_tests(flow: Flow, weighed: bool) -> None:
         if not isinstance(step, Branch) or step not in long_tests:
             return flow.rebuilt(step, images)
         yes, no = images[step.targets[0]], images[step.targets[1]]
-        absent = {var: None for var, wanted in step.cube if not wanted and var.is_signal}
+        absent = {var: None for var, wanted in step.cube if not wanted and _is_status(var)}
         absent = absent if len(absent) >= alternatives else {}
         if absent:
             summary = _summary()
@@ -47,6 +47,11 @@ def summarise_long_tests(flow: Flow, weighed: bool) -> None:
 
     if runs or long_tests:
         flow.rewrite(order, image)
+
+
+def _is_status(var: Var) -> bool:
+    """That of a sustained signal has become a bit of the state."""
+    return var.is_signal or var.kept and var.packed
 
 
 def _summary() -> Var:
@@ -66,7 +71,7 @@ def _runs_of_cases(order: list[FlowStep]) -> list[list[Branch]]:
     runs: dict[FlowStep, list[Branch]] = {}  # by the step that might continue each
     found: list[list[Branch]] = []
     for step in order:
-        if isinstance(step, Branch) and len(step.cube) == 1 and step.cube[0][0].is_signal:
+        if isinstance(step, Branch) and len(step.cube) == 1 and _is_status(step.cube[0][0]):
             if not (run := runs.get(step) if entries[step] == 1 else None):
                 found.append(run := [])
             run.append(step)
