@@ -9,6 +9,7 @@ from esterel.source import Place
 
 SHOWN_WIDTH = 120
 SHOWN_INSTANCES = 8
+SHOWN_AT_EACH_END = 8  # of a long list of related places, such as a cycle through hundreds of threads
 
 # The kinds of warning. `not-equal`, `switch` and `type` come with every command, and the others only with `check`.
 WARNINGS = (
@@ -28,10 +29,17 @@ class Diagnostic(NamedTuple):
 
     def __str__(self) -> str:
         lines = [f"{self.place}: {self.severity}[{self.kind}]: {self.message}", *_excerpt(self.place, self.label)]
-        for place, label in self.related:
-            lines += [f"{place}: note: {label}", *_excerpt(place, "")]
+        first, last = self.related[:SHOWN_AT_EACH_END], self.related[-SHOWN_AT_EACH_END:]
+        if (hidden := len(self.related) - len(first) - len(last)) > 1:
+            lines += [*_related_lines(first), f"... {hidden} more places ...", *_related_lines(last)]
+        else:
+            lines += _related_lines(self.related)
         lines += ["      = " + note.replace("\n", "\n        ") for note in self.notes]
         return "\n".join(lines)
+
+
+def _related_lines(related: Iterable[tuple[Place, str]]) -> list[str]:
+    return [line for place, label in related for line in (f"{place}: note: {label}", *_excerpt(place, ""))]
 
 
 def _excerpt(place: Place, label: str) -> list[str]:

@@ -231,3 +231,14 @@ def test_a_ring_whose_stations_have_no_state_but_their_signals(stations):
     text = f"""module Ring: input Request[40]; output Grant[40];
     signal Token[40] : reg, Offer[40] in emit next Token[0]; pause; {stations.format(station)} end end module"""
     check_causality(raw_circuit(program(text)), BUDGET // 50)
+
+
+def test_the_message_of_a_long_cycle_shows_its_ends():
+    names = [f"S{n}" for n in range(100)]
+    links = "\n|| ".join(f"present {name} then emit {names[n - 1]} end" for n, name in enumerate(names))
+    error = refusal(module(f"signal {', '.join(names)} in {links} end"))
+    (diagnostic,) = error.diagnostics
+    assert len(diagnostic.related) == 199  # editors and the debugger mark them all
+    notes = [line for line in str(error).splitlines() if ": note: " in line and not line.startswith(" ")]
+    assert notes == [f"{place}: note: {label}" for place, label in (*diagnostic.related[:8], *diagnostic.related[-8:])]
+    assert "... 183 more places ..." in str(error)
