@@ -20,7 +20,7 @@ from esterel.logic.bdd import Bdd
 from esterel.passes.datapath.context import PassContext, has_words
 from esterel.passes.datapath.costs import Arrivals, delay, path_ends, pins_of, weight
 from esterel.passes.datapath.liveness import GATES, Liveness
-from esterel.passes.datapath.memory_ports import registered_reads
+from esterel.passes.datapath.memory_reads import registered_reads
 from esterel.support.graphs import cone
 from esterel.support.record import replace
 

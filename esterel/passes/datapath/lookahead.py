@@ -18,7 +18,7 @@ from esterel.logic.bdd import Bdd
 from esterel.passes.datapath.context import PassContext, has_words
 from esterel.passes.datapath.costs import Arrivals, path_ends, pins_of
 from esterel.passes.datapath.liveness import GATES
-from esterel.passes.datapath.memory_ports import registered_reads
+from esterel.passes.datapath.memory_reads import registered_reads
 from esterel.passes.datapath.multiplexers import MultiplexerMaker
 from esterel.passes.datapath.timing import once_loaded, stored_terms, ways_of_loading
 from esterel.support.graphs import cone

@@ -22,7 +22,7 @@ from esterel.logic.abc import AbcError, find_abc, map_luts
 from esterel.logic.aig import FALSE, TRUE, Aig, Literal
 from esterel.logic.words import Word
 from esterel.passes.datapath import costs
-from esterel.passes.datapath.memory_ports import registered_reads
+from esterel.passes.datapath.memory_reads import registered_reads
 from esterel.support.graphs import cone
 
 FLOW = "ifraig; dc2; strash; dch -f; if -K 4; mfs2; lutpack -S 1"

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
-from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
 from esterel.ir.dataflow.builder import TermBuilder, is_literal
-from esterel.ir.dataflow.terms import Dataflow, Form, StateElement, Term, within_instant
+from esterel.ir.dataflow.terms import Form, StateElement, Term, within_instant
 from esterel.ir.grc.actions import Cell
 from esterel.ir.operators import Op
 from esterel.ir.types import BOOLEAN, sized
@@ -16,27 +15,10 @@ from esterel.passes.datapath.context import PassContext
 from esterel.passes.datapath.costs import is_large, possible_ones, reader_counts
 from esterel.passes.datapath.liveness import Arms
 from esterel.passes.datapath.memories import changes_of, fills_of
+from esterel.passes.datapath.memory_reads import arrays_and_reads, loaded_through, registered_reads, tables_and_reads
 from esterel.passes.datapath.multiplexers import MultiplexerMaker
 from esterel.passes.datapath.registers import computed_early, whole_next
 from esterel.support.graphs import cone
-
-
-def arrays_and_reads(flow: Dataflow) -> dict[Term, list[Term]]:
-    terms = flow.live()
-    reads: dict[Term, list[Term]] = {held: [] for held in terms if held in flow.states and held.type.element}
-    for term in terms:
-        if term.op is Op.INDEX and term.operands[0] in reads:
-            reads[term.operands[0]].append(term)
-    return reads
-
-
-def tables_and_reads(flow: Dataflow) -> dict[Term, list[Term]]:
-    """The constants that are worth a block of RAM."""
-    reads: dict[Term, list[Term]] = {}
-    for term in flow.live():
-        if term.op is Op.INDEX and is_literal(table := term.operands[0]) and is_large(table):
-            reads.setdefault(table, []).append(term)
-    return reads
 
 
 class _WritePort(NamedTuple):
@@ -112,22 +94,6 @@ def _read_groups(maker: MultiplexerMaker, reads: list[Term]) -> list[list[Term]]
     return [group for group in groups if len(group) > 1]
 
 
-def registered_reads(flow: Dataflow) -> dict[Term, Term]:
-    """Those that go nowhere but into one register, which otherwise only holds or takes a constant.
-
-    That register is the output of a block of RAM.
-    """
-    terms, readers = flow.live(), reader_counts(flow)
-
-    arms, found = partial(_loaded_through, readers=readers), {}
-    for held in filter(flow.states.__contains__, terms):
-        loads = [term for term in cone([flow.states[held].next], arms) if not arms(term) and term is not held]
-        data = [term for term in loads if not is_literal(term)]
-        if len(data) == 1 and len(loads) <= 2 and data[0].op is Op.INDEX and readers[data[0]] == 1:
-            found[data[0]] = held
-    return found
-
-
 def register_reads(context: PassContext) -> None:
     """A block of RAM answers a cycle late. So where the address comes from registers, it is sent a cycle early.
 
@@ -187,8 +153,8 @@ def park_reads(context: PassContext) -> None:
     trees: dict[Term, list[Term]] = {}  # of the multiplexers that load each register
     for held in flow.live():
         if held in flow.states and held.type.is_whole and held not in ports:
-            trees[held] = cone([flow.states[held].next], lambda term: _loaded_through(term, readers))
-    arms = [arm for tree in trees.values() for term in tree for arm in _loaded_through(term, readers)]
+            trees[held] = cone([flow.states[held].next], lambda term: loaded_through(term, readers))
+    arms = [arm for tree in trees.values() for term in tree for arm in loaded_through(term, readers)]
     uses = Counter([*arms, *[flow.states[held].next for held in trees]])
     views: dict[Term, Term] = {}
     for read in [read for read in waiting if read not in direct and uses[read] == readers[read]]:
@@ -212,10 +178,6 @@ def park_reads(context: PassContext) -> None:
     for held in filter(flow.states.__contains__, views) if context.proving else ():
         context.recodes(held, held, views[held])
     builder.rewrite(flow, views)
-
-
-def _loaded_through(term: Term, readers: Counter[Term]) -> tuple[Term, ...]:
-    return term.operands[1:] if term.op is Op.CHOOSE and readers[term] == 1 else ()
 
 
 def _is_loaded(builder: TermBuilder, tree: list[Term], leaf: Term) -> Term:

@@ -11,7 +11,7 @@ from esterel.ir.operators import Op
 from esterel.ir.types import BOOLEAN, Type, of_width
 from esterel.passes.datapath.context import PassContext, has_words
 from esterel.passes.datapath.costs import TABLE_INPUTS, Arrivals, area, path_ends, pin_delay, pins_of, weight
-from esterel.passes.datapath.memory_ports import registered_reads
+from esterel.passes.datapath.memory_reads import registered_reads
 from esterel.support.record import replace
 
 AFFORDABLE = {"1": 0.04, "area": 0, "speed": inf}  # as a share of all the logic

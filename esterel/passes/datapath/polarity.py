@@ -12,7 +12,7 @@ from esterel.ir.ranges import exact_range
 from esterel.ir.types import MAX_WIDTH, of_width, sized
 from esterel.passes.datapath.context import PassContext
 from esterel.passes.datapath.costs import BITWISE, is_wiring, pins_of
-from esterel.passes.datapath.memory_ports import registered_reads
+from esterel.passes.datapath.memory_reads import registered_reads
 
 NARROWEST = 4  # bits
 

@@ -14,7 +14,7 @@ from esterel.passes.datapath.context import has_words, is_hardware
 from esterel.passes.datapath.costs import Arrivals, delay, is_large, is_wiring, path_ends
 from esterel.passes.datapath.liveness import GATES
 from esterel.passes.datapath.memories import changes_of, fills_of
-from esterel.passes.datapath.memory_ports import arrays_and_reads, registered_reads, tables_and_reads
+from esterel.passes.datapath.memory_reads import arrays_and_reads, registered_reads, tables_and_reads
 from esterel.source import Place
 from esterel.support.record import replace
 

@@ -20,7 +20,7 @@ from esterel.ir.rtl import BIT, Assignment, Expression, IfChain, Net, SizedNumbe
 from esterel.ir.types import Type
 from esterel.passes.datapath.costs import is_large
 from esterel.passes.datapath.memories import changes_of, fills_of
-from esterel.passes.datapath.memory_ports import registered_reads
+from esterel.passes.datapath.memory_reads import registered_reads
 from esterel.passes.rtl.enumerations import declared_types
 from esterel.passes.rtl.logic import WireMaker, negated
 from esterel.passes.rtl.ports import Pinout, file_name, origin
