@@ -28,7 +28,7 @@ GATES = (Op.AND, Op.OR, Op.NOT)
 WIDEST_DECODED = 5  # bits of a word whose comparisons are followed bit by bit, as an opcode's are
 LARGEST_EXACT = 60  # nodes; over states that cannot be, a sum of `state and test` grows exponentially
 # In nodes. Without the exact states, a larger gate becomes an atom, and a larger care is widened.
-LARGEST_FOLLOWED, LARGEST_SIGNAL = 40, 6
+LARGEST_FOLLOWED, LARGEST_SIGNAL, LARGEST_PART = 40, 6, 400
 CLUSTER_SIZES = 8, 16, 32  # the most registers of a cluster, in each round
 FEWEST_CASES = 3  # comparisons of such a word with constants
 
@@ -135,21 +135,30 @@ class Liveness:
 
     def function(self, root: Term) -> Bdd:
         """Of a boolean term, in the instants that are possible."""
-        manager, functions = self.manager, self._functions
+        functions = self._functions
         if root not in functions:
             for term in cone([root], lambda term: term.operands if term.op in GATES else (), functions):
                 if term.op is Op.NOT:
                     functions[term] = ~functions[term.operands[0]]
                 elif term.op in GATES:
-                    join = manager.all_of if term.op is Op.AND else manager.any_of
-                    exact = join([functions[operand] for operand in term.operands])
-                    is_large = manager.size(exact) > LARGEST_EXACT
-                    functions[term] = self.concise_condition(exact) if is_large else exact
-                    if not self.space.is_exact and self._is_cut(term, functions[term]):
-                        functions[term] = self.space.variable(term)
+                    functions[term] = self._gate(term)
                 else:
                     functions[term] = self._atom(term)
         return functions[root]
+
+    def _gate(self, gate: Term) -> Bdd:
+        manager, parts = self.manager, [self._functions[operand] for operand in gate.operands]
+        join = manager.all_of if gate.op is Op.AND else manager.any_of
+        while len(parts) > 1:
+            if any(map(self._is_unwieldy, parts)):
+                return self.space.variable(gate)
+            parts = [join(parts[first : first + 2]) for first in range(0, len(parts), 2)]
+        function = self.concise_condition(parts[0]) if manager.size(parts[0]) > LARGEST_EXACT else parts[0]
+        return self.space.variable(gate) if not self.space.is_exact and self._is_cut(gate, function) else function
+
+    def _is_unwieldy(self, condition: Bdd) -> bool:
+        """A gate of many operands could take the whole budget, so work on it stops part of the way."""
+        return not self.space.is_exact and self.manager.size(condition) > LARGEST_PART
 
     def _is_cut(self, gate: Term, function: Bdd) -> bool:
         """Signals go first, since they are what ties the threads together."""
@@ -345,7 +354,9 @@ class Liveness:
         if term.op in (Op.AND, Op.OR):
             for operand in sorted(term.operands, key=self._rank):
                 yield operand, care
-                care = manager.and_(care, self.function(operand) if term.op is Op.AND else ~self.function(operand))
+                if not self._is_unwieldy(care):
+                    passes = self.function(operand) if term.op is Op.AND else ~self.function(operand)
+                    care = manager.and_(care, passes)
         elif term.op is Op.CHOOSE:
             select, yes, no = term.operands
             chosen = self.function(select)

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Container, Iterable
+from functools import partial
 from math import inf
 
 from esterel.ir.dataflow.builder import is_literal
@@ -17,13 +18,14 @@ from esterel.logic.bdd import Bdd
 from esterel.passes.datapath.context import PassContext
 from esterel.passes.datapath.costs import TABLE_INPUTS, Arrivals
 from esterel.passes.datapath.liveness import Arms
-from esterel.support.budget import OutOfBudget
+from esterel.support.budget import UNLIMITED, OutOfBudget
 
 ANYWHERE = 1 << 62  # as the number that a select's terms must come before
 MOST_PRODUCTS = 12  # of a select; past this, its BDD is copied
 MOST_COMPARED = 6  # inputs whose selects are all tried for the first place
 FEWEST_FOR_A_TREE, MOST_FOR_A_TREE = 4, 64  # inputs
 LEAD = {"0": inf, "1": 2.0, "area": inf, "speed": 1.5}  # levels by which an input is later than the rest, to go last
+WORK_FOR_ONE = {"0": 60_000, "1": 60_000, "area": 600_000, "speed": 600_000}  # multiplexer, without the exact states
 
 _Product = dict[int, bool]
 
@@ -219,12 +221,22 @@ class MultiplexerMaker:
             product = {variable: point.get(variable, False) for variable in variables}
             brief = {variable: value for variable, value in product.items() if value or variable not in registers}
             product = brief if manager.cofactor(off, brief) == manager.false else product
-            for variable in sorted(product, key=lambda v: (v in used, product[v] and v in registers)):
-                rest = {other: value for other, value in product.items() if other != variable}
-                product = rest if manager.cofactor(off, rest) == manager.false else product
+            product = self._grown(
+                product, sorted(product, key=lambda v: (v in used, product[v] and v in registers)), off
+            )
             products.append(product)
             on = manager.and_(on, ~manager.cube(product))
         return products
+
+    def _grown(self, product: _Product, variables: list[int], off: Bdd) -> _Product:
+        """Drops the variables in turn, unless it would then meet `off`. Most can go, so many are tried at once."""
+        dropped = set(variables)
+        rest = {variable: value for variable, value in product.items() if variable not in dropped}
+        if self._manager.cofactor(off, rest) == self._manager.false:
+            return rest
+        if half := len(variables) // 2:
+            return self._grown(self._grown(product, variables[:half], off), variables[half:], off)
+        return product
 
 
 def _without(arms: Arms, left_out: Term) -> Arms:
@@ -240,12 +252,16 @@ def rebuild_multiplexers(
     arms_of: Callable[[MultiplexerMaker, Arms, int], Arms] = MultiplexerMaker.imaged,
     only: Container[Term] | None = None,
 ) -> None:
-    """Makes every multiplexer anew, or `only` some, from what `arms_of` makes of its inputs."""
+    """Makes every multiplexer anew, or `only` some, from what `arms_of` makes of its inputs.
+
+    Without the exact states, one that takes too much work stays as it is, so that the others still gain.
+    """
     if not any(term.op is Op.CHOOSE for term in context.flow.live()):
         return
     liveness, flow, builder = context.liveness(), context.flow, context.builder
     images: dict[Term, Term] = {}
     maker = MultiplexerMaker(context, lambda term: images.get(term, term))
+    attempt = partial(context.budget().at_most, UNLIMITED if liveness.space.is_exact else WORK_FOR_ONE[context.level])
 
     def rebuilt(term: Term, care: Bdd, before: int) -> Term:
         arms = liveness.arms(term, care, {term} if term.number == before else ()) if liveness.can_hold(care) else {}
@@ -257,18 +273,21 @@ def rebuild_multiplexers(
             reader = readers[0] if len(readers) == 1 else term  # an initial value has none
             is_inner = reader in liveness.live or reader.op is Op.CHOOSE and term in reader.operands[1:]
             if readers and not is_inner and (only is None or term in only):
-                images[term] = rebuilt(term, liveness.care[term], term.number)
-                continue
+                with attempt():
+                    images[term] = rebuilt(term, liveness.care[term], term.number)
+                    continue
         elif not term.type.element and liveness.can_hold(liveness.care[term]):
             operands = tuple([images[liveness.settled(operand, liveness.care[term])] for operand in term.operands])
         images[term] = builder.rebuilt(term, operands)
     states = {}
     for held in [h for h in liveness.data if not h.type.element and (only is None or flow.states[h].next in only)]:
-        state, needs_reset = flow.states[held], liveness.needs_reset(held)
-        arms = liveness.register_arms(held) if liveness.can_hold(liveness.loaded[held]) else {}
-        holding = {held: arms.pop(held)} if held in arms else {}
-        following = maker.for_register(held, maker.joined([*arms_of(maker, arms, ANYWHERE).items(), *holding.items()]))
-        states[held] = state._replace(initial=state.initial if needs_reset else None, next=following)
+        with attempt():
+            state, needs_reset = flow.states[held], liveness.needs_reset(held)
+            arms = liveness.register_arms(held) if liveness.can_hold(liveness.loaded[held]) else {}
+            holding = {held: arms.pop(held)} if held in arms else {}
+            arms = maker.joined([*arms_of(maker, arms, ANYWHERE).items(), *holding.items()])
+            following = maker.for_register(held, arms)
+            states[held] = state._replace(initial=state.initial if needs_reset else None, next=following)
     context.install(images, states)
 
 

@@ -2,12 +2,15 @@
 
 import random
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
+from unittest.mock import patch
 
 from esterel.backends.hdl import verilog, vhdl
 from esterel.ir.rtl import BIT
 from esterel.ir.types import Kind
+from esterel.passes.datapath import context, liveness, multiplexers
 from esterel.passes.rtl.ports import LANGUAGES, Pinout
 from esterel.pipeline import compile_hdl
 from tests.random.trials import ERROR, Step
@@ -23,6 +26,21 @@ class Design(NamedTuple):
 def compile_design(program, target, options, level="1", verify_passes=False):
     pinout = Pinout(program, LANGUAGES[target], options)
     return Design(pinout, compile_hdl(program, pinout, level, verify_passes)[0])
+
+
+@contextmanager
+def as_if_large(choice):
+    """The data path must do without the exact states, and for some choices with clusters and limits that are tiny."""
+    with (
+        patch.dict(context.MOST_EXPLORED, dict.fromkeys(context.MOST_EXPLORED, 0)),
+        patch.dict(multiplexers.WORK_FOR_ONE, dict.fromkeys(multiplexers.WORK_FOR_ONE, 5_000) if choice & 4 else {}),
+        patch.multiple(
+            liveness,
+            CLUSTER_SIZES=(2, 4) if choice & 8 else liveness.CLUSTER_SIZES,
+            LARGEST_PART=4 if choice & 16 else liveness.LARGEST_PART,
+        ),
+    ):
+        yield
 
 
 def simulate(jobs, others="", parameters=None):

@@ -1,12 +1,13 @@
-"""Verilog in Icarus and VHDL in GHDL, flat, with gated clocks, and with every module kept."""
+"""Verilog in Icarus and VHDL in GHDL, flat, with gated clocks, with every module kept, and as if it were large."""
 
+from contextlib import nullcontext
 from functools import partial
 
 from esterel.diagnostics import ProgramError
 from esterel.passes.rtl.ports import HardwareOptions
 from esterel.support.record import replace
 from tests.backends.hdl.circt import through_circt
-from tests.backends.hdl.simulators import compile_design, simulate
+from tests.backends.hdl.simulators import as_if_large, compile_design, simulate
 from tests.random.adapters import Adapter, attempt
 from tests.random.profiles import PROFILES
 from tests.random.trials import ERROR, expected_traces
@@ -35,7 +36,8 @@ def _compile(target, variant, trial, level, number):
     options = options._replace(asynchronous_reset=choice % 5 < 2, reset_level=int(choice % 7 > 2), hierarchy=hierarchy)
     if target == "circt":
         return through_circt(replace(trial.program, name=f"Top{number}"), options, level)
-    return compile_design(replace(trial.program, name=f"Top{number}"), target, options, level)
+    with as_if_large(choice) if variant == "-clusters" else nullcontext():
+        return compile_design(replace(trial.program, name=f"Top{number}"), target, options, level)
 
 
 ADAPTERS = {
@@ -47,3 +49,6 @@ ADAPTERS |= {
     "circt" + variant: Adapter(partial(run, "circt", variant), EXPRESSIBLE, ("0", "1"), ("iverilog", "vvp"))
     for variant in ("", "-hierarchy")
 }
+ADAPTERS["verilog-clusters"] = Adapter(
+    partial(run, "verilog", "-clusters"), EXPRESSIBLE, ("1", "area", "speed"), ("iverilog", "vvp")
+)
