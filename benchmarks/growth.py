@@ -99,6 +99,7 @@ COMMANDS = {
     "c": ("compile",),
     "c-eq": ("compile", "-t", "c-eq"),
     "blif": ("compile", "-t", "blif", "-O", "0"),
+    "verilog": ("compile", "-t", "verilog"),
     "dump": ("dump", "--stage", "grc", "-o", "main.txt"),
     "stats": ("stats",),
     "interpret": _INTERPRET,

@@ -118,12 +118,12 @@ def delay(term: Term, operand: Term) -> float:
         return MULTIPLEXER_DELAY + FAN_OUT_DELAY * log2((term.type.element or term.type).width)
     if is_wiring(term) or term.op is Form.WRITE:
         return 0
+    if term.op in (Op.AND, Op.OR):  # first, since a gate can have thousands of operands
+        return GATE_DELAY
     width = max(each.type.width for each in term.operands)
     chain = CHAIN_DELAY + CARRY_DELAY * width
     inverter = 0 if any(map(is_literal, term.operands)) else 1
     match term.op:
-        case Op.AND | Op.OR:
-            return GATE_DELAY
         case Op.EQ | Op.LT if term.op is Op.EQ or not inverter:
             return log2(max(1, _compared_bits(term))) / 2
         case Op.ADD:
@@ -169,13 +169,14 @@ class Arrivals(dict[Term, float]):
         """From each term to the end of its longest path."""
         remaining = dict(ends)
         for term in reversed(terms):
-            for operand in term.operands if term in remaining else ():
-                remaining[operand] = max(remaining.get(operand, 0), remaining[term] + self.step(term, operand))
+            for operand, step in self._steps(term) if term in remaining else ():
+                remaining[operand] = max(remaining.get(operand, 0), remaining[term] + step)
         return remaining
 
-    def step(self, term: Term, operand: Term) -> float:
-        """As `delay`, with the levels that the number of inputs adds."""
-        return delay(term, operand) + self[term] - max([self[each] + delay(term, each) for each in term.operands])
+    def _steps(self, term: Term) -> list[tuple[Term, float]]:
+        """The `delay` from each operand, with the levels that the number of inputs adds."""
+        latest = max([self[operand] + delay(term, operand) for operand in term.operands], default=0)
+        return [(operand, delay(term, operand) + self[term] - latest) for operand in term.operands]
 
 
 def weight(levels: float) -> float:

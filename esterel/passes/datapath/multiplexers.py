@@ -11,7 +11,7 @@ from functools import partial
 from math import inf
 
 from esterel.ir.dataflow.builder import is_literal
-from esterel.ir.dataflow.terms import Form, StateElement, Term, within_instant
+from esterel.ir.dataflow.terms import Form, StateElement, Term
 from esterel.ir.grc.actions import Cell
 from esterel.ir.operators import Op
 from esterel.logic.bdd import Bdd
@@ -306,7 +306,8 @@ def preload_constants(context: PassContext) -> None:
     """
     flow, builder, terms = context.flow, context.builder, context.flow.live()
     choices = [term for term in terms if term.op is Op.CHOOSE and term.operands[2].op in (Form.HELD, Op.INDEX)]
-    choices = [term for term in choices if _is_constant(term.operands[1])]
+    varying = _varying(terms)
+    choices = [term for term in choices if term.operands[1] not in varying]
     if not choices:
         return
     liveness, maker = context.liveness(), MultiplexerMaker(context)
@@ -343,5 +344,10 @@ def preload_constants(context: PassContext) -> None:
     builder.rewrite(flow, replacements)
 
 
-def _is_constant(term: Term) -> bool:
-    return all(part.op not in (Form.PRESENT, Form.PORT, Form.HELD, Form.CALL) for part in within_instant([term]))
+def _varying(terms: list[Term]) -> set[Term]:
+    """Those that are no constants. Operands come before their readers."""
+    varying: set[Term] = set()
+    for term in terms:
+        if term.op in (Form.PRESENT, Form.PORT, Form.HELD, Form.CALL) or not varying.isdisjoint(term.operands):
+            varying.add(term)
+    return varying

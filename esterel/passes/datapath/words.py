@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 from esterel.ir.dataflow.builder import TermBuilder, is_literal
 from esterel.ir.dataflow.terms import StateElement, Term, within_instant
@@ -159,9 +159,13 @@ def fix_flags(context: PassContext) -> None:
 def rule_out_zeros(context: PassContext) -> None:
     """Finds the divisions that only matter after a test which a divisor of zero would fail. They need no guard."""
     flow, builder, terms = context.flow, context.builder, context.flow.live()
+    tests_of: dict[Term, list[Term]] = defaultdict(list)
+    for test in [term for term in terms if term.op in (Op.EQ, Op.LT)]:
+        for side in [side for side in test.operands if not is_literal(side)]:
+            tests_of[side].append(test)
     for division in [term for term in terms if term.op in (Op.DIV, Op.MOD) and term.type.is_whole]:
         divisor = division.operands[1]
-        for test in [term for term in terms if term.op in (Op.EQ, Op.LT) and divisor in term.operands]:
+        for test in tests_of[divisor]:
             if is_literal(at_zero := builder.substituted(test, {divisor: builder.number(0)})):
                 liveness = context.liveness()
                 care, outcome = liveness.care[division], liveness.function(test)

@@ -9,10 +9,11 @@ from esterel.ir.dataflow.builder import TermBuilder
 from esterel.ir.dataflow.printer import format_dataflow
 from esterel.ir.dataflow.terms import Form
 from esterel.ir.operators import Op
-from esterel.passes.datapath import PASSES, build_data_path, passes_for, search
+from esterel.passes.datapath import PASSES, build_data_path, costs, passes_for, search
 from esterel.passes.datapath.context import PassContext
 from esterel.passes.datapath.translate import build_dataflow
 from esterel.pipeline import build_circuit
+from tests.backends.hdl.support import design
 from tests.random.generator import generate
 from tests.random.trials import link
 from tests.support import esterel, program
@@ -87,3 +88,16 @@ def test_dump_prints_the_dataflow_of_any_program(tmp_path):
     done = esterel("dump", "m.strl", "--stage", "dataflow", cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     assert all(part in done.stdout for part in ("(call P ", ' "x")', "(result 0 ", " 0.5) : double", "[7, 1, 8, 2]"))
+
+
+def test_the_delays_of_a_wide_gate_take_linear_work(monkeypatch):
+    calls, delay = [], costs.delay
+    monkeypatch.setattr(costs, "delay", lambda *edge: calls.append(edge) or delay(*edge))
+
+    def work(width):
+        calls.clear()
+        names = [f"I{n}" for n in range(width)]
+        design(f"module M: input {', '.join(names)}; output O; every [{' or '.join(names)}] do emit O end end module")
+        return len(calls)
+
+    assert 0 < work(200) <= 12 * work(20)
