@@ -175,8 +175,9 @@ class Arrivals(dict[Term, float]):
 
     def _steps(self, term: Term) -> list[tuple[Term, float]]:
         """The `delay` from each operand, with the levels that the number of inputs adds."""
-        latest = max([self[operand] + delay(term, operand) for operand in term.operands], default=0)
-        return [(operand, delay(term, operand) + self[term] - latest) for operand in term.operands]
+        delays = [(operand, delay(term, operand)) for operand in term.operands]
+        latest = max([self[operand] + own for operand, own in delays], default=0)
+        return [(operand, own + self[term] - latest) for operand, own in delays]
 
 
 def weight(levels: float) -> float:

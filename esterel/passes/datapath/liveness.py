@@ -22,7 +22,7 @@ from esterel.ir.operators import Op
 from esterel.ir.types import BOOLEAN
 from esterel.logic.bdd import Bdd, create_manager
 from esterel.support.budget import Budget
-from esterel.support.graphs import cone
+from esterel.support.graphs import cone, in_pairs
 
 GATES = (Op.AND, Op.OR, Op.NOT)
 WIDEST_DECODED = 5  # bits of a word whose comparisons are followed bit by bit, as an opcode's are
@@ -147,13 +147,18 @@ class Liveness:
         return functions[root]
 
     def _gate(self, gate: Term) -> Bdd:
-        manager, parts = self.manager, [self._functions[operand] for operand in gate.operands]
-        join = manager.all_of if gate.op is Op.AND else manager.any_of
-        while len(parts) > 1:
-            if any(map(self._is_unwieldy, parts)):
-                return self.space.variable(gate)
-            parts = [join(parts[first : first + 2]) for first in range(0, len(parts), 2)]
-        function = self.concise_condition(parts[0]) if manager.size(parts[0]) > LARGEST_EXACT else parts[0]
+        join = self.manager.and_ if gate.op is Op.AND else self.manager.or_
+
+        def joined(first: Bdd | None, second: Bdd | None) -> Bdd | None:
+            if first is None or second is None or self._is_unwieldy(first) or self._is_unwieldy(second):
+                return None
+            return join(first, second)
+
+        parts: list[Bdd | None] = [self._functions[operand] for operand in gate.operands]
+        exact = in_pairs(joined, parts)
+        if exact is None:
+            return self.space.variable(gate)
+        function = self.concise_condition(exact) if self.manager.size(exact) > LARGEST_EXACT else exact
         return self.space.variable(gate) if not self.space.is_exact and self._is_cut(gate, function) else function
 
     def _is_unwieldy(self, condition: Bdd) -> bool:
